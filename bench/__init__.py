@@ -1,0 +1,1 @@
+"""The benchmarks of dunlin: `harness` measures, `peers` holds the servers that dunlin is measured against."""

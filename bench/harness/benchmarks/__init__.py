@@ -1,0 +1,11 @@
+"""The benchmarks by name, in the order in which they run."""
+
+from collections.abc import Callable
+
+from ..options import Options
+from . import http, idle
+
+BENCHMARKS: dict[str, Callable[[Options], None]] = {
+    "http": http.run,
+    "idle": idle.run,
+}

@@ -1,0 +1,61 @@
+"""What the kernel knows about a process. CPU time and memory take in all its threads and living descendants."""
+
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from .errors import BenchError
+
+_CPUCLOCK_SCHED = 2
+_TCP_LISTEN = "0A"
+
+
+def family(pid: int) -> list[int]:
+    """The process and its descendants."""
+    members = [pid]
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):  # Threads come and go.
+            for child in (thread / "children").read_text().split():
+                members += family(int(child))
+    return members
+
+
+def cpu_seconds(pid: int) -> float:
+    """User and system time, from the scheduler's count of nanoseconds.
+
+    The times in /proc/PID/stat move in steps of 10 ms, and a sum over /proc/PID/task forgets threads that have exited.
+    """
+    return sum(time.clock_gettime_ns(_cpu_clock(member)) for member in family(pid)) / 1e9
+
+
+def memory_bytes(pid: int) -> int:
+    """Resident memory, with shared pages split among their users, plus page tables, where sparse stacks hide a cost."""
+    return sum(_size(member, "smaps_rollup", "Pss") + _size(member, "status", "VmPTE") for member in family(pid))
+
+
+def listens_on(pid: int, port: int) -> bool:
+    """Whether this very process listens on the port. A test connection would be accepted by a stranger just as well."""
+    descriptors = set()
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            descriptors.add(str(descriptor.readlink()))
+
+    for line in Path("/proc/net/tcp").read_text().splitlines()[1:]:
+        _, address, _, state, _, _, _, _, _, inode, *_ = line.split()
+        if state == _TCP_LISTEN and address.endswith(f":{port:04X}") and f"socket:[{inode}]" in descriptors:
+            return True
+    return False
+
+
+def _cpu_clock(pid: int) -> int:
+    """clock_getcpuclockid(3), which Python does not wrap. The encoding is part of the kernel's ABI."""
+    return (~pid << 3) | _CPUCLOCK_SCHED
+
+
+def _size(pid: int, file: str, field: str) -> int:
+    path = Path(f"/proc/{pid}/{file}")
+    kibibytes = re.search(rf"^{field}:\s+(\d+) kB$", path.read_text(), re.MULTILINE)
+    if kibibytes is None:
+        raise BenchError(f"{path} has no {field}")
+    return int(kibibytes[1]) * 1024

@@ -1,0 +1,57 @@
+"""Finds, builds and runs the programs that the harness depends on."""
+
+import functools
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from .errors import BenchError
+
+ROOT = Path(__file__).resolve().parents[2]
+PEERS = ROOT / "bench" / "peers"
+
+Command = Sequence[str | Path]
+
+
+def installed(name: str) -> Path:
+    # Debian keeps nginx in a directory that is on root's PATH only.
+    found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    if found is None:
+        raise BenchError(f"{name} is not installed; ./dev bench installs it")
+    return Path(found)
+
+
+def released(name: str) -> Path:
+    """One of the programs of the release build."""
+    path = ROOT / "build" / "release" / "bin" / name
+    if not path.is_file():
+        raise BenchError(f"{path.relative_to(ROOT)} is missing; ./dev build makes it")
+    return path
+
+
+@functools.cache
+def go_peer() -> Path:
+    """The Go peer, brought up to date."""
+    path = ROOT / "build" / "bench" / "go-peer"
+    output_of([installed("go"), "build", "-C", PEERS / "go", "-buildvcs=false", "-o", path, "."])
+    return path
+
+
+def pinned(command: Command, cpu: int | None) -> Command:
+    """The command confined to one CPU from its first instruction, so that every thread and child is too."""
+    return command if cpu is None else [installed("taskset"), "--cpu-list", str(cpu), *command]
+
+
+def output_of(command: Command, *, check: bool = True, timeout: float | None = None) -> str:
+    """Run a command to its end, and return what it wrote to both streams."""
+    spelled = " ".join(map(str, command))
+    try:
+        result = subprocess.run(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=timeout, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise BenchError(f"`{spelled}` did not finish in {timeout} s") from None
+    if check and result.returncode != 0:
+        raise BenchError(f"`{spelled}` failed: {result.stdout.strip()}")
+    return result.stdout.strip()

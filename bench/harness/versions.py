@@ -1,0 +1,31 @@
+"""The name and version of each program that has a part in a result."""
+
+import re
+import shutil
+
+from .programs import ROOT, installed, output_of
+
+
+def dunlin() -> str:
+    # A source archive has no history to describe.
+    if shutil.which("git") is None or not (ROOT / ".git").exists():
+        return "dunlin (unknown revision)"
+    return "dunlin " + output_of(["git", "-C", ROOT, "describe", "--always", "--dirty"], check=False)
+
+
+def go() -> str:
+    return "Go " + _version_of("go", "version")
+
+
+def nginx() -> str:
+    return "nginx " + _version_of("nginx", "-v")
+
+
+def wrk() -> str:
+    return "wrk " + _version_of("wrk", "--version")
+
+
+def _version_of(program: str, argument: str) -> str:
+    # wrk prints its version and then exits with 1.
+    number = re.search(r"\d+(\.\d+)+", output_of([installed(program), argument], check=False))
+    return number[0] if number else "(unknown version)"

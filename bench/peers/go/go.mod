@@ -1,0 +1,3 @@
+module dunlin/bench/peer
+
+go 1.22

@@ -1,0 +1,43 @@
+// The Go peer serves the demo's benchmark routes as a Go programmer would: net/http, its router and its defaults.
+package main
+
+import (
+	"encoding/json"
+	"flag"
+	"io"
+	"log"
+	"net/http"
+)
+
+const greeting = "Hello, World!"
+
+type message struct {
+	Message string `json:"message"`
+}
+
+func servePlaintext(w http.ResponseWriter, _ *http.Request) {
+	// Left unset, the type would be sniffed from the body on every request.
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	io.WriteString(w, greeting)
+}
+
+func serveJSON(w http.ResponseWriter, _ *http.Request) {
+	// An Encoder would add a newline that the demo does not send.
+	body, err := json.Marshal(message{Message: greeting})
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Write(body)
+}
+
+func main() {
+	address := flag.String("listen", "127.0.0.1:8080", "the `address` to serve on")
+	flag.Parse()
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /plaintext", servePlaintext)
+	mux.HandleFunc("GET /json", serveJSON)
+	log.Fatal(http.ListenAndServe(*address, mux))
+}
