@@ -15,8 +15,7 @@ Command = Sequence[str | Path]
 
 
 def installed(name: str) -> Path:
-    # Debian keeps nginx in a directory that is on root's PATH only.
-    found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    found = shutil.which(name)
     if found is None:
         raise BenchError(f"{name} is not installed; ./dev bench installs it")
     return Path(found)

@@ -161,15 +161,10 @@ class Floor {
   void dispatch(const io_uring_cqe& completion) {
     const auto tag = std::bit_cast<Tag>(completion.user_data);
     switch (tag.operation) {
-      case Operation::accept:
-        on_accept(completion);
-        break;
-      case Operation::receive:
-        on_receive(tag.slot, completion);
-        break;
+      case Operation::accept: on_accept(completion); break;
+      case Operation::receive: on_receive(tag.slot, completion); break;
       case Operation::send:  // Only failures complete, and the connection's receive meets the same end.
-      case Operation::close:
-        break;
+      case Operation::close: break;
     }
   }
 

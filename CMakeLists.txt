@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(dunlin VERSION 0.1.0 DESCRIPTION "Go's concurrency model for C++ servers on Linux" LANGUAGES C CXX)
+
+option(DUNLIN_BUILD_PROGRAMS "Build the demo, the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(DUNLIN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(DUNLIN_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(core)
+add_subdirectory(net)
+add_subdirectory(http)
+include(cmake/Install.cmake)
+
+if(DUNLIN_BUILD_PROGRAMS)
+  add_custom_target(programs)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()
+if(DUNLIN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,8 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+dunlin_library(core ${sources})
+target_link_libraries(dunlin_core PUBLIC fmt::fmt Threads::Threads PRIVATE Boost::context PkgConfig::liburing)
+
+# A large frame must touch each page on its way down, or it could step over the guard. And binding a symbol lazily
+# takes 3 KB of whichever goroutine's stack first calls it.
+target_compile_options(dunlin_core PUBLIC -fstack-clash-protection)
+target_link_options(dunlin_core PUBLIC LINKER:-z,now)

@@ -1,0 +1,11 @@
+// Goroutines, contexts and results: everything that does not touch the network.
+#pragma once
+
+#include <dunlin/core/context.hpp>
+#include <dunlin/core/defer.hpp>
+#include <dunlin/core/go.hpp>
+#include <dunlin/core/result.hpp>
+#include <dunlin/core/run.hpp>
+#include <dunlin/core/stats.hpp>
+#include <dunlin/core/time.hpp>
+#include <dunlin/core/wait_group.hpp>

@@ -1,0 +1,39 @@
+// Goroutines. One that parks may wake on another thread.
+#pragma once
+
+#include <dunlin/core/context.hpp>
+#include <dunlin/core/time.hpp>
+#include <dunlin/detail/body.hpp>
+
+#include <source_location>
+
+namespace dunlin {
+
+/// Runs `fn` in a new goroutine, and returns without parking. `fn` may be move-only, and may not return a Result.
+/// If it throws, the panic is printed and the process aborts, unless `Options::on_panic` is set.
+/// A plain thread may call this while exactly one runtime is running; otherwise it panics.
+template <detail::GoroutineFunction F>
+void go(F&& fn, std::source_location site = std::source_location::current()) {
+  detail::request_spawn(std::forward<F>(fn), site, detail::spawn);
+}
+
+/// Lets other goroutines run.
+void yield();
+
+namespace detail {
+Result<> sleep(const Context& ctx, Duration duration);
+}
+
+/// Parks for at least `duration`.
+template <class Rep, class Period>
+void sleep(std::chrono::duration<Rep, Period> duration) {
+  detail::sleep(Context(), detail::saturate(duration));
+}
+
+/// Parks for `duration`, or fails with the context's error if that ends first.
+template <class Rep, class Period>
+[[nodiscard]] Result<> sleep(const Context& ctx, std::chrono::duration<Rep, Period> duration) {
+  return detail::sleep(ctx, detail::saturate(duration));
+}
+
+}  // namespace dunlin

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <dunlin/core/result.hpp>
+#include <dunlin/core/time.hpp>
+
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <source_location>
+#include <string>
+#include <string_view>
+
+namespace dunlin {
+
+enum class Poller {
+  automatic,  // DUNLIN_POLLER if it is set; otherwise io_uring, or epoll where io_uring is refused
+  io_uring,
+  epoll,
+};
+
+/// "auto", "io_uring" or "epoll", and back.
+[[nodiscard]] std::string_view to_string(Poller poller) noexcept;
+[[nodiscard]] Result<Poller> parse_poller(std::string_view name);
+
+/// An exception that left a bare goroutine.
+struct Panic {
+  std::exception_ptr exception;
+  std::source_location spawn_site;
+  std::string report;  // what would have been printed
+};
+
+struct Options {
+  /// How many goroutines run at once. Zero means DUNLIN_PROCS, or else the CPUs that the process may use.
+  std::size_t procs = 0;
+  /// A poller that is named here and is unavailable is an error.
+  Poller poller = Poller::automatic;
+  /// The address space of each goroutine's stack. Only the pages that it touches cost memory.
+  std::size_t stack_size = std::size_t{256} << 10;
+  /// Called in the goroutine that panicked, which then ends. If empty, the report is printed and the process aborts.
+  std::function<void(const Panic&)> on_panic = {};
+  /// How long a runtime that is ending waits for its goroutines before it abandons them.
+  Duration exit_grace = 500ms;
+};
+
+}  // namespace dunlin

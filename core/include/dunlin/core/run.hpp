@@ -1,0 +1,116 @@
+// Starting and ending a runtime.
+#pragma once
+
+#include <dunlin/core/context.hpp>
+#include <dunlin/core/options.hpp>
+#include <dunlin/core/stats.hpp>
+#include <dunlin/detail/body.hpp>
+#include <dunlin/detail/function_ref.hpp>
+#include <dunlin/detail/outcome.hpp>
+
+#include <memory>
+#include <source_location>
+#include <type_traits>
+
+namespace dunlin {
+namespace detail {
+
+class Scheduler;
+
+template <class F>
+concept TakesContextOrNothing = std::invocable<F&, const Context&> || std::invocable<F&>;
+
+template <TakesContextOrNothing F>
+decltype(auto) call_with_context(F& fn, const Context& ctx) {
+  if constexpr (std::invocable<F&, const Context&>) {
+    return fn(ctx);
+  } else {
+    return fn();
+  }
+}
+
+template <class F>
+using ContextCallResult = std::remove_cvref_t<decltype(call_with_context(std::declval<F&>(), Context()))>;
+
+/// Prints the error, if there is one, and gives the exit status.
+int exit_status(const Result<>& result);
+
+int run(const Options& options, FunctionRef<int(const Context&)> main, std::source_location site);
+
+}  // namespace detail
+
+/// Starts a runtime, runs `fn` in a goroutine, and returns the process's exit status.
+///
+/// `fn` takes nothing or a Context, and returns void, an int or a `Result<>`. An error is printed and gives status 1,
+/// as does a runtime that cannot start. The Context ends on SIGINT or SIGTERM (a second signal has its usual effect),
+/// and when `fn` returns. Goroutines that outlast `exit_grace` are then named on stderr and abandoned.
+/// `run` may be called again afterwards.
+template <detail::TakesContextOrNothing F>
+int run(const Options& options, F&& fn, std::source_location site = std::source_location::current()) {
+  using Returned = detail::ContextCallResult<F>;
+  static_assert(std::is_void_v<Returned> || std::is_same_v<Returned, int> || std::is_same_v<Returned, Result<>>,
+                "the function given to run() returns void, int or Result<>");
+  const auto main = [&](const Context& ctx) -> int {
+    if constexpr (std::is_void_v<Returned>) {
+      detail::call_with_context(fn, ctx);
+      return 0;
+    } else if constexpr (std::is_same_v<Returned, int>) {
+      return detail::call_with_context(fn, ctx);
+    } else {
+      return detail::exit_status(detail::call_with_context(fn, ctx));
+    }
+  };
+  return detail::run(options, main, site);
+}
+
+template <detail::TakesContextOrNothing F>
+int run(F&& fn, std::source_location site = std::source_location::current()) {
+  return run(Options{}, std::forward<F>(fn), site);
+}
+
+/// A runtime inside a program that has threads of its own. It leaves SIGINT and SIGTERM alone.
+/// Any thread may call its members.
+class Runtime {
+ public:
+  /// Throws `std::system_error` if the options are wrong or the runtime cannot start.
+  explicit Runtime(const Options& options = {});
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+
+  /// Ends `context()`, waits up to `exit_grace` for the goroutines, and abandons the rest.
+  /// It must not run on one of them.
+  ~Runtime();
+
+  /// As `dunlin::go`, in this runtime.
+  template <detail::GoroutineFunction F>
+  void go(F&& fn, std::source_location site = std::source_location::current()) {
+    detail::request_spawn(std::forward<F>(fn), site, [this](const detail::SpawnRequest& request) { spawn(request); });
+  }
+
+  /// Runs `fn`, which takes nothing or `context()`, in a goroutine. Waits for it, and returns or throws what it did.
+  template <detail::TakesContextOrNothing F>
+  [[nodiscard]] detail::ContextCallResult<F> block_on(F&& fn,
+                                                      std::source_location site = std::source_location::current()) {
+    detail::Outcome<detail::ContextCallResult<F>> outcome;
+    join([&] { outcome.capture([&] { return detail::call_with_context(fn, context_); }); }, site);
+    return outcome.take();
+  }
+
+  /// Ends when the runtime starts to shut down.
+  [[nodiscard]] Context context() const noexcept { return context_; }
+
+  [[nodiscard]] Stats stats() const;
+
+ private:
+  friend int detail::run(const Options&, detail::FunctionRef<int(const Context&)>, std::source_location);
+
+  explicit Runtime(std::unique_ptr<detail::Scheduler> scheduler);
+
+  void spawn(const detail::SpawnRequest& request);
+  void join(detail::FunctionRef<void()> fn, std::source_location site);
+
+  CancelContext context_;
+  std::unique_ptr<detail::Scheduler> scheduler_;
+};
+
+}  // namespace dunlin

@@ -1,0 +1,66 @@
+// What a goroutine runs, with its type erased. A small closure lives in the goroutine's own record.
+#pragma once
+
+#include <dunlin/core/defer.hpp>
+#include <dunlin/core/result.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <source_location>
+#include <type_traits>
+#include <utility>
+
+namespace dunlin::detail {
+
+class Hibernator;
+
+struct Body {
+  static constexpr std::size_t capacity = 48;
+
+  /// Moves the closure from `source` into `storage`.
+  void (*place)(void* storage, void* source) noexcept;
+  /// Runs the closure and destroys it. A goroutine that is to hibernate, and be run again, returns what it waits for.
+  Hibernator* (*run)(void* storage);
+};
+
+struct SpawnRequest {
+  const Body& body;
+  void* closure;
+  std::source_location site;
+};
+
+template <class F>
+inline constexpr Body body_of = {
+    .place = [](void* storage, void* source) noexcept { ::new (storage) F(std::move(*static_cast<F*>(source))); },
+    .run = [](void* storage) -> Hibernator* {
+      F& fn = *std::launder(static_cast<F*>(storage));
+      const Defer destroy([&] { fn.~F(); });
+      fn();
+      return nullptr;
+    },
+};
+
+/// Calls `spawn` with a request for `fn`, which is boxed if it does not fit a goroutine's record.
+template <class F, class Spawn>
+void request_spawn(F&& fn, std::source_location site, Spawn spawn) {
+  using Closure = std::decay_t<F>;
+  if constexpr (sizeof(Closure) <= Body::capacity && alignof(Closure) <= alignof(std::max_align_t) &&
+                std::is_nothrow_move_constructible_v<Closure>) {
+    Closure closure(std::forward<F>(fn));
+    spawn(SpawnRequest{body_of<Closure>, &closure, site});
+  } else {
+    request_spawn([boxed = std::make_unique<Closure>(std::forward<F>(fn))] { (*boxed)(); }, site, spawn);
+  }
+}
+
+/// Starts a goroutine in the caller's runtime.
+void spawn(const SpawnRequest& request);
+
+/// A goroutine has nobody to return an error to, so its function must deal with its own.
+template <class F>
+concept GoroutineFunction =
+    std::invocable<std::decay_t<F>&> && !is_result<std::remove_cvref_t<std::invoke_result_t<std::decay_t<F>&>>>;
+
+}  // namespace dunlin::detail

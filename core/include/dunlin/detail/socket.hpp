@@ -1,0 +1,68 @@
+// A non-blocking descriptor that goroutines can wait on. `net` builds its connections and listeners from it.
+#pragma once
+
+#include <dunlin/core/context.hpp>
+#include <dunlin/core/result.hpp>
+#include <dunlin/detail/buffer.hpp>
+#include <dunlin/detail/function_ref.hpp>
+#include <dunlin/detail/unique_fd.hpp>
+
+#include <sys/types.h>
+
+#include <span>
+#include <string_view>
+#include <utility>
+
+namespace dunlin::detail {
+
+struct Descriptor;
+
+enum class Direction : bool { in, out };
+
+/// Calls in one direction take turns, first come first served. `close` wakes them all with `Errc::closed`.
+/// Only a goroutine may read or write.
+class Socket {
+ public:
+  Socket() noexcept = default;
+  /// Takes over `fd`, which is non-blocking.
+  explicit Socket(UniqueFd fd);
+  Socket(Socket&& other) noexcept : descriptor_(std::exchange(other.descriptor_, nullptr)) {}
+  Socket& operator=(Socket other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+  }
+  ~Socket();
+
+  /// At least one byte, or an error. Bytes that come after the context has ended are kept for the next read.
+  [[nodiscard]] Result<std::size_t> read(const Context& ctx, std::span<char> target);
+
+  /// The same, appending to `target`. An empty `target` gets no memory until bytes have come.
+  [[nodiscard]] Result<std::size_t> read(const Context& ctx, Buffer& target);
+
+  /// The same, but returns zero if no bytes are known to be waiting.
+  [[nodiscard]] Result<std::size_t> try_read(Buffer& target);
+
+  /// Writes all of `head` and then of `tail`, or fails. A failure after the first byte ends the sending side.
+  [[nodiscard]] Result<> write(const Context& ctx, std::string_view head, std::string_view tail = {});
+
+  /// Takes `bytes` and starts to send them, without parking. Leaves them alone, and says so, if an earlier write is
+  /// under way. What does not fit the socket goes out at the start of the next `write`, which may be an empty one.
+  bool post(Buffer& bytes);
+
+  /// Repeats a system call, which returns -1 and sets errno as usual, until it does not fail with EAGAIN.
+  [[nodiscard]] Result<std::size_t> retry(const Context& ctx, Direction direction, FunctionRef<ssize_t(int fd)> call);
+
+  /// Makes a system call that does not wait. The descriptor stays open until it returns.
+  [[nodiscard]] Result<std::size_t> control(FunctionRef<ssize_t(int fd)> call) const;
+
+  /// It does not wait for its turn: a write that is under way fails.
+  [[nodiscard]] Result<> close_write();
+  void close() noexcept;
+
+ private:
+  friend class SocketRoutine;
+
+  Descriptor* descriptor_ = nullptr;
+};
+
+}  // namespace dunlin::detail

@@ -1,0 +1,36 @@
+#include <dunlin/detail/log.hpp>
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <array>
+
+namespace dunlin::detail {
+
+void log_line(std::string_view text) noexcept {
+  const auto piece = [](std::string_view bytes) { return iovec{const_cast<char*>(bytes.data()), bytes.size()}; };
+  const std::array pieces = {piece("dunlin: "), piece(text), piece("\n")};
+  // If stderr is gone there is nowhere to say so.
+  [[maybe_unused]] const ssize_t written = writev(STDERR_FILENO, pieces.data(), pieces.size());
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte < 0x20 || byte == 0x7f) {
+      result += fmt::format("\\x{:02x}", byte);
+    } else {
+      result += c;
+    }
+  }
+  return result;
+}
+
+bool LogLimit::allow() noexcept {
+  const TimePoint moment = now();
+  TimePoint next = next_.load(std::memory_order_relaxed);
+  return moment >= next && next_.compare_exchange_strong(next, moment + 1s, std::memory_order_relaxed);
+}
+
+}  // namespace dunlin::detail

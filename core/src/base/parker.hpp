@@ -1,0 +1,112 @@
+// The half of parking that wakers see. It knows nothing of scheduling, so timers and pollers can use it.
+//
+// A waiter *arms* its Parker, and tells each source of wake-ups about it. A source *claims* the Parker: of all who try,
+// exactly one succeeds. The winner may then write to the waiter's memory, and must hand the Parker to the scheduler.
+// A waiter leaves every source before it arms again, except its timer, which checks the epoch instead.
+#pragma once
+
+#include <dunlin/core/time.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace dunlin::detail {
+
+/// Who won.
+enum class Wake : std::uint8_t { pending, ready, timeout, canceled };
+
+class Parker {
+ public:
+  enum class Kind : std::uint8_t { goroutine, thread };
+
+  /// A look at the Parker by a waker that it may have left.
+  struct Sighting {
+    std::uint64_t state;
+    TimePoint deadline;  // never, unless it is armed
+  };
+
+  explicit Parker(Kind kind) noexcept : kind_(kind) {}
+
+  [[nodiscard]] Kind kind() const noexcept { return kind_; }
+
+  void arm(TimePoint deadline) noexcept {
+    deadline_.store(deadline, std::memory_order_relaxed);
+    const std::uint64_t next_epoch = (state_.load(std::memory_order_relaxed) | wake_mask) + 1;
+    state_.store(next_epoch, std::memory_order_release);  // pairs with sight()
+  }
+
+  [[nodiscard]] bool claim(Wake wake) noexcept { return claim(wake, state_.load(std::memory_order_relaxed)); }
+
+  /// Fails also if the wait that was seen is over.
+  [[nodiscard]] bool claim(Wake wake, std::uint64_t seen) noexcept {
+    return (seen & wake_mask) == 0 &&
+           state_.compare_exchange_strong(seen, seen | std::to_underlying(wake), std::memory_order_acq_rel);
+  }
+
+  [[nodiscard]] Sighting sight() const noexcept {
+    const std::uint64_t state = state_.load(std::memory_order_acquire);
+    return {state, (state & wake_mask) == 0 ? deadline_.load(std::memory_order_relaxed) : never};
+  }
+
+  [[nodiscard]] Wake wake() const noexcept {
+    return static_cast<Wake>(state_.load(std::memory_order_relaxed) & wake_mask);
+  }
+
+ private:
+  friend class ReadyList;
+
+  static constexpr std::uint64_t wake_mask = 3;
+
+  std::atomic<std::uint64_t> state_{std::to_underlying(Wake::ready)};  // the epoch, above a Wake
+  std::atomic<TimePoint> deadline_{never};                             // written by the waiter
+  Parker* next_ = nullptr;                                             // whoever has it in a ReadyList
+  Kind kind_;
+};
+
+/// Parkers that have been claimed and are on their way to run, in order.
+class ReadyList {
+ public:
+  ReadyList() noexcept = default;
+  ReadyList(ReadyList&& other) noexcept { append(other); }
+  ReadyList& operator=(ReadyList&&) = delete;
+  ~ReadyList() = default;
+
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+  void push(Parker& parker) noexcept {
+    (empty() ? head_ : tail_->next_) = &parker;
+    tail_ = &parker;
+    ++size_;
+  }
+
+  /// Claims `parker`, if there is one, and adds it if that succeeds.
+  bool claim(Parker* parker, Wake wake = Wake::ready) noexcept {
+    if (parker == nullptr || !parker->claim(wake)) return false;
+    push(*parker);
+    return true;
+  }
+
+  Parker* pop() noexcept {
+    if (empty()) return nullptr;
+    --size_;
+    return std::exchange(head_, head_->next_);
+  }
+
+  /// Moves all of `other` to the end.
+  void append(ReadyList& other) noexcept {
+    if (other.empty()) return;
+    (empty() ? head_ : tail_->next_) = other.head_;
+    tail_ = other.tail_;
+    size_ += std::exchange(other.size_, 0);
+  }
+
+ private:
+  Parker* head_ = nullptr;
+  Parker* tail_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+}  // namespace dunlin::detail

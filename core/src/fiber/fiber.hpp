@@ -1,0 +1,83 @@
+// A stack that can be switched to. Only this part of the runtime talks to Boost.Context, to the C++ runtime's
+// per-thread exception state, and to the sanitizers.
+#pragma once
+
+#include <dunlin/detail/list.hpp>
+
+#include <boost/context/detail/fcontext.hpp>
+
+#include "base/cpu.hpp"
+#include "fiber/stack_arena.hpp"
+
+#if defined(DUNLIN_ASAN)
+#include <sanitizer/asan_interface.h>
+#include <sanitizer/lsan_interface.h>
+#elif defined(DUNLIN_TSAN)
+#include <sanitizer/tsan_interface.h>
+#endif
+
+namespace dunlin::detail {
+
+class BeforePark;
+class FiberPool;
+
+/// `__cxa_eh_globals`, as the Itanium ABI lays it out. The C++ runtime keeps one per thread; but code parks in catch
+/// blocks and in destructors during unwinding, so it has to travel with the stack.
+struct ExceptionState {
+  void* caught = nullptr;
+  unsigned int uncaught = 0;
+};
+
+/// The calling thread's. Its address never changes.
+ExceptionState& thread_exception_state() noexcept;
+
+struct Fiber : ListNode<Fiber> {
+  /// Never returns. `message` is that of the first switch to the fiber.
+  using Main = void (*)(Fiber& self, void* message);
+
+  /// Makes a fiber at the top of `stack`.
+  static Fiber& create(const Stack& stack, Main main) noexcept;
+
+  /// Ends a suspended fiber without unwinding it, and returns its stack.
+  Stack destroy() noexcept;
+
+  /// Makes this stand for the calling thread's own stack.
+  void adopt_thread() noexcept;
+
+  /// Tells the leak checker that this fiber will never finish, so what it holds is not lost.
+  void abandon() const noexcept;
+
+  /// Suspends this fiber, which is running, and resumes `target`. `exceptions` is the calling thread's.
+  /// Returns the message of the switch that comes back, perhaps on another thread.
+  void* switch_to(Fiber& target, void* message, ExceptionState& exceptions) noexcept {
+    saved_exceptions = exceptions;
+    exceptions = target.saved_exceptions;
+    target.resumed_by = this;
+    auto* const destination = target.context;
+#if defined(DUNLIN_ASAN)
+    __sanitizer_start_switch_fiber(&sanitizer_state, target.stack.bottom, target.stack.size);
+#elif defined(DUNLIN_TSAN)
+    __tsan_switch_to_fiber(target.sanitizer_state, 0);
+#endif
+    return arrive(boost::context::detail::jump_fcontext(destination, message));
+  }
+
+  void* arrive(boost::context::detail::transfer_t transfer) noexcept {
+#ifdef DUNLIN_ASAN
+    __sanitizer_finish_switch_fiber(sanitizer_state, nullptr, nullptr);
+#endif
+    resumed_by->context = transfer.fctx;
+    return transfer.data;
+  }
+
+  // All of these belong to whoever runs the fiber, or is about to.
+  boost::context::detail::fcontext_t context = nullptr;
+  Fiber* resumed_by = nullptr;
+  ExceptionState saved_exceptions;
+  Stack stack;
+  FiberPool* pool = nullptr;
+  const BeforePark* before_park = nullptr;
+  void* sanitizer_state = nullptr;  // ASan's fake stack, or TSan's fiber
+};
+
+}  // namespace dunlin::detail

@@ -1,0 +1,151 @@
+// Writing. A small write is copied to the outbox and joins the ring's next batch; a large one, and whatever did not
+// fit the socket, goes by system call from where it is.
+#include <dunlin/detail/socket.hpp>
+
+#include <sys/socket.h>
+
+#include <array>
+
+#include "io/turn.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+/// Beyond this, the copy costs more than the system call that it saves.
+constexpr std::size_t largest_batched_write = std::size_t{16} << 10;
+
+/// What is left to write.
+struct Pieces {
+  [[nodiscard]] std::size_t size() const noexcept { return head.size() + tail.size(); }
+
+  void consume(std::size_t count) noexcept {
+    const std::size_t of_head = std::min(count, head.size());
+    head.remove_prefix(of_head);
+    tail.remove_prefix(count - of_head);
+  }
+
+  std::string_view head;
+  std::string_view tail;
+};
+
+ssize_t send_pieces(int fd, const Pieces& pieces) noexcept {
+  constexpr int flags = MSG_DONTWAIT | MSG_NOSIGNAL;
+  if (pieces.tail.empty()) return ::send(fd, pieces.head.data(), pieces.head.size(), flags);
+  std::array vectors = {iovec{const_cast<char*>(pieces.head.data()), pieces.head.size()},
+                        iovec{const_cast<char*>(pieces.tail.data()), pieces.tail.size()}};
+  msghdr message{};
+  message.msg_iov = vectors.data();
+  message.msg_iovlen = vectors.size();
+  return ::sendmsg(fd, &message, flags);
+}
+
+Result<> side_error(const Descriptor::Side& out) noexcept {
+  if (out.error == 0) return {};
+  return fail(out.error == Descriptor::ended ? Error(Errc::closed) : system_error(out.error));
+}
+
+/// Makes one system call, and leaves any error in the Descriptor.
+void send_directly(Turn& turn, Pieces& pieces) {
+  Descriptor::Side& out = turn.side();
+  const ssize_t result = turn.attempt([&](int fd) { return send_pieces(fd, pieces); });
+  if (result >= 0) {
+    pieces.consume(static_cast<std::size_t>(result));
+    out.ready = true;
+  } else if (result != -EAGAIN && out.error == 0) {
+    out.error = static_cast<std::int16_t>(-result);
+  }
+}
+
+Result<> send_all(Turn& turn, const Context& ctx, Pieces& pieces) {
+  DUNLIN_TRY(side_error(turn.side()));
+  for (bool first = true; pieces.size() != 0; first = false) {
+    if (!first) DUNLIN_TRY(turn.wait_until_ready(ctx));
+    send_directly(turn, pieces);
+    DUNLIN_TRY(side_error(turn.side()));
+  }
+  return {};
+}
+
+/// Waits for the ring to be done with the outbox. That takes one pass of the scheduler, so no context cuts it short.
+Result<> settle(Turn& turn) {
+  while (turn.side().in_ring) {
+    // A close that comes after the send was batched does not undo it.
+    if (Result<> woken = turn.wait(Context()); !woken && turn.side().in_ring) return woken;
+  }
+  return {};
+}
+
+Result<> finish_posted(Turn& turn, const Context& ctx) {
+  DUNLIN_TRY(settle(turn));
+  Buffer& outbox = turn.descriptor().outbox;
+  Pieces rest{outbox.view(), {}};
+  const Result<> sent = send_all(turn, ctx, rest);
+  outbox.consume(outbox.size() - rest.size());
+  if (outbox.empty()) outbox.reset();
+  return sent;
+}
+
+Result<> send_in_batch(Turn& turn, Pieces& pieces) {
+  Buffer& outbox = turn.descriptor().outbox;
+  outbox.reserve(pieces.size());
+  outbox.append(pieces.head);
+  outbox.append(pieces.tail);
+  turn.poller().send(turn.descriptor());
+  DUNLIN_TRY(settle(turn));
+  pieces.consume(pieces.size() - outbox.size());
+  outbox.reset();
+  return {};
+}
+
+/// Nothing may follow half a message.
+void end_sending(Turn& turn) {
+  if (turn.side().error == 0) turn.side().error = Descriptor::ended;
+  turn.attempt([](int fd) { return ::shutdown(fd, SHUT_WR); });
+}
+
+}  // namespace
+
+Result<> Socket::write(const Context& ctx, std::string_view head, std::string_view tail) {
+  Turn turn(descriptor_, Direction::out);
+  DUNLIN_TRY(turn.take(ctx));
+  DUNLIN_TRY(finish_posted(turn, ctx));
+
+  Pieces pieces{head, tail};
+  const std::size_t size = pieces.size();
+  if (size == 0) return {};
+  if (size <= largest_batched_write && turn.poller().batches_sends()) DUNLIN_TRY(send_in_batch(turn, pieces));
+  if (pieces.size() == 0) return {};
+  Result<> sent = send_all(turn, ctx, pieces);
+  if (!sent && pieces.size() != size && !turn.descriptor().closed) end_sending(turn);
+  return sent;
+}
+
+bool Socket::post(Buffer& bytes) {
+  Turn turn(descriptor_, Direction::out, RuntimeCall::never_parks);
+  if (!turn.try_take()) return false;
+  Descriptor& descriptor = turn.descriptor();
+  if (descriptor.out.in_ring || !descriptor.outbox.empty() || descriptor.out.error != 0) return false;
+  if (turn.poller().batches_sends()) {
+    descriptor.outbox = std::move(bytes);
+    turn.poller().send(descriptor);
+    return true;
+  }
+  Pieces rest{bytes.view(), {}};
+  send_directly(turn, rest);
+  bytes.consume(bytes.size() - rest.size());
+  if (!bytes.empty()) descriptor.outbox = std::move(bytes);
+  bytes.reset();
+  return true;
+}
+
+Result<> Socket::close_write() {
+  DUNLIN_TRY(control([descriptor = descriptor_](int fd) {
+    if (const std::scoped_lock lock(descriptor->lock); descriptor->out.error == 0) {
+      descriptor->out.error = Descriptor::ended;
+    }
+    return ::shutdown(fd, SHUT_WR);
+  }));
+  return {};
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,63 @@
+#include "poll/choose_pollers.hpp"
+
+#include <dunlin/detail/log.hpp>
+
+#include <sys/resource.h>
+
+#include <atomic>
+
+namespace dunlin::detail {
+namespace {
+
+constexpr unsigned largest_ring = 256;
+constexpr unsigned smallest_ring = 8;
+constexpr std::size_t locked_bytes_per_entry = 256;  // its share of both queues and of the buffer ring, rounded up
+
+/// The largest rings that take no more than half of RLIMIT_MEMLOCK, which the user's other processes share.
+unsigned ring_size_for(std::size_t count) {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  unsigned entries = largest_ring;
+  while (entries > smallest_ring && count * entries * locked_bytes_per_entry > limit.rlim_cur / 2) entries /= 2;
+  return entries;
+}
+
+Result<Pollers> make_rings(std::size_t count) {
+  Pollers pollers{.kind = Poller::io_uring, .each = {}};
+  for (unsigned entries = ring_size_for(count); pollers.each.size() < count;) {
+    if (auto poller = make_uring_poller(entries)) {
+      pollers.each.push_back(*std::move(poller));
+    } else if (poller.error() == std::errc::not_enough_memory && entries > smallest_ring) {
+      entries /= 2;
+    } else {
+      return fail(poller.error());
+    }
+  }
+  return pollers;
+}
+
+std::string_view remedy(const Error& error) noexcept {
+  if (error == std::errc::not_enough_memory) return "; raise the memlock limit, ulimit -l";
+  if (error == std::errc::invalid_argument) return "; it needs Linux 5.19";
+  if (error == std::errc::operation_not_permitted || error == std::errc::function_not_supported) {
+    return "; a seccomp profile or kernel.io_uring_disabled forbids it";
+  }
+  return "";
+}
+
+}  // namespace
+
+Result<Pollers> choose_pollers(Poller wanted, std::size_t count) {
+  if (wanted != Poller::epoll) {
+    auto rings = make_rings(count);
+    if (rings) return rings;
+    const auto reason = fmt::format("io_uring is unavailable ({}{})", rings.error(), remedy(rings.error()));
+    if (wanted == Poller::io_uring) return fail(rings.error(), reason);
+    if (static std::atomic_flag said; !said.test_and_set()) log("{}; using epoll", reason);
+  }
+  Pollers pollers{.kind = Poller::epoll, .each = {}};
+  while (pollers.each.size() < count) pollers.each.push_back(DUNLIN_TRY(make_epoll_poller()));
+  return pollers;
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,76 @@
+// What a socket's goroutines and the pollers share.
+//
+// The kernel never holds a goroutine's memory while it waits. A receive or a send in a ring belongs to the Descriptor,
+// and uses its buffers; so a deadline only has to stop the waiting, and nothing is ever cancelled. (A cancel walks a
+// hash chain: 339 µs with 500,000 requests pending.)
+//
+// The file descriptor is closed when its last *hold* is dropped, so a reused number never meets a stale request.
+// Being open is one hold; each call in progress and each request in a ring is another.
+#pragma once
+
+#include <dunlin/detail/buffer.hpp>
+#include <dunlin/detail/socket.hpp>
+#include <dunlin/detail/wait_queue.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+
+#include "base/parker.hpp"
+
+namespace dunlin::detail {
+
+class EpollSet;
+
+using Locked = std::unique_lock<SpinLock>;
+
+/// Every field is guarded by `lock`, except `owners`.
+struct Descriptor {
+  /// `error` for a peer that has finished sending, and for a side that was closed here.
+  static constexpr std::int16_t ended = -1;
+
+  struct Side {
+    Parker* waiter = nullptr;  // the caller whose turn it is, while it waits for the kernel
+    WaitQueue queue;           // callers waiting for their turn
+    std::int16_t error = 0;    // an errno or `ended`, reported by every later call
+    bool taken = false;        // someone has the turn
+    bool ready = false;        // a system call may get further than the last one did
+    bool in_ring = false;      // a receive or a send is pending
+    bool watched = false;      // by `home`
+
+    void wake(ReadyList& woken) noexcept { woken.claim(std::exchange(waiter, nullptr)); }
+  };
+
+  explicit Descriptor(int owned_fd) noexcept : fd(owned_fd) {}
+
+  Side& side(Direction direction) noexcept { return direction == Direction::in ? in : out; }
+
+  /// Drops a hold, and unlocks. The Descriptor may be gone afterwards.
+  void drop_hold(Locked& locked) noexcept {
+    const bool last = --holds == 0;
+    locked.unlock();
+    if (last) finish();
+  }
+
+  void disown() noexcept {
+    if (owners.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+  }
+
+  SpinLock lock;
+  bool closed = false;
+  bool hung_up = false;                 // epoll has reported something that a short read does not use up, such as a FIN
+  std::atomic<std::uint8_t> owners{2};  // of this memory: the Socket, and the open file descriptor
+  const int fd;
+  std::uint32_t holds = 1;
+  Side in;
+  Side out;
+  Buffer inbox;                    // received, and not yet read
+  Buffer outbox;                   // posted, and not yet sent; the ring's while out.in_ring
+  std::shared_ptr<EpollSet> home;  // where it is registered, if it is
+
+ private:
+  void finish() noexcept;
+};
+
+}  // namespace dunlin::detail

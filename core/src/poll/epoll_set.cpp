@@ -1,0 +1,100 @@
+#include "poll/epoll_set.hpp"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include <array>
+
+#include "base/cpu.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+constexpr int harvest_batch = 256;
+constexpr std::size_t retired_per_wakeup = 1024;
+
+constexpr std::uint32_t failure_events = EPOLLERR | EPOLLHUP;
+// A read stops short at a FIN and at urgent data, and neither brings another edge.
+constexpr std::uint32_t hangup_events = EPOLLRDHUP | EPOLLPRI;
+
+void deliver(Descriptor& descriptor, std::uint32_t events, ReadyList& ready) noexcept {
+  const std::scoped_lock lock(descriptor.lock);
+  if ((events & (hangup_events | failure_events)) != 0) descriptor.hung_up = true;
+  if ((events & (EPOLLIN | hangup_events | failure_events)) != 0) {
+    descriptor.in.ready = true;
+    descriptor.in.wake(ready);
+  }
+  if ((events & (EPOLLOUT | failure_events)) != 0) {
+    descriptor.out.ready = true;
+    descriptor.out.wake(ready);
+  }
+}
+
+}  // namespace
+
+Result<std::shared_ptr<EpollSet>> EpollSet::create() {
+  UniqueFd epoll(epoll_create1(EPOLL_CLOEXEC));
+  if (!epoll) return fail(system_error(last_errno()).wrap("epoll_create1"));
+  UniqueFd wakeup(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  if (!wakeup) return fail(system_error(last_errno()).wrap("eventfd"));
+  // Every write is a new edge, so the counter is never read.
+  epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.ptr = nullptr}};
+  if (epoll_ctl(epoll.get(), EPOLL_CTL_ADD, wakeup.get(), &event) < 0) {
+    return fail(system_error(last_errno()).wrap("epoll_ctl"));
+  }
+  return std::make_shared<EpollSet>(std::move(epoll), std::move(wakeup));
+}
+
+Result<> EpollSet::watch(Descriptor& descriptor, Direction direction) {
+  if (descriptor.home && descriptor.home->orphaned_.load(std::memory_order_acquire)) {
+    epoll_ctl(descriptor.home->fd(), EPOLL_CTL_DEL, descriptor.fd, nullptr);
+    descriptor.home = nullptr;
+    descriptor.in.watched = descriptor.out.watched = false;
+  }
+  if (descriptor.side(direction).watched) return {};
+
+  epoll_event event{.events = EPOLLET, .data = {.ptr = &descriptor}};
+  if (direction == Direction::in || descriptor.in.watched) event.events |= EPOLLIN | hangup_events;
+  if (direction == Direction::out || descriptor.out.watched) event.events |= EPOLLOUT;
+  const int status = descriptor.home ? epoll_ctl(descriptor.home->fd(), EPOLL_CTL_MOD, descriptor.fd, &event)
+                                     : epoll_ctl(fd(), EPOLL_CTL_ADD, descriptor.fd, &event);
+  if (status < 0) return fail(system_error(last_errno()).wrap("epoll_ctl"));
+  if (!descriptor.home) descriptor.home = shared_from_this();
+  descriptor.side(direction).watched = true;
+  return {};
+}
+
+void EpollSet::harvest(int timeout_ms, ReadyList& ready) noexcept {
+  std::array<epoll_event, harvest_batch> events;
+  const int count = epoll_wait(fd(), events.data(), harvest_batch, timeout_ms);
+  for (int i = 0; i < count; ++i) {
+    const epoll_event event = events[static_cast<std::size_t>(i)];
+    if (event.data.ptr != nullptr) deliver(*static_cast<Descriptor*>(event.data.ptr), event.events, ready);
+  }
+}
+
+void EpollSet::free_retired() noexcept {
+  if (!any_retired_.load(std::memory_order_relaxed)) return;
+  std::unique_lock lock(lock_);
+  const std::vector<Descriptor*> retired = std::exchange(retired_, {});
+  any_retired_.store(false, std::memory_order_relaxed);
+  lock.unlock();
+  for (Descriptor* descriptor : retired) descriptor->disown();
+}
+
+void EpollSet::retire(Descriptor& descriptor) noexcept {
+  // Closing is not enough: between a fork and its exec, a child keeps the registration alive.
+  epoll_ctl(fd(), EPOLL_CTL_DEL, descriptor.fd, nullptr);
+  std::unique_lock lock(lock_);
+  retired_.push_back(&descriptor);
+  any_retired_.store(true, std::memory_order_relaxed);
+  const bool many = retired_.size() % retired_per_wakeup == 0;
+  lock.unlock();
+  if (many) wake();
+}
+
+void EpollSet::wake() const noexcept {
+  eventfd_write(wakeup_.get(), 1);
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,62 @@
+// The contract between a P and the kernel, which io_uring and epoll both fulfil.
+//
+// A netpoller never runs a goroutine. It records what happened in a Descriptor, claims whoever waits there, and leaves
+// the rest to the scheduler. Only the thread that holds its P may call it, except for `wake`.
+#pragma once
+
+#include <dunlin/core/options.hpp>
+#include <dunlin/core/result.hpp>
+#include <dunlin/core/time.hpp>
+
+#include <memory>
+
+#include "base/parker.hpp"
+#include "poll/descriptor.hpp"
+#include "poll/epoll_set.hpp"
+
+namespace dunlin::detail {
+
+class Netpoller {
+ public:
+  explicit Netpoller(std::shared_ptr<EpollSet> set) noexcept : set_(std::move(set)) {}
+  Netpoller(const Netpoller&) = delete;
+  Netpoller& operator=(const Netpoller&) = delete;
+  virtual ~Netpoller() { set_->orphan(); }
+
+  // These three take a Descriptor that is locked.
+
+  /// Wakes the waiter in `direction` once a system call may succeed.
+  Result<> watch(Descriptor& descriptor, Direction direction) { return set_->watch(descriptor, direction); }
+
+  /// Wakes the reader of a stream once its inbox has bytes, or it has failed, or a system call may succeed.
+  virtual Result<> receive(Descriptor& descriptor) = 0;
+
+  /// Adds the outbox to the next batch, and wakes the writer when as much as fits has gone. Needs `batches_sends()`.
+  virtual void send(Descriptor& descriptor) = 0;
+  [[nodiscard]] virtual bool batches_sends() const noexcept = 0;
+
+  /// Submits the batch, waits up to `timeout` for something to happen, and claims the waiters. It may return early.
+  virtual void poll(Duration timeout, ReadyList& ready) noexcept = 0;
+
+  /// Ends the present `poll`, or else the next one. Any thread may call it.
+  void wake() const noexcept { set_->wake(); }
+
+  /// Says that the P has moved to the calling thread.
+  virtual void adopt() noexcept {}
+
+  /// Ends whatever is pending, so that every Descriptor is left to its Socket.
+  virtual void shut_down(ReadyList& /*ready*/) noexcept {}
+
+ protected:
+  [[nodiscard]] EpollSet& set() const noexcept { return *set_; }
+
+ private:
+  std::shared_ptr<EpollSet> set_;
+};
+
+Result<std::unique_ptr<Netpoller>> make_epoll_poller();
+
+/// `entries` is the size of the submission queue. Rings count against RLIMIT_MEMLOCK: try a smaller one on ENOMEM.
+Result<std::unique_ptr<Netpoller>> make_uring_poller(unsigned entries);
+
+}  // namespace dunlin::detail

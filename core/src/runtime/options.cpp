@@ -1,0 +1,72 @@
+#include "runtime/options.hpp"
+
+#include <dunlin/detail/log.hpp>
+
+#include <charconv>
+#include <cstdlib>
+
+#include "base/cpu_quota.hpp"
+
+namespace dunlin {
+
+std::string_view to_string(Poller poller) noexcept {
+  switch (poller) {
+    case Poller::io_uring: return "io_uring";
+    case Poller::epoll: return "epoll";
+    case Poller::automatic: break;
+  }
+  return "auto";
+}
+
+Result<Poller> parse_poller(std::string_view name) {
+  for (const Poller poller : {Poller::automatic, Poller::io_uring, Poller::epoll}) {
+    if (name == to_string(poller)) return poller;
+  }
+  return fail(std::errc::invalid_argument,
+              fmt::format("\"{}\" is not a poller; use auto, io_uring or epoll", detail::printable(name)));
+}
+
+namespace detail {
+namespace {
+
+constexpr std::size_t most_procs = 1024;
+constexpr std::size_t smallest_stack = std::size_t{16} << 10;
+constexpr std::size_t largest_stack = std::size_t{1} << 30;
+
+/// Empty if it is not set.
+std::string_view environment(const char* name) noexcept {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): only setenv races with it
+  return value != nullptr ? value : "";
+}
+
+Result<std::size_t> default_procs() {
+  const std::string_view text = environment("DUNLIN_PROCS");
+  if (text.empty()) return std::min(usable_cpus(), most_procs);
+  std::size_t procs = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), procs);
+  if (error == std::errc() && end == text.end() && procs >= 1 && procs <= most_procs) return procs;
+  return fail(std::errc::invalid_argument,
+              fmt::format("DUNLIN_PROCS: \"{}\" is not a number from 1 to {}", printable(text), most_procs));
+}
+
+}  // namespace
+
+Result<Options> resolve(Options options) {
+  if (options.procs == 0) options.procs = DUNLIN_TRY(default_procs());
+  if (options.procs > most_procs) {
+    return fail(std::errc::invalid_argument, fmt::format("procs is {}; the most is {}", options.procs, most_procs));
+  }
+  if (const auto name = environment("DUNLIN_POLLER"); options.poller == Poller::automatic && !name.empty()) {
+    const Result<Poller> poller = parse_poller(name);
+    if (!poller) return fail(poller.error().wrap("DUNLIN_POLLER"));
+    options.poller = *poller;
+  }
+  if (options.stack_size < smallest_stack || options.stack_size > largest_stack) {
+    return fail(std::errc::invalid_argument,
+                fmt::format("stack_size is {} bytes; it must be from 16 KiB to 1 GiB", options.stack_size));
+  }
+  return options;
+}
+
+}  // namespace detail
+}  // namespace dunlin

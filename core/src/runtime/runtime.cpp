@@ -1,0 +1,105 @@
+#include <dunlin/core/run.hpp>
+#include <dunlin/core/wait_group.hpp>
+#include <dunlin/detail/log.hpp>
+
+#include <csignal>
+#include <map>
+#include <optional>
+
+#include "runtime/options.hpp"
+#include "sched/runtime_call.hpp"
+#include "sched/spawn.hpp"
+#include "task/panic.hpp"
+#include "task/signal_watch.hpp"
+
+namespace dunlin {
+namespace detail {
+namespace {
+
+Result<std::unique_ptr<Scheduler>> start(const Options& options) {
+  Options resolved = DUNLIN_TRY(resolve(options));
+  return Scheduler::start({.options = std::move(resolved), .run_user_code = run_user_code});
+}
+
+/// Polls, so that ending a goroutine need not touch anything that the Ps share.
+void wait_for_goroutines(const Scheduler& scheduler) {
+  const TimePoint limit = after(scheduler.config().options.exit_grace);
+  for (Duration pause = 20us; scheduler.goroutines() != 0 && now() < limit;
+       pause = std::min<Duration>(2 * pause, 5ms)) {
+    dunlin::sleep(pause);
+  }
+}
+
+void name_abandoned(Scheduler& scheduler) {
+  std::map<std::pair<std::string_view, unsigned>, std::size_t> by_site;
+  {
+    const RuntimeCall call;
+    scheduler.registry().for_each([&](const Goroutine& goroutine) {
+      const std::source_location site = goroutine.site.load(std::memory_order_relaxed);
+      ++by_site[{site.file_name(), site.line()}];
+    });
+  }
+  for (const auto& [site, count] : by_site) {
+    log("abandoning {} goroutine{} started at {}:{}", count, count == 1 ? "" : "s", site.first, site.second);
+  }
+}
+
+}  // namespace
+
+int exit_status(const Result<>& result) {
+  if (!result) log_line(result.error().message());
+  return result ? 0 : 1;
+}
+
+int run(const Options& options, FunctionRef<int(const Context&)> main, std::source_location site) {
+  auto scheduler = start(options);
+  if (!scheduler) return exit_status(fail(scheduler.error()));
+  Runtime runtime(*std::move(scheduler));
+
+  const SignalWatch watch({SIGINT, SIGTERM}, [&runtime, asked = false](int signal) mutable {
+    if (std::exchange(asked, true)) {
+      std::ignore = std::signal(signal, SIG_DFL);
+      std::ignore = std::raise(signal);
+    }
+    runtime.context_.cancel({Errc::canceled, signal == SIGINT ? "received SIGINT" : "received SIGTERM"});
+  });
+  int status = 1;  // if `main` panics, and Options::on_panic lets the process live
+  runtime.join([&] { status = main(runtime.context_); }, site);
+  return status;
+}
+
+}  // namespace detail
+
+Runtime::Runtime(std::unique_ptr<detail::Scheduler> scheduler)
+    : context_(Context().with_cancel()), scheduler_(std::move(scheduler)) {}
+
+Runtime::Runtime(const Options& options) : context_(Context().with_cancel()) {
+  auto scheduler = detail::start(options);
+  if (!scheduler) throw std::system_error(scheduler.error().code(), scheduler.error().message());
+  scheduler_ = *std::move(scheduler);
+}
+
+Runtime::~Runtime() {
+  context_.cancel();
+  detail::wait_for_goroutines(*scheduler_);
+  detail::name_abandoned(*scheduler_);
+  detail::Scheduler::stop(std::move(scheduler_));
+}
+
+void Runtime::spawn(const detail::SpawnRequest& request) {
+  detail::spawn_in(*scheduler_, request);
+}
+
+void Runtime::join(detail::FunctionRef<void()> fn, std::source_location site) {
+  WaitGroup finished;
+  finished.add();
+  // The closure owns the count, so it is given back however the goroutine ends, and also if it cannot be started.
+  const auto finish = [](WaitGroup* group) { group->done(); };
+  go([fn, ticket = std::unique_ptr<WaitGroup, decltype(finish)>(&finished)] { fn(); }, site);
+}
+
+Stats Runtime::stats() const {
+  return scheduler_->stats();
+}
+
+}  // namespace dunlin

@@ -1,0 +1,197 @@
+#include "sched/machine.hpp"
+
+#include <dunlin/detail/hibernator.hpp>
+#include <dunlin/detail/log.hpp>
+
+#include <cstdlib>
+#include <thread>
+
+#include "sched/runtime_call.hpp"
+#include "sched/scheduler.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+constinit thread_local Machine* this_machine = nullptr;
+
+constexpr Duration pause_without_stack = 1ms;
+
+/// Whether `goroutine` can be entered without waiting for, or handing over to, another thread.
+bool is_free(const Goroutine& goroutine) noexcept {
+  return !goroutine.on_thread.load(std::memory_order_acquire) && goroutine.pins == 0;  // pairs with finish_switch
+}
+
+void check_canary(const Fiber& fiber) noexcept {
+  if (fiber.stack.guard == Guard::canary && fiber.stack.canary_is_dead()) [[unlikely]] {
+    log_line("a goroutine overflowed its stack; raise Options::stack_size");
+    std::abort();
+  }
+}
+
+/// Runs the goroutine's function until it ends, or hibernates with a wait armed, and says whether it hibernates.
+bool run_body(Goroutine& goroutine) noexcept {
+  for (;;) {
+    goroutine.machine->leave_runtime();
+    Hibernator* hibernator = goroutine.scheduler.config().run_user_code(goroutine);
+    if (!goroutine.machine->enter_runtime()) goroutine.machine->give_way();
+    if (hibernator == nullptr) return false;
+    RuntimeCall call;
+    if (hibernator->hibernate(call)) return true;
+    if (goroutine.machine->processor()->charge_io()) goroutine.machine->yield();
+  }
+}
+
+}  // namespace
+
+Machine* Machine::current() noexcept {
+  not_pure();
+  return this_machine;
+}
+
+void Machine::main() noexcept {
+  this_machine = this;
+  exceptions_ = &thread_exception_state();
+  home_.adopt_thread();
+  while (Goroutine* next = find_goroutine()) {
+    begin(*next);
+    home_.switch_to(*next->fiber, this, *exceptions_);
+    finish_switch();
+  }
+  this_machine = nullptr;
+}
+
+/// At home. Returns a goroutine with a stack, and with a P to run on; or null when the thread should end.
+Goroutine* Machine::find_goroutine() noexcept {
+  MachinePool& machines = scheduler_.machines();
+  if (pinned_ != nullptr) {
+    // Whoever takes the goroutine from a queue sends its P here.
+    if (processor_ != nullptr) machines.hand_over(*std::exchange(processor_, nullptr));
+    while (!take_offer()) {
+      if (scheduler_.stopping()) return nullptr;
+      wakeup_.wait();
+    }
+    return std::exchange(pinned_, nullptr);
+  }
+
+  for (;;) {
+    while (processor_ == nullptr && !take_offer()) {
+      if (!machines.wait_as_spare(*this)) return nullptr;
+    }
+    Goroutine* next = chosen_ != nullptr ? std::exchange(chosen_, nullptr) : processor_->find_work();
+    if (next == nullptr) return nullptr;
+    spin_until([next] { return !next->on_thread.load(std::memory_order_acquire); });
+    if (next->pins != 0) {
+      next->machine->offer(*std::exchange(processor_, nullptr));
+    } else if (provide_stack(*next)) {
+      return next;
+    }
+  }
+}
+
+bool Machine::take_offer() noexcept {
+  processor_ = offered_.exchange(nullptr, std::memory_order_acquire);  // pairs with offer
+  if (processor_ != nullptr) processor_->poller().adopt();
+  return processor_ != nullptr;
+}
+
+bool Machine::provide_stack(Goroutine& goroutine) noexcept {
+  if (goroutine.fiber == nullptr) goroutine.fiber = processor_->cached_fiber();
+  if (goroutine.fiber == nullptr) goroutine.fiber = scheduler_.fibers().get();
+  if (goroutine.fiber != nullptr) return true;
+
+  // The goroutines that have stacks run first, and may give one back.
+  if (static LogLimit limit; limit.allow()) log_line("no address space for another stack; goroutines wait for one");
+  scheduler_.global_queue().push(goroutine);
+  if (!processor_->has_local_work()) std::this_thread::sleep_for(pause_without_stack);
+  processor_->request_preemption();
+  return false;
+}
+
+void Machine::begin(Goroutine& goroutine) noexcept {
+  goroutine.on_thread.store(true, std::memory_order_relaxed);
+  goroutine.activity.store(Activity::runnable, std::memory_order_relaxed);
+  goroutine.machine = this;
+  goroutine_ = &goroutine;
+}
+
+/// Switches to `next` if that is simple, and otherwise home. Returns the M on which `from` is resumed.
+Machine& Machine::jump(Fiber& from, Goroutine* next) noexcept {
+  check_canary(from);
+  Fiber* target = nullptr;
+  if (next != nullptr && is_free(*next)) {
+    if (next->fiber == nullptr) next->fiber = processor_->cached_fiber();
+    target = next->fiber;
+  }
+  if (target != nullptr) {
+    begin(*next);
+  } else {
+    target = &home_;
+    chosen_ = next;
+    goroutine_ = nullptr;
+  }
+  auto& machine = *static_cast<Machine*>(from.switch_to(*target, this, *exceptions_));
+  machine.finish_switch();
+  return machine;
+}
+
+void Machine::finish_switch() noexcept {
+  if (left_ != nullptr) std::exchange(left_, nullptr)->on_thread.store(false, std::memory_order_release);
+  if (spent_ != nullptr) processor_->recycle(*std::exchange(spent_, nullptr));
+}
+
+void Machine::suspend() noexcept {
+  Goroutine& self = *goroutine_;
+  Goroutine* next = processor_ != nullptr && self.pins == 0 ? processor_->next_at_hand() : nullptr;
+  if (next != &self) {
+    leave_for(next);
+  } else {
+    self.activity.store(Activity::runnable, std::memory_order_relaxed);  // it was woken before it could leave
+  }
+}
+
+void Machine::leave_for(Goroutine* next) noexcept {
+  Goroutine& self = *goroutine_;
+  if (self.pins != 0) pinned_ = &self;
+  left_ = &self;
+  jump(*self.fiber, next);
+}
+
+void Machine::yield() noexcept {
+  if (!processor_->has_other_work()) return;
+  processor_->push(*goroutine_);
+  suspend();
+}
+
+void Machine::give_way() noexcept {
+  scheduler_.inject(*goroutine_);
+  leave_for(nullptr);
+}
+
+void Machine::fiber_main(Fiber& fiber, void* message) {
+  auto* machine = static_cast<Machine*>(message);
+  machine->finish_switch();
+  for (;;) {
+    Goroutine& goroutine = *machine->goroutine_;
+    const bool hibernates = run_body(goroutine);
+    machine = goroutine.machine;
+    Processor& processor = *machine->processor_;
+    goroutine.fiber = nullptr;
+    if (hibernates) {
+      goroutine.on_thread.store(false, std::memory_order_release);
+    } else {
+      processor.recycle(goroutine);
+    }
+
+    Goroutine* next = processor.next_at_hand();
+    if (next != nullptr && is_free(*next) && next->fiber == nullptr) {
+      check_canary(fiber);
+      next->fiber = &fiber;
+      machine->begin(*next);
+    } else {
+      machine->spent_ = &fiber;
+      machine = &machine->jump(fiber, next);
+    }
+  }
+}
+
+}  // namespace dunlin::detail

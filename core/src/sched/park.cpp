@@ -1,0 +1,108 @@
+#include "sched/park.hpp"
+
+#include <dunlin/detail/hooks.hpp>
+
+#include "base/event.hpp"
+#include "sched/scheduler.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+struct ThreadParker : Parker {
+  ThreadParker() noexcept : Parker(Kind::thread) {}
+
+  Wake wait() noexcept {
+    // Whoever claims it sets the event, and this thread must not go on before they have.
+    if (!event.wait(sight().deadline) && !claim(Wake::timeout)) event.wait();
+    return wake();
+  }
+
+  Event event;
+};
+
+DUNLIN_PER_THREAD ThreadParker& thread_parker() noexcept {
+  not_pure();
+  thread_local ThreadParker parker;
+  return parker;
+}
+
+bool belongs_to(const Parker& parker, const Scheduler& scheduler) noexcept {
+  return parker.kind() == Parker::Kind::goroutine && &static_cast<const Goroutine&>(parker).scheduler == &scheduler;
+}
+
+void ready_from_outside(Parker& parker) noexcept {
+  if (parker.kind() == Parker::Kind::thread) {
+    static_cast<ThreadParker&>(parker).event.set();
+  } else {
+    auto& goroutine = static_cast<Goroutine&>(parker);
+    goroutine.scheduler.inject(goroutine);
+  }
+}
+
+}  // namespace
+
+Parker& arm(const RuntimeCall& call, Activity reason, TimePoint deadline) noexcept {
+  Goroutine* goroutine = call.goroutine();
+  if (goroutine == nullptr) {
+    thread_parker().arm(deadline);
+    return thread_parker();
+  }
+  goroutine->activity.store(reason, std::memory_order_relaxed);
+  goroutine->arm(deadline);
+  if (deadline != never) goroutine->schedule(deadline, call.processor().timers());
+  return *goroutine;
+}
+
+Wake park(const RuntimeCall& call) noexcept {
+  Goroutine* goroutine = call.goroutine();
+  if (goroutine == nullptr) return thread_parker().wait();
+  if (goroutine->fiber->before_park != nullptr) [[unlikely]]
+    (*std::exchange(goroutine->fiber->before_park, nullptr))();
+  call.machine().suspend();
+  return goroutine->wake();
+}
+
+bool disarm(const RuntimeCall& call, Parker& parker, Wake wake) noexcept {
+  if (!parker.claim(wake)) return false;
+  if (call.goroutine() != nullptr) call.goroutine()->activity.store(Activity::runnable, std::memory_order_relaxed);
+  return true;
+}
+
+void ready(const RuntimeCall& call, Parker& parker) noexcept {
+  if (call.goroutine() != nullptr && belongs_to(parker, call.goroutine()->scheduler)) {
+    call.processor().push_next(static_cast<Goroutine&>(parker));
+  } else {
+    ready_from_outside(parker);
+  }
+}
+
+void ready(const RuntimeCall& call, ReadyList& parkers) noexcept {
+  if (parkers.size() > 1 && call.goroutine() != nullptr) {
+    ReadyList own = keep_own(parkers, call.goroutine()->scheduler);
+    call.processor().push_batch(own);
+    call.goroutine()->scheduler.idle().announce_work();  // this P is busy, so even one is more than it can run
+  }
+  while (Parker* parker = parkers.pop()) ready(call, *parker);
+}
+
+ReadyList keep_own(ReadyList& parkers, const Scheduler& scheduler) noexcept {
+  ReadyList own;
+  while (Parker* parker = parkers.pop()) {
+    if (belongs_to(*parker, scheduler)) {
+      own.push(*parker);
+    } else {
+      ready_from_outside(*parker);
+    }
+  }
+  return own;
+}
+
+BeforePark::BeforePark(FunctionRef<void()> fn) noexcept : fn_(fn), fiber_(Machine::current()->goroutine()->fiber) {
+  fiber_->before_park = this;
+}
+
+BeforePark::~BeforePark() {
+  fiber_->before_park = nullptr;
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,94 @@
+// A P's queues and caches. How it looks for work is in find_work.cpp.
+#include "sched/processor.hpp"
+
+#include "sched/scheduler.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+constexpr std::size_t most_spare_records = 1024;
+constexpr Duration trim_period = 200ms;
+
+}  // namespace
+
+Processor::Processor(Scheduler& scheduler, std::size_t index, std::unique_ptr<Netpoller> poller)
+    : scheduler_(scheduler),
+      index_(index),
+      clock_(now()),
+      last_poll_(clock_),
+      random_(index + 1),
+      fibers_(scheduler.fibers()),
+      poller_(std::move(poller)) {
+  spare_records_.reserve(most_spare_records);
+}
+
+void Processor::close_poller(ReadyList& woken) noexcept {
+  poller_->shut_down(woken);
+  poller_.reset();
+}
+
+void Processor::push_next(Goroutine& goroutine) noexcept {
+  if (next_.load(std::memory_order_relaxed) == nullptr) {
+    next_.store(&goroutine, std::memory_order_release);  // pairs with steal_next
+  } else if (Goroutine* displaced = next_.exchange(&goroutine, std::memory_order_acq_rel)) {
+    push(*displaced);
+  }
+  if (scheduler_.procs() > 1) scheduler_.idle().announce_work();
+}
+
+void Processor::push(Goroutine& goroutine) noexcept {
+  if (queue_.push(goroutine)) return;
+  // Half goes at once, so that the global lock is taken seldom.
+  ReadyList spilled;
+  queue_.take_half(spilled);
+  spilled.push(goroutine);
+  scheduler_.global_queue().push(spilled);
+}
+
+void Processor::push_batch(ReadyList& goroutines) noexcept {
+  if (goroutines.empty()) return;
+  const bool more_than_one = goroutines.size() > 1 || has_local_work();
+  for (std::size_t room = RunQueue::capacity - queue_.size(); room > 0 && !goroutines.empty(); --room) {
+    push(*pop_goroutine(goroutines));
+  }
+  if (!goroutines.empty()) scheduler_.global_queue().push(goroutines);
+  if (more_than_one) scheduler_.idle().announce_work();
+}
+
+Goroutine& Processor::new_goroutine() {
+  Goroutine* goroutine = nullptr;
+  if (spare_records_.empty()) {
+    goroutine = &scheduler_.registry().create(scheduler_, index_);
+  } else {
+    goroutine = spare_records_.back();
+    spare_records_.pop_back();
+  }
+  if (next_id_ % Scheduler::id_batch == 0) next_id_ = scheduler_.reserve_ids();
+  goroutine->id.store(++next_id_, std::memory_order_relaxed);
+  bump(counters_.spawned);
+  return *goroutine;
+}
+
+void Processor::recycle(Goroutine& goroutine) noexcept {
+  goroutine.unschedule();
+  goroutine.activity.store(Activity::dead, std::memory_order_relaxed);
+  goroutine.on_thread.store(false, std::memory_order_relaxed);
+  if (spare_records_.size() < most_spare_records) {
+    spare_records_.push_back(&goroutine);
+  } else {
+    scheduler_.registry().destroy(goroutine);
+  }
+  bump(counters_.finished);
+}
+
+void Processor::recycle(Fiber& fiber) noexcept {
+  fibers_.put(fiber);
+  if (next_trim_ == never) next_trim_ = clock_ + trim_period;
+}
+
+void Processor::trim_stacks() noexcept {
+  fibers_.trim();
+  next_trim_ = scheduler_.trim_stacks(clock_, trim_period);
+}
+
+}  // namespace dunlin::detail

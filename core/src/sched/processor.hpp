@@ -1,0 +1,159 @@
+// P: the right to run goroutines, with all that they need and that is better not shared: a run queue, timers,
+// a netpoller, and caches of records and stacks.
+//
+// One thread at a time *holds* a P. While that thread runs user code it only has a *lease*, which another thread may
+// take away; it gets the P back, or learns that it has lost it, at its next runtime call.
+#pragma once
+
+#include <dunlin/core/time.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <random>
+#include <vector>
+
+#include "base/cpu.hpp"
+#include "fiber/fiber_pool.hpp"
+#include "poll/netpoller.hpp"
+#include "sched/goroutine.hpp"
+#include "sched/run_queue.hpp"
+#include "timer/timer_heap.hpp"
+
+namespace dunlin::detail {
+
+/// Members are for the thread that holds the P, unless they say otherwise.
+class alignas(cache_line) Processor {
+ public:
+  /// Written by the holder, and read by anyone.
+  struct Counters {
+    std::atomic<std::uint64_t> ticks{0};   // goroutines run
+    std::atomic<std::uint64_t> slices{0};  // the same, less those that inherited a time slice
+    std::atomic<std::uint64_t> spawned{0};
+    std::atomic<std::uint64_t> finished{0};
+    std::atomic<std::uint64_t> steals{0};
+    std::atomic<std::uint64_t> connection_errors{0};
+  };
+
+  Processor(Scheduler& scheduler, std::size_t index, std::unique_ptr<Netpoller> poller);
+
+  [[nodiscard]] std::size_t index() const noexcept { return index_; }
+  [[nodiscard]] Netpoller& poller() const noexcept { return *poller_; }
+  TimerHeap& timers() noexcept { return timers_; }
+  Counters& counters() noexcept { return counters_; }
+
+  /// Ends the netpoller's requests, and closes it.
+  void close_poller(ReadyList& woken) noexcept;
+
+  // The lease.
+
+  void lend(Machine& holder) noexcept { lessee_.store(&holder, std::memory_order_release); }  // pairs with reclaim
+
+  /// Ends the lease of `holder`, which itself calls this to enter the runtime, and another thread to retake the P.
+  /// The one that succeeds holds the P.
+  [[nodiscard]] bool reclaim(Machine& holder) noexcept {
+    Machine* expected = &holder;
+    return lessee_.compare_exchange_strong(expected, nullptr, std::memory_order_acquire, std::memory_order_relaxed);
+  }
+
+  /// For any thread. Null while the holder is in the runtime.
+  [[nodiscard]] Machine* lessee() const noexcept { return lessee_.load(std::memory_order_acquire); }
+
+  /// For any thread: asks the running goroutine to give way at its next runtime call.
+  void request_preemption() noexcept { preempt_.store(true, std::memory_order_relaxed); }
+  [[nodiscard]] bool preemption_requested() const noexcept { return preempt_.load(std::memory_order_relaxed); }
+
+  // Queues.
+
+  /// Makes `goroutine` the next to run, in what is left of the present time slice.
+  void push_next(Goroutine& goroutine) noexcept;
+  void push(Goroutine& goroutine) noexcept;
+  /// Takes goroutines of this runtime, and wakes another P if there is more than this one can run at once.
+  void push_batch(ReadyList& goroutines) noexcept;
+
+  /// The next goroutine, if one is at hand and the P has no chores to do. It makes no system call.
+  Goroutine* next_at_hand() noexcept {
+    if (--ticks_to_checkpoint_ <= 0 && !checkpoint()) return nullptr;
+    return pop_local();
+  }
+
+  /// The next goroutine, however long that takes; or null once the runtime is stopping.
+  Goroutine* find_work() noexcept;
+
+  /// For any thread.
+  [[nodiscard]] bool has_local_work() const noexcept {
+    return next_.load(std::memory_order_relaxed) != nullptr || !queue_.empty();
+  }
+
+  /// Whether `yield` has anything to give way to.
+  [[nodiscard]] bool has_other_work() noexcept;
+
+  /// Counts a call that did I/O without parking. True when the goroutine has had its share of those.
+  [[nodiscard]] bool charge_io() noexcept;
+
+  // Caches.
+
+  Goroutine& new_goroutine();
+  void recycle(Goroutine& goroutine) noexcept;
+  Fiber* cached_fiber() noexcept { return fibers_.get(); }
+  void recycle(Fiber& fiber) noexcept;
+
+ private:
+  enum class Theft : std::uint8_t { succeeded, nothing_there, too_fresh };
+
+  Goroutine* pop_local() noexcept {
+    // Only the holder fills the slot, so it is swapped only when there is something in it.
+    Goroutine* goroutine = nullptr;
+    if (next_.load(std::memory_order_relaxed) != nullptr)
+      goroutine = next_.exchange(nullptr, std::memory_order_acquire);
+    if (goroutine == nullptr) {
+      goroutine = queue_.pop();
+      if (goroutine == nullptr) return nullptr;
+      bump(counters_.slices);
+    }
+    bump(counters_.ticks);
+    io_calls_ = 0;
+    return goroutine;
+  }
+
+  bool checkpoint() noexcept;
+  void take_from_global(std::size_t most) noexcept;
+  void poll(TimePoint until) noexcept;
+  void wait_for_events(TimePoint until, ReadyList& woken) noexcept;
+  void do_chores(ReadyList& woken) noexcept;
+  void trim_stacks() noexcept;
+  Theft steal() noexcept;
+  Theft steal_next(Processor& victim) noexcept;
+  void idle() noexcept;
+
+  // Read by thieves.
+  std::atomic<Goroutine*> next_{nullptr};  // filled by the holder, and emptied by anyone
+  RunQueue queue_;
+
+  // Read by whoever may retake the P.
+  alignas(cache_line) std::atomic<Machine*> lessee_{nullptr};
+  std::atomic<bool> preempt_{false};
+  Counters counters_;
+
+  // The holder's alone.
+  alignas(cache_line) Scheduler& scheduler_;
+  const std::size_t index_;
+  int ticks_to_checkpoint_ = 0;
+  int checkpoint_stride_ = 1;
+  unsigned io_calls_ = 0;
+  bool spinning_ = false;
+  bool poll_due_ = false;
+  TimePoint clock_;  // when the P last looked
+  TimePoint last_poll_;
+  TimePoint next_trim_ = never;
+  std::uint64_t slice_at_last_poll_ = 0;
+  std::uint64_t next_id_ = 0;
+  std::minstd_rand random_;
+  std::vector<Goroutine*> spare_records_;
+  FiberCache fibers_;
+  std::unique_ptr<Netpoller> poller_;
+
+  alignas(cache_line) TimerHeap timers_;  // has its own lock
+};
+
+}  // namespace dunlin::detail

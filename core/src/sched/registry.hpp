@@ -1,0 +1,41 @@
+// Every Goroutine record of a runtime, living or cached, so that they can be listed.
+#pragma once
+
+#include <dunlin/detail/function_ref.hpp>
+#include <dunlin/detail/list.hpp>
+#include <dunlin/detail/spin_lock.hpp>
+
+#include <array>
+#include <cstddef>
+
+#include "base/cpu.hpp"
+#include "sched/goroutine.hpp"
+
+namespace dunlin::detail {
+
+/// A record is entered when it is allocated, not each time that it is reused, and under a lock that its P seldom
+/// shares.
+class Registry {
+ public:
+  Registry() = default;
+  Registry(const Registry&) = delete;
+  Registry& operator=(const Registry&) = delete;
+  ~Registry();
+
+  /// `hint` picks the shard.
+  Goroutine& create(Scheduler& scheduler, std::size_t hint);
+  void destroy(Goroutine& goroutine) noexcept;
+
+  /// Visits each living goroutine, under a lock that keeps its record from being freed.
+  void for_each(FunctionRef<void(Goroutine&)> visit);
+
+ private:
+  struct alignas(cache_line) Shard {
+    SpinLock lock;
+    List<Goroutine> records;  // lock
+  };
+
+  std::array<Shard, 64> shards_;
+};
+
+}  // namespace dunlin::detail

@@ -1,0 +1,109 @@
+// A P's runnable goroutines: a ring that its owner fills at the tail, and that anyone empties from the head.
+//
+// A taker reads slots first and then moves `head_` by compare-and-swap. If that fails, what it read may have been
+// overwritten, and it starts again. The indexes only grow, so a successful swap proves that nothing was.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+
+#include "base/cpu.hpp"
+#include "base/parker.hpp"
+#include "sched/goroutine.hpp"
+
+namespace dunlin::detail {
+
+class RunQueue {
+ public:
+  static constexpr std::uint32_t capacity = 256;
+
+  [[nodiscard]] std::uint32_t size() const noexcept {
+    const std::uint32_t head = head_.load(std::memory_order_acquire);
+    return std::min(tail_.load(std::memory_order_acquire) - head, capacity);
+  }
+  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+
+  /// For the owner. Fails if the queue is full.
+  [[nodiscard]] bool push(Goroutine& goroutine) noexcept {
+    const std::uint32_t tail = tail_.load(std::memory_order_relaxed);
+    // Acquire pairs with the takers' swaps: they have finished reading the slot that this overwrites.
+    if (tail - head_.load(std::memory_order_acquire) == capacity) return false;
+    slot(tail).store(&goroutine, std::memory_order_relaxed);
+    tail_.store(tail + 1, std::memory_order_release);  // pairs with take_half
+    return true;
+  }
+
+  /// For the owner.
+  Goroutine* pop() noexcept {
+    std::uint32_t head = head_.load(std::memory_order_acquire);
+    while (head != tail_.load(std::memory_order_relaxed)) {
+      Goroutine* goroutine = slot(head).load(std::memory_order_relaxed);
+      if (head_.compare_exchange_weak(head, head + 1, std::memory_order_acq_rel)) return goroutine;
+    }
+    return nullptr;
+  }
+
+  /// Moves the older half, rounded up, to `taken`. For any thread.
+  void take_half(ReadyList& taken) noexcept {
+    std::array<Goroutine*, capacity / 2> batch;
+    for (;;) {
+      std::uint32_t head = head_.load(std::memory_order_acquire);
+      const std::uint32_t size = tail_.load(std::memory_order_acquire) - head;
+      if (size == 0) return;
+      if (size > capacity) continue;  // the head moved between the two loads
+      const std::uint32_t count = size - size / 2;
+      for (std::uint32_t i = 0; i < count; ++i) batch[i] = slot(head + i).load(std::memory_order_relaxed);
+      if (!head_.compare_exchange_strong(head, head + count, std::memory_order_acq_rel)) continue;
+      for (std::uint32_t i = 0; i < count; ++i) taken.push(*batch[i]);
+      return;
+    }
+  }
+
+ private:
+  std::atomic<Goroutine*>& slot(std::uint32_t index) noexcept { return slots_[index % capacity]; }
+
+  std::atomic<std::uint32_t> head_{0};  // moved by every taker
+  std::atomic<std::uint32_t> tail_{0};  // written by the owner
+  std::array<std::atomic<Goroutine*>, capacity> slots_{};
+};
+
+/// What does not fit a RunQueue, and what is made runnable from outside any P.
+class alignas(cache_line) GlobalQueue {
+ public:
+  [[nodiscard]] std::size_t size() const noexcept { return size_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+
+  void push(ReadyList& goroutines) noexcept {
+    const std::scoped_lock lock(lock_);
+    queue_.append(goroutines);
+    size_.store(queue_.size(), std::memory_order_relaxed);
+  }
+
+  void push(Goroutine& goroutine) noexcept {
+    ReadyList one;
+    one.push(goroutine);
+    push(one);
+  }
+
+  /// Moves up to `most` to `taken`.
+  void take(std::size_t most, ReadyList& taken) noexcept {
+    const std::scoped_lock lock(lock_);
+    for (; most > 0 && !queue_.empty(); --most) taken.push(*queue_.pop());
+    size_.store(queue_.size(), std::memory_order_relaxed);
+  }
+
+ private:
+  SpinLock lock_;
+  ReadyList queue_;                   // lock_
+  std::atomic<std::size_t> size_{0};  // written under lock_
+};
+
+/// The next of a list that holds only goroutines, or null.
+inline Goroutine* pop_goroutine(ReadyList& list) noexcept {
+  return static_cast<Goroutine*>(list.pop());
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,127 @@
+#include "sched/scheduler.hpp"
+
+#include <mutex>
+
+#include "poll/choose_pollers.hpp"
+#include "sched/park.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+struct Schedulers {
+  std::mutex mutex;
+  std::vector<Scheduler*> running;
+  std::vector<Scheduler*> leaked;  // kept reachable, so that a leak checker does not report them
+};
+
+Schedulers& schedulers() {
+  static auto* const all = new Schedulers;  // never destroyed: a Runtime may be a static object
+  return *all;
+}
+
+}  // namespace
+
+Scheduler::Scheduler(Config config)
+    : config_(std::move(config)), fibers_(config_.options.stack_size, Machine::fiber_main), idle_(procs()) {}
+
+Result<std::unique_ptr<Scheduler>> Scheduler::start(Config config) {
+  Pollers pollers = DUNLIN_TRY(choose_pollers(config.options.poller, config.options.procs));
+  config.options.poller = pollers.kind;
+  auto scheduler = std::make_unique<Scheduler>(std::move(config));
+  for (auto& poller : pollers.each) {
+    const std::size_t index = scheduler->processors_.size();
+    scheduler->processors_.push_back(std::make_unique<Processor>(*scheduler, index, std::move(poller)));
+  }
+  for (const auto& processor : scheduler->processors_) {
+    if (Result<> started = scheduler->machines_.try_hand_over(*processor); !started) {
+      stop(std::move(scheduler));
+      return fail(started.error());
+    }
+    ++scheduler->started_;
+  }
+  const std::scoped_lock lock(schedulers().mutex);
+  schedulers().running.push_back(scheduler.get());
+  return scheduler;
+}
+
+void Scheduler::stop(std::unique_ptr<Scheduler> scheduler) noexcept {
+  {
+    const std::scoped_lock lock(schedulers().mutex);
+    std::erase(schedulers().running, scheduler.get());
+  }
+  scheduler->stopping_.store(true, std::memory_order_release);
+  scheduler->machines_.stop(scheduler->started_);
+  spin_until([&] { return scheduler->injecting_.load(std::memory_order_acquire) == 0; });
+
+  // Claimed, a goroutine that is left is passed over by whatever it waits for.
+  scheduler->registry_.for_each([](Goroutine& goroutine) {
+    std::ignore = goroutine.claim(Wake::canceled);
+    if (goroutine.fiber != nullptr) goroutine.fiber->abandon();
+  });
+  ReadyList woken;
+  for (const auto& processor : scheduler->processors_) processor->close_poller(woken);
+  std::ignore = keep_own(woken, *scheduler);
+
+  if (scheduler->goroutines() != 0) {
+    const std::scoped_lock lock(schedulers().mutex);
+    schedulers().leaked.push_back(scheduler.release());
+  }
+}
+
+bool Scheduler::with_the_only(FunctionRef<void(Scheduler&)> use) {
+  const std::scoped_lock lock(schedulers().mutex);
+  if (schedulers().running.size() != 1) return false;
+  use(*schedulers().running.front());
+  return true;
+}
+
+Goroutine& Scheduler::new_goroutine() {
+  const std::uint64_t id = reserve_ids() + 1;
+  Goroutine& goroutine = registry_.create(*this, id / id_batch);
+  goroutine.id.store(id, std::memory_order_relaxed);
+  spawned_outside_.fetch_add(1, std::memory_order_release);
+  return goroutine;
+}
+
+void Scheduler::inject(Goroutine& goroutine) noexcept {
+  injecting_.fetch_add(1, std::memory_order_relaxed);
+  global_queue_.push(goroutine);
+  idle_.announce_work();
+  injecting_.fetch_sub(1, std::memory_order_release);
+}
+
+TimePoint Scheduler::trim_stacks(TimePoint moment, Duration period) noexcept {
+  TimePoint due = next_aging_.load(std::memory_order_relaxed);
+  if (moment >= due && next_aging_.compare_exchange_strong(due, moment + period, std::memory_order_relaxed)) {
+    fibers_.age();
+  }
+  if (fibers_.trim()) return moment;
+  return fibers_.empty() ? never : moment + period;
+}
+
+std::uint64_t Scheduler::total(std::atomic<std::uint64_t> Processor::Counters::* counter) const noexcept {
+  std::uint64_t sum = 0;
+  for (const auto& processor : processors_) sum += (processor->counters().*counter).load(std::memory_order_acquire);
+  return sum;
+}
+
+std::size_t Scheduler::goroutines() const noexcept {
+  // The ends are read first, so each end that is counted has its start counted too.
+  const std::uint64_t finished = total(&Processor::Counters::finished);
+  return total(&Processor::Counters::spawned) + spawned_outside_.load(std::memory_order_acquire) - finished;
+}
+
+Stats Scheduler::stats() const noexcept {
+  return {
+      .goroutines = goroutines(),
+      .threads = machines_.threads(),
+      .procs = procs(),
+      .poller = config_.options.poller,
+      .spawned = total(&Processor::Counters::spawned) + spawned_outside_.load(std::memory_order_relaxed),
+      .steals = total(&Processor::Counters::steals),
+      .panics = panics_.load(std::memory_order_relaxed),
+      .connection_errors = total(&Processor::Counters::connection_errors),
+  };
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,98 @@
+// What the Ps of one runtime share.
+//
+//   G  goroutine.hpp   a function, and a stack while it needs one
+//   P  processor.hpp   the right to run Gs, with a run queue, timers and a netpoller
+//   M  machine.hpp     a thread, which runs Gs while it holds a P
+//
+// A runnable G is in exactly one place: a P's `next_` slot, a P's queue, or the global queue. A waiting G is in none;
+// whoever claims it (base/parker.hpp) puts it in one.
+#pragma once
+
+#include <dunlin/core/options.hpp>
+#include <dunlin/core/stats.hpp>
+#include <dunlin/detail/function_ref.hpp>
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "fiber/fiber_pool.hpp"
+#include "sched/idle_set.hpp"
+#include "sched/machine_pool.hpp"
+#include "sched/processor.hpp"
+#include "sched/registry.hpp"
+#include "sched/run_queue.hpp"
+
+namespace dunlin::detail {
+
+/// Any thread may use it.
+class Scheduler {
+ public:
+  static constexpr std::uint64_t id_batch = 16;
+
+  struct Config {
+    Options options;  // with nothing left to a default
+    /// Calls `goroutine.run`, and deals with a panic.
+    Hibernator* (*run_user_code)(Goroutine& goroutine) noexcept;
+  };
+
+  static Result<std::unique_ptr<Scheduler>> start(Config config);
+
+  /// Ends the threads and closes the netpollers. If any goroutines are left they never run again, and the Scheduler is
+  /// leaked: their stacks may be linked into objects that live on.
+  static void stop(std::unique_ptr<Scheduler> scheduler) noexcept;
+
+  /// Calls `use` with the process's only running Scheduler. False if there are none, or several.
+  static bool with_the_only(FunctionRef<void(Scheduler&)> use);
+
+  explicit Scheduler(Config config);
+
+  [[nodiscard]] const Config& config() const noexcept { return config_; }
+  [[nodiscard]] std::size_t procs() const noexcept { return config_.options.procs; }
+  [[nodiscard]] bool stopping() const noexcept { return stopping_.load(std::memory_order_acquire); }
+  Processor& processor(std::size_t index) noexcept { return *processors_[index]; }
+  GlobalQueue& global_queue() noexcept { return global_queue_; }
+  IdleSet& idle() noexcept { return idle_; }
+  MachinePool& machines() noexcept { return machines_; }
+  Registry& registry() noexcept { return registry_; }
+  FiberPool& fibers() noexcept { return fibers_; }
+
+  /// A record for a goroutine that is started from outside any of these Ps.
+  Goroutine& new_goroutine();
+
+  /// Makes `goroutine` runnable from outside any of these Ps.
+  void inject(Goroutine& goroutine) noexcept;
+
+  /// Returns n, and the ids n + 1 to n + id_batch are the caller's.
+  std::uint64_t reserve_ids() noexcept { return next_id_.fetch_add(id_batch, std::memory_order_relaxed); }
+
+  /// Gives back some of the stacks that have gone unused for a `period`. Returns when to call again.
+  TimePoint trim_stacks(TimePoint moment, Duration period) noexcept;
+
+  void count_panic() noexcept { panics_.fetch_add(1, std::memory_order_relaxed); }
+
+  /// Never too low: it is zero only if there was a moment with none.
+  [[nodiscard]] std::size_t goroutines() const noexcept;
+  [[nodiscard]] Stats stats() const noexcept;
+
+ private:
+  [[nodiscard]] std::uint64_t total(std::atomic<std::uint64_t> Processor::Counters::* counter) const noexcept;
+
+  Config config_;
+  std::atomic<bool> stopping_{false};
+  FiberPool fibers_;
+  Registry registry_;
+  GlobalQueue global_queue_;
+  IdleSet idle_;
+  std::vector<std::unique_ptr<Processor>> processors_;
+  MachinePool machines_{*this};
+  std::size_t started_ = 0;  // Ps that were given a thread
+
+  alignas(cache_line) std::atomic<std::uint64_t> next_id_{0};
+  std::atomic<std::uint64_t> spawned_outside_{0};
+  std::atomic<std::uint64_t> panics_{0};
+  std::atomic<std::size_t> injecting_{0};  // threads inside `inject`, which must not find the Scheduler gone
+  std::atomic<TimePoint> next_aging_{TimePoint::min()};
+};
+
+}  // namespace dunlin::detail

@@ -1,0 +1,79 @@
+#include <dunlin/core/context.hpp>
+
+#include "sched/runtime_call.hpp"
+#include "sync/cancel_node.hpp"
+
+namespace dunlin {
+namespace detail {
+namespace {
+
+/// Cancelled by its parent, and by one more.
+class JoinedNode final : public CancelNode {
+ public:
+  JoinedNode(NodeRef parent_node, Context other) : CancelNode(std::move(parent_node)), other_(std::move(other)) {
+    other_link_.attach(ContextAccess::scope(other_));
+  }
+  ~JoinedNode() override { other_link_.unlisten(other_); }
+
+ private:
+  Context other_;
+  Link other_link_{*this};
+};
+
+}  // namespace
+
+void release(ContextNode* node) noexcept {
+  while (node != nullptr && node->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    ContextNode* parent = node->parent.take();  // and so outlives the destructor, which unlinks from it
+    delete node;
+    node = parent;
+  }
+}
+
+const ContextNode* find_value(const ContextNode* node, const void* key) noexcept {
+  while (node != nullptr && node->key != key) node = node->parent.get();
+  return node;
+}
+
+Context with_cancel_of(const Context& ctx, const Context& other) {
+  return ContextAccess::make(NodeRef(new JoinedNode(ContextAccess::node(ctx), other)), ContextAccess::deadline(ctx));
+}
+
+}  // namespace detail
+
+CancelContext Context::with_cancel() const {
+  return CancelContext({detail::NodeRef(new detail::CancelNode(node_)), deadline_});
+}
+
+Context Context::without_cancel() const {
+  detail::NodeRef node(new detail::ContextNode(node_, nullptr));
+  node.get()->scope = nullptr;
+  return {std::move(node), detail::never};
+}
+
+bool Context::done() const noexcept {
+  const detail::CancelNode* scope = detail::ContextAccess::scope(*this);
+  return (scope != nullptr && scope->canceled()) || (deadline_ != detail::never && now() >= deadline_);
+}
+
+Result<> Context::check() const noexcept {
+  if (!done()) return {};
+  const detail::CancelNode* scope = detail::ContextAccess::scope(*this);
+  return fail(scope != nullptr && scope->canceled_at() < deadline_ ? Errc::canceled : Errc::deadline_exceeded);
+}
+
+Result<> Context::cause() const noexcept {
+  Result<> state = check();
+  if (state || state.error() != Errc::canceled) return state;
+  return fail(detail::ContextAccess::scope(*this)->cause());
+}
+
+void CancelContext::cancel(const Error& cause) const {
+  detail::CancelNode* scope = detail::ContextAccess::scope(*this);
+  if (scope == nullptr || scope->canceled()) return;
+  // A goroutine that this wakes may destroy the CancelContext, and the cause, while the call is still at work.
+  const Context keep_node = *this;
+  detail::Cancellation::run(*scope, Error(cause), now());
+}
+
+}  // namespace dunlin

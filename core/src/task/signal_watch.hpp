@@ -1,0 +1,27 @@
+// Signals, delivered on an ordinary thread instead of in a handler.
+#pragma once
+
+#include <dunlin/detail/list.hpp>
+
+#include <functional>
+#include <vector>
+
+namespace dunlin::detail {
+
+/// While it lives, `on_signal` is called for each of `signals` that arrives. When the last watch of a signal ends, the
+/// signal gets back the disposition that it had. `on_signal` must not block, or make or destroy a watch.
+class SignalWatch : public ListNode<SignalWatch> {
+ public:
+  SignalWatch(std::vector<int> signals, std::move_only_function<void(int)> on_signal);
+  SignalWatch(const SignalWatch&) = delete;
+  SignalWatch& operator=(const SignalWatch&) = delete;
+  ~SignalWatch();
+
+ private:
+  friend class SignalHub;
+
+  std::vector<int> signals_;
+  std::move_only_function<void(int)> on_signal_;
+};
+
+}  // namespace dunlin::detail
