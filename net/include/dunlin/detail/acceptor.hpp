@@ -1,0 +1,62 @@
+// What the raw server and the HTTP server have in common: accepting, the handlers' contexts, and the drain.
+#pragma once
+
+#include <dunlin/core/context.hpp>
+#include <dunlin/core/wait_group.hpp>
+#include <dunlin/detail/function_ref.hpp>
+#include <dunlin/net/listener.hpp>
+
+#include <array>
+#include <cstddef>
+
+namespace dunlin::detail {
+
+class Acceptor {
+ public:
+  /// Waiting on a context takes its lock. Connections are spread over many, so that they do not meet at one.
+  struct Shard {
+    Context handlers;  // has the server's values, and ends when the drain has run out
+    Context drain;     // ends when the drain begins
+  };
+
+  /// A connection's place in the server, which does not return while any exists.
+  class Seat {
+   public:
+    Seat(Acceptor& acceptor, const Shard& shard) : acceptor_(&acceptor), shard_(&shard) { acceptor.seated_.add(); }
+    Seat(Seat&& other) noexcept : acceptor_(std::exchange(other.acceptor_, nullptr)), shard_(other.shard_) {}
+    Seat& operator=(Seat&&) = delete;
+    ~Seat() {
+      if (acceptor_ != nullptr) acceptor_->seated_.done();
+    }
+
+    [[nodiscard]] const Shard& shard() const noexcept { return *shard_; }
+
+   private:
+    Acceptor* acceptor_;
+    const Shard* shard_;
+  };
+
+  using Start = FunctionRef<void(net::Conn, Seat)>;
+
+  explicit Acceptor(const Context& ctx);
+
+  /// Passes each connection to `start`, which must not park, until the context ends. Then closes the listener, and
+  /// waits for the Seats to go. Returns `Errc::deadline_exceeded` if it had to end the handlers' contexts for that.
+  [[nodiscard]] Result<> run(net::Listener listener, Duration drain_timeout, Start start);
+
+  /// The shard that the caller's P has to itself.
+  [[nodiscard]] const Shard& local_shard() const noexcept;
+
+ private:
+  Result<> accept_until_done(net::Listener& listener, Start start);
+  void seat(net::Conn conn, Start start);
+
+  Context ctx_;
+  CancelContext handlers_;
+  CancelContext drain_;
+  std::array<Shard, 64> shards_;
+  std::size_t accepted_ = 0;
+  WaitGroup seated_;
+};
+
+}  // namespace dunlin::detail

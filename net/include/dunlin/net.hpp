@@ -1,0 +1,10 @@
+// TCP and Unix sockets, for goroutines.
+#pragma once
+
+#include <dunlin/core.hpp>
+#include <dunlin/net/address.hpp>
+#include <dunlin/net/conn.hpp>
+#include <dunlin/net/dial.hpp>
+#include <dunlin/net/listener.hpp>
+#include <dunlin/net/reader.hpp>
+#include <dunlin/net/serve.hpp>

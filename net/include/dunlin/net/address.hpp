@@ -1,0 +1,61 @@
+#pragma once
+
+#include <dunlin/core/result.hpp>
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdint>
+#include <iosfwd>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace dunlin::detail {
+struct SocketAddress;
+}
+
+namespace dunlin::net {
+
+/// An IP address and a port, or the path of a Unix socket. It prints, and converts to a string, in the form that
+/// `parse`, `listen` and `dial` take.
+class Address {
+ public:
+  enum class Family : std::uint8_t { none, ipv4, ipv6, local };
+
+  Address() noexcept = default;
+
+  /// "127.0.0.1:80", "[::1]:80", "[fe80::1%eth0]:80", "unix:/run/app.sock", or "unix:@name" for the abstract namespace.
+  [[nodiscard]] static Result<Address> parse(std::string_view text);
+
+  [[nodiscard]] Family family() const noexcept { return family_; }
+  /// The IP address without brackets or port, or the path. An IPv4 client of an IPv6 listener shows as IPv4.
+  [[nodiscard]] std::string host() const;
+  /// Zero for a Unix socket.
+  [[nodiscard]] std::uint16_t port() const noexcept { return port_; }
+
+  [[nodiscard]] std::string to_string() const;
+  operator std::string() const { return to_string(); }
+
+  friend bool operator==(const Address& a, const Address& b) { return a.to_string() == b.to_string(); }
+
+ private:
+  friend struct detail::SocketAddress;
+
+  std::array<std::uint8_t, 16> ip_{};
+  std::uint32_t zone_ = 0;
+  std::uint16_t port_ = 0;
+  Family family_ = Family::none;
+  std::shared_ptr<const std::string> path_;  // not a string, because each of a million connections holds an Address
+};
+
+std::ostream& operator<<(std::ostream& out, const Address& address);
+
+}  // namespace dunlin::net
+
+template <>
+struct fmt::formatter<dunlin::net::Address> : fmt::formatter<std::string_view> {
+  auto format(const dunlin::net::Address& address, fmt::format_context& out) const {
+    return fmt::formatter<std::string_view>::format(address.to_string(), out);
+  }
+};

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <dunlin/core/context.hpp>
+#include <dunlin/core/result.hpp>
+#include <dunlin/detail/function_ref.hpp>
+#include <dunlin/net/conn.hpp>
+#include <dunlin/net/listener.hpp>
+
+#include <concepts>
+#include <source_location>
+#include <string_view>
+#include <type_traits>
+
+namespace dunlin {
+
+/// For a handler's Context: a child that also ends as soon as the server begins to drain. Use it for waits that should
+/// not hold up a shutdown. Outside a server it is `ctx`.
+[[nodiscard]] Context draining(const Context& ctx);
+
+namespace net {
+
+using dunlin::draining;
+
+struct ServeOptions {
+  /// How long handlers may go on after the server's Context has ended, before their own Contexts end.
+  Duration drain_timeout = 30s;
+};
+
+}  // namespace net
+
+namespace detail {
+
+using ConnHandlerRef = FunctionRef<Result<>(const Context&, net::Conn)>;
+
+Result<> serve_conns(const Context& ctx, net::Listener listener, ConnHandlerRef handler,
+                     const net::ServeOptions& options, std::source_location site);
+
+}  // namespace detail
+
+namespace net {
+
+/// Runs `handler(ctx, conn)` in a goroutine for each connection, until `ctx` ends; then drains. It returns when every
+/// handler has: success, or `Errc::deadline_exceeded` if `drain_timeout` cut any off.
+///
+/// The handler returns void or `Result<>`, and is called from many goroutines at once. Its Context has the values of
+/// `ctx`, and ends only when `drain_timeout` runs out. A panic is logged and counted. Of the errors that it returns,
+/// resets and timeouts are counted, and others are logged.
+template <std::invocable<const Context&, Conn> Handler>
+[[nodiscard]] Result<> serve(const Context& ctx, Listener listener, Handler&& handler, const ServeOptions& options = {},
+                             std::source_location site = std::source_location::current()) {
+  const auto call = [&](const Context& conn_ctx, Conn conn) -> Result<> {
+    if constexpr (std::is_void_v<std::invoke_result_t<Handler&, const Context&, Conn>>) {
+      handler(conn_ctx, std::move(conn));
+      return {};
+    } else {
+      return handler(conn_ctx, std::move(conn));
+    }
+  };
+  return detail::serve_conns(ctx, std::move(listener), call, options, site);
+}
+
+/// The same, listening on `address`.
+template <std::invocable<const Context&, Conn> Handler>
+[[nodiscard]] Result<> serve(const Context& ctx, std::string_view address, Handler&& handler,
+                             const ServeOptions& options = {},
+                             std::source_location site = std::source_location::current()) {
+  Listener listener = DUNLIN_TRY(listen(address));
+  return serve(ctx, std::move(listener), std::forward<Handler>(handler), options, site);
+}
+
+}  // namespace net
+}  // namespace dunlin

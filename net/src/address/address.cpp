@@ -1,0 +1,98 @@
+#include <dunlin/detail/log.hpp>
+#include <dunlin/net/address.hpp>
+
+#include <arpa/inet.h>
+#include <net/if.h>
+#include <sys/un.h>
+
+#include <charconv>
+#include <optional>
+#include <ostream>
+
+#include "address/host_port.hpp"
+
+namespace dunlin {
+namespace {
+
+std::unexpected<Error> invalid(std::string_view text, std::string_view why) {
+  return fail(std::errc::invalid_argument, fmt::format("invalid address \"{}\": {}", detail::printable(text), why));
+}
+
+template <class T>
+std::optional<T> parse_number(std::string_view text) noexcept {
+  T number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace
+
+Result<detail::HostPort> detail::split_host_port(std::string_view text) {
+  if (text.contains('\0')) return invalid(text, "it holds a NUL");
+  if (text.contains("://")) return invalid(text, "write host:port, not a URL");
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos || text.ends_with(']')) return invalid(text, "it has no port; write host:port");
+  const auto port = parse_number<std::uint16_t>(text.substr(colon + 1));
+  if (!port) return invalid(text, "the port is not a number from 0 to 65535");
+  std::string_view host = text.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) {
+    host = host.substr(1, host.size() - 2);
+  } else if (host.contains(':')) {
+    return invalid(text, "an IPv6 address goes in brackets, as in [::1]:80");
+  }
+  return HostPort{.host = host, .port = *port};
+}
+
+namespace net {
+
+Result<Address> Address::parse(std::string_view text) {
+  Address address;
+  if (text.starts_with(detail::unix_prefix)) {
+    const std::string_view path = text.substr(detail::unix_prefix.size());
+    if (path.empty() || path.contains('\0')) return invalid(text, "it has no usable path");
+    if (path.size() >= sizeof(sockaddr_un::sun_path)) return invalid(text, "the path is longer than 107 bytes");
+    address.family_ = Family::local;
+    address.path_ = std::make_shared<const std::string>(path);
+    return address;
+  }
+
+  const auto [host, port] = DUNLIN_TRY(detail::split_host_port(text));
+  address.port_ = port;
+  address.family_ = host.contains(':') ? Family::ipv6 : Family::ipv4;
+  const bool ipv6 = address.family_ == Family::ipv6;
+  const std::size_t percent = ipv6 ? host.find('%') : std::string_view::npos;
+  if (inet_pton(ipv6 ? AF_INET6 : AF_INET, std::string(host.substr(0, percent)).c_str(), address.ip_.data()) != 1) {
+    return invalid(text, "the host is not an IP address");
+  }
+  if (percent != std::string_view::npos) {
+    const std::string zone(host.substr(percent + 1));
+    const auto index = parse_number<std::uint32_t>(zone);
+    address.zone_ = index ? *index : if_nametoindex(zone.c_str());
+    if (address.zone_ == 0) return invalid(text, "there is no such network interface");
+  }
+  return address;
+}
+
+std::string Address::host() const {
+  if (family_ == Family::none || family_ == Family::local) return path_ ? *path_ : std::string();
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  inet_ntop(family_ == Family::ipv4 ? AF_INET : AF_INET6, ip_.data(), text.data(), text.size());
+  return zone_ == 0 ? text.data() : fmt::format("{}%{}", text.data(), zone_);
+}
+
+std::string Address::to_string() const {
+  switch (family_) {
+    case Family::ipv4: return fmt::format("{}:{}", host(), port_);
+    case Family::ipv6: return fmt::format("[{}]:{}", host(), port_);
+    case Family::local: return fmt::format("{}{}", detail::unix_prefix, host());
+    case Family::none: break;
+  }
+  return {};
+}
+
+std::ostream& operator<<(std::ostream& out, const Address& address) {
+  return out << address.to_string();
+}
+
+}  // namespace net
+}  // namespace dunlin

@@ -1,0 +1,136 @@
+#include <dunlin/detail/conn_access.hpp>
+#include <dunlin/net/listener.hpp>
+
+#include <netinet/in.h>
+#include <sys/stat.h>
+
+#include <atomic>
+#include <cerrno>
+
+#include "address/host_port.hpp"
+#include "address/socket_address.hpp"
+#include "socket/open.hpp"
+
+namespace dunlin::net {
+
+using detail::SocketAddress;
+using detail::UniqueFd;
+
+/// The file of a Unix socket. It is removed only if it is still the one that was made here.
+class Listener::SocketFile {
+ public:
+  explicit SocketFile(std::string path) : path_(std::move(path)), inode_(inode_at(path_)) {}
+
+  /// Zero if `path` is not a socket.
+  static ino_t inode_at(const std::string& path) noexcept {
+    struct stat status{};
+    return lstat(path.c_str(), &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+  }
+
+  void remove() noexcept {
+    const ino_t inode = inode_.exchange(0);
+    if (inode != 0 && inode == inode_at(path_)) unlink(path_.c_str());
+  }
+
+ private:
+  std::string path_;
+  std::atomic<ino_t> inode_;
+};
+
+namespace {
+
+/// Whether `error` belongs to the connection that was being accepted, and not to the listener. See accept(2).
+bool is_the_peers_fault(int error) noexcept {
+  return error == ECONNABORTED || error == EPROTO || error == ENETDOWN || error == ENOPROTOOPT || error == EHOSTDOWN ||
+         error == ENONET || error == EHOSTUNREACH || error == ENETUNREACH;
+}
+
+int accept_one(int listener, SocketAddress& peer) noexcept {
+  for (;;) {
+    const int fd = accept4(listener, peer.get(), &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd >= 0 || !is_the_peers_fault(detail::last_errno())) return fd;
+  }
+}
+
+Conn make_conn(std::size_t fd, const SocketAddress& peer) {
+  detail::Socket socket(UniqueFd(static_cast<int>(fd)));
+  return detail::ConnAccess::make(std::move(socket), peer.to_address());
+}
+
+bool nobody_listens_at(const SocketAddress& address) {
+  const Result<UniqueFd> probe = detail::open_stream_socket(AF_UNIX);
+  return probe && connect(probe->get(), address.get(), address.size) < 0 && detail::last_errno() == ECONNREFUSED;
+}
+
+Result<UniqueFd> bind_and_listen(const Address& address, const ListenOptions& options) {
+  const SocketAddress raw(address);
+  UniqueFd fd = DUNLIN_TRY(detail::open_stream_socket(raw.family()));
+  if (raw.family() != AF_UNIX) DUNLIN_TRY(detail::set_option(fd.get(), SOL_SOCKET, SO_REUSEADDR, 1));
+  if (raw.family() == AF_INET6) DUNLIN_TRY(detail::set_option(fd.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0));
+  if (options.reuse_port) DUNLIN_TRY(detail::set_option(fd.get(), SOL_SOCKET, SO_REUSEPORT, 1));
+  DUNLIN_TRY(detail::check_call(bind(fd.get(), raw.get(), raw.size)));
+  DUNLIN_TRY(detail::check_call(::listen(fd.get(), options.backlog)));
+  return fd;
+}
+
+Result<Address> address_to_bind(std::string_view text) {
+  if (text.starts_with(detail::unix_prefix)) return Address::parse(text);
+  const auto [host, port] = DUNLIN_TRY(detail::split_host_port(text));
+  if (!host.empty()) return Address::parse(text);
+  const bool has_ipv6 = detail::open_stream_socket(AF_INET6).has_value();
+  return Address::parse(fmt::format("{}:{}", has_ipv6 ? "[::]" : "0.0.0.0", port));
+}
+
+}  // namespace
+
+Result<Listener> listen(std::string_view address, const ListenOptions& options) {
+  const Address wanted = DUNLIN_TRY(address_to_bind(address));
+  const std::string path = wanted.family() == Address::Family::local ? wanted.host() : "";
+  const bool has_file = !path.empty() && !path.starts_with('@');
+  if (has_file && Listener::SocketFile::inode_at(path) != 0 && nobody_listens_at(SocketAddress(wanted))) {
+    unlink(path.c_str());
+  }
+  Result<UniqueFd> fd = bind_and_listen(wanted, options);
+  if (!fd) return fail(fd.error().wrap(fmt::format("listen on {}", address)));
+
+  Listener listener;
+  listener.address_ = SocketAddress::of(fd->get()).to_address();
+  listener.socket_ = detail::Socket(*std::move(fd));
+  if (has_file) listener.file_ = std::make_unique<Listener::SocketFile>(path);
+  return listener;
+}
+
+Listener::Listener() noexcept = default;
+Listener::Listener(Listener&& other) noexcept = default;
+
+Listener& Listener::operator=(Listener&& other) noexcept {
+  Listener taken(std::move(other));
+  std::swap(socket_, taken.socket_);
+  std::swap(address_, taken.address_);
+  std::swap(file_, taken.file_);
+  return *this;
+}
+
+Listener::~Listener() {
+  close();
+}
+
+void Listener::close() noexcept {
+  if (file_) file_->remove();
+  socket_.close();
+}
+
+Result<Conn> Listener::accept(const Context& ctx) {
+  SocketAddress peer;
+  const std::size_t fd =
+      DUNLIN_TRY(socket_.retry(ctx, detail::Direction::in, [&](int listener) { return accept_one(listener, peer); }));
+  return make_conn(fd, peer);
+}
+
+std::optional<Conn> Listener::accept_waiting() {
+  SocketAddress peer;
+  const Result<std::size_t> fd = socket_.control([&](int listener) { return accept_one(listener, peer); });
+  return fd ? std::optional(make_conn(*fd, peer)) : std::nullopt;
+}
+
+}  // namespace dunlin::net

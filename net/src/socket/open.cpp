@@ -1,0 +1,32 @@
+#include "socket/open.hpp"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+namespace dunlin::detail {
+namespace {
+
+// A peer that vanished without a word is found after five minutes and nine probes. Go starts at 15 s, which at
+// a million idle connections would be 67,000 probes a second.
+constexpr int keepalive_idle_seconds = 300;
+constexpr int keepalive_interval_seconds = 15;
+
+}  // namespace
+
+Result<> set_option(int fd, int level, int name, int value) noexcept {
+  return check_call(setsockopt(fd, level, name, &value, sizeof value));
+}
+
+Result<UniqueFd> open_stream_socket(int family) {
+  UniqueFd fd(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  DUNLIN_TRY(check_call(fd.get()));
+  if (family == AF_UNIX) return fd;
+  DUNLIN_TRY(set_option(fd.get(), IPPROTO_TCP, TCP_NODELAY, 1));
+  DUNLIN_TRY(set_option(fd.get(), SOL_SOCKET, SO_KEEPALIVE, 1));
+  DUNLIN_TRY(set_option(fd.get(), IPPROTO_TCP, TCP_KEEPIDLE, keepalive_idle_seconds));
+  DUNLIN_TRY(set_option(fd.get(), IPPROTO_TCP, TCP_KEEPINTVL, keepalive_interval_seconds));
+  return fd;
+}
+
+}  // namespace dunlin::detail

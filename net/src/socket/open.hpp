@@ -1,0 +1,20 @@
+#pragma once
+
+#include <dunlin/core/result.hpp>
+#include <dunlin/detail/per_thread.hpp>
+#include <dunlin/detail/unique_fd.hpp>
+
+namespace dunlin::detail {
+
+/// A non-blocking stream socket with dunlin's TCP settings, which the connections of a listener inherit.
+Result<UniqueFd> open_stream_socket(int family);
+
+Result<> set_option(int fd, int level, int name, int value) noexcept;
+
+/// The outcome of a system call that returned `status`.
+inline Result<> check_call(int status) noexcept {
+  if (status < 0) return fail(system_error(last_errno()));
+  return {};
+}
+
+}  // namespace dunlin::detail

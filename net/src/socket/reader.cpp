@@ -1,0 +1,55 @@
+#include <dunlin/detail/conn_access.hpp>
+#include <dunlin/net/reader.hpp>
+
+#include <algorithm>
+
+namespace dunlin::net {
+
+Result<std::string> Reader::read_line(const Context& ctx) {
+  DUNLIN_TRY(ctx.check());
+  for (bool ended = false;;) {
+    const std::string_view bytes = buffer_.view();
+    const std::size_t newline = bytes.find('\n', searched_);
+    const bool complete = newline != std::string_view::npos;
+    std::string_view line = bytes.substr(0, newline);
+    searched_ = line.size();
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (line.size() > options_.max_line) {
+      return fail(Errc::too_large, fmt::format("a line is longer than {} bytes", options_.max_line));
+    }
+    if (complete || ended) {
+      std::string result(line);
+      consume(complete ? newline + 1 : bytes.size());
+      return result;
+    }
+    const Result<std::size_t> more = detail::ConnAccess::socket(conn_).read(ctx, buffer_);
+    ended = !more && more.error() == Errc::eof && !buffer_.empty();
+    if (!more && !ended) return fail(more.error());
+  }
+}
+
+Result<> Reader::read_exact(const Context& ctx, std::span<char> buffer) {
+  DUNLIN_TRY(ctx.check());
+  // The bytes gather here, and not in the caller's buffer, so that a timeout loses none.
+  while (buffer_.size() < buffer.size()) {
+    buffer_.reserve(buffer.size() - buffer_.size());
+    DUNLIN_TRY(detail::ConnAccess::socket(conn_).read(ctx, buffer_));
+  }
+  consume(buffer_.view().copy(buffer.data(), buffer.size()));
+  return {};
+}
+
+Result<std::size_t> Reader::read(const Context& ctx, std::span<char> buffer) {
+  if (buffer_.empty()) return conn_.read(ctx, buffer);
+  const std::size_t count = std::min(buffer.size(), buffer_.size());
+  DUNLIN_TRY(read_exact(ctx, buffer.first(count)));
+  return count;
+}
+
+void Reader::consume(std::size_t count) noexcept {
+  buffer_.consume(count);
+  searched_ -= std::min(searched_, count);
+  if (buffer_.empty()) buffer_.reset();
+}
+
+}  // namespace dunlin::net
