@@ -1,0 +1,20 @@
+#pragma once
+
+#include <dunlin/http.hpp>
+
+#include <expected>
+#include <string>
+
+namespace demo {
+
+struct Flags {
+  std::string listen = "127.0.0.1:8080";
+  dunlin::Options runtime;
+  dunlin::http::ServeOptions server;
+  bool lab = false;
+};
+
+/// The flags; or, once help or an error has been printed, the exit status.
+std::expected<Flags, int> parse_flags(int argc, char** argv);
+
+}  // namespace demo

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <dunlin/detail/buffer.hpp>
+
+#include <cstddef>
+#include <initializer_list>
+#include <iterator>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace dunlin::detail {
+struct HeadersAccess;
+}
+
+namespace dunlin::http {
+
+struct Field {
+  std::string_view name;
+  std::string_view value;
+
+  friend bool operator==(const Field&, const Field&) = default;
+};
+
+/// Header fields, in order. Names match in any case. A change may invalidate the views that were taken before it.
+class Headers {
+ public:
+  class Iterator {
+   public:
+    using iterator_category = std::forward_iterator_tag;
+    using value_type = Field;
+    using difference_type = std::ptrdiff_t;
+
+    Iterator() noexcept = default;
+    explicit Iterator(std::string_view lines) noexcept : rest_(lines) { ++*this; }
+
+    Field operator*() const noexcept { return field_; }
+    const Field* operator->() const noexcept { return &field_; }
+    Iterator& operator++() noexcept;
+    Iterator operator++(int) noexcept {
+      const Iterator before = *this;
+      ++*this;
+      return before;
+    }
+    bool operator==(const Iterator& other) const noexcept { return field_.name.data() == other.field_.name.data(); }
+
+   private:
+    std::string_view rest_;
+    Field field_;
+  };
+
+  Headers() noexcept = default;
+  Headers(std::initializer_list<Field> fields);
+  Headers(const Headers& other) : Headers() { own(other.lines_); }
+  Headers(Headers&& other) noexcept { *this = std::move(other); }
+  Headers& operator=(const Headers& other);
+  Headers& operator=(Headers&& other) noexcept;
+  ~Headers() = default;
+
+  /// The first value of `name`.
+  [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const noexcept;
+  [[nodiscard]] std::vector<std::string_view> all(std::string_view name) const;
+  [[nodiscard]] bool contains(std::string_view name) const noexcept { return get(name).has_value(); }
+
+  /// Adds a field. CR, LF and other control characters in `value` become spaces, so it cannot start another field.
+  /// Panics if `name` is not a token.
+  Headers& add(std::string_view name, std::string_view value);
+  /// The same, in place of any fields of that name.
+  Headers& set(std::string_view name, std::string_view value);
+  Headers& remove(std::string_view name);
+
+  [[nodiscard]] bool empty() const noexcept { return lines_.empty(); }
+  [[nodiscard]] Iterator begin() const noexcept { return Iterator(lines_); }
+  [[nodiscard]] Iterator end() const noexcept { return {}; }
+
+ private:
+  friend struct detail::HeadersAccess;
+
+  void own(std::string_view lines);
+  void adopt(detail::Buffer lines) noexcept;
+
+  // The fields are kept as they are on the wire, so a request's need no parsing and a response's no formatting.
+  std::string_view lines_;  // in owned_, in a constant, or in a request's buffer
+  detail::Buffer owned_;
+  bool borrowed_ = false;  // from a request's buffer, and so copied even by a move
+};
+
+}  // namespace dunlin::http

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <dunlin/core/context.hpp>
+#include <dunlin/detail/respond.hpp>
+#include <dunlin/http/router.hpp>
+#include <dunlin/net/listener.hpp>
+#include <dunlin/net/serve.hpp>
+
+#include <cstddef>
+#include <source_location>
+#include <string_view>
+
+namespace dunlin::http {
+
+using dunlin::draining;
+
+/// Every limit is on. `Duration::max()` lifts a timeout.
+struct ServeOptions {
+  /// For a request's line and headers, from their first byte; and for a new connection to send that byte. 408.
+  Duration header_timeout = 10s;
+  /// How long the server waits, in all, for each 16 KiB of a request's body. 408.
+  Duration body_timeout = 30s;
+  /// For the client to make room for each 256 KiB of a response.
+  Duration write_timeout = 30s;
+  /// Between a connection's requests.
+  Duration idle_timeout = 120s;
+  /// How long requests may go on after the server's Context has ended, before their own Contexts end.
+  Duration drain_timeout = 30s;
+  /// A request's line and headers together. 431, or 414 if the line alone is longer.
+  std::size_t max_header = std::size_t{32} << 10;
+  /// A request's body, however it is read. 413.
+  std::size_t max_body = std::size_t{8} << 20;
+};
+
+}  // namespace dunlin::http
+
+namespace dunlin::detail {
+Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handler, const http::ServeOptions& options,
+                    std::source_location site);
+}
+
+namespace dunlin::http {
+
+/// Serves HTTP with a goroutine for each connection, until `ctx` ends. Then it stops accepting, closes idle
+/// connections and finishes the requests in flight. It returns when every handler has: success, or
+/// `Errc::deadline_exceeded` if `drain_timeout` cut any off.
+///
+/// A request's Context has the values of `ctx`. A handler that throws costs one 500, one log entry and one count.
+template <Handler F>
+[[nodiscard]] Result<> serve(const Context& ctx, net::Listener listener, F&& handler, const ServeOptions& options = {},
+                             std::source_location site = std::source_location::current()) {
+  const auto call = [&](Request& request) { return detail::respond(handler, request); };
+  return detail::serve_http(ctx, std::move(listener), call, options, site);
+}
+
+/// The same, listening on `address`.
+template <Handler F>
+[[nodiscard]] Result<> serve(const Context& ctx, std::string_view address, F&& handler,
+                             const ServeOptions& options = {},
+                             std::source_location site = std::source_location::current()) {
+  net::Listener listener = DUNLIN_TRY(net::listen(address));
+  return http::serve(ctx, std::move(listener), std::forward<F>(handler), options, site);
+}
+
+}  // namespace dunlin::http

@@ -1,0 +1,126 @@
+#include <dunlin/detail/log.hpp>
+#include <dunlin/http/headers.hpp>
+
+#include <stdexcept>
+
+#include "message/syntax.hpp"
+
+namespace dunlin::http {
+namespace {
+
+using detail::Buffer;
+
+constexpr std::size_t punctuation_size = 4;  // ": " and CRLF
+
+void check_name(std::string_view name) {
+  if (!detail::is_token(name)) {
+    throw std::invalid_argument(fmt::format("\"{}\" is not a valid header name", detail::printable(name)));
+  }
+}
+
+void append_field(Buffer& lines, std::string_view name, std::string_view value) {
+  lines.append(name);
+  lines.append(": ");
+  lines.append(value);
+  std::ranges::replace_if(
+      lines.span().last(value.size()), [](char c) { return detail::is_control(c) && c != '\t'; }, ' ');
+  lines.append("\r\n");
+}
+
+Buffer lines_without(const Headers& headers, std::string_view name) {
+  Buffer lines;
+  for (const Field field : headers) {
+    if (!detail::equal_in_any_case(field.name, name)) append_field(lines, field.name, field.value);
+  }
+  return lines;
+}
+
+}  // namespace
+
+Headers::Iterator& Headers::Iterator::operator++() noexcept {
+  if (rest_.empty()) {
+    field_ = {};
+    return *this;
+  }
+  std::string_view line = detail::take_until(rest_, '\n');
+  line.remove_suffix(1);
+  field_.name = detail::take_until(line, ':');
+  field_.value = detail::trim(line);
+  return *this;
+}
+
+Headers::Headers(std::initializer_list<Field> fields) {
+  for (const Field& field : fields) add(field.name, field.value);
+}
+
+Headers& Headers::operator=(const Headers& other) {
+  if (this != &other) own(other.lines_);
+  return *this;
+}
+
+Headers& Headers::operator=(Headers&& other) noexcept {
+  if (other.borrowed_) return *this = other;
+  owned_ = std::move(other.owned_);
+  lines_ = std::exchange(other.lines_, {});
+  borrowed_ = false;
+  return *this;
+}
+
+void Headers::own(std::string_view lines) {
+  Buffer copy;
+  copy.append(lines);
+  adopt(std::move(copy));
+}
+
+void Headers::adopt(Buffer lines) noexcept {
+  owned_ = std::move(lines);
+  lines_ = owned_.view();
+  borrowed_ = false;
+}
+
+std::optional<std::string_view> Headers::get(std::string_view name) const noexcept {
+  for (const Field field : *this) {
+    if (detail::equal_in_any_case(field.name, name)) return field.value;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string_view> Headers::all(std::string_view name) const {
+  std::vector<std::string_view> values;
+  for (const Field field : *this) {
+    if (detail::equal_in_any_case(field.name, name)) values.push_back(field.value);
+  }
+  return values;
+}
+
+// In all three, `name` and `value` may be views of these very lines, which must stay put until they have been copied.
+
+Headers& Headers::add(std::string_view name, std::string_view value) {
+  check_name(name);
+  const std::size_t size = name.size() + value.size() + punctuation_size;
+  Buffer lines;
+  if (owned_.room().size() >= size) {
+    lines = std::move(owned_);
+  } else {
+    lines.reserve(lines_.size() + size);
+    lines.append(lines_);
+  }
+  append_field(lines, name, value);
+  adopt(std::move(lines));
+  return *this;
+}
+
+Headers& Headers::set(std::string_view name, std::string_view value) {
+  if (!contains(name)) return add(name, value);
+  Buffer lines = lines_without(*this, name);
+  append_field(lines, name, value);
+  adopt(std::move(lines));
+  return *this;
+}
+
+Headers& Headers::remove(std::string_view name) {
+  if (contains(name)) adopt(lines_without(*this, name));
+  return *this;
+}
+
+}  // namespace dunlin::http

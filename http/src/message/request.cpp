@@ -1,0 +1,65 @@
+#include <dunlin/http/request.hpp>
+
+#include "message/access.hpp"
+#include "message/pattern.hpp"
+#include "message/syntax.hpp"
+
+namespace dunlin::http {
+
+Result<std::size_t> BodyReader::read(const Context& ctx, std::span<char> buffer) {
+  if (buffer.empty()) return 0;
+  if (unread_.empty()) unread_ = DUNLIN_TRY(source_.next(ctx));
+  if (unread_.empty()) return dunlin::fail(Errc::eof);
+  const std::size_t count = unread_.copy(buffer.data(), buffer.size());
+  unread_.remove_prefix(count);
+  return count;
+}
+
+Request::Request(const detail::RequestHead& head, detail::BodySource& body, const net::Address& remote,
+                 Context ctx) noexcept
+    : head_(head), remote_(remote), ctx_(std::move(ctx)), reader_(body) {
+  detail::HeadersAccess::borrow(headers_, head.header_lines);
+}
+
+std::string_view Request::path() const {
+  return decode(head_.path);
+}
+
+// Walking the pattern beside the path costs less than recording every parameter of every request.
+std::string_view Request::param(std::string_view name) const {
+  std::string_view pattern = route_;
+  std::string_view path = head_.path;
+  while (!pattern.empty() && !path.empty()) {
+    const detail::PatternSegment segment(detail::take_segment(pattern));
+    const std::string_view value =
+        segment.kind == detail::PatternSegment::rest ? path.substr(1) : detail::take_segment(path);
+    if (segment.kind != detail::PatternSegment::literal && segment.name == name) return decode(value);
+  }
+  return {};
+}
+
+std::string_view Request::decode(std::string_view raw) const {
+  if (!raw.contains('%')) return raw;
+  const auto known = std::ranges::find(decoded_, raw, &Decoded::raw);
+  if (known != decoded_.end()) return known->text;
+  decoded_.push_front({.raw = raw, .text = detail::percent_decode(raw)});
+  return decoded_.front().text;
+}
+
+const Query& Request::query() const {
+  if (!query_) query_.emplace(head_.query);
+  return *query_;
+}
+
+Result<std::string_view> Request::body() {
+  if (body_) return *body_;
+  while (!reader_.source_.finished()) {
+    gathered_ += std::exchange(reader_.unread_, {});
+    reader_.unread_ = DUNLIN_TRY(reader_.source_.next(ctx_));
+  }
+  // A body that came in one piece is used where it lies.
+  const std::string_view last = std::exchange(reader_.unread_, {});
+  return body_.emplace(gathered_.empty() ? last : std::string_view(gathered_ += last));
+}
+
+}  // namespace dunlin::http

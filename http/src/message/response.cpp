@@ -1,0 +1,51 @@
+#include <dunlin/detail/log.hpp>
+#include <dunlin/detail/recover.hpp>
+#include <dunlin/detail/respond.hpp>
+
+#include "message/access.hpp"
+#include "message/failure.hpp"
+#include "message/syntax.hpp"
+
+namespace dunlin::detail {
+
+http::Response text_response(std::string body, int status) {
+  return {status, HeadersAccess::constant("Content-Type: text/plain; charset=utf-8\r\n"), std::move(body)};
+}
+
+// Declared in http/json.hpp, which is slow to compile.
+http::Response json_response(std::string body, int status) {
+  return {status, HeadersAccess::constant("Content-Type: application/json\r\n"), scrub_utf8(std::move(body))};
+}
+
+http::Response status_response(int status, std::string_view message) {
+  // A message may quote the request, so a browser must not guess that it is HTML.
+  constexpr std::string_view lines = "Content-Type: text/plain; charset=utf-8\r\nX-Content-Type-Options: nosniff\r\n";
+  return {status, HeadersAccess::constant(lines),
+          fmt::format("{}\n", message.empty() ? http::reason_phrase(status) : message)};
+}
+
+http::Response failure_response(const Error& error) {
+  const bool for_client = error.code().category() == http::status_category();
+  return status_response(http::status_of(error), for_client ? error.message() : "");
+}
+
+std::string describe(const http::Request& request) {
+  return fmt::format("{} {}", request.method(), RequestAccess::raw_path(request));
+}
+
+http::Response error_response(const Error& error, const http::Request& request) {
+  // A cancellation is routine, and a panic has been logged where it was recovered.
+  const bool unexplained = http::status_of(error) == 500 && error.code().category() != http::status_category() &&
+                           error != Errc::canceled && error != Errc::panicked;
+  if (unexplained) log("{}: {}", describe(request), printable(error.message()));
+  return failure_response(error);
+}
+
+http::Response respond_or_recover(HandlerRef handler, http::Request& request) {
+  http::Response response;
+  if (!recover([&] { response = handler(request); }, [&] { return describe(request); }))
+    response = status_response(500);
+  return response;
+}
+
+}  // namespace dunlin::detail

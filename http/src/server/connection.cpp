@@ -1,0 +1,72 @@
+#include "server/connection.hpp"
+
+#include <dunlin/detail/recover.hpp>
+
+#include "server/exchange.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+/// A request may be on its way when the drain begins. An idle connection waits this long for it, and the response
+/// then says "Connection: close"; so a client that is busy never finds its connection gone.
+constexpr Duration drain_grace = 100ms;
+
+/// Some clients send a CRLF or two after a body. That is not the start of a request.
+constexpr std::size_t most_blank_bytes = 4;
+
+}  // namespace
+
+std::optional<TimePoint> Connection::resume(Event event) {
+  Transport transport(conn_, server_.options, server_.acceptor.local_shard().handlers);
+  switch (event) {
+    case Event::start:
+      wait_at_most(server_.options.header_timeout);
+      if (!listen(seat_.shard().drain)) interrupt();
+      break;
+    case Event::input:
+      if (!serve_input(transport)) return std::nullopt;
+      break;
+    case Event::stalled:
+      if (!transport.flush()) return std::nullopt;
+      wait_at_most(server_.options.idle_timeout);
+      break;
+    case Event::interrupt:
+      idle_deadline_ = std::min(idle_deadline_, after(std::min(drain_grace, server_.options.drain_timeout)));
+      break;
+    case Event::timeout: return std::nullopt;
+  }
+  return idle_deadline_;
+}
+
+/// Answers the requests that have come. Returns whether the connection stays open.
+bool Connection::serve_input(Transport& transport) {
+  if (const Result<std::size_t> count = socket().try_read(transport.input); !count) {
+    if (count.error() != Errc::eof) count_connection_error();
+    std::ignore = transport.flush();  // a client that has half-closed may still be reading
+    return false;
+  }
+  if (!has_request(transport.input)) return true;
+  do {
+    blank_bytes_ = 0;
+    if (!Exchange(server_, transport, seat_.shard().drain).run()) return false;
+  } while (has_request(transport.input));
+
+  if (!transport.post() && !transport.flush()) return false;
+  wait_at_most(server_.options.idle_timeout);
+  return true;
+}
+
+bool Connection::has_request(Buffer& input) noexcept {
+  const std::string_view bytes = input.view();
+  if (blank_bytes_ + bytes.size() > most_blank_bytes || bytes.find_first_not_of("\r\n") != std::string_view::npos) {
+    return true;
+  }
+  blank_bytes_ += static_cast<std::uint8_t>(bytes.size());
+  return false;
+}
+
+void Connection::wait_at_most(Duration timeout) noexcept {
+  idle_deadline_ = after(seat_.shard().drain.done() ? std::min(timeout, drain_grace) : timeout);
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,131 @@
+#include "server/exchange.hpp"
+
+#include <dunlin/detail/hooks.hpp>
+#include <dunlin/detail/log.hpp>
+#include <dunlin/detail/recover.hpp>
+
+#include "message/failure.hpp"
+#include "server/response_stream.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+/// A larger body is written from where it is, and more output than this does not wait for the next response.
+constexpr std::size_t most_coalesced = std::size_t{32} << 10;
+
+}  // namespace
+
+bool Exchange::run() {
+  const Result<> head = read_head();
+  if (!head) {
+    note_cut_off();
+    refuse(head.error());
+    return false;
+  }
+  const bool keep_alive = serve();
+  note_cut_off();
+  if (!keep_alive) close();
+  return keep_alive;
+}
+
+Result<> Exchange::read_head() {
+  if (DUNLIN_TRY(parser_.parse_head(transport_.input))) return {};
+  // Earlier responses must not wait for this request.
+  DUNLIN_TRY(transport_.flush());
+  const Context ctx = transport_.context().with_timeout(server_.options.header_timeout);
+  do {
+    const Result<std::size_t> count = transport_.fill(ctx);
+    if (count) continue;
+    if (count.error() == Errc::deadline_exceeded) return http::fail(408, "the headers came too slowly");
+    return http::fail(400, "the connection ended before the headers did");
+  } while (!DUNLIN_TRY(parser_.parse_head(transport_.input)));
+  return {};
+}
+
+/// Returns whether the connection can be used again.
+bool Exchange::serve() {
+  // Reading a body parks, perhaps in another goroutine; so earlier responses go now.
+  if (!body_.finished() && !transport_.output.empty() && !transport_.flush()) return false;
+
+  http::Request request(parser_.head(), body_, transport_.remote_address(), transport_.context());
+  http::Response response = call_handler(request);
+  if (response.status < 200 || response.status > 999) {
+    log("{}: {} cannot be a response's status", describe(request), response.status);
+    response = status_response(500);
+  }
+
+  // A stream may still want the body, and a client cannot be invited once the response has begun.
+  if (response.stream) {
+    std::ignore = body_.invite();
+  } else {
+    body_.discard();
+  }
+  if (const std::optional<Error>& fault = body_.fault()) {
+    count_connection_error();
+    if (response.status < 400 || response.stream) response = failure_response(*fault);
+  }
+  return send(response, request);
+}
+
+http::Response Exchange::call_handler(http::Request& request) {
+  if (transport_.output.empty()) return respond_or_recover(server_.handler, request);
+  // The responses to earlier pipelined requests wait for this one only as long as it does not park.
+  const auto post = [this] { transport_.post(); };
+  const BeforePark hook(post);
+  return respond_or_recover(server_.handler, request);
+}
+
+bool Exchange::send(http::Response& response, const http::Request& request) {
+  const bool body_is_settled = !body_.fault() && (body_.finished() || response.stream);
+  const ResponseFraming framing = write_head(transport_.output, response, terms(body_is_settled && !drain_.done()));
+
+  if (framing.body != ResponseFraming::Body::none) {
+    if (response.stream) {
+      if (!send_stream(response.stream, framing, transport_, request)) return false;
+    } else if (response.body.size() <= most_coalesced) {
+      transport_.output.append(response.body);
+    } else if (!transport_.flush(transport_.context(), response.body)) {
+      return false;
+    }
+  }
+  if ((transport_.output.size() > most_coalesced || (response.stream && !body_.finished())) && !transport_.flush()) {
+    return false;
+  }
+  if (response.stream) body_.discard();
+  return framing.keep_alive && body_.finished();
+}
+
+ResponseTerms Exchange::terms(bool may_keep_alive) const noexcept {
+  return {
+      .head_only = parser_.head().method == "HEAD",
+      .http_1_0 = parser_.framing().http_1_0,
+      .keep_alive = may_keep_alive && parser_.framing().keep_alive,
+  };
+}
+
+/// Nothing that follows a bad head can be trusted, so the connection ends with the answer.
+void Exchange::refuse(const Error& error) {
+  count_connection_error();
+  const http::Response response = status_response(http::status_of(error), error.message());
+  if (write_head(transport_.output, response, terms(false)).body != ResponseFraming::Body::none) {
+    transport_.output.append(response.body);
+  }
+  transport_.linger();
+}
+
+void Exchange::close() {
+  const bool client_is_done = !parser_.framing().keep_alive && body_.finished() && transport_.input.empty();
+  if (transport_.context().done()) {
+    transport_.post();  // the drain has run out, so the response goes only if it can go at once
+  } else if (client_is_done) {
+    std::ignore = transport_.flush();
+  } else {
+    transport_.linger();
+  }
+}
+
+void Exchange::note_cut_off() noexcept {
+  if (transport_.context().done()) server_.cut_off = true;
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "server/request_body.hpp"
+#include "server/server.hpp"
+#include "server/transport.hpp"
+#include "wire/request_parser.hpp"
+#include "wire/response_writer.hpp"
+
+namespace dunlin::detail {
+
+/// One HTTP/1 request and its response.
+class Exchange {
+ public:
+  Exchange(Server& server, Transport& transport, const Context& drain) noexcept
+      : server_(server),
+        transport_(transport),
+        drain_(drain),
+        parser_(server.options.max_header, server.options.max_body),
+        body_(parser_, transport, server.options.body_timeout) {}
+
+  /// Serves the request that starts the input. Returns true if another may follow; the response may then still be in
+  /// the output, so that the responses to pipelined requests leave together. Otherwise the connection is ready to
+  /// close.
+  bool run();
+
+ private:
+  bool serve();
+  Result<> read_head();
+  http::Response call_handler(http::Request& request);
+  bool send(http::Response& response, const http::Request& request);
+  [[nodiscard]] ResponseTerms terms(bool may_keep_alive) const noexcept;
+  void refuse(const Error& error);
+  void close();
+  void note_cut_off() noexcept;
+
+  Server& server_;
+  Transport& transport_;
+  const Context& drain_;
+  RequestParser parser_;
+  RequestBody body_;
+};
+
+}  // namespace dunlin::detail

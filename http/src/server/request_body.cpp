@@ -1,0 +1,77 @@
+#include "server/request_body.hpp"
+
+#include "wire/response_writer.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+/// A timeout for each read would let a client hold a goroutine with a byte now and then. One for the whole body would
+/// cut off a large upload.
+constexpr std::size_t bytes_per_timeout = std::size_t{16} << 10;
+
+constexpr std::size_t bulk_read_size = std::size_t{60} << 10;
+
+/// Past this, a new connection is cheaper.
+constexpr std::size_t most_discarded = std::size_t{256} << 10;
+
+}  // namespace
+
+Result<std::string_view> RequestBody::next(const Context& ctx) {
+  if (fault_) return fail(*fault_);
+  DUNLIN_TRY(invite());
+  for (;;) {
+    Result<std::string_view> piece = parser_.parse_body(transport_.input);
+    if (!piece) return blame_client(fail(piece.error()));
+    if (!piece->empty() || parser_.finished()) return piece;
+    DUNLIN_TRY(wait_for_more(ctx));
+  }
+}
+
+bool RequestBody::awaits_invitation() const noexcept {
+  return parser_.framing().expects_continue && !invited_ && !parser_.finished();
+}
+
+Result<> RequestBody::invite() {
+  if (!awaits_invitation()) return {};
+  invited_ = true;
+  if (!transport_.flush(transport_.context(), continue_response))
+    return blame_client(http::fail(400, "the client has gone"));
+  return {};
+}
+
+Result<> RequestBody::wait_for_more(const Context& ctx) {
+  // The parser has consumed all of the input, so none is lost with the buffer.
+  if (!std::exchange(head_kept_, true)) head_bytes_ = std::move(transport_.input);
+  if (received_ >= bytes_per_timeout) {
+    received_ = 0;
+    patience_ = timeout_;
+    transport_.input.reserve(bulk_read_size);  // a client that sends this much gets room for large reads
+  }
+
+  const TimePoint start = now();
+  const Result<std::size_t> count = transport_.fill(ctx.with_timeout(patience_));
+  patience_ -= now() - start;
+  if (count) {
+    received_ += *count;
+    return {};
+  }
+  DUNLIN_TRY(ctx.check());
+  if (count.error() == Errc::deadline_exceeded) return blame_client(http::fail(408, "the body came too slowly"));
+  return blame_client(http::fail(400, "the connection ended before the body did"));
+}
+
+std::unexpected<Error> RequestBody::blame_client(std::unexpected<Error> fault) {
+  fault_ = fault.error();
+  return fault;
+}
+
+void RequestBody::discard() {
+  if (awaits_invitation() || parser_.declared_remainder() > most_discarded) return;
+  for (std::size_t dropped = 0; !finished() && dropped <= most_discarded;) {
+    const Result<std::string_view> piece = next(transport_.context());
+    if (!piece) return;
+    dropped += piece->size();
+  }
+}
+
+}  // namespace dunlin::detail
