@@ -1,0 +1,93 @@
+# shellcheck shell=bash
+# What ./dev needs, and how it gets it. Each function installs only what is missing, and says so.
+
+say() { printf 'dev: %s\n' "$*" >&2; }
+
+die() {
+  say "$*"
+  exit 1
+}
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+is_installed() {
+  [ "$(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
+}
+
+need_packages() {
+  local package missing=()
+  command -v apt-get >/dev/null || die "this needs Debian 12 or 13; elsewhere, install $* and use CMake directly"
+  for package; do is_installed "$package" || missing+=("$package"); done
+  [ ${#missing[@]} = 0 ] && return
+  say "installing ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# need_conda PROGRAM PACKAGE: for a program that Debian lacks, or has too old.
+need_conda() {
+  local prefix=$PWD/.deps/$1
+  PATH=$prefix/bin:$PATH
+  command -v "$1" >/dev/null && return
+  command -v micromamba >/dev/null || die "$1 is not on the PATH; install it, or micromamba to have it fetched"
+  say "installing $2 from conda-forge into .deps/$1"
+  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$2"
+}
+
+# Debian 12's llhttp accepts a bare CR in a header block. Debian 13's needs only libc, so it is unpacked into .deps/,
+# with a source list and a state folder of its own: the system's apt set-up is not touched.
+need_llhttp_of_debian_13() {
+  [ -f .deps/usr/include/llhttp.h ] && return
+  say "unpacking Debian 13's libllhttp-dev into .deps/"
+  local state=$PWD/.deps/apt mirror
+  as_root apt-get update -qq
+  # shellcheck disable=SC2016  # apt expands these
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' 'Origin: Debian' | sed -n 1p)
+  [ -n "$mirror" ] || die "apt has no Debian mirror to fetch llhttp from"
+  mkdir -p "$state/lists/partial"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$state/sources.list"
+  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-
+    -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state" -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update
+  (cd "$state" && "${apt[@]}" download libllhttp-dev)
+  dpkg -x "$state"/libllhttp-dev_*.deb .deps
+  rm -rf "$state"
+}
+
+need_build_tools() {
+  local common=(g++ cmake ninja-build pkgconf liburing-dev libfmt-dev libcli11-dev libgtest-dev libgmock-dev)
+  if grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release; then
+    need_packages "${common[@]}" libboost-context1.81-dev libboost-json1.81-dev
+    need_llhttp_of_debian_13
+  else
+    need_packages "${common[@]}" libboost-context-dev libboost-json-dev libllhttp-dev
+  fi
+}
+
+need_test_tools() {
+  need_packages curl python3
+}
+
+need_check_tools() {
+  need_packages git clang-19 clang-format-19 clang-tidy-19 shellcheck mypy
+  need_conda ruff ruff
+}
+
+# Installing nginx would also start it, on port 80 of every interface. It is only unpacked.
+need_nginx() {
+  PATH=$PWD/.deps/usr/sbin:$PATH
+  [ -x .deps/usr/sbin/nginx ] && return
+  need_packages libpcre2-8-0 zlib1g openssl
+  say "unpacking nginx into .deps/"
+  as_root apt-get update -qq
+  mkdir -p .deps
+  (cd .deps && apt-get -qq -o "APT::Sandbox::User=$(id -un)" download nginx && dpkg -x nginx_*.deb . && rm nginx_*.deb)
+}
+
+need_bench_tools() {
+  need_packages python3 wrk util-linux
+  need_nginx
+  need_conda go go-nocgo=1.26
+}
