@@ -26,11 +26,12 @@ double parse_quantity(const std::string& flag, std::string_view text, const std:
   return number * unit->second;
 }
 
-void add_duration(CLI::App& app, const std::string& flag, Duration& value, const std::string& help) {
-  const auto parse = [flag, &value](const std::string& text) {
+void add_duration(CLI::App& app, const std::string& flag, Duration& value, Duration least, const std::string& help) {
+  const auto parse = [flag, &value, least](const std::string& text) {
     value = Duration(static_cast<Duration::rep>(
         parse_quantity(flag, text, {{"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}},
                        "a duration such as 250ms, 5s or 2m")));
+    if (value < least) throw CLI::ValidationError(flag, "it must be above zero");
   };
   app.add_option_function<std::string>(flag, parse, help)
       ->type_name("DURATION")
@@ -60,9 +61,9 @@ std::expected<Flags, int> parse_flags(int argc, char** argv) {
     flags.runtime.poller = *poller;
   };
   app.add_option_function<std::string>("--poller", set_poller, "auto, io_uring or epoll")->default_str("auto");
-  add_duration(app, "--header-timeout", flags.server.header_timeout, "For a request's headers");
-  add_duration(app, "--idle-timeout", flags.server.idle_timeout, "Between a connection's requests");
-  add_duration(app, "--drain-timeout", flags.server.drain_timeout, "For requests in flight, after SIGTERM");
+  add_duration(app, "--header-timeout", flags.server.header_timeout, 1ns, "For a request's headers");
+  add_duration(app, "--idle-timeout", flags.server.idle_timeout, 1ns, "Between a connection's requests");
+  add_duration(app, "--drain-timeout", flags.server.drain_timeout, 0s, "For requests in flight, after SIGTERM");
   add_size(app, "--max-body", flags.server.max_body, "The largest request body");
   app.add_flag("--lab", flags.lab, "Add the routes that misbehave on purpose");
 

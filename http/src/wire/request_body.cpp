@@ -48,7 +48,7 @@ Result<std::string_view> RequestParser::parse_chunks(Buffer& input) {
   if (!over_limit()) count_framing(end);
 
   // A size that is merely announced is enough to refuse, before the client has sent the chunk.
-  const bool in_chunk = status == HPE_OK && llhttp_.content_length != 0 && (llhttp_.flags & F_TRAILING) == 0;
+  const bool in_chunk = (llhttp_.flags & F_TRAILING) == 0;
   if (content_size_ > max_body_ || (in_chunk && llhttp_.content_length > max_body_ - content_size_)) {
     return body_too_large();
   }

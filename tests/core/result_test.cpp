@@ -1,0 +1,46 @@
+#include "support/go_test.hpp"
+
+namespace test {
+namespace {
+
+Result<int> half(int number) {
+  if (number % 2 != 0) return fail(std::errc::invalid_argument, fmt::format("{} is odd", number));
+  return number / 2;
+}
+
+Result<std::unique_ptr<int>> boxed_quarter(int number) {
+  const int halved = DUNLIN_TRY(half(number));
+  const int quarter = DUNLIN_TRY(half(halved));
+  return std::make_unique<int>(quarter);
+}
+
+TEST(ResultUnit, TryUnwrapsAValueOrReturnsTheError) {
+  const auto unbox = [](int number) -> Result<int> {
+    const std::unique_ptr<int> box = DUNLIN_TRY(boxed_quarter(number));
+    return *box;
+  };
+  EXPECT_EQ(unbox(12), 3);
+  EXPECT_EQ(message_of(unbox(6)), "3 is odd");
+}
+
+TEST(ResultUnit, ErrorsCompareByCodeAlone) {
+  EXPECT_EQ(Error(Errc::full, "no room"), Errc::full);
+  EXPECT_NE(Error(Errc::full), Errc::empty);
+  EXPECT_EQ(Error(std::error_code(ENOENT, std::system_category())), std::errc::no_such_file_or_directory);
+  EXPECT_NE(Error(Errc::canceled), std::errc::operation_not_permitted);  // both are 1
+}
+
+TEST(ResultUnit, WrappingKeepsTheCodeAndAddsToTheMessage) {
+  const Error error = Error(Errc::eof).wrap("read header").wrap("load");
+  EXPECT_EQ(error, Errc::eof);
+  EXPECT_EQ(fmt::format("{}", error), "load: read header: end of stream");
+}
+
+TEST(ResultUnit, AGoroutineMayNotReturnOne) {
+  EXPECT_TRUE(detail::GoroutineFunction<void (*)()>);
+  EXPECT_FALSE(detail::GoroutineFunction<Result<> (*)()>);
+  EXPECT_FALSE(detail::GoroutineFunction<Result<int> (*)()>);
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,77 @@
+#include <csignal>
+
+#include "fiber/stack_arena.hpp"
+#include "support/go_test.hpp"
+#include "support/process.hpp"
+
+namespace test {
+namespace {
+
+using detail::Guard;
+using detail::Stack;
+using detail::StackArena;
+
+constexpr std::size_t deep = std::size_t{200} << 10;
+
+/// Recurses until the stack reaches `floor`, and parks there.
+[[gnu::noinline]] int descend(const char* floor) {
+  volatile int kept = 1;  // so that the call is not a tail call
+  if (static_cast<const char*>(__builtin_frame_address(0)) > floor) return descend(floor) + kept;
+  sleep(1ms);
+  return 0;
+}
+
+GO_TEST(Stack, GrowsTo200KiBAndIsGivenBack) {
+  std::vector<const char*> floors(100);
+  {
+    WaitGroup group;
+    for (const char*& floor : floors) {
+      group.go([&floor] {
+        floor = static_cast<const char*>(__builtin_frame_address(0)) - deep;
+        EXPECT_GT(descend(floor), 0);
+        EXPECT_EQ(resident_pages(floor, deep) * static_cast<std::size_t>(getpagesize()), deep);
+      });
+    }
+  }
+  wait_until([&] {
+    return std::ranges::all_of(floors, [](const char* floor) { return resident_pages(floor, deep / 2) == 0; });
+  });
+}
+
+GO_TEST(Stack, HasTheSizeThatTheOptionsSay, .stack_size = 8 * deep) {
+  EXPECT_GT(descend(static_cast<const char*>(__builtin_frame_address(0)) - 7 * deep), 0);
+}
+
+GO_TEST(Stack, ManyCanBeParkedAtOnce) {
+  constexpr int count = scaled(40'000);  // more than mprotect could guard
+  const CancelContext gate = ctx.with_cancel();
+  WaitGroup group;
+  for (int i = 0; i < count; ++i) group.go([&] { gate.wait(); });
+  wait_until_others_park();
+  EXPECT_EQ(stats().goroutines, count + 1);
+  gate.cancel();
+}
+
+[[gnu::no_sanitize_address]] void write_below(const Stack& stack) {
+  *static_cast<volatile char*>(stack.bottom - 1) = 1;
+}
+
+TEST(StackUnit, EachKindOfGuardNoticesAnOverflow) {
+  for (const Guard guard : {Guard::marker, Guard::protection, Guard::canary}) {
+    StackArena arena(deep, guard);
+    std::array stacks = {arena.allocate().value(), arena.allocate().value()};
+    arena.release(std::span(stacks).last(1));
+    stacks[1] = arena.allocate().value();  // its guard must have survived
+    if (guard == Guard::canary) {
+      EXPECT_FALSE(stacks[1].canary_is_dead());
+      write_below(stacks[1]);
+      EXPECT_TRUE(stacks[1].canary_is_dead());
+    } else {
+      EXPECT_DEATH(write_below(stacks[1]), "");
+    }
+    arena.release(stacks);
+  }
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,93 @@
+#include "support/http.hpp"
+#include "support/process.hpp"
+
+namespace test {
+namespace {
+
+http::Response show_route(http::Request& req) {
+  return http::text(fmt::format("{} [{}|{}]", req.route(), req.param("id"), req.param("rest")));
+}
+
+/// Middleware that wraps the body in its name.
+auto wrap_in(std::string_view name) {
+  return [name](http::Request& req, http::Next next) {
+    http::Response response = next(req);
+    response.body = fmt::format("{}({} {})", name, response.status, response.body);
+    return response;
+  };
+}
+
+GO_TEST(Router, TheMostSpecificRouteWinsInAnyOrder) {
+  std::array<std::string_view, 4> patterns = {"/a/b/c", "/a/{id}", "/a/{id}/d", "/a/{rest...}"};
+  do {
+    http::Router app;
+    for (const std::string_view pattern : patterns) app.get(pattern, show_route);
+    const HttpServer server(ctx, std::move(app));
+    RawClient client = server.connect();
+    EXPECT_EQ(client.get("/a/%62/c").body, "/a/b/c [|]");
+    EXPECT_EQ(client.get("/a/b").body, "/a/{id} [b|]");
+    EXPECT_EQ(client.get("/a/b/d").body, "/a/{id}/d [b|]");
+    EXPECT_EQ(client.get("/a/x%2Fy?q").body, "/a/{id} [x/y|]");
+    EXPECT_EQ(client.get("/a/b/c/e%20f").body, "/a/{rest...} [|b/c/e f]");
+    EXPECT_EQ(client.get("/a/").body, "/a/{rest...} [|]");
+    EXPECT_EQ(client.ask(request("GET", "/a", "Connection: close\r\n")).status, 404);
+  } while (std::ranges::next_permutation(patterns).found);
+}
+
+GO_TEST(Router, AWrongMethodGets405WithAllow) {
+  http::Router app;
+  app.get("/notes/{id}", show_route).del("/notes/{id}", show_route).post("/notes/new", show_route);
+  app.any("/any", show_route);
+  const HttpServer server(ctx, std::move(app));
+  RawClient client = server.connect();
+  const Reply refused = client.ask(request("PUT", "/notes/new"));
+  EXPECT_EQ(refused.status, 405);
+  EXPECT_EQ(refused.header("allow"), "DELETE, GET, HEAD, OPTIONS, POST");
+  EXPECT_EQ(client.ask(request("OPTIONS", "/notes/1")).header("allow"), "DELETE, GET, HEAD, OPTIONS");
+  EXPECT_EQ(client.get("/notes/new").body, "/notes/{id} [new|]");
+  EXPECT_EQ(client.ask(request("PATCH", "/any")).status, 200);
+  EXPECT_EQ(must(client.send(request("HEAD", "/notes/1")).read_head()).status, 200);
+}
+
+GO_TEST(Router, MiddlewareNestsAndSeesEveryOutcome) {
+  http::Router api;
+  api.use(wrap_in("api")).get("/{id}", show_route);
+  http::Router app;
+  app.use(wrap_in("outer")).use(wrap_in("inner")).mount("/api", std::move(api));
+  app.get("/full", [](http::Request&) -> Result<http::Response> { return fail(Errc::full); });
+  app.get("/panic", [](http::Request&) -> http::Response { throw 1; });
+  const HttpServer server(ctx, std::move(app));
+  RawClient client = server.connect();
+  EXPECT_EQ(client.get("/api/7").body, "outer(200 inner(200 api(200 /api/{id} [7|])))");
+  EXPECT_THAT(client.get("/api/7/8").body, StartsWith("outer(404 inner(404 api(404 "));
+  EXPECT_THAT(client.get("/nowhere").body, StartsWith("outer(404 inner(404 Not"));
+  EXPECT_THAT(client.get("/full").body, StartsWith("outer(503 inner(503 "));
+  stderr_of([&] { EXPECT_THAT(client.get("/panic").body, StartsWith("outer(500 inner(500 ")); });
+  EXPECT_EQ(stats().panics, 1);
+}
+
+GO_TEST(Router, MiddlewareCanRefuseOrChangeTheContext) {
+  static const Key<std::string> user{"user"};
+  http::Router app;
+  app.use([](http::Request& req, http::Next next) -> Result<http::Response> {
+    const auto name = req.headers().get("X-User");
+    if (!name) return http::fail(401);
+    req.set_context(req.context().with_value(user, std::string(*name)));
+    return next(req);
+  });
+  app.get("/", [](http::Request& req) { return http::text(*req.context().value(user)); });
+  const HttpServer server(ctx, std::move(app));
+  EXPECT_EQ(server.get("/").status, 401);
+  EXPECT_EQ(server.ask(request("GET", "/", "X-User: ann\r\n")).body, "ann");
+}
+
+TEST(RouterUnit, ABadOrRepeatedPatternPanics) {
+  http::Router app;
+  app.get("/a/{id}", show_route);
+  for (const char* pattern : {"", "a", "/{}", "/x{id}", "/{rest...}/b", "/{id}/{id}", "/a/{other}"}) {
+    EXPECT_THROW(app.get(pattern, show_route), std::invalid_argument) << pattern;
+  }
+}
+
+}  // namespace
+}  // namespace test

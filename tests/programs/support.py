@@ -1,0 +1,84 @@
+"""Starts the programs of a build, and makes sure that they end."""
+
+import os
+import queue
+import re
+import signal
+import subprocess
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+BUILD = Path(os.environ["DUNLIN_BUILD"])
+ROOT = Path(__file__).resolve().parents[2]
+HANG_LIMIT = 60
+
+
+class Server:
+    def __init__(self, command, **options):
+        self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
+        self.log = []
+        self._unread = queue.Queue()
+        self._reader = threading.Thread(target=self._read_log)
+        self._reader.start()
+
+    def _read_log(self):
+        with self.process.stderr as lines:
+            for line in lines:
+                self.log.append(line)
+                self._unread.put(line)
+        self._unread.put(None)
+
+    def await_log(self, pattern):
+        while (line := self._unread.get(timeout=HANG_LIMIT)) is not None:
+            if found := re.search(pattern, line):
+                return found
+        raise AssertionError(f"the program ended without writing {pattern!r}: {''.join(self.log)}")
+
+    def stop(self):
+        self.process.send_signal(signal.SIGTERM)
+        status = self.process.wait(HANG_LIMIT)
+        self._reader.join()
+        return status
+
+    def spins(self):
+        """Watches the process for a while, and says whether a thread was busy."""
+        watch = 0.5
+        before = self._cpu_seconds()
+        time.sleep(watch)
+        return self._cpu_seconds() - before > watch / 4
+
+    def _cpu_seconds(self):
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+@contextmanager
+def serving(*command, **options):
+    """A server that prints its address. It must exit with status 0 on SIGTERM."""
+    server = Server([BUILD / "bin" / command[0], *command[1:]], **options)
+    try:
+        server.address = ("127.0.0.1", int(server.await_log(r"127\.0\.0\.1:(\d+)")[1]))
+        server.url = "http://{}:{}".format(*server.address)
+        yield server
+        assert server.stop() == 0, "".join(server.log)
+    finally:
+        server.process.kill()
+        server.process.wait()
+
+
+def demo(*flags, **options):
+    return serving("dunlin-demo", "--listen", "127.0.0.1:0", *flags, **options)
+
+
+def run(*command, **options):
+    return subprocess.run(command, capture_output=True, text=True, timeout=HANG_LIMIT, check=False, **options)
+
+
+def curl(*arguments):
+    """The status and the body."""
+    output = run(
+        "curl", "-q", "--silent", "--globoff", "--noproxy", "*", "--write-out", "%{http_code}", *arguments
+    ).stdout
+    return int(output[-3:]), output[:-3]

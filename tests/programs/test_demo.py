@@ -1,0 +1,102 @@
+import json
+import resource
+import signal
+import socket
+import unittest
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
+
+from support import BUILD, HANG_LIMIT, curl, demo, run
+
+
+def connect(server):
+    connection = HTTPConnection(*server.address, timeout=HANG_LIMIT)
+    connection.connect()
+    return closing(connection)
+
+
+def get(connection, target):
+    connection.request("GET", target)
+    return connection.getresponse().read()
+
+
+class Routes(unittest.TestCase):
+    def test_each_route_answers_curl(self):
+        with demo() as server:
+            url = server.url
+            self.assertEqual(curl(f"{url}/plaintext"), (200, "Hello, World!"))
+            self.assertEqual(curl(f"{url}/json"), (200, '{"message":"Hello, World!"}'))
+            self.assertEqual(curl(f"{url}/hello/Zoë%20B"), (200, "Hello, Zoë B!"))
+            self.assertEqual(curl("-X", "PUT", "-d", "a=b", f"{url}/echo"), (200, "a=b"))
+            self.assertEqual(curl("-H", "Transfer-Encoding: chunked", "-d", "ab", f"{url}/echo"), (200, "ab"))
+            self.assertEqual(json.loads(curl(f"{url}/query?x[]=1&x[]=é+2&p=5%")[1]), {"x[]": ["1", "é 2"], "p": ["5%"]})
+            self.assertEqual(curl(f"{url}/healthz")[0], 200)
+            self.assertEqual(curl(f"{url}/sleep?ms=1")[0], 200)
+            self.assertEqual(curl(f"{url}/sleep?ms=100000&timeout_ms=1")[0], 504)
+            self.assertEqual(curl(f"{url}/sleep?ms=soon")[0], 400)
+            self.assertEqual(curl(f"{url}/panic")[0], 404)
+
+    def test_a_panic_is_survived(self):
+        with demo("--lab") as server:
+            self.assertEqual(curl(f"{server.url}/panic")[0], 500)
+            self.assertEqual(curl(f"{server.url}/plaintext")[0], 200)
+            server.await_log("panic in GET /panic")
+
+
+class Flags(unittest.TestCase):
+    def assert_refused(self, flags, cause):
+        result = run(BUILD / "bin" / "dunlin-demo", *flags)
+        self.assertGreater(result.returncode, 0)
+        self.assertEqual(len(result.stderr.splitlines()), 1, result.stderr)
+        self.assertIn(cause, result.stderr)
+
+    def test_a_bad_flag_gets_one_line_that_names_it(self):
+        self.assert_refused(["--nonsense"], "--nonsense")
+        self.assert_refused(["--procs", "0"], "--procs")
+        self.assert_refused(["--poller", "kqueue"], "kqueue")
+        self.assert_refused(["--idle-timeout", "5"], "--idle-timeout")
+        self.assert_refused(["--idle-timeout", "0s"], "--idle-timeout")
+        self.assert_refused(["--max-body", "-1"], "--max-body")
+        self.assert_refused(["--listen", "8080"], "no port")
+
+    def test_a_port_in_use_is_named(self):
+        with demo() as server:
+            self.assert_refused(["--listen", "{}:{}".format(*server.address)], "Address already in use")
+
+    def test_limits_reach_the_server(self):
+        with demo("--max-body", "3", "--header-timeout", "1.5s") as server:
+            self.assertEqual(curl("-d", "four", f"{server.url}/echo")[0], 413)
+
+
+class Life(unittest.TestCase):
+    def test_sigterm_finishes_requests_in_flight_and_closes_idle_connections(self):
+        with demo() as server, connect(server) as idle, socket.create_connection(server.address, HANG_LIMIT) as busy:
+            get(idle, "/plaintext")
+            busy.sendall(b"PUT /echo HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 4\r\n\r\n")
+            self.assertIn(b"100 Continue", busy.recv(100))
+            server.process.send_signal(signal.SIGTERM)
+            self.assertEqual(idle.sock.recv(1), b"")
+            busy.sendall(b"last")
+            with busy.makefile("rb") as answer:
+                self.assertRegex(answer.read(), rb"(?s)^HTTP/1.1 200 .*Connection: close.*last$")
+            self.assertEqual(server.process.wait(HANG_LIMIT), 0)
+
+    def test_at_the_file_limit_it_neither_spins_nor_dies_and_recovers(self):
+        limit = 64
+
+        def lower_limit():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
+
+        with demo("--procs", "2", "--header-timeout", "5m", preexec_fn=lower_limit) as server, connect(server) as early:
+            get(early, "/plaintext")
+            with ExitStack() as crowd:
+                for _ in range(2 * limit):
+                    crowd.enter_context(connect(server))
+                server.await_log("Too many open files")
+                self.assertFalse(server.spins())
+                self.assertEqual(get(early, "/plaintext"), b"Hello, World!")
+            self.assertEqual(curl(f"{server.url}/plaintext")[0], 200)
+
+
+if __name__ == "__main__":
+    unittest.main()

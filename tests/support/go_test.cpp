@@ -1,0 +1,44 @@
+#include "support/go_test.hpp"
+
+#include "sched/runtime_call.hpp"
+#include "sched/scheduler.hpp"
+
+namespace test {
+namespace {
+
+constexpr Duration hang_limit = 100s;
+
+bool holds_in_time(detail::FunctionRef<bool()> condition, Duration limit) {
+  const TimePoint deadline = now() + limit;
+  for (Duration pause = 10us; !condition(); pause = std::min<Duration>(2 * pause, 5ms)) {
+    if (now() > deadline) return false;
+    sleep(pause);
+  }
+  return true;
+}
+
+}  // namespace
+
+void run_test(void (*body)(const Context&), const Options& options) {
+  Runtime runtime(options);
+  runtime.block_on([&](const Context& ctx) { body(ctx.with_timeout(hang_limit)); });
+  EXPECT_TRUE(holds_in_time([&] { return runtime.stats().goroutines == 0; }, 10s)) << "the test leaked a goroutine";
+}
+
+void wait_until(detail::FunctionRef<bool()> condition, std::source_location site) {
+  if (holds_in_time(condition, hang_limit / 2)) return;
+  throw std::runtime_error(fmt::format("{}:{}: the condition never held", site.file_name(), site.line()));
+}
+
+void wait_until_others_park() {
+  wait_until([] {
+    const detail::RuntimeCall call;
+    int awake = 0;
+    call.goroutine()->scheduler.registry().for_each([&](const detail::Goroutine& goroutine) {
+      if (goroutine.wake() != detail::Wake::pending) ++awake;
+    });
+    return awake == 1;
+  });
+}
+
+}  // namespace test

@@ -1,0 +1,70 @@
+// An HTTP/1 client that sends exactly the bytes it is given, and shares no parsing with the server.
+#pragma once
+
+#include <dunlin/http.hpp>
+#include <map>
+
+#include "support/sockets.hpp"
+
+namespace test {
+
+struct Reply {
+  /// Empty if there is none. Names are in lower case.
+  [[nodiscard]] std::string header(const std::string& name) const;
+
+  int status = 0;
+  std::multimap<std::string, std::string> headers;
+  std::string body;
+};
+
+class RawClient {
+ public:
+  RawClient(const Context& ctx, const net::Address& address) : conn(must(net::dial(ctx, address))), ctx_(ctx) {}
+
+  RawClient& send(std::string_view bytes);
+
+  /// A status line and headers.
+  Result<Reply> read_head();
+  /// The same, and the body that they announce.
+  Result<Reply> try_read();
+  Reply read() { return must(try_read()); }
+  /// One chunk of a body, which is empty for the last.
+  Result<std::string> read_chunk();
+
+  Reply ask(std::string_view request) { return send(request).read(); }
+  Reply get(std::string_view target);
+
+  /// Whether the stream ends cleanly, with no more bytes.
+  [[nodiscard]] bool sees_close();
+
+  net::Conn conn;
+
+ private:
+  Context ctx_;
+  net::Reader reader_{conn};
+};
+
+/// "METHOD target HTTP/1.1", a Host, `headers` (each ended by CRLF), and a counted body if there is one.
+std::string request(std::string_view method, std::string_view target, std::string_view headers = "",
+                    std::string_view body = "");
+
+/// Serves `handler` until it is destroyed.
+class HttpServer : public Serving {
+ public:
+  using Handler = std::move_only_function<Result<http::Response>(http::Request&)>;
+
+  HttpServer(const Context& ctx, Handler handler, const http::ServeOptions& options = {});
+
+  [[nodiscard]] RawClient connect() const { return {ctx_, address()}; }
+  /// On a connection of its own.
+  [[nodiscard]] Reply ask(std::string_view bytes) const { return connect().ask(bytes); }
+  [[nodiscard]] Reply get(std::string_view target) const { return connect().get(target); }
+
+ private:
+  Context ctx_;
+};
+
+/// Answers "METHOD path body".
+Result<http::Response> describe_request(http::Request& req);
+
+}  // namespace test
