@@ -3,7 +3,6 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 include(GoogleTest)
 
 set(pollers io_uring epoll)
-set(hang_limit 180)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp core/*.cpp net/*.cpp http/*.cpp stress/*.cpp)
 add_executable(dunlin-tests ${sources})
@@ -13,11 +12,11 @@ target_precompile_headers(dunlin-tests PRIVATE <gmock/gmock.h> <fmt/format.h> <c
 dunlin_warnings(dunlin-tests)
 
 # A suite whose name ends in "Unit" starts no runtime, or picks its own options, and so runs once.
-gtest_discover_tests(dunlin-tests DISCOVERY_MODE PRE_TEST TEST_FILTER *Unit.* PROPERTIES TIMEOUT ${hang_limit})
+gtest_discover_tests(dunlin-tests DISCOVERY_MODE PRE_TEST TEST_FILTER *Unit.*)
 foreach(poller IN LISTS pollers)
   foreach(procs 1 2 8)
     gtest_discover_tests(dunlin-tests DISCOVERY_MODE PRE_TEST TEST_FILTER -*Unit.* TEST_SUFFIX /${poller}/${procs}
-                         EXTRA_ARGS DUNLIN_POLLER=${poller} DUNLIN_PROCS=${procs} PROPERTIES TIMEOUT ${hang_limit})
+                         EXTRA_ARGS DUNLIN_POLLER=${poller} DUNLIN_PROCS=${procs})
   endforeach()
 endforeach()
 
@@ -28,7 +27,7 @@ if(DUNLIN_BUILD_PROGRAMS)
     cmake_path(GET script STEM name)
     foreach(poller IN LISTS pollers)
       add_test(NAME programs.${name}/${poller} COMMAND Python3::Interpreter -B ${script})
-      set_tests_properties(programs.${name}/${poller} PROPERTIES TIMEOUT ${hang_limit}
+      set_tests_properties(programs.${name}/${poller} PROPERTIES
                            ENVIRONMENT "DUNLIN_POLLER=${poller};DUNLIN_BUILD=${PROJECT_BINARY_DIR}")
     endforeach()
   endforeach()

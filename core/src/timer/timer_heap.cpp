@@ -12,6 +12,10 @@ constexpr std::size_t arity = 4;
 constexpr std::size_t expiry_batch = 256;  // a million at once must not keep the P from its sockets
 constexpr std::size_t smallest_shrink = 4096;
 
+/// Distant entries come due early, on this grid, and are then moved to their exact time if they are still wanted. Most
+/// are not, and a P that woke for each of them would never be idle.
+constexpr Duration grid(1 << 27);
+
 }  // namespace
 
 void Timer::schedule(TimePoint deadline, TimerHeap& local) noexcept {
@@ -33,6 +37,7 @@ void Timer::leave_heap() noexcept {
 }
 
 void TimerHeap::expire(TimePoint moment, ReadyList& ready) noexcept {
+  clock_ = moment;
   if (next() > moment) return;
   const std::scoped_lock lock(lock_);
   for (std::size_t count = 0; count < expiry_batch && next() <= moment; ++count) {
@@ -48,9 +53,11 @@ void TimerHeap::expire(TimePoint moment, ReadyList& ready) noexcept {
   }
 }
 
-void TimerHeap::insert(Timer& timer, TimePoint due) {
+void TimerHeap::insert(Timer& timer, TimePoint deadline) {
+  const TimePoint on_grid = deadline - deadline.time_since_epoch() % grid;
+  const TimePoint due = on_grid > clock_ + grid ? on_grid : deadline;
   timer.due_.store(due, std::memory_order_relaxed);
-  entries_.emplace_back();
+  entries_.push_back({due, &timer});
   sift(entries_.size() - 1, {due, &timer});
   next_.store(entries_.front().due, std::memory_order_relaxed);
 }

@@ -58,10 +58,11 @@ class TimerHeap {
     Timer* timer;
   };
 
-  void insert(Timer& timer, TimePoint due);
+  void insert(Timer& timer, TimePoint deadline);
   void remove(std::size_t index) noexcept;
   void sift(std::size_t index, Entry entry) noexcept;
 
+  TimePoint clock_;  // its P's; the moment of the last call of expire
   SpinLock lock_;
   std::vector<Entry> entries_;          // lock_
   std::atomic<TimePoint> next_{never};  // written under lock_
