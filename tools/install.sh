@@ -70,8 +70,14 @@ need_test_tools() {
   need_packages curl python3
 }
 
-need_check_tools() {
-  need_packages git clang-19 clang-format-19 clang-tidy-19 shellcheck mypy
+need_format_tools() {
+  need_packages git clang-format-19
+  need_conda ruff ruff
+}
+
+need_lint_tools() {
+  need_build_tools
+  need_packages git clang-19 clang-tidy-19 shellcheck mypy
   need_conda ruff ruff
 }
 

@@ -1,5 +1,7 @@
 #include <sched.h>
 
+#include <thread>
+
 #include "base/cpu_quota.hpp"
 #include "support/go_test.hpp"
 #include "support/process.hpp"

@@ -78,6 +78,15 @@ TEST(Run, OnPanicKeepsTheProcessAlive) {
   EXPECT_THAT(report, HasSubstr(": int"));
 }
 
+TEST(RunUnit, LoggingToAPipeThatNobodyReadsIsSurvived) {
+  const auto log_into_the_void = [] {
+    std::array<int, 2> ends{};
+    if (pipe(ends.data()) != 0 || close(ends[0]) != 0 || dup2(ends[1], STDERR_FILENO) < 0) std::abort();
+    _exit(run([]() -> Result<> { return fail(Errc::full); }));
+  };
+  EXPECT_EXIT(log_into_the_void(), testing::ExitedWithCode(1), "");
+}
+
 TEST(Run, GoNeedsARuntime) {
   EXPECT_THROW(go([] {}), std::logic_error);
 }

@@ -59,16 +59,18 @@ GO_TEST(Scheduler, EveryProcessorGetsWorkThatStartedOnOne) {
 }
 
 GO_TEST(Scheduler, YieldingGoroutinesStarveNeitherTimersNorOutsiders) {
-  std::atomic<bool> stop = false;
-  WaitGroup busy;
-  for (int i = 0; i < 20; ++i) {
-    busy.go([&] {
-      while (!stop) yield();
-    });
+  for (const int count : {1, 20, 256, 257, 3000}) {  // 256 fill a local queue
+    std::atomic<bool> stop = false;
+    WaitGroup busy;
+    for (int i = 0; i < count; ++i) {
+      busy.go([&] {
+        while (!stop) yield();
+      });
+    }
+    for (int i = 0; i < 5; ++i) sleep(1ms);
+    const std::jthread outsider([&] { go([&] { stop = true; }); });
+    EXPECT_OK(busy.wait(ctx));
   }
-  sleep(1ms);
-  const std::jthread outsider([&] { go([&] { stop = true; }); });
-  EXPECT_OK(busy.wait(ctx));
 }
 
 GO_TEST(Scheduler, AChainOfHandOversDoesNotStarveTheQueue) {

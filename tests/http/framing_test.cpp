@@ -77,6 +77,7 @@ std::vector<Case> cases() {
       {chunked("0\r\nLong: " + filler + "\r\n\r\n"), 431},
       {request("BREW", "/"), 501},
       {request("CONNECT", "example.test:443"), 501},
+      {request("CONNECT", "/", "Transfer-Encoding: chunked\r\n"), 501},
       {chunked("", "gzip, chunked"), 501},
       {"GET / HTTP/2.0\r\nHost: test\r\n\r\n", 505},
       {"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 505},
@@ -149,6 +150,13 @@ GO_TEST(Framing, EachRequestSplitAtEveryOffsetGetsItsAnswer) {
 GO_TEST(Framing, AClientThatIsStillSendingCanReadItsRefusal) {
   const HttpServer server(ctx, describe_request, limits);
   EXPECT_EQ(server.ask(request("POST", "/", "", std::string(scaled(20 << 20), 'x'))).status, 413);
+}
+
+GO_TEST(Framing, ARefusedHeadRequestGetsNoBody) {
+  const HttpServer server(ctx, describe_request);
+  RawClient client = server.connect();
+  EXPECT_EQ(must(client.send(request("HEAD", "/", "Two Words: 1\r\n")).read_head()).status, 400);
+  EXPECT_TRUE(client.sees_close());
 }
 
 GO_TEST(Framing, ARequestThatIsCutShortIsRefused) {

@@ -103,17 +103,17 @@ GO_TEST(Drain, FinishesRequestsInFlightAndClosesIdleConnections) {
 
 GO_TEST(Drain, TheTimeoutEndsTheContextsOfHandlers) {
   const CancelContext entered = ctx.with_cancel();
-  const auto stubborn = [&](http::Request& req) {
+  const auto stubborn = [&](http::Request& req) -> Result<http::Response> {
     entered.cancel();
-    req.context().wait();
-    return http::text("cut off", 503);
+    DUNLIN_TRY(sleep(req.context(), 1h));
+    return http::text("slept");
   };
   HttpServer server(ctx, stubborn, {.drain_timeout = 1ms});
   RawClient client = server.connect();
   client.send(request("GET", "/"));
   entered.wait();
   EXPECT_FAILS(server.stop(), Errc::deadline_exceeded);
-  EXPECT_EQ(client.read().body, "cut off");
+  EXPECT_EQ(client.read().status, 503);
 }
 
 }  // namespace

@@ -105,6 +105,24 @@ GO_TEST(Protocol, ABodyThatWasNotReadIsNeverTakenForARequest) {
   EXPECT_TRUE(client.sees_close());
 }
 
+GO_TEST(Protocol, AResponseDoesNotWaitForABodyThatNobodyWants) {
+  const HttpServer server(ctx, [](http::Request&) { return http::text("done"); }, {.body_timeout = 1h});
+  const Reply reply = server.ask(request("POST", "/", "Content-Length: 10\r\n") + "ab");
+  EXPECT_EQ(reply.body, "done");
+  EXPECT_EQ(reply.header("connection"), "close");
+}
+
+GO_TEST(Protocol, BytesThatComeAfterTheCloseDoNotResetAResponseAway) {
+  const std::string body = counted_bytes(1 << 20);
+  const HttpServer server(ctx, describe_request, {.idle_timeout = 1ns});
+  for (const char* connection : {"Connection: close\r\n", ""}) {
+    RawClient client = server.connect();
+    client.send(request("POST", "/", connection, body));
+    wait_until_others_park();
+    EXPECT_TRUE(client.send("\r\n").read().body == "POST / " + body);
+  }
+}
+
 GO_TEST(Protocol, LargeBodiesArriveWholeAndLeaveTheHeadIntact) {
   const HttpServer server(ctx, describe_request);
   const std::string body = counted_bytes(scaled(5 << 20));

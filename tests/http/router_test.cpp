@@ -67,15 +67,15 @@ GO_TEST(Router, MiddlewareNestsAndSeesEveryOutcome) {
 }
 
 GO_TEST(Router, MiddlewareCanRefuseOrChangeTheContext) {
-  static const Key<std::string> user{"user"};
+  static const Key<std::string> caller{"user"};
   http::Router app;
   app.use([](http::Request& req, http::Next next) -> Result<http::Response> {
     const auto name = req.headers().get("X-User");
     if (!name) return http::fail(401);
-    req.set_context(req.context().with_value(user, std::string(*name)));
+    req.set_context(req.context().with_value(caller, std::string(*name)));
     return next(req);
   });
-  app.get("/", [](http::Request& req) { return http::text(*req.context().value(user)); });
+  app.get("/", [](http::Request& req) { return http::text(*req.context().value(caller)); });
   const HttpServer server(ctx, std::move(app));
   EXPECT_EQ(server.get("/").status, 401);
   EXPECT_EQ(server.ask(request("GET", "/", "X-User: ann\r\n")).body, "ann");

@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "support/process.hpp"
 #include "support/sockets.hpp"
 

@@ -1,3 +1,4 @@
+#include <array>
 #include <dunlin/core/result.hpp>
 
 #include <ostream>
@@ -28,8 +29,8 @@ class Category final : public std::error_category {
 
 std::error_code make_error_code(Errc code) noexcept {
   // Never destroyed: errors are compared and printed in the destructors of static objects too.
-  alignas(Category) static char storage[sizeof(Category)];
-  static const Category* const category = ::new (storage) Category;
+  alignas(Category) static std::array<std::byte, sizeof(Category)> storage;
+  static const Category* const category = ::new (storage.data()) Category;
   return {static_cast<int>(code), *category};
 }
 

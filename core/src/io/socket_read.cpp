@@ -25,7 +25,7 @@ std::size_t receive_directly(Turn& turn, std::span<char> target) {
   const ssize_t result = turn.attempt([&](int fd) { return ::recv(fd, target.data(), target.size(), MSG_DONTWAIT); });
   if (result > 0) {
     // A short read has emptied the socket, so the next need not ask.
-    in.ready |= static_cast<std::size_t>(result) == target.size() || turn.descriptor().hung_up;
+    in.ready |= static_cast<std::size_t>(result) == target.size() || turn.descriptor().reads_stop_short;
     return static_cast<std::size_t>(result);
   }
   if (result != -EAGAIN) in.error = result == 0 ? Descriptor::ended : static_cast<std::int16_t>(-result);

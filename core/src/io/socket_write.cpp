@@ -59,9 +59,12 @@ void send_directly(Turn& turn, Pieces& pieces) {
 Result<> send_all(Turn& turn, const Context& ctx, Pieces& pieces) {
   DUNLIN_TRY(side_error(turn.side()));
   for (bool first = true; pieces.size() != 0; first = false) {
-    if (!first) DUNLIN_TRY(turn.wait_until_ready(ctx));
+    Result<> waited = first ? Result<>() : turn.wait_until_ready(ctx);
+    // The kernel reports room only when a third of its buffer is free, so at the deadline there may be enough.
+    if (!waited && waited.error() != Errc::deadline_exceeded) return waited;
     send_directly(turn, pieces);
     DUNLIN_TRY(side_error(turn.side()));
+    if (pieces.size() != 0) DUNLIN_TRY(waited);
   }
   return {};
 }
@@ -133,8 +136,8 @@ bool Socket::post(Buffer& bytes) {
   Pieces rest{bytes.view(), {}};
   send_directly(turn, rest);
   bytes.consume(bytes.size() - rest.size());
-  if (!bytes.empty()) descriptor.outbox = std::move(bytes);
-  bytes.reset();
+  if (bytes.empty()) bytes.reset();
+  descriptor.outbox = std::move(bytes);
   return true;
 }
 

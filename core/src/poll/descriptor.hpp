@@ -59,7 +59,7 @@ struct Descriptor {
 
   SpinLock lock;
   bool closed = false;
-  bool hung_up = false;                 // epoll has reported something that a short read does not use up, such as a FIN
+  bool reads_stop_short = false;        // a short read may leave something behind, such as a FIN
   std::atomic<std::uint8_t> owners{2};  // of this memory: the Socket, and the open file descriptor
   const int fd;
   std::uint32_t holds = 1;

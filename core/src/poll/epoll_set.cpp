@@ -19,7 +19,7 @@ constexpr std::uint32_t hangup_events = EPOLLRDHUP | EPOLLPRI;
 
 void deliver(Descriptor& descriptor, std::uint32_t events, ReadyList& ready) noexcept {
   const std::scoped_lock lock(descriptor.lock);
-  if ((events & (hangup_events | failure_events)) != 0) descriptor.hung_up = true;
+  if ((events & (hangup_events | failure_events)) != 0) descriptor.reads_stop_short = true;
   if ((events & (EPOLLIN | hangup_events | failure_events)) != 0) {
     descriptor.in.ready = true;
     descriptor.in.wake(ready);

@@ -33,9 +33,11 @@ constexpr Duration spinner_nap = 50us;
 bool Processor::checkpoint() noexcept {
   const TimePoint previous = std::exchange(clock_, now());
   checkpoint_stride_ = clock_ - previous > poll_period ? 1 : std::min(2 * checkpoint_stride_, longest_stride);
-  ticks_to_checkpoint_ = checkpoint_stride_;
-  take_from_global(1);
   poll_due_ = poll_due_ || clock_ - last_poll_ >= poll_period;
+  ticks_to_checkpoint_ = poll_due_ ? 0 : checkpoint_stride_;
+  // Goroutines that only yield can keep the queue full, and would then never let another in.
+  if (queue_.size() == RunQueue::capacity && !scheduler_.global_queue().empty()) spill();
+  take_from_global(1);
   return !poll_due_;
 }
 

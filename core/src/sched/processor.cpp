@@ -37,11 +37,13 @@ void Processor::push_next(Goroutine& goroutine) noexcept {
 }
 
 void Processor::push(Goroutine& goroutine) noexcept {
-  if (queue_.push(goroutine)) return;
-  // Half goes at once, so that the global lock is taken seldom.
+  while (!queue_.push(goroutine)) spill();
+}
+
+/// Half goes at once, so that the global lock is taken seldom.
+void Processor::spill() noexcept {
   ReadyList spilled;
   queue_.take_half(spilled);
-  spilled.push(goroutine);
   scheduler_.global_queue().push(spilled);
 }
 

@@ -116,6 +116,7 @@ class alignas(cache_line) Processor {
     return goroutine;
   }
 
+  void spill() noexcept;
   bool checkpoint() noexcept;
   void take_from_global(std::size_t most) noexcept;
   void poll(TimePoint until) noexcept;

@@ -17,7 +17,7 @@ namespace {
 /// "type: what" of the exception that is being handled.
 std::string describe_current_exception() {
   const std::type_info* type = abi::__cxa_current_exception_type();
-  const std::string name = type != nullptr ? boost::core::demangle(type->name()) : "a foreign exception";
+  std::string name = type != nullptr ? boost::core::demangle(type->name()) : "a foreign exception";
   try {
     throw;
   } catch (const std::exception& exception) {

@@ -19,12 +19,9 @@ constexpr Duration grid(1 << 27);
 }  // namespace
 
 void Timer::schedule(TimePoint deadline, TimerHeap& local) noexcept {
-  if (heap_ != nullptr) {
-    // Pairs with the fence in expire: either it sees this wait armed, or this sees that the entry is gone.
-    full_fence();
-    if (due_.load(std::memory_order_relaxed) <= deadline) return;
-    leave_heap();
-  }
+  // Only this P expires its heap, so an entry that is seen here stays. One in another P's heap would wait on that P.
+  if (heap_ == &local && due_.load(std::memory_order_relaxed) <= deadline) return;
+  unschedule();
   heap_ = &local;
   const std::scoped_lock lock(local.lock_);
   local.insert(*this, deadline);
@@ -43,7 +40,6 @@ void TimerHeap::expire(TimePoint moment, ReadyList& ready) noexcept {
   for (std::size_t count = 0; count < expiry_batch && next() <= moment; ++count) {
     Timer& timer = *entries_.front().timer;
     remove(0);
-    full_fence();  // pairs with the one in schedule
     const auto [state, deadline] = timer.sight();
     if (deadline <= moment) {
       if (timer.claim(Wake::timeout, state)) ready.push(timer);

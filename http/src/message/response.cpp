@@ -34,6 +34,10 @@ std::string describe(const http::Request& request) {
 }
 
 http::Response error_response(const Error& error, const http::Request& request) {
+  if (const Result<> cause = request.context().cause();
+      error == Errc::canceled && !cause && cause.error() == Errc::closed) {
+    return status_response(503);  // the server's drain has run out
+  }
   // A cancellation is routine, and a panic has been logged where it was recovered.
   const bool unexplained = http::status_of(error) == 500 && error.code().category() != http::status_category() &&
                            error != Errc::canceled && error != Errc::panicked;

@@ -33,7 +33,9 @@ std::optional<TimePoint> Connection::resume(Event event) {
     case Event::interrupt:
       idle_deadline_ = std::min(idle_deadline_, after(std::min(drain_grace, server_.options.drain_timeout)));
       break;
-    case Event::timeout: return std::nullopt;
+    case Event::timeout:
+      if (transport.has_unsent()) transport.linger();  // or a request that came after the close would reset it away
+      return std::nullopt;
   }
   return idle_deadline_;
 }

@@ -18,7 +18,6 @@ constexpr std::size_t most_coalesced = std::size_t{32} << 10;
 bool Exchange::run() {
   const Result<> head = read_head();
   if (!head) {
-    note_cut_off();
     refuse(head.error());
     return false;
   }
@@ -79,7 +78,7 @@ bool Exchange::send(http::Response& response, const http::Request& request) {
   const bool body_is_settled = !body_.fault() && (body_.finished() || response.stream);
   const ResponseFraming framing = write_head(transport_.output, response, terms(body_is_settled && !drain_.done()));
 
-  if (framing.body != ResponseFraming::Body::none) {
+  if (framing.body != BodyFraming::none) {
     if (response.stream) {
       if (!send_stream(response.stream, framing, transport_, request)) return false;
     } else if (response.body.size() <= most_coalesced) {
@@ -107,14 +106,17 @@ ResponseTerms Exchange::terms(bool may_keep_alive) const noexcept {
 void Exchange::refuse(const Error& error) {
   count_connection_error();
   const http::Response response = status_response(http::status_of(error), error.message());
-  if (write_head(transport_.output, response, terms(false)).body != ResponseFraming::Body::none) {
+  const std::string_view method = parser_.head().method;
+  const bool head_only = method.empty() ? transport_.input.view().starts_with("HEAD ") : method == "HEAD";
+  if (write_head(transport_.output, response, {.head_only = head_only}).body != BodyFraming::none) {
     transport_.output.append(response.body);
   }
   transport_.linger();
 }
 
 void Exchange::close() {
-  const bool client_is_done = !parser_.framing().keep_alive && body_.finished() && transport_.input.empty();
+  // Some clients send a CRLF after a body.
+  const bool client_is_done = !parser_.framing().keep_alive && !parser_.framing().has_body && transport_.input.empty();
   if (transport_.context().done()) {
     transport_.post();  // the drain has run out, so the response goes only if it can go at once
   } else if (client_is_done) {

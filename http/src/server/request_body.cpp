@@ -13,6 +13,7 @@ constexpr std::size_t bulk_read_size = std::size_t{60} << 10;
 
 /// Past this, a new connection is cheaper.
 constexpr std::size_t most_discarded = std::size_t{256} << 10;
+constexpr Duration longest_discard = 100ms;  // the response waits for it
 
 }  // namespace
 
@@ -66,9 +67,10 @@ std::unexpected<Error> RequestBody::blame_client(std::unexpected<Error> fault) {
 }
 
 void RequestBody::discard() {
-  if (awaits_invitation() || parser_.declared_remainder() > most_discarded) return;
+  if (finished() || awaits_invitation() || parser_.declared_remainder() > most_discarded) return;
+  const Context ctx = transport_.context().with_timeout(longest_discard);
   for (std::size_t dropped = 0; !finished() && dropped <= most_discarded;) {
-    const Result<std::string_view> piece = next(transport_.context());
+    const Result<std::string_view> piece = next(ctx);
     if (!piece) return;
     dropped += piece->size();
   }

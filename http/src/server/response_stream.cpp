@@ -8,8 +8,6 @@
 namespace dunlin::detail {
 namespace {
 
-using Body = ResponseFraming::Body;
-
 /// Up to this size, a copy is cheaper than a second write for the chunk's ending.
 constexpr std::size_t largest_copied_chunk = std::size_t{60} << 10;
 
@@ -27,7 +25,7 @@ class StreamWriter final : public http::BodyWriter {
   Result<> finish() {
     DUNLIN_TRY(state_);
     if (remaining_ != 0) return fail(Errc::eof, fmt::format("it is {} bytes short of its Content-Length", remaining_));
-    if (body_ == Body::chunked) transport_.output.append(last_chunk);
+    if (body_ == BodyFraming::chunked) transport_.output.append(last_chunk);
     return {};
   }
 
@@ -36,11 +34,11 @@ class StreamWriter final : public http::BodyWriter {
  private:
   Result<> send(const Context& ctx, std::string_view bytes) {
     DUNLIN_TRY(ctx.check());
-    if (body_ == Body::counted) {
+    if (body_ == BodyFraming::counted) {
       if (bytes.size() > remaining_) return fail(Errc::too_large, "it is longer than its Content-Length");
       remaining_ -= bytes.size();
     }
-    if (body_ != Body::chunked) return flush(ctx, bytes);
+    if (body_ != BodyFraming::chunked) return flush(ctx, bytes);
     write_chunk_start(transport_.output, bytes.size());
     if (bytes.size() <= largest_copied_chunk) {
       transport_.output.append(bytes);
@@ -56,7 +54,7 @@ class StreamWriter final : public http::BodyWriter {
     return flushed;
   }
 
-  const Body body_;
+  const BodyFraming body_;
   std::uint64_t remaining_;
   Transport& transport_;
   Result<> state_;
@@ -80,7 +78,7 @@ bool send_stream(http::Stream& stream, const ResponseFraming& framing, Transport
     log("the stream of {} failed: {}", describe(request), printable(result.error().message()));
   }
   // A missing last chunk or a short count tells the client. Where the close itself ends the body, only a reset can.
-  if (framing.body == Body::until_close) transport.abort();
+  if (framing.body == BodyFraming::until_close) transport.abort();
   return false;
 }
 

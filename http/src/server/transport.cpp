@@ -1,5 +1,7 @@
 #include "server/transport.hpp"
 
+#include <sys/ioctl.h>
+
 #include <dunlin/detail/recover.hpp>
 
 namespace dunlin::detail {
@@ -25,6 +27,11 @@ Result<> Transport::flush(const Context& ctx, std::string_view tail) {
     }
   } while (!tail.empty());
   return {};
+}
+
+bool Transport::has_unsent() const {
+  int count = 0;
+  return socket().control([&](int fd) { return ioctl(fd, TIOCOUTQ, &count); }) && count != 0;
 }
 
 void Transport::linger() {

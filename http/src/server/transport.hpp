@@ -31,6 +31,9 @@ class Transport {
   /// the client could lose the response to it.
   void linger();
 
+  /// Whether the kernel holds bytes that the client has not acknowledged.
+  [[nodiscard]] bool has_unsent() const;
+
   void abort() noexcept { ConnAccess::abort(conn_); }
 
   Buffer input;

@@ -82,7 +82,7 @@ Result<bool> RequestParser::parse_head(Buffer& input) {
   const std::string_view allowed = input.view().substr(0, max_header_);
   if (llhttp_.error == HPE_OK) llhttp_execute(&llhttp_, allowed.data() + parsed_, allowed.size() - parsed_);
   if (llhttp_.error == HPE_PAUSED) {
-    const std::string_view head(allowed.data(), llhttp_.error_pos);
+    const std::string_view head(allowed.begin(), llhttp_.error_pos);
     input.consume(head.size());
     DUNLIN_TRY(take_apart(skip_blank_lines(head)));
     return true;
@@ -135,14 +135,15 @@ Result<> RequestParser::take_apart(std::string_view head) {
 
   remainder_ = chunked_ ? 0 : llhttp_.content_length;
   if (remainder_ > max_body_) return body_too_large();
-  finished_ = !chunked_ && remainder_ == 0;
+  framing_.has_body = chunked_ || remainder_ != 0;
+  finished_ = !framing_.has_body;
   return {};
 }
 
 Result<> RequestParser::take_target_apart() {
+  if (head_.method == "CONNECT") return http::fail(501, "this server is not a tunnel");
   std::string_view rest = head_.target;
   if (!rest.starts_with('/')) [[unlikely]] {
-    if (head_.method == "CONNECT") return http::fail(501, "this server is not a tunnel");
     if (rest == "*" && head_.method == "OPTIONS") {
       head_.path = rest;
       return {};

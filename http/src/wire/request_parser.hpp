@@ -22,6 +22,7 @@ struct RequestFraming {
   bool http_1_0 = false;
   bool keep_alive = false;
   bool expects_continue = false;
+  bool has_body = false;
 };
 
 /// Parses one request. Its errors carry the status to answer with, and are final.

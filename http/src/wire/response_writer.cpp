@@ -14,8 +14,6 @@
 namespace dunlin::detail {
 namespace {
 
-using Body = ResponseFraming::Body;
-
 void write_number(Buffer& out, std::uint64_t number, int base = 10) {
   constexpr std::size_t most_digits = 20;
   char* start = out.reserve(most_digits).data();
@@ -84,21 +82,21 @@ ResponseFraming write_head(Buffer& out, const http::Response& response, Response
   if (!response.stream && !left_out) length = response.body.size();
   if (response.status == 205) length = 0;
   if (response.status == 204 || response.status == 304) {
-    framing.body = Body::none;
+    framing.body = BodyFraming::none;
   } else if (length) {
-    framing.body = Body::counted;
+    framing.body = BodyFraming::counted;
     framing.length = *length;
     out.append("Content-Length: ");
     write_number(out, *length);
     out.append("\r\n");
   } else if (terms.http_1_0) {
-    framing.body = Body::until_close;
+    framing.body = BodyFraming::until_close;
     framing.keep_alive = false;
   } else {
-    framing.body = Body::chunked;
+    framing.body = BodyFraming::chunked;
     out.append("Transfer-Encoding: chunked\r\n");
   }
-  if (terms.head_only || response.status == 205) framing.body = Body::none;
+  if (terms.head_only || response.status == 205) framing.body = BodyFraming::none;
 
   if (!framing.keep_alive) out.append("Connection: close\r\n");
   if (framing.keep_alive && terms.http_1_0) out.append("Connection: keep-alive\r\n");

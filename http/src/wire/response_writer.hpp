@@ -20,11 +20,11 @@ struct ResponseTerms {
   bool keep_alive = false;
 };
 
+enum class BodyFraming : std::uint8_t { none, counted, chunked, until_close };
+
 /// How the body must follow the head that was written.
 struct ResponseFraming {
-  enum class Body : std::uint8_t { none, counted, chunked, until_close };
-
-  Body body = Body::none;
+  BodyFraming body = BodyFraming::none;
   std::uint64_t length = 0;  // if it is counted
   bool keep_alive = false;
 };

@@ -13,7 +13,7 @@ namespace {
 constexpr Duration pause_for_full_backlog = 1ms;
 
 Result<detail::Socket> connect_to(const Context& ctx, const detail::SocketAddress& target) {
-  detail::Socket socket(DUNLIN_TRY(detail::open_stream_socket(target.family())));
+  detail::Socket socket(DUNLIN_TRY(detail::open_stream_socket(target.family())), target.family());
   for (;;) {
     // Called again, connect() says how the first call went: success, its error, or EALREADY.
     bool backlog_full = false;

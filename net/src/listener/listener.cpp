@@ -42,7 +42,7 @@ namespace {
 /// Whether `error` belongs to the connection that was being accepted, and not to the listener. See accept(2).
 bool is_the_peers_fault(int error) noexcept {
   return error == ECONNABORTED || error == EPROTO || error == ENETDOWN || error == ENOPROTOOPT || error == EHOSTDOWN ||
-         error == ENONET || error == EHOSTUNREACH || error == ENETUNREACH;
+         error == ENONET || error == EHOSTUNREACH || error == ENETUNREACH || error == EOPNOTSUPP;
 }
 
 int accept_one(int listener, SocketAddress& peer) noexcept {
@@ -53,7 +53,7 @@ int accept_one(int listener, SocketAddress& peer) noexcept {
 }
 
 Conn make_conn(std::size_t fd, const SocketAddress& peer) {
-  detail::Socket socket(UniqueFd(static_cast<int>(fd)));
+  detail::Socket socket(UniqueFd(static_cast<int>(fd)), peer.family());
   return detail::ConnAccess::make(std::move(socket), peer.to_address());
 }
 
@@ -95,7 +95,7 @@ Result<Listener> listen(std::string_view address, const ListenOptions& options) 
 
   Listener listener;
   listener.address_ = SocketAddress::of(fd->get()).to_address();
-  listener.socket_ = detail::Socket(*std::move(fd));
+  listener.socket_ = detail::Socket(*std::move(fd), SocketAddress(wanted).family());
   if (has_file) listener.file_ = std::make_unique<Listener::SocketFile>(path);
   return listener;
 }

@@ -49,7 +49,7 @@ Result<> Acceptor::run(net::Listener listener, Duration drain_timeout, Start sta
   const Defer cut_off([&] {
     drain_.cancel();
     if (seated_.wait(Context().with_timeout(0s))) return;
-    handlers_.cancel({Errc::deadline_exceeded, "the server's drain timeout ran out"});
+    handlers_.cancel({Errc::closed, "the server's drain timeout ran out"});
     seated_.wait();
   });
 
@@ -62,7 +62,7 @@ Result<> Acceptor::run(net::Listener listener, Duration drain_timeout, Start sta
   }
   listener.close();
   drain_.cancel({Errc::canceled, "the server is draining"});
-  if (!seated_.wait(Context().with_timeout(drain_timeout))) {
+  if (!seated_.wait(Context().with_timeout(drain_timeout)) && accepted) {
     return fail(Errc::deadline_exceeded, "the drain timeout ran out, and handlers were cut off");
   }
   return accepted;

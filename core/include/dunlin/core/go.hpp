@@ -6,6 +6,7 @@
 #include <dunlin/detail/body.hpp>
 
 #include <source_location>
+#include <tuple>
 
 namespace dunlin {
 
@@ -27,7 +28,7 @@ Result<> sleep(const Context& ctx, Duration duration);
 /// Parks for at least `duration`.
 template <class Rep, class Period>
 void sleep(std::chrono::duration<Rep, Period> duration) {
-  detail::sleep(Context(), detail::saturate(duration));
+  std::ignore = detail::sleep(Context(), detail::saturate(duration));  // it cannot fail
 }
 
 /// Parks for `duration`, or fails with the context's error if that ends first.

@@ -24,8 +24,8 @@ enum class Direction : bool { in, out };
 class Socket {
  public:
   Socket() noexcept = default;
-  /// Takes over `fd`, which is non-blocking.
-  explicit Socket(UniqueFd fd);
+  /// Takes over `fd`, which is non-blocking, and of the address family `family`.
+  Socket(UniqueFd fd, int family);
   Socket(Socket&& other) noexcept : descriptor_(std::exchange(other.descriptor_, nullptr)) {}
   Socket& operator=(Socket other) noexcept {
     std::swap(descriptor_, other.descriptor_);
