@@ -37,8 +37,9 @@ def running(server: Server, *, cpu: int | None = None) -> Iterator[Instance]:
         site = Site(_free_port(), Path(directory))
         command = programs.pinned(server.command(site), cpu)
         log = site.directory / "server.log"
+        environment = os.environ | {"TMPDIR": directory}
         with log.open("wb") as output:
-            child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+            child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment)
         try:
             instance = Instance(server.name, site, child.pid)
             _await_listener(child, instance)

@@ -26,7 +26,17 @@ def cpu_seconds(pid: int) -> float:
 
     The times in /proc/PID/stat move in steps of 10 ms, and a sum over /proc/PID/task forgets threads that have exited.
     """
-    return sum(time.clock_gettime_ns(_cpu_clock(member)) for member in family(pid)) / 1e9
+    return sum(own_cpu_seconds(member) for member in family(pid))
+
+
+def own_cpu_seconds(pid: int) -> float:
+    """The same without descendants, the search for which takes milliseconds when there are hundreds of threads."""
+    return time.clock_gettime_ns(_cpu_clock(pid)) / 1e9
+
+
+def threads(pid: int) -> int:
+    """The number of threads, without descendants. A directory has two links, and one more for each subdirectory."""
+    return Path(f"/proc/{pid}/task").stat().st_nlink - 2
 
 
 def memory_bytes(pid: int) -> int:

@@ -30,10 +30,10 @@ def released(name: str) -> Path:
 
 
 @functools.cache
-def go_peer() -> Path:
-    """The Go peer, brought up to date."""
-    path = ROOT / "build" / "bench" / "go-peer"
-    output_of([installed("go"), "build", "-C", PEERS / "go", "-buildvcs=false", "-o", path, "."])
+def go_peer(package: str | None = None) -> Path:
+    """The Go peer's server, or the program in one of its packages, brought up to date."""
+    path = ROOT / "build" / "bench" / f"go-{package or 'peer'}"
+    output_of([installed("go"), "build", "-C", PEERS / "go", "-buildvcs=false", "-o", path, f"./{package or ''}"])
     return path
 
 

@@ -31,10 +31,10 @@ class Server:
     command: Callable[[Site], Command]
 
 
-def dunlin(poller: str, *, procs: int | None = None) -> Server:
+def dunlin(poller: str, *, procs: int | None = None, program: str = "dunlin-demo") -> Server:
     def command(site: Site) -> Command:
         limit = [] if procs is None else ["--procs", str(procs)]
-        return [programs.released("dunlin-demo"), "--listen", site.address, *limit, "--poller", poller]
+        return [programs.released(program), "--listen", site.address, *limit, "--poller", poller]
 
     return Server(f"dunlin on {poller}", command)
 

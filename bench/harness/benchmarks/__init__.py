@@ -3,9 +3,12 @@
 from collections.abc import Callable
 
 from ..options import Options
-from . import http, idle
+from . import http, idle, micro, parked, stalls
 
 BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "http": http.run,
     "idle": idle.run,
+    "stalls": stalls.run,
+    "parked": parked.run,
+    "micro": micro.run,
 }

@@ -39,5 +39,6 @@ func main() {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /plaintext", servePlaintext)
 	mux.HandleFunc("GET /json", serveJSON)
+	handleStalls(mux)
 	log.Fatal(http.ListenAndServe(*address, mux))
 }
