@@ -4,6 +4,10 @@ find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context json)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(liburing REQUIRED IMPORTED_TARGET liburing>=2.3)
 
+# libbacktrace comes with g++. clang finds the library there, and has to be told where the header is.
+file(GLOB gcc_include_dirs /usr/lib/gcc/*/*/include)
+find_file(DUNLIN_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES} ${gcc_include_dirs} REQUIRED)
+
 # llhttp before 9.2.1 accepts a bare CR or a folded line in a header block, which lets requests be smuggled.
 set(dunlin_llhttp_version 9.2.1)
 

@@ -1,8 +1,14 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 dunlin_library(core ${sources})
-target_link_libraries(dunlin_core PUBLIC fmt::fmt Threads::Threads PRIVATE Boost::context PkgConfig::liburing)
+target_link_libraries(dunlin_core PUBLIC fmt::fmt Threads::Threads PRIVATE Boost::context PkgConfig::liburing backtrace)
+target_compile_definitions(dunlin_core PRIVATE DUNLIN_BACKTRACE_HEADER="${DUNLIN_BACKTRACE_HEADER}"
+                                               DUNLIN_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/src")
 
 # A large frame must touch each page on its way down, or it could step over the guard. And binding a symbol lazily
 # takes 3 KB of whichever goroutine's stack first calls it.
 target_compile_options(dunlin_core PUBLIC -fstack-clash-protection)
 target_link_options(dunlin_core PUBLIC LINKER:-z,now)
+
+# The gdb script needs the scheduler's types, whatever the build.
+set_source_files_properties(src/sched/scheduler.cpp PROPERTIES COMPILE_OPTIONS -g2)
+install(FILES ${PROJECT_SOURCE_DIR}/tools/dunlin-gdb.py DESTINATION ${CMAKE_INSTALL_DATADIR}/dunlin)

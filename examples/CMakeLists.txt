@@ -3,6 +3,10 @@ find_package(CLI11 CONFIG REQUIRED)
 dunlin_program(example-hello SOURCES hello.cpp LIBRARIES dunlin::http)
 dunlin_program(example-echo SOURCES echo.cpp LIBRARIES dunlin::net)
 
-dunlin_program(dunlin-demo SOURCES demo/main.cpp demo/flags.cpp demo/routes.cpp demo/lab.cpp
-               LIBRARIES dunlin::http CLI11::CLI11)
+add_library(demo-parts STATIC demo/flags.cpp demo/routes.cpp demo/lab.cpp)
+target_include_directories(demo-parts INTERFACE .)
+target_link_libraries(demo-parts PUBLIC dunlin::http PRIVATE CLI11::CLI11)
+dunlin_warnings(demo-parts)
+
+dunlin_program(dunlin-demo SOURCES demo/main.cpp LIBRARIES demo-parts)
 install(TARGETS dunlin-demo)

@@ -7,8 +7,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 
 LAYERS = {
-    "core": ["base", "fiber", "timer", "poll", "sched", "sync", "io", "task", "runtime"],
-    "net": ["address", "socket", "listener", "dialer", "serve"],
+    "core": ["base", "fiber", "timer", "poll", "sched", "sync", "io", "task", "file", "diag", "runtime"],
+    "net": ["address", "socket", "resolver", "listener", "dialer", "serve"],
     "http": ["message", "wire", "routing", "server"],
 }
 

@@ -67,7 +67,7 @@ need_build_tools() {
 }
 
 need_test_tools() {
-  need_packages curl python3
+  need_packages curl gdb python3
 }
 
 need_format_tools() {

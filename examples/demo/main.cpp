@@ -15,7 +15,7 @@ Result<> serve(const Context& ctx, const demo::Flags& flags) {
   demo::add_routes(app);
   if (flags.lab) demo::add_lab_routes(app);
 
-  net::Listener listener = DUNLIN_TRY(net::listen(flags.listen));
+  net::Listener listener = DUNLIN_TRY(net::listen(ctx, flags.listen));
   const bool has_url = listener.address().family() != net::Address::Family::local;
   const Stats runtime = stats();
   fmt::print(stderr, "dunlin-demo: listening on {}{} ({}, {} procs)\n", has_url ? "http://" : "", listener.address(),

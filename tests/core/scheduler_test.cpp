@@ -1,8 +1,6 @@
 #include <set>
 #include <thread>
 
-#include "sched/runtime_call.hpp"
-#include "sched/scheduler.hpp"
 #include "support/go_test.hpp"
 #include "support/process.hpp"
 
@@ -113,27 +111,6 @@ GO_TEST(Scheduler, AnIdleRuntimeUsesNoCpu) {
 TEST(Scheduler, NoWakeUpFromOutsideIsLost) {
   Runtime runtime;
   for (int i = 0; i < scaled(20'000); ++i) ASSERT_EQ(runtime.block_on([i] { return i; }), i);
-}
-
-GO_TEST(Scheduler, AGoroutineWhoseProcessorWasRetakenQueuesForAnother) {
-  detail::Machine& machine = *detail::Machine::current();
-  detail::Processor& processor = *machine.processor();
-  std::atomic<bool> ran_meanwhile = false;
-  go([&] { ran_meanwhile = true; });
-
-  // This thread blocks in join, and another plays the monitor.
-  std::jthread([&] {
-    if (processor.reclaim(machine)) machine.scheduler().machines().hand_over(processor);
-    while (!ran_meanwhile) std::this_thread::yield();
-  }).join();
-
-  const pid_t thread = gettid();
-  {
-    const detail::RuntimeCall never_parks;
-  }
-  EXPECT_EQ(gettid(), thread);
-  EXPECT_OK(sleep(ctx, 1ms));
-  EXPECT_EQ(count_leaves(6), 64);
 }
 
 }  // namespace

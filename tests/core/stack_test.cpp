@@ -42,6 +42,33 @@ GO_TEST(Stack, HasTheSizeThatTheOptionsSay, .stack_size = 8 * deep) {
   EXPECT_GT(descend(static_cast<const char*>(__builtin_frame_address(0)) - 7 * deep), 0);
 }
 
+GO_TEST(Stack, AGoroutineMayHaveASizeOfItsOwn) {
+  WaitGroup group;
+  for (int i = 0; i < 50; ++i) {
+    for (const std::size_t size : {std::size_t{0}, std::size_t{1}, 9 * deep}) {
+      group.go({.stack_size = size}, [size] {
+        if (size > deep) descend(static_cast<const char*>(__builtin_frame_address(0)) - 8 * deep);
+      });
+    }
+  }
+  EXPECT_THROW(group.go({.stack_size = SIZE_MAX}, [] {}), std::invalid_argument);
+}
+
+TEST(Stack, AnOverflowNamesTheGoroutineAndTheOption) {
+  const auto overflow = [] { WaitGroup().go({.stack_size = 64 << 10}, [] { descend(nullptr); }); };
+  EXPECT_DEATH(
+      run(overflow),
+      "goroutine [0-9]+, started at .*stack_test.cpp:[0-9]+, overflowed its 64 KiB stack; raise Options::stack_size");
+}
+
+TEST(Stack, AnotherFaultStillReachesTheApplicationsHandler) {
+  const auto fault = [] {
+    std::ignore = std::signal(SIGSEGV, [](int /*signal*/) { _exit(7); });
+    run([] { std::ignore = std::raise(SIGSEGV); });
+  };
+  EXPECT_EXIT(fault(), testing::ExitedWithCode(7), "^$");
+}
+
 GO_TEST(Stack, ManyCanBeParkedAtOnce) {
   constexpr int count = scaled(40'000);  // more than mprotect could guard
   const CancelContext gate = ctx.with_cancel();

@@ -16,7 +16,7 @@ GO_TEST(Handler, APanicCostsOne500OneLogEntryAndOneCount) {
   const std::string log = stderr_of([&] { reply = client.get("/panic"); });
   EXPECT_EQ(reply.status, 500);
   EXPECT_THAT(reply.body, Not(HasSubstr("secret")));
-  EXPECT_THAT(log, StartsWith("dunlin: panic in GET /panic: std::runtime_error: secret\\x0aforged line\n"));
+  EXPECT_THAT(log, StartsWith("dunlin: panic in GET /panic: std::runtime_error: secret\\x0aforged line\n    "));
   EXPECT_EQ(log.rfind("dunlin: "), 0);
   EXPECT_EQ(stats().panics, 1);
   EXPECT_EQ(client.get("/").body, "fine");

@@ -18,6 +18,7 @@ HANG_LIMIT = 60
 class Server:
     def __init__(self, command, **options):
         self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
+        self.killed = False
         self.log = []
         self._unread = queue.Queue()
         self._reader = threading.Thread(target=self._read_log)
@@ -42,6 +43,11 @@ class Server:
         self._reader.join()
         return status
 
+    def kill(self, number=signal.SIGKILL):
+        self.killed = True
+        self.process.send_signal(number)
+        self.process.wait(HANG_LIMIT)
+
     def spins(self):
         """Watches the process for a while, and says whether a thread was busy."""
         watch = 0.5
@@ -62,7 +68,7 @@ def serving(*command, **options):
         server.address = ("127.0.0.1", int(server.await_log(r"127\.0\.0\.1:(\d+)")[1]))
         server.url = "http://{}:{}".format(*server.address)
         yield server
-        assert server.stop() == 0, "".join(server.log)
+        assert server.killed or server.stop() == 0, "".join(server.log)
     finally:
         server.process.kill()
         server.process.wait()

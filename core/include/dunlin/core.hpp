@@ -1,9 +1,12 @@
 // Goroutines, contexts and results: everything that does not touch the network.
 #pragma once
 
+#include <dunlin/core/blocking.hpp>
 #include <dunlin/core/context.hpp>
 #include <dunlin/core/defer.hpp>
+#include <dunlin/core/file.hpp>
 #include <dunlin/core/go.hpp>
+#include <dunlin/core/local.hpp>
 #include <dunlin/core/result.hpp>
 #include <dunlin/core/run.hpp>
 #include <dunlin/core/stats.hpp>

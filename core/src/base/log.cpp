@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
-#include <csignal>
+
+#include "base/signals.hpp"
 
 namespace dunlin::detail {
 
@@ -13,15 +13,8 @@ void log_line(std::string_view text) noexcept {
   const auto piece = [](std::string_view bytes) { return iovec{const_cast<char*>(bytes.data()), bytes.size()}; };
   const std::array pieces = {piece("dunlin: "), piece(text), piece("\n")};
   // If stderr is gone there is nowhere to say so; and a log collector that has died must not take the server with it.
-  sigset_t broken_pipe{};
-  sigset_t previous{};
-  sigaddset(&broken_pipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &broken_pipe, &previous);
-  if (writev(STDERR_FILENO, pieces.data(), pieces.size()) < 0 && errno == EPIPE) {
-    constexpr timespec at_once{};
-    sigtimedwait(&broken_pipe, nullptr, &at_once);
-  }
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  const QuietWrites quiet;
+  [[maybe_unused]] const ssize_t written = writev(STDERR_FILENO, pieces.data(), pieces.size());
 }
 
 std::string printable(std::string_view text) {

@@ -12,6 +12,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "base/cpu.hpp"
+
 namespace dunlin::detail {
 
 /// Who won.
@@ -33,7 +35,7 @@ class Parker {
 
   void arm(TimePoint deadline) noexcept {
     deadline_.store(deadline, std::memory_order_relaxed);
-    const std::uint64_t next_epoch = (state_.load(std::memory_order_relaxed) | wake_mask) + 1;
+    const std::uint64_t next_epoch = (state_.load(std::memory_order_relaxed) | held | wake_mask) + 1;
     state_.store(next_epoch, std::memory_order_release);  // pairs with sight()
   }
 
@@ -41,9 +43,24 @@ class Parker {
 
   /// Fails also if the wait that was seen is over.
   [[nodiscard]] bool claim(Wake wake, std::uint64_t seen) noexcept {
-    return (seen & wake_mask) == 0 &&
-           state_.compare_exchange_strong(seen, seen | std::to_underlying(wake), std::memory_order_acq_rel);
+    if ((seen & wake_mask) != 0) return false;
+    const std::uint64_t pending = seen & ~held;
+    const auto settled = [&] {
+      seen = pending;
+      return state_.compare_exchange_strong(seen, pending | std::to_underlying(wake), std::memory_order_acq_rel) ||
+             seen != (pending | held);
+    };
+    if (!settled()) [[unlikely]]
+      spin_until(settled);
+    return seen == pending;
   }
+
+  /// For the dump: if it is armed, makes every claim wait until `let_go`.
+  [[nodiscard]] bool hold() noexcept {
+    std::uint64_t pending = state_.load(std::memory_order_relaxed) & ~(held | wake_mask);
+    return state_.compare_exchange_strong(pending, pending | held, std::memory_order_acquire);
+  }
+  void let_go() noexcept { state_.fetch_and(~held, std::memory_order_release); }
 
   [[nodiscard]] Sighting sight() const noexcept {
     const std::uint64_t state = state_.load(std::memory_order_acquire);
@@ -58,8 +75,9 @@ class Parker {
   friend class ReadyList;
 
   static constexpr std::uint64_t wake_mask = 3;
+  static constexpr std::uint64_t held = 4;
 
-  std::atomic<std::uint64_t> state_{std::to_underlying(Wake::ready)};  // the epoch, above a Wake
+  std::atomic<std::uint64_t> state_{std::to_underlying(Wake::ready)};  // the epoch, `held`, and a Wake
   std::atomic<TimePoint> deadline_{never};                             // written by the waiter
   Parker* next_ = nullptr;                                             // whoever has it in a ReadyList
   Kind kind_;

@@ -2,6 +2,7 @@
 // per-thread exception state, and to the sanitizers.
 #pragma once
 
+#include <dunlin/detail/backtrace.hpp>
 #include <dunlin/detail/list.hpp>
 
 #include <boost/context/detail/fcontext.hpp>
@@ -32,6 +33,9 @@ struct ExceptionState {
 ExceptionState& thread_exception_state() noexcept;
 
 struct Fiber : ListNode<Fiber> {
+  /// Boost.Context leaves r12 to r15, rbx, rbp and the return address this far above `context`.
+  static constexpr std::size_t saved_registers_offset = 16;
+
   /// Never returns. `message` is that of the first switch to the fiber.
   using Main = void (*)(Fiber& self, void* message);
 
@@ -46,6 +50,9 @@ struct Fiber : ListNode<Fiber> {
 
   /// Tells the leak checker that this fiber will never finish, so what it holds is not lost.
   void abandon() const noexcept;
+
+  /// Of a fiber that is suspended, and will stay so until this returns.
+  [[nodiscard]] Backtrace backtrace() const noexcept;
 
   /// Suspends this fiber, which is running, and resumes `target`. `exceptions` is the calling thread's.
   /// Returns the message of the switch that comes back, perhaps on another thread.
@@ -77,6 +84,7 @@ struct Fiber : ListNode<Fiber> {
   Stack stack;
   FiberPool* pool = nullptr;
   const BeforePark* before_park = nullptr;
+  Backtrace* thrown = nullptr;      // owned; where the exception that is unwinding the stack came from
   void* sanitizer_state = nullptr;  // ASan's fake stack, or TSan's fiber
 };
 

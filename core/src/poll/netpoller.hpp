@@ -41,8 +41,8 @@ class Netpoller {
   /// Ends the present `poll`, or else the next one. Any thread may call it.
   void wake() const noexcept { set_->wake(); }
 
-  /// Says that the P has moved to the calling thread.
-  virtual void adopt() noexcept {}
+  /// Says that the P has moved to `thread`, which is the caller. It is safe in a signal handler.
+  virtual void adopt(pid_t /*thread*/) noexcept {}
 
   /// Ends whatever is pending, so that every Descriptor is left to its Socket.
   virtual void shut_down(ReadyList& /*ready*/) noexcept {}

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <vector>
@@ -16,7 +17,7 @@
 namespace dunlin::detail {
 namespace {
 
-/// The low bits of a request's `user_data`. Above them is its Descriptor, or for `readiness` a generation.
+/// The low bits of a request's `user_data`. Above them is its Descriptor, or for `readiness` a thread.
 enum class Operation : std::uint64_t { receive, send, readiness, cancel };
 constexpr std::uint64_t operation_mask = 3;
 
@@ -56,9 +57,9 @@ class UringPoller final : public Netpoller {
 
   void poll(Duration timeout, ReadyList& ready) noexcept override {
     set().free_retired();
-    if (!watching_set_) {
+    if (std::ranges::find(watching_set_, readiness_request_) == watching_set_.end()) {
       batch_.push_back(readiness_request_);
-      watching_set_ = true;
+      watching_set_.push_back(readiness_request_);
     }
     prepare_batch();
     ring_.enter(batch_.empty() ? timeout : Duration::zero());
@@ -67,9 +68,9 @@ class UringPoller final : public Netpoller {
 
   // A request is completed by the thread that submitted it, and the last one may be stuck in a wait for the disk.
   // Wake-ups cannot depend on that, so this thread polls the set too.
-  void adopt() noexcept override {
-    readiness_request_ += operation_mask + 1;
-    watching_set_ = false;
+  void adopt(pid_t thread) noexcept override {
+    readiness_request_ =
+        static_cast<std::uint64_t>(thread) * (operation_mask + 1) + std::to_underlying(Operation::readiness);
   }
 
   void shut_down(ReadyList& ready) noexcept override {
@@ -121,8 +122,7 @@ class UringPoller final : public Netpoller {
     const Operation operation = operation_of(cqe.user_data);
     if (operation == Operation::cancel) return;
     if (operation == Operation::readiness) {
-      if (cqe.user_data != readiness_request_) return;  // left by an earlier thread
-      watching_set_ = false;
+      std::erase(watching_set_, cqe.user_data);
       set().harvest(0, ready);
       return;
     }
@@ -170,7 +170,7 @@ class UringPoller final : public Netpoller {
   std::vector<std::uint64_t> batch_;
   std::size_t pending_ = 0;  // receives and sends, in the batch or in the kernel
   std::uint64_t readiness_request_ = std::to_underlying(Operation::readiness);
-  bool watching_set_ = false;
+  std::vector<std::uint64_t> watching_set_;  // the readiness requests that are pending, one for each thread
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/cpu_quota.hpp"
+#include "fiber/stack_classes.hpp"
 
 namespace dunlin {
 
@@ -30,8 +31,6 @@ namespace detail {
 namespace {
 
 constexpr std::size_t most_procs = 1024;
-constexpr std::size_t smallest_stack = std::size_t{16} << 10;
-constexpr std::size_t largest_stack = std::size_t{1} << 30;
 
 /// Empty if it is not set.
 std::string_view environment(const char* name) noexcept {
@@ -61,10 +60,12 @@ Result<Options> resolve(Options options) {
     if (!poller) return fail(poller.error().wrap("DUNLIN_POLLER"));
     options.poller = *poller;
   }
-  if (options.stack_size < smallest_stack || options.stack_size > largest_stack) {
+  if (options.stack_size < StackClasses::smallest || options.stack_size > StackClasses::largest) {
     return fail(std::errc::invalid_argument,
                 fmt::format("stack_size is {} bytes; it must be from 16 KiB to 1 GiB", options.stack_size));
   }
+  if (options.max_blocking_threads == 0)
+    return fail(std::errc::invalid_argument, "max_blocking_threads must be at least 1");
   return options;
 }
 

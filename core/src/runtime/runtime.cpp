@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 
+#include "diag/dump.hpp"
 #include "runtime/options.hpp"
 #include "sched/runtime_call.hpp"
 #include "sched/spawn.hpp"
@@ -56,6 +57,7 @@ int run(const Options& options, FunctionRef<int(const Context&)> main, std::sour
   if (!scheduler) return exit_status(fail(scheduler.error()));
   Runtime runtime(*std::move(scheduler));
 
+  const SignalWatch quit({SIGQUIT}, [&runtime](int /*signal*/) { log_line(dump(*runtime.scheduler_)); });
   const SignalWatch watch({SIGINT, SIGTERM}, [&runtime, asked = false](int signal) mutable {
     if (std::exchange(asked, true)) {
       std::ignore = std::signal(signal, SIG_DFL);

@@ -1,4 +1,5 @@
-// How a P finds its next goroutine: its own queue, the global queue, its netpoller and timers, other Ps; then sleep.
+// How a P finds its next goroutine: its own queue, the global queue, its netpoller and timers, other Ps, and
+// those that were preempted; then it sleeps.
 #include <algorithm>
 
 #include "sched/park.hpp"
@@ -9,7 +10,8 @@ namespace dunlin::detail {
 namespace {
 
 /// A P whose queue never empties looks at the global queue and at the clock this often, in goroutines run. The clock
-/// costs more than a switch, so the stride shrinks only while goroutines are running long.
+/// costs more than a switch, so the stride shrinks only while goroutines are running long. The monitor tells a P
+/// when they have begun to.
 constexpr int longest_stride = 61;
 
 /// And it submits, reaps and fires its timers this often.
@@ -34,7 +36,7 @@ bool Processor::checkpoint() noexcept {
   const TimePoint previous = std::exchange(clock_, now());
   checkpoint_stride_ = clock_ - previous > poll_period ? 1 : std::min(2 * checkpoint_stride_, longest_stride);
   poll_due_ = poll_due_ || clock_ - last_poll_ >= poll_period;
-  ticks_to_checkpoint_ = poll_due_ ? 0 : checkpoint_stride_;
+  ticks_to_checkpoint_.store(poll_due_ ? 0 : checkpoint_stride_, std::memory_order_relaxed);
   // Goroutines that only yield can keep the queue full, and would then never let another in.
   if (queue_.size() == RunQueue::capacity && !scheduler_.global_queue().empty()) spill();
   take_from_global(1);
@@ -44,13 +46,13 @@ bool Processor::checkpoint() noexcept {
 bool Processor::has_other_work() noexcept {
   if (!has_local_work()) take_from_global(1);
   if (has_local_work()) return true;
-  return --ticks_to_checkpoint_ <= 0 && (!checkpoint() || has_local_work());
+  return checkpoint_is_due() && (!checkpoint() || has_local_work());
 }
 
 bool Processor::charge_io() noexcept {
   if (++io_calls_ < io_calls_per_turn) return false;
   io_calls_ = 0;
-  ticks_to_checkpoint_ = 0;
+  hurry();
   return true;
 }
 
@@ -60,31 +62,55 @@ Goroutine* Processor::find_work() noexcept {
     poll_due_ = true;
   }
   while (!scheduler_.stopping()) {
-    if (poll_due_) {
-      // Goroutines that keep waking each other share a time slice, and it is over.
-      if (counters_.slices.load(std::memory_order_relaxed) == slice_at_last_poll_) {
-        if (Goroutine* inheritor = next_.exchange(nullptr, std::memory_order_acquire)) push(*inheritor);
-      }
+    Goroutine* goroutine = find_local();
+    // A lone P has nobody to steal from, and polls as it goes to sleep.
+    Theft theft = Theft::nothing_there;
+    if (goroutine == nullptr && (scheduler_.procs() > 1 || !scheduler_.preempted().empty())) {
       poll(TimePoint::min());
+      if (has_local_work() || !scheduler_.global_queue().empty()) continue;
+      spinning_ = spinning_ || scheduler_.idle().try_start_spinning();
+      if (spinning_) theft = steal();
+      if (theft == Theft::succeeded) continue;
+      goroutine = take_preempted();
     }
-    if (!has_local_work()) take_from_global(RunQueue::capacity / 2);
-    if (Goroutine* goroutine = pop_local()) {
+    if (goroutine != nullptr) {
       if (std::exchange(spinning_, false)) scheduler_.idle().stop_spinning();
       return goroutine;
     }
-
-    // A lone P has nobody to steal from, and polls as it goes to sleep.
-    if (scheduler_.procs() > 1) {
-      poll(TimePoint::min());
-      if (has_local_work()) continue;
-      spinning_ = spinning_ || scheduler_.idle().try_start_spinning();
-      const Theft theft = spinning_ ? steal() : Theft::nothing_there;
-      if (theft == Theft::too_fresh) poll(clock_ + spinner_nap);
-      if (theft != Theft::nothing_there) continue;
+    if (theft == Theft::too_fresh) {
+      poll(clock_ + spinner_nap);
+    } else {
+      idle();
     }
-    idle();
   }
   return nullptr;
+}
+
+Goroutine* Processor::find_local() noexcept {
+  if (poll_due_) {
+    // Goroutines that keep waking each other share a time slice, and it is over.
+    if (counters_.slices.load(std::memory_order_relaxed) == slice_at_last_poll_) {
+      if (Goroutine* inheritor = next_.exchange(nullptr, std::memory_order_acquire)) push(*inheritor);
+    }
+    poll(TimePoint::min());
+  }
+  // Those that were preempted come last, so that a request waits for one slice and not for one of each. But when the
+  // other work never ends, they get every second slice.
+  if (preempted_turn_ == never || scheduler_.preempted().empty()) preempted_turn_ = clock_ + time_slice;
+  if (Goroutine* goroutine = clock_ >= preempted_turn_ ? take_preempted() : nullptr) return goroutine;
+  if (!has_local_work()) take_from_global(RunQueue::capacity / 2);
+  return pop_local();
+}
+
+Goroutine* Processor::take_preempted() noexcept {
+  if (scheduler_.preempted().empty()) return nullptr;
+  ReadyList taken;
+  scheduler_.preempted().take(1, taken);
+  if (taken.empty()) return nullptr;
+  preempted_turn_ = never;
+  bump(counters_.slices);
+  bump(counters_.ticks);
+  return pop_goroutine(taken);
 }
 
 void Processor::take_from_global(std::size_t most) noexcept {
@@ -118,6 +144,7 @@ void Processor::do_chores(ReadyList& woken) noexcept {
   last_poll_ = clock_ = now();
   timers_.expire(clock_, woken);
   if (clock_ >= next_trim_) trim_stacks();
+  if (scheduler_.machines().lacks_spare()) scheduler_.machines().recruit();
   poll_due_ = false;
   slice_at_last_poll_ = counters_.slices.load(std::memory_order_relaxed);
 
@@ -171,12 +198,15 @@ Processor::Theft Processor::steal_next(Processor& victim) noexcept {
 void Processor::idle() noexcept {
   IdleSet& idle_set = scheduler_.idle();
   idle_set.join(*this, spinning_);
-  bool work_exists = !scheduler_.global_queue().empty();
+  bool work_exists = !scheduler_.global_queue().empty() || !scheduler_.preempted().empty();
   for (std::size_t i = 0; i < scheduler_.procs(); ++i) work_exists |= scheduler_.processor(i).has_local_work();
 
   ReadyList woken;
+  idle_.store(true, std::memory_order_relaxed);
   if (!work_exists) wait_for_events(never, woken);
+  idle_.store(false, std::memory_order_relaxed);
   spinning_ = idle_set.leave(*this);
+  scheduler_.monitor().rouse();
   if (work_exists && !std::exchange(spinning_, true)) idle_set.start_spinning();
   if (!work_exists) do_chores(woken);
 }

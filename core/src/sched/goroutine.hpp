@@ -15,6 +15,7 @@
 
 namespace dunlin::detail {
 
+struct LocalValue;
 class Machine;
 class Scheduler;
 
@@ -22,7 +23,9 @@ class Scheduler;
 enum class Activity : std::uint8_t {
   dead,
   runnable,  // or running
+  preempted,
   sleep,
+  blocking,
   context,
   wait_group,
   io_turn,
@@ -30,6 +33,20 @@ enum class Activity : std::uint8_t {
   io_write,
   hibernating,
 };
+
+/// For the dump, in the order of Activity.
+inline constexpr std::array activity_names = {
+    "dead",       "runnable",         "preempted",    "sleep",         "blocking call", "context",
+    "wait group", "turn on a socket", "network read", "network write", "hibernating",
+};
+static_assert(activity_names.size() == std::to_underlying(Activity::hibernating) + 1);
+
+/// When a goroutine was started. Four bytes last thirteen years.
+using Birthday = std::chrono::duration<std::uint32_t, std::deci>;
+
+inline Birthday to_birthday(TimePoint moment) noexcept {
+  return std::chrono::duration_cast<Birthday>(moment.time_since_epoch());
+}
 
 /// A million of these must fit in a few hundred megabytes, so it has no field that is only a convenience.
 /// Its fields belong to the thread that runs it, or that has taken it from a queue, unless they say otherwise.
@@ -40,10 +57,12 @@ struct Goroutine : Timer, ListNode<Goroutine> {
   Fiber* fiber = nullptr;      // null before it first runs, and while it hibernates
   Machine* machine = nullptr;  // where it runs, or last ran
   Hibernator* (*run)(void* closure) = nullptr;
+  LocalValue* locals = nullptr;
 
   // For the dump, which reads them at any time.
   std::atomic<std::uint64_t> id{0};
   std::atomic<std::source_location> site;
+  std::atomic<Birthday> born{};
   std::atomic<Activity> activity{Activity::dead};
 
   /// Set while a thread is on its stack, or still using this record. A goroutine can be woken, and even taken from a
@@ -53,9 +72,11 @@ struct Goroutine : Timer, ListNode<Goroutine> {
   std::uint16_t pins = 0;   // while not zero, only `machine` may run it
   std::uint16_t shard = 0;  // of the Registry
 
-  alignas(std::max_align_t) std::array<std::byte, Body::capacity> closure;
+  std::uint8_t stack_class = 0;
+
+  alignas(Body::alignment) std::array<std::byte, Body::capacity> closure;
 };
 
-static_assert(sizeof(Goroutine) <= 192);
+static_assert(sizeof(Goroutine) <= 184, "so that malloc gives it 192 bytes");
 
 }  // namespace dunlin::detail

@@ -1,18 +1,21 @@
 #include "sched/machine.hpp"
 
+#include <dunlin/core/local.hpp>
 #include <dunlin/detail/hibernator.hpp>
 #include <dunlin/detail/log.hpp>
 
 #include <cstdlib>
 #include <thread>
 
+#include "sched/overflow.hpp"
 #include "sched/runtime_call.hpp"
 #include "sched/scheduler.hpp"
 
 namespace dunlin::detail {
 namespace {
 
-constinit thread_local Machine* this_machine = nullptr;
+// Signal handlers read it, so finding it must not allocate, even in a shared library.
+[[gnu::tls_model("initial-exec")]] constinit thread_local Machine* this_machine = nullptr;
 
 constexpr Duration pause_without_stack = 1ms;
 
@@ -21,9 +24,9 @@ bool is_free(const Goroutine& goroutine) noexcept {
   return !goroutine.on_thread.load(std::memory_order_acquire) && goroutine.pins == 0;  // pairs with finish_switch
 }
 
-void check_canary(const Fiber& fiber) noexcept {
+void check_canary(const Machine& machine, const Fiber& fiber) noexcept {
   if (fiber.stack.guard == Guard::canary && fiber.stack.canary_is_dead()) [[unlikely]] {
-    log_line("a goroutine overflowed its stack; raise Options::stack_size");
+    report_overflow(machine, fiber.stack);
     std::abort();
   }
 }
@@ -33,6 +36,7 @@ bool run_body(Goroutine& goroutine) noexcept {
   for (;;) {
     goroutine.machine->leave_runtime();
     Hibernator* hibernator = goroutine.scheduler.config().run_user_code(goroutine);
+    if (hibernator == nullptr && goroutine.locals != nullptr) destroy_locals();
     if (!goroutine.machine->enter_runtime()) goroutine.machine->give_way();
     if (hibernator == nullptr) return false;
     RuntimeCall call;
@@ -43,6 +47,8 @@ bool run_body(Goroutine& goroutine) noexcept {
 
 }  // namespace
 
+Machine::Machine(Scheduler& scheduler) noexcept : scheduler_(scheduler), barrier_(scheduler.barrier()) {}
+
 Machine* Machine::current() noexcept {
   not_pure();
   return this_machine;
@@ -52,11 +58,13 @@ void Machine::main() noexcept {
   this_machine = this;
   exceptions_ = &thread_exception_state();
   home_.adopt_thread();
+  probe_.attach();
   while (Goroutine* next = find_goroutine()) {
     begin(*next);
     home_.switch_to(*next->fiber, this, *exceptions_);
     finish_switch();
   }
+  probe_.detach();
   this_machine = nullptr;
 }
 
@@ -74,9 +82,7 @@ Goroutine* Machine::find_goroutine() noexcept {
   }
 
   for (;;) {
-    while (processor_ == nullptr && !take_offer()) {
-      if (!machines.wait_as_spare(*this)) return nullptr;
-    }
+    if (processor_ == nullptr && !(machines.wait_as_spare(*this) && take_offer())) return nullptr;
     Goroutine* next = chosen_ != nullptr ? std::exchange(chosen_, nullptr) : processor_->find_work();
     if (next == nullptr) return nullptr;
     spin_until([next] { return !next->on_thread.load(std::memory_order_acquire); });
@@ -89,14 +95,17 @@ Goroutine* Machine::find_goroutine() noexcept {
 }
 
 bool Machine::take_offer() noexcept {
-  processor_ = offered_.exchange(nullptr, std::memory_order_acquire);  // pairs with offer
-  if (processor_ != nullptr) processor_->poller().adopt();
-  return processor_ != nullptr;
+  Processor* offered = offered_.exchange(nullptr, std::memory_order_acquire);  // pairs with offer
+  if (offered == nullptr) return false;
+  processor_ = offered;
+  processor_->poller().adopt(probe_.id());
+  bump(offers_);
+  return true;
 }
 
 bool Machine::provide_stack(Goroutine& goroutine) noexcept {
-  if (goroutine.fiber == nullptr) goroutine.fiber = processor_->cached_fiber();
-  if (goroutine.fiber == nullptr) goroutine.fiber = scheduler_.fibers().get();
+  if (goroutine.fiber == nullptr) goroutine.fiber = processor_->cached_fiber(goroutine);
+  if (goroutine.fiber == nullptr) goroutine.fiber = scheduler_.stacks()[goroutine.stack_class].get();
   if (goroutine.fiber != nullptr) return true;
 
   // The goroutines that have stacks run first, and may give one back.
@@ -112,14 +121,16 @@ void Machine::begin(Goroutine& goroutine) noexcept {
   goroutine.activity.store(Activity::runnable, std::memory_order_relaxed);
   goroutine.machine = this;
   goroutine_ = &goroutine;
+  goroutine_id_.store(goroutine.id.load(std::memory_order_relaxed), std::memory_order_relaxed);
+  site_.store(goroutine.site.load(std::memory_order_relaxed), std::memory_order_relaxed);
 }
 
 /// Switches to `next` if that is simple, and otherwise home. Returns the M on which `from` is resumed.
 Machine& Machine::jump(Fiber& from, Goroutine* next) noexcept {
-  check_canary(from);
+  check_canary(*this, from);
   Fiber* target = nullptr;
   if (next != nullptr && is_free(*next)) {
-    if (next->fiber == nullptr) next->fiber = processor_->cached_fiber();
+    if (next->fiber == nullptr) next->fiber = processor_->cached_fiber(*next);
     target = next->fiber;
   }
   if (target != nullptr) {
@@ -163,7 +174,11 @@ void Machine::yield() noexcept {
 }
 
 void Machine::give_way() noexcept {
-  scheduler_.inject(*goroutine_);
+  if (processor_ != nullptr) {
+    scheduler_.add_preempted(*goroutine_);
+  } else {
+    scheduler_.inject(*goroutine_);
+  }
   leave_for(nullptr);
 }
 
@@ -175,6 +190,7 @@ void Machine::fiber_main(Fiber& fiber, void* message) {
     const bool hibernates = run_body(goroutine);
     machine = goroutine.machine;
     Processor& processor = *machine->processor_;
+    const std::uint8_t stack_class = goroutine.stack_class;
     goroutine.fiber = nullptr;
     if (hibernates) {
       goroutine.on_thread.store(false, std::memory_order_release);
@@ -183,8 +199,8 @@ void Machine::fiber_main(Fiber& fiber, void* message) {
     }
 
     Goroutine* next = processor.next_at_hand();
-    if (next != nullptr && is_free(*next) && next->fiber == nullptr) {
-      check_canary(fiber);
+    if (next != nullptr && is_free(*next) && next->fiber == nullptr && next->stack_class == stack_class) {
+      check_canary(*machine, fiber);
       next->fiber = &fiber;
       machine->begin(*next);
     } else {

@@ -13,6 +13,8 @@
 
 #include "base/cpu.hpp"
 #include "base/event.hpp"
+#include "base/signals.hpp"
+#include "base/thread_probe.hpp"
 #include "fiber/fiber.hpp"
 #include "sched/goroutine.hpp"
 #include "sched/processor.hpp"
@@ -22,7 +24,7 @@ namespace dunlin::detail {
 /// Members are for the M's own thread, unless they say otherwise.
 class alignas(cache_line) Machine : public ListNode<Machine> {
  public:
-  Machine(Scheduler& scheduler, Processor* processor) noexcept : scheduler_(scheduler), offered_(processor) {}
+  explicit Machine(Scheduler& scheduler) noexcept;
 
   /// The calling thread's M, or null.
   DUNLIN_PER_THREAD static Machine* current() noexcept;
@@ -38,23 +40,17 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   [[nodiscard]] Goroutine* goroutine() const noexcept { return goroutine_; }
   /// In user code, this may be a P that has been retaken.
   [[nodiscard]] Processor* processor() const noexcept { return processor_; }
-  [[nodiscard]] bool in_runtime() const noexcept { return in_runtime_.load(std::memory_order_relaxed); }
-
   /// From user code. Returns false if the goroutine must `give_way` before it uses the P.
   [[nodiscard]] bool enter_runtime() noexcept {
     in_runtime_.store(true, std::memory_order_relaxed);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (processor_->reclaim(*this)) [[likely]]
+    barrier_.light();
+    if (processor_->lease().defend(*this)) [[likely]]
       return !processor_->preemption_requested();
     processor_ = nullptr;
     return false;
   }
 
-  void leave_runtime() noexcept {
-    processor_->lend(*this);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    in_runtime_.store(false, std::memory_order_relaxed);
-  }
+  void leave_runtime() noexcept { in_runtime_.store(false, std::memory_order_release); }
 
   // These three return when the goroutine runs again, perhaps on another M.
 
@@ -65,14 +61,50 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   /// Queues for a turn, after the P was retaken or asked for.
   void give_way() noexcept;
 
-  /// For any thread: gives a P to this M, which has none and is waiting for one, or is about to.
+  // For any thread.
+
+  [[nodiscard]] bool in_runtime() const noexcept { return in_runtime_.load(std::memory_order_relaxed); }
+  [[nodiscard]] const ThreadProbe& probe() const noexcept { return probe_; }
+
+  /// The goroutine that it runs, or ran last.
+  [[nodiscard]] std::uint64_t goroutine_id() const noexcept { return goroutine_id_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::source_location spawn_site() const noexcept { return site_.load(std::memory_order_relaxed); }
+
+  /// How many Ps it has been given. While this stays the same after a retake, the thread has not come back.
+  [[nodiscard]] std::uint64_t offers() const noexcept { return offers_.load(std::memory_order_relaxed); }
+
+  /// Gives a P to this M, which has none and is waiting for one, or is about to.
   void offer(Processor& processor) noexcept {
+    processor.lease().grant(*this);
     offered_.store(&processor, std::memory_order_release);
     wakeup_.set();
   }
 
+  /// Takes `processor` away, if this M has it and is in user code. One thread at a time may try.
+  [[nodiscard]] bool retake(Processor& processor) noexcept {
+    return processor.lease().retake(*this, in_runtime_, barrier_);
+  }
+
+  /// Has the thread wait for a turn, if after `cpu_time` more it is in user code and has no right to go on.
+  void suspend_after(Duration cpu_time) const noexcept;
+
+  /// The stack of the goroutine that holds the thread in user code, if the thread can be interrupted without harm.
+  /// One thread at a time may ask, and it waits until `deadline` at most.
+  [[nodiscard]] Backtrace interrupt_for_backtrace(TimePoint deadline) noexcept;
+
+  [[nodiscard]] bool is_suspended() const noexcept { return suspended_.load(std::memory_order_relaxed); }
+
  private:
   friend class MachinePool;
+  struct TraceRequest;
+  enum class Life : std::uint8_t { unused, running, exited };
+
+  static SharedSignal shared_signal_;
+
+  static void on_signal(int signal, siginfo_t* info, void* context) noexcept;
+  void on_interrupt() noexcept;
+  bool wait_for_turn() noexcept;
+  void answer_trace_request() noexcept;
 
   void leave_for(Goroutine* next) noexcept;
   Machine& jump(Fiber& from, Goroutine* next) noexcept;
@@ -85,7 +117,8 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   Scheduler& scheduler_;
   Processor* processor_ = nullptr;
   Goroutine* goroutine_ = nullptr;
-  std::atomic<bool> in_runtime_{true};  // atomic for the sake of signal handlers
+  std::atomic<bool> in_runtime_{true};
+  const Barrier barrier_;
   ExceptionState* exceptions_ = nullptr;
 
   // Left for the far side of a switch, which alone knows that the old stack is no longer in use.
@@ -96,11 +129,19 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   Goroutine* pinned_ = nullptr;  // is suspended, and will run here and nowhere else
   Fiber home_;
 
-  // For any thread.
-  std::atomic<Processor*> offered_;
+  // Written by the thread, and read by others.
+  ThreadProbe probe_;
+  std::atomic<std::uint64_t> goroutine_id_{0};
+  std::atomic<std::source_location> site_;
+  std::atomic<std::uint64_t> offers_{0};
+  std::atomic<bool> suspended_{false};
+
+  // Written by others.
+  std::atomic<Processor*> offered_{nullptr};
+  std::atomic<TraceRequest*> trace_request_{nullptr};
   Event wakeup_;
-  pthread_t thread_{};   // the MachinePool's lock
-  bool exited_ = false;  // the MachinePool's lock
+  pthread_t thread_{};        // the MachinePool's lock
+  Life life_ = Life::unused;  // the MachinePool's lock
 };
 
 }  // namespace dunlin::detail

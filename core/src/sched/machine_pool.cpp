@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/clock.hpp"
 #include "sched/scheduler.hpp"
 
 namespace dunlin::detail {
@@ -18,10 +19,37 @@ constexpr Duration pause_between_sweeps = 50us;
 
 Result<> MachinePool::try_hand_over(Processor& processor) {
   const std::scoped_lock lock(mutex_);
-  Machine* spare = spares_.pop_front();
-  if (spare == nullptr) return start_thread(&processor);
-  spare->offer(processor);
+  if (spares_.empty()) DUNLIN_TRY(start_spare());
+  spares_.pop_front()->offer(processor);
   return {};
+}
+
+bool MachinePool::hand_to_spare(Processor& processor, FunctionRef<bool()> take) noexcept {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return false;
+  lacks_spare_.store(spares_.empty(), std::memory_order_relaxed);
+  if (spares_.empty() || !take()) return false;
+  spares_.pop_front()->offer(processor);
+  return true;
+}
+
+void MachinePool::recruit() noexcept {
+  const std::scoped_lock lock(mutex_);
+  const bool was_missed = lacks_spare_.exchange(false, std::memory_order_relaxed);
+  if (!spares_.empty() || scheduler_.stopping()) return;
+  const Result<> started = threads() < scheduler_.config().options.max_threads
+                               ? start_spare()
+                               : fail(Errc::full, "Options::max_threads is reached");
+  if (static LogLimit limit; !started && was_missed && limit.allow()) {
+    log("{}; a goroutine that blocks or computes now holds up the others", started.error());
+  }
+}
+
+std::vector<Machine*> MachinePool::machines() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Machine*> all(machines_.size());
+  std::ranges::transform(machines_, all.begin(), [](const auto& machine) { return machine.get(); });
+  return all;
 }
 
 void MachinePool::hand_over(Processor& processor) noexcept {
@@ -30,12 +58,15 @@ void MachinePool::hand_over(Processor& processor) noexcept {
   }
 }
 
-Result<> MachinePool::start_thread(Processor* processor) {
-  Machine& machine = *machines_.emplace_back(std::make_unique<Machine>(scheduler_, processor));
+Result<> MachinePool::start_spare() {
+  if (unused_.empty()) unused_.push_back(*machines_.emplace_back(std::make_unique<Machine>(scheduler_)));
+  Machine& machine = *unused_.front();
   if (const int error = pthread_create(&machine.thread_, nullptr, thread_main, &machine); error != 0) {
-    machines_.pop_back();
     return fail(system_error(error).wrap("cannot start a thread"));
   }
+  unused_.remove(machine);
+  machine.life_ = Machine::Life::running;
+  spares_.push_front(machine);
   threads_.fetch_add(1, std::memory_order_relaxed);
   return {};
 }
@@ -50,14 +81,21 @@ void* MachinePool::thread_main(void* argument) {
 
 bool MachinePool::wait_as_spare(Machine& machine) noexcept {
   std::unique_lock lock(mutex_);
-  if (scheduler_.stopping()) return false;
-  spares_.push_front(machine);
+  // A new thread is listed before it starts, and so may have been chosen already.
+  if (machine.offered_.load(std::memory_order_relaxed) == nullptr && !machine.linked()) spares_.push_front(machine);
+  for (bool timed_out = false; machine.linked();) {
+    const bool is_the_last = spares_.front() == &machine && spares_.after(machine) == nullptr;
+    if (scheduler_.stopping() || (timed_out && !is_the_last)) {
+      spares_.remove(machine);
+      return false;
+    }
+    lock.unlock();
+    timed_out = !machine.wakeup_.wait(timed_out ? never : real_now() + spare_lifetime);
+    lock.lock();
+  }
   lock.unlock();
-  const bool woken = machine.wakeup_.wait(now() + spare_lifetime);
-  lock.lock();
-  const bool chosen = !machine.linked();
-  spares_.remove(machine);
-  return woken || chosen;
+  recruit();
+  return true;
 }
 
 void MachinePool::on_exit(Machine& machine) noexcept {
@@ -66,21 +104,25 @@ void MachinePool::on_exit(Machine& machine) noexcept {
   if (machine.processor_ != nullptr) ++processors_returned_;
   // Each thread that retires joins the one before it, so at most one is ever left unjoined.
   if (!scheduler_.stopping()) join_exited();
-  machine.exited_ = true;
+  machine.life_ = Machine::Life::exited;
 }
 
 void MachinePool::join_exited() noexcept {
-  std::erase_if(machines_, [](const auto& machine) {
-    if (machine->exited_) pthread_join(machine->thread_, nullptr);
-    return machine->exited_;
-  });
+  for (const auto& machine : machines_) {
+    if (machine->life_ != Machine::Life::exited) continue;
+    pthread_join(machine->thread_, nullptr);
+    machine->life_ = Machine::Life::unused;
+    unused_.push_back(*machine);
+  }
 }
 
 void MachinePool::stop(std::size_t processors) noexcept {
   while (!sweep(processors)) std::this_thread::sleep_for(pause_between_sweeps);
   const std::scoped_lock lock(mutex_);
   join_exited();
-  for (const auto& machine : machines_) pthread_detach(machine->thread_);
+  for (const auto& machine : machines_) {
+    if (machine->life_ == Machine::Life::running) pthread_detach(machine->thread_);
+  }
 }
 
 /// Collects the Ps that will not be returned, and nudges the threads. Returns whether there is nothing left to wait
@@ -91,15 +133,19 @@ bool MachinePool::sweep(std::size_t processors) noexcept {
     Processor& processor = scheduler_.processor(i);
     processor.request_preemption();
     processor.poller().wake();
-    Machine* lessee = processor.lessee();
-    if (lessee != nullptr && processor.reclaim(*lessee)) ++processors_returned_;
+    Machine* holder = processor.lease().holder();
+    if (holder != nullptr && holder->retake(processor)) ++processors_returned_;
   }
+  bool threads_are_out = true;
   for (const auto& machine : machines_) {
-    if (machine->offered_.exchange(nullptr, std::memory_order_acquire) != nullptr) ++processors_returned_;
-    machine->wakeup_.set();
+    if (machine->life_ == Machine::Life::running) {
+      machine->wakeup_.set();
+      threads_are_out &= !machine->in_runtime();
+    } else if (machine->offered_.exchange(nullptr, std::memory_order_acquire) != nullptr) {
+      ++processors_returned_;
+    }
   }
-  return processors_returned_ == processors &&
-         std::ranges::all_of(machines_, [](const auto& machine) { return machine->exited_ || !machine->in_runtime(); });
+  return threads_are_out && processors_returned_ == processors;
 }
 
 }  // namespace dunlin::detail

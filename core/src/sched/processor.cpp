@@ -17,7 +17,7 @@ Processor::Processor(Scheduler& scheduler, std::size_t index, std::unique_ptr<Ne
       clock_(now()),
       last_poll_(clock_),
       random_(index + 1),
-      fibers_(scheduler.fibers()),
+      fibers_(scheduler.stacks()[0]),
       poller_(std::move(poller)) {
   spare_records_.reserve(most_spare_records);
 }
@@ -67,12 +67,14 @@ Goroutine& Processor::new_goroutine() {
   }
   if (next_id_ % Scheduler::id_batch == 0) next_id_ = scheduler_.reserve_ids();
   goroutine->id.store(++next_id_, std::memory_order_relaxed);
+  goroutine->born.store(to_birthday(clock_), std::memory_order_relaxed);
   bump(counters_.spawned);
   return *goroutine;
 }
 
 void Processor::recycle(Goroutine& goroutine) noexcept {
   goroutine.unschedule();
+  goroutine.pins = 0;
   goroutine.activity.store(Activity::dead, std::memory_order_relaxed);
   goroutine.on_thread.store(false, std::memory_order_relaxed);
   if (spare_records_.size() < most_spare_records) {

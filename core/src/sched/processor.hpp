@@ -2,7 +2,7 @@
 // a netpoller, and caches of records and stacks.
 //
 // One thread at a time *holds* a P. While that thread runs user code it only has a *lease*, which another thread may
-// take away; it gets the P back, or learns that it has lost it, at its next runtime call.
+// take away; it learns whether it still has the P at its next runtime call.
 #pragma once
 
 #include <dunlin/core/time.hpp>
@@ -17,10 +17,14 @@
 #include "fiber/fiber_pool.hpp"
 #include "poll/netpoller.hpp"
 #include "sched/goroutine.hpp"
+#include "sched/lease.hpp"
 #include "sched/run_queue.hpp"
 #include "timer/timer_heap.hpp"
 
 namespace dunlin::detail {
+
+/// How long a goroutine, with those that it hands over to, may keep a P.
+inline constexpr Duration time_slice = 10ms;
 
 /// Members are for the thread that holds the P, unless they say otherwise.
 class alignas(cache_line) Processor {
@@ -45,21 +49,16 @@ class alignas(cache_line) Processor {
   /// Ends the netpoller's requests, and closes it.
   void close_poller(ReadyList& woken) noexcept;
 
-  // The lease.
+  // What the monitor uses. Any thread may.
 
-  void lend(Machine& holder) noexcept { lessee_.store(&holder, std::memory_order_release); }  // pairs with reclaim
+  Lease& lease() noexcept { return lease_; }
 
-  /// Ends the lease of `holder`, which itself calls this to enter the runtime, and another thread to retake the P.
-  /// The one that succeeds holds the P.
-  [[nodiscard]] bool reclaim(Machine& holder) noexcept {
-    Machine* expected = &holder;
-    return lessee_.compare_exchange_strong(expected, nullptr, std::memory_order_acquire, std::memory_order_relaxed);
-  }
+  [[nodiscard]] bool is_idle() const noexcept { return idle_.load(std::memory_order_relaxed); }
 
-  /// For any thread. Null while the holder is in the runtime.
-  [[nodiscard]] Machine* lessee() const noexcept { return lessee_.load(std::memory_order_acquire); }
+  /// Has the P look at the clock when it next switches. The request may be lost, so repeat it.
+  void hurry() noexcept { ticks_to_checkpoint_.store(0, std::memory_order_relaxed); }
 
-  /// For any thread: asks the running goroutine to give way at its next runtime call.
+  /// Asks the running goroutine to give way at its next runtime call.
   void request_preemption() noexcept { preempt_.store(true, std::memory_order_relaxed); }
   [[nodiscard]] bool preemption_requested() const noexcept { return preempt_.load(std::memory_order_relaxed); }
 
@@ -73,7 +72,7 @@ class alignas(cache_line) Processor {
 
   /// The next goroutine, if one is at hand and the P has no chores to do. It makes no system call.
   Goroutine* next_at_hand() noexcept {
-    if (--ticks_to_checkpoint_ <= 0 && !checkpoint()) return nullptr;
+    if (checkpoint_is_due() && !checkpoint()) return nullptr;
     return pop_local();
   }
 
@@ -95,7 +94,9 @@ class alignas(cache_line) Processor {
 
   Goroutine& new_goroutine();
   void recycle(Goroutine& goroutine) noexcept;
-  Fiber* cached_fiber() noexcept { return fibers_.get(); }
+  Fiber* cached_fiber(const Goroutine& goroutine) noexcept {
+    return goroutine.stack_class == 0 ? fibers_.get() : nullptr;
+  }
   void recycle(Fiber& fiber) noexcept;
 
  private:
@@ -116,6 +117,13 @@ class alignas(cache_line) Processor {
     return goroutine;
   }
 
+  bool checkpoint_is_due() noexcept {
+    bump(ticks_to_checkpoint_, -1);
+    return ticks_to_checkpoint_.load(std::memory_order_relaxed) <= 0;
+  }
+
+  Goroutine* find_local() noexcept;
+  Goroutine* take_preempted() noexcept;
   void spill() noexcept;
   bool checkpoint() noexcept;
   void take_from_global(std::size_t most) noexcept;
@@ -131,15 +139,16 @@ class alignas(cache_line) Processor {
   std::atomic<Goroutine*> next_{nullptr};  // filled by the holder, and emptied by anyone
   RunQueue queue_;
 
-  // Read by whoever may retake the P.
-  alignas(cache_line) std::atomic<Machine*> lessee_{nullptr};
+  // Shared with the monitor.
+  alignas(cache_line) Lease lease_;
   std::atomic<bool> preempt_{false};
+  std::atomic<bool> idle_{false};
+  std::atomic<int> ticks_to_checkpoint_{0};
   Counters counters_;
 
   // The holder's alone.
   alignas(cache_line) Scheduler& scheduler_;
   const std::size_t index_;
-  int ticks_to_checkpoint_ = 0;
   int checkpoint_stride_ = 1;
   unsigned io_calls_ = 0;
   bool spinning_ = false;
@@ -147,6 +156,7 @@ class alignas(cache_line) Processor {
   TimePoint clock_;  // when the P last looked
   TimePoint last_poll_;
   TimePoint next_trim_ = never;
+  TimePoint preempted_turn_ = never;  // when a preempted goroutine goes ahead of other work
   std::uint64_t slice_at_last_poll_ = 0;
   std::uint64_t next_id_ = 0;
   std::minstd_rand random_;

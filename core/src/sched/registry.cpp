@@ -1,8 +1,15 @@
 #include "sched/registry.hpp"
 
 #include <mutex>
+#include <thread>
 
 namespace dunlin::detail {
+
+namespace {
+
+constexpr unsigned records_per_lock = 256;
+
+}  // namespace
 
 Registry::~Registry() {
   for (Shard& shard : shards_) {
@@ -27,12 +34,24 @@ void Registry::destroy(Goroutine& goroutine) noexcept {
   delete &goroutine;
 }
 
+// The lock is let go now and then. Each record goes to the back as it is visited, so the ring keeps the place.
 void Registry::for_each(FunctionRef<void(Goroutine&)> visit) {
+  const std::scoped_lock only_walker(walk_mutex_);
   for (Shard& shard : shards_) {
-    const std::scoped_lock lock(shard.lock);
-    for (Goroutine* record = shard.records.front(); record != nullptr; record = shard.records.after(*record)) {
-      if (record->activity.load(std::memory_order_acquire) != Activity::dead) visit(*record);
+    std::unique_lock lock(shard.lock);
+    if (shard.records.empty()) continue;
+    Goroutine end(shard.records.front()->scheduler);
+    shard.records.push_back(end);
+    for (unsigned count = 1; shard.records.front() != &end; ++count) {
+      Goroutine& record = *shard.records.pop_front();
+      shard.records.push_back(record);
+      if (record.activity.load(std::memory_order_acquire) != Activity::dead) visit(record);
+      if (count % records_per_lock != 0) continue;
+      lock.unlock();
+      std::this_thread::sleep_for(1us);  // a spin lock is not fair
+      lock.lock();
     }
+    shard.records.remove(end);
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstddef>
+#include <mutex>
 
 #include "base/cpu.hpp"
 #include "sched/goroutine.hpp"
@@ -26,7 +27,7 @@ class Registry {
   Goroutine& create(Scheduler& scheduler, std::size_t hint);
   void destroy(Goroutine& goroutine) noexcept;
 
-  /// Visits each living goroutine, under a lock that keeps its record from being freed.
+  /// Visits each living goroutine, under a lock that keeps its record from being freed. `visit` must not throw.
   void for_each(FunctionRef<void(Goroutine&)> visit);
 
  private:
@@ -36,6 +37,7 @@ class Registry {
   };
 
   std::array<Shard, 64> shards_;
+  std::mutex walk_mutex_;
 };
 
 }  // namespace dunlin::detail

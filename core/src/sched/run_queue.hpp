@@ -88,6 +88,17 @@ class alignas(cache_line) GlobalQueue {
     push(one);
   }
 
+  /// Fails if it is not there.
+  bool remove(const Goroutine& goroutine) noexcept {
+    const std::scoped_lock lock(lock_);
+    const std::size_t before = queue_.size();
+    for (std::size_t i = 0; i < before; ++i) {
+      if (Parker* each = queue_.pop(); each != &goroutine) queue_.push(*each);
+    }
+    size_.store(queue_.size(), std::memory_order_relaxed);
+    return queue_.size() != before;
+  }
+
   /// Moves up to `most` to `taken`.
   void take(std::size_t most, ReadyList& taken) noexcept {
     const std::scoped_lock lock(lock_);

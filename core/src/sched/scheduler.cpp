@@ -3,26 +3,33 @@
 #include <mutex>
 
 #include "poll/choose_pollers.hpp"
+#include "sched/overflow.hpp"
 #include "sched/park.hpp"
 
 namespace dunlin::detail {
-namespace {
-
 struct Schedulers {
   std::mutex mutex;
   std::vector<Scheduler*> running;
   std::vector<Scheduler*> leaked;  // kept reachable, so that a leak checker does not report them
 };
 
+/// tools/dunlin-gdb.py starts here.
+[[gnu::used]] Schedulers* debugger_root = nullptr;
+
+namespace {
+
 Schedulers& schedulers() {
-  static auto* const all = new Schedulers;  // never destroyed: a Runtime may be a static object
+  static Schedulers* const all = debugger_root = new Schedulers;  // never destroyed: a Runtime may be a static object
   return *all;
 }
 
 }  // namespace
 
 Scheduler::Scheduler(Config config)
-    : config_(std::move(config)), fibers_(config_.options.stack_size, Machine::fiber_main), idle_(procs()) {}
+    : config_(std::move(config)),
+      stacks_(config_.options.stack_size, Machine::fiber_main),
+      idle_(procs()),
+      extra_machines_(std::make_shared<ExtraMachines>(config_.options.max_blocking_threads)) {}
 
 Result<std::unique_ptr<Scheduler>> Scheduler::start(Config config) {
   Pollers pollers = DUNLIN_TRY(choose_pollers(config.options.poller, config.options.procs));
@@ -32,16 +39,19 @@ Result<std::unique_ptr<Scheduler>> Scheduler::start(Config config) {
     const std::size_t index = scheduler->processors_.size();
     scheduler->processors_.push_back(std::make_unique<Processor>(*scheduler, index, std::move(poller)));
   }
-  for (const auto& processor : scheduler->processors_) {
-    if (Result<> started = scheduler->machines_.try_hand_over(*processor); !started) {
-      stop(std::move(scheduler));
-      return fail(started.error());
-    }
-    ++scheduler->started_;
+  if (Result<> started = scheduler->start_threads(); !started) {
+    stop(std::move(scheduler));
+    return fail(started.error());
   }
+  watch_for_overflows();
   const std::scoped_lock lock(schedulers().mutex);
   schedulers().running.push_back(scheduler.get());
   return scheduler;
+}
+
+Result<> Scheduler::start_threads() {
+  for (; started_ < procs(); ++started_) DUNLIN_TRY(machines_.try_hand_over(processor(started_)));
+  return monitor_.start();
 }
 
 void Scheduler::stop(std::unique_ptr<Scheduler> scheduler) noexcept {
@@ -50,7 +60,9 @@ void Scheduler::stop(std::unique_ptr<Scheduler> scheduler) noexcept {
     std::erase(schedulers().running, scheduler.get());
   }
   scheduler->stopping_.store(true, std::memory_order_release);
+  scheduler->monitor_.join();
   scheduler->machines_.stop(scheduler->started_);
+  scheduler->extra_machines_->stop();
   spin_until([&] { return scheduler->injecting_.load(std::memory_order_acquire) == 0; });
 
   // Claimed, a goroutine that is left is passed over by whatever it waits for.
@@ -75,10 +87,18 @@ bool Scheduler::with_the_only(FunctionRef<void(Scheduler&)> use) {
   return true;
 }
 
+bool Scheduler::with_the_callers(FunctionRef<void(Scheduler&)> use) {
+  const Machine* machine = Machine::current();
+  if (machine == nullptr) return with_the_only(use);
+  use(machine->scheduler());
+  return true;
+}
+
 Goroutine& Scheduler::new_goroutine() {
   const std::uint64_t id = reserve_ids() + 1;
   Goroutine& goroutine = registry_.create(*this, id / id_batch);
   goroutine.id.store(id, std::memory_order_relaxed);
+  goroutine.born.store(to_birthday(now()), std::memory_order_relaxed);
   spawned_outside_.fetch_add(1, std::memory_order_release);
   return goroutine;
 }
@@ -90,13 +110,24 @@ void Scheduler::inject(Goroutine& goroutine) noexcept {
   injecting_.fetch_sub(1, std::memory_order_release);
 }
 
+void Scheduler::add_preempted(Goroutine& goroutine) noexcept {
+  count_preemption();
+  goroutine.activity.store(Activity::preempted, std::memory_order_relaxed);
+  preempted_.push(goroutine);
+  idle_.announce_work();
+}
+
 TimePoint Scheduler::trim_stacks(TimePoint moment, Duration period) noexcept {
   TimePoint due = next_aging_.load(std::memory_order_relaxed);
   if (moment >= due && next_aging_.compare_exchange_strong(due, moment + period, std::memory_order_relaxed)) {
-    fibers_.age();
+    for (FiberPool& pool : stacks_) pool.age();
   }
-  if (fibers_.trim()) return moment;
-  return fibers_.empty() ? never : moment + period;
+  TimePoint next = never;
+  for (FiberPool& pool : stacks_) {
+    if (pool.trim()) return moment;
+    if (!pool.empty()) next = moment + period;
+  }
+  return next;
 }
 
 std::uint64_t Scheduler::total(std::atomic<std::uint64_t> Processor::Counters::* counter) const noexcept {
@@ -114,13 +145,17 @@ std::size_t Scheduler::goroutines() const noexcept {
 Stats Scheduler::stats() const noexcept {
   return {
       .goroutines = goroutines(),
-      .threads = machines_.threads(),
+      .threads = machines_.threads() + extra_machines_->threads(),
       .procs = procs(),
       .poller = config_.options.poller,
       .spawned = total(&Processor::Counters::spawned) + spawned_outside_.load(std::memory_order_relaxed),
       .steals = total(&Processor::Counters::steals),
       .panics = panics_.load(std::memory_order_relaxed),
       .connection_errors = total(&Processor::Counters::connection_errors),
+      .handoffs = monitor_.handoffs(),
+      .preemptions = preemptions_.load(std::memory_order_relaxed),
+      .blocking_calls = extra_machines_->calls(),
+      .blocking_threads = extra_machines_->threads(),
   };
 }
 

@@ -4,7 +4,8 @@
 //   P  processor.hpp   the right to run Gs, with a run queue, timers and a netpoller
 //   M  machine.hpp     a thread, which runs Gs while it holds a P
 //
-// A runnable G is in exactly one place: a P's `next_` slot, a P's queue, or the global queue. A waiting G is in none;
+// A runnable G is in exactly one place: a P's `next_` slot, a P's queue, the global queue, or the queue of
+// the preempted. A waiting G is in none;
 // whoever claims it (base/parker.hpp) puts it in one.
 #pragma once
 
@@ -17,8 +18,11 @@
 #include <vector>
 
 #include "fiber/fiber_pool.hpp"
+#include "fiber/stack_classes.hpp"
+#include "sched/extra_machines.hpp"
 #include "sched/idle_set.hpp"
 #include "sched/machine_pool.hpp"
+#include "sched/monitor.hpp"
 #include "sched/processor.hpp"
 #include "sched/registry.hpp"
 #include "sched/run_queue.hpp"
@@ -45,6 +49,9 @@ class Scheduler {
   /// Calls `use` with the process's only running Scheduler. False if there are none, or several.
   static bool with_the_only(FunctionRef<void(Scheduler&)> use);
 
+  /// The same, but with the caller's own if it has one.
+  static bool with_the_callers(FunctionRef<void(Scheduler&)> use);
+
   explicit Scheduler(Config config);
 
   [[nodiscard]] const Config& config() const noexcept { return config_; }
@@ -55,7 +62,11 @@ class Scheduler {
   IdleSet& idle() noexcept { return idle_; }
   MachinePool& machines() noexcept { return machines_; }
   Registry& registry() noexcept { return registry_; }
-  FiberPool& fibers() noexcept { return fibers_; }
+  StackClasses& stacks() noexcept { return stacks_; }
+  GlobalQueue& preempted() noexcept { return preempted_; }
+  Monitor& monitor() noexcept { return monitor_; }
+  [[nodiscard]] const std::shared_ptr<ExtraMachines>& extra_machines() const noexcept { return extra_machines_; }
+  [[nodiscard]] Barrier barrier() const noexcept { return barrier_; }
 
   /// A record for a goroutine that is started from outside any of these Ps.
   Goroutine& new_goroutine();
@@ -63,34 +74,45 @@ class Scheduler {
   /// Makes `goroutine` runnable from outside any of these Ps.
   void inject(Goroutine& goroutine) noexcept;
 
+  /// For an M: queues a goroutine that has had its time slice.
+  void add_preempted(Goroutine& goroutine) noexcept;
+
   /// Returns n, and the ids n + 1 to n + id_batch are the caller's.
   std::uint64_t reserve_ids() noexcept { return next_id_.fetch_add(id_batch, std::memory_order_relaxed); }
 
   /// Gives back some of the stacks that have gone unused for a `period`. Returns when to call again.
   TimePoint trim_stacks(TimePoint moment, Duration period) noexcept;
 
+  void count_preemption() noexcept { preemptions_.fetch_add(1, std::memory_order_relaxed); }
   void count_panic() noexcept { panics_.fetch_add(1, std::memory_order_relaxed); }
 
   /// Never too low: it is zero only if there was a moment with none.
   [[nodiscard]] std::size_t goroutines() const noexcept;
   [[nodiscard]] Stats stats() const noexcept;
 
- private:
   [[nodiscard]] std::uint64_t total(std::atomic<std::uint64_t> Processor::Counters::* counter) const noexcept;
+
+ private:
+  Result<> start_threads();
 
   Config config_;
   std::atomic<bool> stopping_{false};
-  FiberPool fibers_;
+  const Barrier barrier_;
+  StackClasses stacks_;
   Registry registry_;
   GlobalQueue global_queue_;
+  GlobalQueue preempted_;
   IdleSet idle_;
   std::vector<std::unique_ptr<Processor>> processors_;
   MachinePool machines_{*this};
+  Monitor monitor_{*this};
+  std::shared_ptr<ExtraMachines> extra_machines_;
   std::size_t started_ = 0;  // Ps that were given a thread
 
   alignas(cache_line) std::atomic<std::uint64_t> next_id_{0};
   std::atomic<std::uint64_t> spawned_outside_{0};
   std::atomic<std::uint64_t> panics_{0};
+  std::atomic<std::uint64_t> preemptions_{0};
   std::atomic<std::size_t> injecting_{0};  // threads inside `inject`, which must not find the Scheduler gone
   std::atomic<TimePoint> next_aging_{TimePoint::min()};
 };

@@ -33,11 +33,14 @@ constexpr Body hibernating_body = {
 }  // namespace
 
 void spawn_in(Scheduler& scheduler, const SpawnRequest& request) {
+  if (request.stack_size > StackClasses::largest)
+    throw std::invalid_argument("a goroutine's stack_size is at most 1 GiB");
   const RuntimeCall call;
   const bool local = call.goroutine() != nullptr && &call.goroutine()->scheduler == &scheduler;
   Goroutine& goroutine = local ? call.processor().new_goroutine() : scheduler.new_goroutine();
   request.body.place(goroutine.closure.data(), request.closure);
   goroutine.run = request.body.run;
+  goroutine.stack_class = StackClasses::class_of(request.stack_size);
   goroutine.site.store(request.site, std::memory_order_relaxed);
   goroutine.activity.store(Activity::runnable, std::memory_order_release);  // pairs with Registry::for_each
   ready(call, goroutine);
@@ -57,7 +60,8 @@ void go_hibernating(std::unique_ptr<Hibernator> body, std::source_location site)
 
 std::size_t processor_hint() noexcept {
   const Machine* machine = Machine::current();
-  return machine != nullptr && machine->processor() != nullptr ? machine->processor()->index() : 0;
+  const Processor* processor = machine != nullptr ? machine->processor() : nullptr;
+  return processor != nullptr ? processor->index() : 0;
 }
 
 }  // namespace detail
@@ -72,9 +76,8 @@ void yield() {
 }
 
 Stats stats() {
-  if (const detail::Scheduler* scheduler = detail::current_scheduler()) return scheduler->stats();
   Stats result;
-  detail::Scheduler::with_the_only([&](const detail::Scheduler& only) { result = only.stats(); });
+  detail::Scheduler::with_the_callers([&](const detail::Scheduler& scheduler) { result = scheduler.stats(); });
   return result;
 }
 

@@ -1,5 +1,6 @@
 #include "task/panic.hpp"
 
+#include <dunlin/core/blocking.hpp>
 #include <dunlin/detail/log.hpp>
 #include <dunlin/detail/recover.hpp>
 
@@ -7,23 +8,27 @@
 #include <boost/core/demangle.hpp>
 
 #include <cstdlib>
+#include <thread>
 
 #include "sched/runtime_call.hpp"
 #include "sched/spawn.hpp"
+#include "task/throw_trace.hpp"
 
 namespace dunlin::detail {
 namespace {
 
-/// "type: what" of the exception that is being handled.
-std::string describe_current_exception() {
-  const std::type_info* type = abi::__cxa_current_exception_type();
-  std::string name = type != nullptr ? boost::core::demangle(type->name()) : "a foreign exception";
+/// "type: what".
+std::string describe(const std::exception_ptr& exception) {
+  if (!exception) return "a foreign exception";
+  std::string name = boost::core::demangle(exception.__cxa_exception_type()->name());
   try {
-    throw;
-  } catch (const std::exception& exception) {
-    return fmt::format("{}: {}", name, printable(exception.what()));
+    std::rethrow_exception(exception);
+  } catch (const std::exception& error) {
+    return fmt::format("{}: {}", name, printable(error.what()));
   } catch (const char* text) {
     return fmt::format("{}: {}", name, printable(text != nullptr ? text : ""));
+  } catch (const std::string& text) {
+    return fmt::format("{}: {}", name, printable(text));
   } catch (const Error& error) {
     return fmt::format("{}: {}", name, printable(error.message()));
   } catch (...) {
@@ -31,41 +36,51 @@ std::string describe_current_exception() {
   }
 }
 
+std::string frames_of(const Thrown& thrown) {
+  return thrown.trace ? thrown.trace->describe() : "";
+}
+
+std::string report_of(const Goroutine& goroutine, const Thrown& thrown) {
+  const std::source_location site = goroutine.site.load(std::memory_order_relaxed);
+  return fmt::format("panic in goroutine {}, started at {}:{}: {}{}", goroutine.id.load(std::memory_order_relaxed),
+                     site.file_name(), site.line(), describe(thrown.exception), frames_of(thrown));
+}
+
 }  // namespace
 
 Hibernator* run_user_code(Goroutine& goroutine) noexcept {
-  try {
-    return goroutine.run(goroutine.closure.data());
-  } catch (...) {
-    const std::source_location site = goroutine.site.load(std::memory_order_relaxed);
-    const Panic panic{
-        .exception = std::current_exception(),
-        .spawn_site = site,
-        .report =
-            fmt::format("panic in goroutine {}, started at {}:{}: {}", goroutine.id.load(std::memory_order_relaxed),
-                        site.file_name(), site.line(), describe_current_exception()),
-    };
-    const auto& on_panic = goroutine.scheduler.config().options.on_panic;
-    if (!on_panic) {
-      log_line(panic.report);
-      std::abort();
-    }
+  const auto& on_panic = goroutine.scheduler.config().options.on_panic;
+  if (!on_panic) return run_or_abort(goroutine);
+
+  Hibernator* hibernator = nullptr;
+  const Thrown thrown = catch_thrown([&] { hibernator = goroutine.run(&goroutine.closure); });
+  if (thrown) {
     goroutine.scheduler.count_panic();
-    on_panic(panic);
-    return nullptr;
+    on_panic({
+        .exception = thrown.exception,
+        .spawn_site = goroutine.site.load(std::memory_order_relaxed),
+        .report = blocking([&] { return report_of(goroutine, thrown); }),
+    });
   }
+  return hibernator;
+}
+
+void report_fatal_panic(const Thrown& thrown) noexcept {
+  const RuntimeCall call;
+  // On a thread of its own, because this stack may be small and every extra M may be busy.
+  std::thread([&] { log_line(report_of(*call.goroutine(), thrown)); }).join();
+  std::abort();
 }
 
 Result<> recover(FunctionRef<void()> fn, FunctionRef<std::string()> where) {
-  try {
-    fn();
+  const Thrown thrown = catch_thrown(fn);
+  if (!thrown) [[likely]]
     return {};
-  } catch (...) {
-    const std::string description = describe_current_exception();
-    log("panic in {}: {}", printable(where()), description);
-    if (Scheduler* scheduler = current_scheduler()) scheduler->count_panic();
-    return fail(Errc::panicked, "panic: " + description);
-  }
+  Scheduler::with_the_callers([](Scheduler& scheduler) { scheduler.count_panic(); });
+  const std::string description = describe(thrown.exception);
+  const std::string place = printable(where());
+  blocking([&] { log("panic in {}: {}{}", place, description, frames_of(thrown)); });
+  return fail(Errc::panicked, "panic: " + description);
 }
 
 void count_connection_error() noexcept {

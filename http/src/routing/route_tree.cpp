@@ -14,14 +14,6 @@ namespace {
 
 using Routes = std::vector<const Route*>;
 
-/// Most segments differ in length, which is quicker to compare.
-struct ShortestFirst {
-  using is_transparent = void;
-  bool operator()(std::string_view a, std::string_view b) const noexcept {
-    return a.size() != b.size() ? a.size() < b.size() : a < b;
-  }
-};
-
 [[noreturn]] void refuse(const Route& route, std::string_view why) {
   throw std::invalid_argument(printable(fmt::format("route {} {}: {}", route.method, route.pattern, why)));
 }
@@ -49,6 +41,14 @@ const Route* with_method(const Routes& routes, std::string_view method) noexcept
 }  // namespace
 
 struct RouteTree::Node {
+  /// Most segments differ in length, which is quicker to compare.
+  struct ShortestFirst {
+    using is_transparent = void;
+    bool operator()(std::string_view a, std::string_view b) const noexcept {
+      return a.size() != b.size() ? a.size() < b.size() : a < b;
+    }
+  };
+
   /// Offers `accept` each set of routes that matches `path`, the most specific first, until it takes one.
   /// No node is visited twice, and the depth is that of the longest pattern, whatever the path.
   template <class Accept>

@@ -7,4 +7,6 @@
 #include <dunlin/net/dial.hpp>
 #include <dunlin/net/listener.hpp>
 #include <dunlin/net/reader.hpp>
+#include <dunlin/net/resolve.hpp>
 #include <dunlin/net/serve.hpp>
+#include <dunlin/net/wait.hpp>

@@ -1,6 +1,7 @@
 #include <dunlin/core/go.hpp>
 #include <dunlin/detail/conn_access.hpp>
 #include <dunlin/net/dial.hpp>
+#include <dunlin/net/resolve.hpp>
 
 #include <cerrno>
 
@@ -38,8 +39,8 @@ Result<Conn> dial(const Context& ctx, const Address& address) {
 }
 
 Result<Conn> dial(const Context& ctx, std::string_view address) {
-  const Address parsed = DUNLIN_TRY(Address::parse(address));
-  return dial(ctx, parsed);
+  const std::vector<Address> addresses = DUNLIN_TRY(resolve(ctx, address));
+  return dial(ctx, addresses);
 }
 
 }  // namespace dunlin::net

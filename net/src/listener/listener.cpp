@@ -1,9 +1,11 @@
 #include <dunlin/detail/conn_access.hpp>
 #include <dunlin/net/listener.hpp>
+#include <dunlin/net/resolve.hpp>
 
 #include <netinet/in.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 
@@ -73,18 +75,22 @@ Result<UniqueFd> bind_and_listen(const Address& address, const ListenOptions& op
   return fd;
 }
 
-Result<Address> address_to_bind(std::string_view text) {
+Result<Address> address_to_bind(const Context& ctx, std::string_view text) {
   if (text.starts_with(detail::unix_prefix)) return Address::parse(text);
   const auto [host, port] = DUNLIN_TRY(detail::split_host_port(text));
-  if (!host.empty()) return Address::parse(text);
+  if (!host.empty()) {
+    const std::vector<Address> addresses = DUNLIN_TRY(resolve(ctx, text));
+    const auto ipv4 = std::ranges::find(addresses, Address::Family::ipv4, &Address::family);
+    return ipv4 != addresses.end() ? *ipv4 : addresses.front();
+  }
   const bool has_ipv6 = detail::open_stream_socket(AF_INET6).has_value();
   return Address::parse(fmt::format("{}:{}", has_ipv6 ? "[::]" : "0.0.0.0", port));
 }
 
 }  // namespace
 
-Result<Listener> listen(std::string_view address, const ListenOptions& options) {
-  const Address wanted = DUNLIN_TRY(address_to_bind(address));
+Result<Listener> listen(const Context& ctx, std::string_view address, const ListenOptions& options) {
+  const Address wanted = DUNLIN_TRY(address_to_bind(ctx, address));
   const std::string path = wanted.family() == Address::Family::local ? wanted.host() : "";
   const bool has_file = !path.empty() && !path.starts_with('@');
   if (has_file && Listener::SocketFile::inode_at(path) != 0 && nobody_listens_at(SocketAddress(wanted))) {

@@ -15,7 +15,17 @@ namespace dunlin {
 /// A plain thread may call this while exactly one runtime is running; otherwise it panics.
 template <detail::GoroutineFunction F>
 void go(F&& fn, std::source_location site = std::source_location::current()) {
-  detail::request_spawn(std::forward<F>(fn), site, detail::spawn);
+  detail::request_spawn(std::forward<F>(fn), site, 0, detail::spawn);
+}
+
+struct GoOptions {
+  /// In place of `Options::stack_size`. It is rounded up to a power of two, from 16 KiB; more than 1 GiB panics.
+  std::size_t stack_size = 0;
+};
+
+template <detail::GoroutineFunction F>
+void go(const GoOptions& options, F&& fn, std::source_location site = std::source_location::current()) {
+  detail::request_spawn(std::forward<F>(fn), site, options.stack_size, detail::spawn);
 }
 
 /// Lets other goroutines run.

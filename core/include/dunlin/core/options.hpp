@@ -40,6 +40,13 @@ struct Options {
   std::function<void(const Panic&)> on_panic = {};
   /// How long a runtime that is ending waits for its goroutines before it abandons them.
   Duration exit_grace = 500ms;
+
+  /// The most threads for goroutines. Beyond `procs`, each is held by a goroutine that blocked it or was preempted on
+  /// it. At the limit, scheduling is cooperative.
+  std::size_t max_threads = 10'000;
+
+  /// The most threads for `blocking` calls, files and DNS. Further calls queue.
+  std::size_t max_blocking_threads = 512;
 };
 
 }  // namespace dunlin

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dunlin/core/context.hpp>
+#include <dunlin/core/go.hpp>
 #include <dunlin/core/options.hpp>
 #include <dunlin/core/stats.hpp>
 #include <dunlin/detail/body.hpp>
@@ -44,7 +45,7 @@ int run(const Options& options, FunctionRef<int(const Context&)> main, std::sour
 /// `fn` takes nothing or a Context, and returns void, an int or a `Result<>`. An error is printed and gives status 1,
 /// as does a runtime that cannot start. The Context ends on SIGINT or SIGTERM (a second signal has its usual effect),
 /// and when `fn` returns. Goroutines that outlast `exit_grace` are then named on stderr and abandoned.
-/// `run` may be called again afterwards.
+/// `run` may be called again afterwards. While it runs, SIGQUIT prints `dump_goroutines()`.
 template <detail::TakesContextOrNothing F>
 int run(const Options& options, F&& fn, std::source_location site = std::source_location::current()) {
   using Returned = detail::ContextCallResult<F>;
@@ -68,7 +69,7 @@ int run(F&& fn, std::source_location site = std::source_location::current()) {
   return run(Options{}, std::forward<F>(fn), site);
 }
 
-/// A runtime inside a program that has threads of its own. It leaves SIGINT and SIGTERM alone.
+/// A runtime inside a program that has threads of its own. It leaves SIGINT, SIGTERM and SIGQUIT alone.
 /// Any thread may call its members.
 class Runtime {
  public:
@@ -84,7 +85,12 @@ class Runtime {
   /// As `dunlin::go`, in this runtime.
   template <detail::GoroutineFunction F>
   void go(F&& fn, std::source_location site = std::source_location::current()) {
-    detail::request_spawn(std::forward<F>(fn), site, [this](const detail::SpawnRequest& request) { spawn(request); });
+    go({}, std::forward<F>(fn), site);
+  }
+  template <detail::GoroutineFunction F>
+  void go(const GoOptions& options, F&& fn, std::source_location site = std::source_location::current()) {
+    const auto start = [this](const detail::SpawnRequest& request) { spawn(request); };
+    detail::request_spawn(std::forward<F>(fn), site, options.stack_size, start);
   }
 
   /// Runs `fn`, which takes nothing or `context()`, in a goroutine. Waits for it, and returns or throws what it did.

@@ -2,6 +2,7 @@
 
 #include <dunlin/core/context.hpp>
 #include <dunlin/core/go.hpp>
+#include <dunlin/core/local.hpp>
 #include <dunlin/detail/wait_queue.hpp>
 
 #include <atomic>
@@ -20,10 +21,14 @@ class WaitGroup {
   /// Waits, so that the goroutines cannot outlive what was declared before the group.
   ~WaitGroup() { wait(); }
 
-  /// Runs `fn` in a goroutine, which counts as done once `fn` and its captures are gone.
+  /// Runs `fn` in a goroutine, which counts as done once `fn`, its captures and its Locals are gone.
   template <detail::GoroutineFunction F>
   void go(F&& fn, std::source_location site = std::source_location::current()) {
-    dunlin::go(Member<std::decay_t<F>>{Ticket(*this), std::forward<F>(fn)}, site);
+    go({}, std::forward<F>(fn), site);
+  }
+  template <detail::GoroutineFunction F>
+  void go(const GoOptions& options, F&& fn, std::source_location site = std::source_location::current()) {
+    dunlin::go(options, Member<std::decay_t<F>>{Ticket(*this), std::forward<F>(fn)}, site);
   }
 
   /// Panics if the count would go below zero.
@@ -55,7 +60,10 @@ class WaitGroup {
   struct Member {
     Ticket ticket;  // first, so that it is destroyed last
     F fn;
-    void operator()() { fn(); }
+    void operator()() {
+      fn();
+      detail::destroy_locals();
+    }
   };
 
   std::atomic<std::int64_t> count_{0};  // reaches zero only under lock_

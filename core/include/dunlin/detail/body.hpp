@@ -18,6 +18,7 @@ class Hibernator;
 
 struct Body {
   static constexpr std::size_t capacity = 48;
+  static constexpr std::size_t alignment = alignof(void*);
 
   /// Moves the closure from `source` into `storage`.
   void (*place)(void* storage, void* source) noexcept;
@@ -29,6 +30,7 @@ struct SpawnRequest {
   const Body& body;
   void* closure;
   std::source_location site;
+  std::size_t stack_size = 0;  // zero for the default
 };
 
 template <class F>
@@ -44,14 +46,14 @@ inline constexpr Body body_of = {
 
 /// Calls `spawn` with a request for `fn`, which is boxed if it does not fit a goroutine's record.
 template <class F, class Spawn>
-void request_spawn(F&& fn, std::source_location site, Spawn spawn) {
+void request_spawn(F&& fn, std::source_location site, std::size_t stack_size, Spawn spawn) {
   using Closure = std::decay_t<F>;
-  if constexpr (sizeof(Closure) <= Body::capacity && alignof(Closure) <= alignof(std::max_align_t) &&
+  if constexpr (sizeof(Closure) <= Body::capacity && alignof(Closure) <= Body::alignment &&
                 std::is_nothrow_move_constructible_v<Closure>) {
     Closure closure(std::forward<F>(fn));
-    spawn(SpawnRequest{body_of<Closure>, &closure, site});
+    spawn(SpawnRequest{body_of<Closure>, &closure, site, stack_size});
   } else {
-    request_spawn([boxed = std::make_unique<Closure>(std::forward<F>(fn))] { (*boxed)(); }, site, spawn);
+    request_spawn([boxed = std::make_unique<Closure>(std::forward<F>(fn))] { (*boxed)(); }, site, stack_size, spawn);
   }
 }
 

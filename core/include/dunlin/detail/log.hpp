@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <atomic>
 #include <string>
 #include <string_view>
@@ -17,6 +18,13 @@ void log_line(std::string_view text) noexcept;
 template <class... Args>
 void log(fmt::format_string<Args...> format, Args&&... args) {
   log_line(fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// The same, for a signal handler or a thread that must not allocate. A long line is cut short.
+template <class... Args>
+void log_without_allocating(fmt::format_string<Args...> format, Args&&... args) noexcept {
+  std::array<char, 512> line;
+  log_line({line.data(), fmt::format_to_n(line.data(), line.size(), format, std::forward<Args>(args)...).out});
 }
 
 /// `text` with its control characters escaped, so that a client cannot forge a line or drive a terminal.

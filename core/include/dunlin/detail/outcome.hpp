@@ -1,6 +1,7 @@
 #pragma once
 
-#include <exception>
+#include <dunlin/core/result.hpp>
+#include <dunlin/detail/recover.hpp>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -8,31 +9,49 @@
 
 namespace dunlin::detail {
 
+template <class F, class... Args>
+using ValueOf = std::remove_cvref_t<std::invoke_result_t<std::decay_t<F>&, Args...>>;
+
+/// `Result<T>`, unless `T` is a Result already.
+template <class T>
+using Flattened = std::conditional_t<is_result<T>, T, Result<T>>;
+
 /// Carries what a function returned or threw back to a caller on another stack.
 template <class T>
 class Outcome {
  public:
   template <class F>
   void capture(F&& fn) noexcept {
-    try {
+    thrown_ = catch_thrown([&] {
       if constexpr (std::is_void_v<T>) {
         fn();
       } else {
         value_.emplace(fn());
       }
-    } catch (...) {
-      exception_ = std::current_exception();
-    }
+    });
+  }
+
+  void rethrow() {
+    if (thrown_.exception) throw_again(std::exchange(thrown_, {}));
   }
 
   T take() {
-    if (exception_) std::rethrow_exception(std::exchange(exception_, nullptr));
+    rethrow();
     if constexpr (!std::is_void_v<T>) return std::move(value_).value();
+  }
+
+  Flattened<T> take_as_result() {
+    if constexpr (std::is_void_v<T>) {
+      take();
+      return {};
+    } else {
+      return take();
+    }
   }
 
  private:
   std::optional<std::conditional_t<std::is_void_v<T>, std::monostate, T>> value_;
-  std::exception_ptr exception_;
+  Thrown thrown_;
 };
 
 }  // namespace dunlin::detail

@@ -2,13 +2,31 @@
 #pragma once
 
 #include <dunlin/core/result.hpp>
+#include <dunlin/detail/backtrace.hpp>
 #include <dunlin/detail/function_ref.hpp>
 
+#include <exception>
+#include <memory>
 #include <string>
 
 namespace dunlin::detail {
 
-/// Runs `fn`. If it throws, logs "panic in `where()`", counts it, and returns `Errc::panicked`.
+/// An exception, and the stack as it was when it was thrown.
+struct Thrown {
+  explicit operator bool() const noexcept { return exception || trace; }
+
+  std::exception_ptr exception;
+  std::unique_ptr<Backtrace> trace;
+};
+
+/// Runs `fn`, and returns what it throws, if it does.
+Thrown catch_thrown(FunctionRef<void()> fn) noexcept;
+
+/// Throws it from here. A report of it still shows where it first came from.
+[[noreturn]] void throw_again(Thrown thrown);
+
+/// Runs `fn`. If it throws, parks to log "panic in `where()`" with the backtrace, counts it, and returns
+/// `Errc::panicked`.
 [[nodiscard]] Result<> recover(FunctionRef<void()> fn, FunctionRef<std::string()> where);
 
 /// Adds one to `Stats::connection_errors`.

@@ -58,7 +58,7 @@ template <Handler F>
 [[nodiscard]] Result<> serve(const Context& ctx, std::string_view address, F&& handler,
                              const ServeOptions& options = {},
                              std::source_location site = std::source_location::current()) {
-  net::Listener listener = DUNLIN_TRY(net::listen(address));
+  net::Listener listener = DUNLIN_TRY(net::listen(ctx, address));
   return http::serve(ctx, std::move(listener), std::forward<F>(handler), options, site);
 }
 

@@ -43,7 +43,7 @@ class Listener {
 
  private:
   friend class detail::Acceptor;
-  friend Result<Listener> listen(std::string_view address, const ListenOptions& options);
+  friend Result<Listener> listen(const Context& ctx, std::string_view address, const ListenOptions& options);
 
   class SocketFile;
 
@@ -55,9 +55,14 @@ class Listener {
   std::unique_ptr<SocketFile> file_;
 };
 
-/// Listens on "127.0.0.1:8080", "[::1]:80", ":80" (every address, IPv4 and IPv6) or "unix:path".
-/// A socket file that a dead process left behind is replaced.
-[[nodiscard]] Result<Listener> listen(std::string_view address, const ListenOptions& options = {});
+/// Listens on "127.0.0.1:8080", "[::1]:80", ":80" (every address, IPv4 and IPv6), "localhost:80" or "unix:path".
+/// A socket file that a dead process left behind is replaced. For a name it parks, until the context ends at most, and
+/// takes the first IPv4 address if there is one.
+[[nodiscard]] Result<Listener> listen(const Context& ctx, std::string_view address, const ListenOptions& options = {});
+
+[[nodiscard]] inline Result<Listener> listen(std::string_view address, const ListenOptions& options = {}) {
+  return listen(Context(), address, options);
+}
 
 [[nodiscard]] inline Result<Listener> listen(const Address& address, const ListenOptions& options = {}) {
   return listen(address.to_string(), options);

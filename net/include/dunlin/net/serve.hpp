@@ -64,7 +64,7 @@ template <std::invocable<const Context&, Conn> Handler>
 [[nodiscard]] Result<> serve(const Context& ctx, std::string_view address, Handler&& handler,
                              const ServeOptions& options = {},
                              std::source_location site = std::source_location::current()) {
-  Listener listener = DUNLIN_TRY(listen(address));
+  Listener listener = DUNLIN_TRY(listen(ctx, address));
   return serve(ctx, std::move(listener), std::forward<Handler>(handler), options, site);
 }
 

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <dunlin/core/context.hpp>
+#include <dunlin/detail/list.hpp>
+#include <dunlin/detail/outcome.hpp>
+#include <memory>
+
+namespace dunlin::detail {
+
+class Parker;
+
+/// A call on its way through an extra M.
+struct BlockingCall : ListNode<BlockingCall> {
+  enum class Stage : std::uint8_t { queued, running, finished };
+
+  BlockingCall() = default;
+  BlockingCall(const BlockingCall&) = delete;
+  BlockingCall& operator=(const BlockingCall&) = delete;
+  virtual ~BlockingCall() = default;
+
+  virtual void run() noexcept = 0;
+  /// Throws what the call threw, if it did.
+  virtual void rethrow() = 0;
+
+  /// For one that nobody waits for any more: logs a panic, and deletes it.
+  void discard() noexcept;
+
+  // Under the lock of the extra Ms.
+  Parker* waiter = nullptr;
+  Stage stage = Stage::queued;
+};
+
+template <class F>
+struct BlockingCallOf final : BlockingCall {
+  explicit BlockingCallOf(F function) : fn(std::forward<F>(function)) {}
+  void run() noexcept override { outcome.capture(fn); }
+  void rethrow() override { outcome.rethrow(); }
+
+  F fn;
+  Outcome<ValueOf<F>> outcome;
+};
+
+void run_blocking(BlockingCall& call);
+
+/// If it fails while the call is running, it takes the call.
+[[nodiscard]] Result<> run_blocking(const Context& ctx, std::unique_ptr<BlockingCall>& call);
+
+template <class F>
+ValueOf<F> call_blocking(F& fn) {
+  BlockingCallOf<F&> call(fn);
+  run_blocking(call);
+  return call.outcome.take();
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,107 @@
+#include <fmt/format.h>
+#include <unwind.h>
+
+#include <boost/core/demangle.hpp>
+#include <dunlin/detail/backtrace.hpp>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include DUNLIN_BACKTRACE_HEADER
+
+namespace dunlin::detail {
+namespace {
+
+constexpr std::size_t longest_name = 160;
+
+struct Frame {
+  /// What every stack has at its top, and tells the reader nothing. A user's lambda may be inlined in one of these.
+  [[nodiscard]] bool is_machinery() const noexcept {
+    return (function.starts_with("dunlin::detail::") && !function.contains("lambda")) ||
+           function.starts_with("_Unwind_") || function.starts_with("__cxa_") || function.starts_with("dunlin_") ||
+           place.starts_with(" at " DUNLIN_SOURCE_DIR);
+  }
+
+  std::string function;
+  std::string place;
+};
+
+/// Names addresses with libbacktrace. One address may stand for several frames, if functions were inlined.
+class Symbols {
+ public:
+  static Symbols& instance() {
+    static auto* const symbols = new Symbols;  // libbacktrace's state cannot be freed
+    return *symbols;
+  }
+
+  const std::vector<Frame>& frames_at(std::uintptr_t address) {
+    const std::scoped_lock lock(mutex_);
+    std::vector<Frame>& frames = known_[address];
+    if (!frames.empty()) return frames;
+    backtrace_pcinfo(state_, address, add_frame, ignore_error, &frames);
+    if (frames.empty()) frames.push_back({.function = fmt::format("{:#x}", address), .place = ""});
+    // The symbol table has the full name, where debug information may have only "operator()".
+    backtrace_syminfo(state_, address, rename, ignore_error, &frames.back());
+    return frames;
+  }
+
+ private:
+  static void ignore_error(void* /*data*/, const char* /*message*/, int /*number*/) {}
+
+  static int add_frame(void* frames, std::uintptr_t /*address*/, const char* file, int line, const char* function) {
+    if (file == nullptr || function == nullptr) return 0;
+    static_cast<std::vector<Frame>*>(frames)->push_back(
+        {.function = readable(function), .place = fmt::format(" at {}:{}", file, line)});
+    return 0;
+  }
+
+  static void rename(void* frame, std::uintptr_t /*address*/, const char* symbol, std::uintptr_t /*start*/,
+                     std::uintptr_t /*size*/) {
+    if (symbol != nullptr) static_cast<Frame*>(frame)->function = readable(symbol);
+  }
+
+  static std::string readable(const char* name) {
+    return std::string_view(name).starts_with("_Z") ? boost::core::demangle(name) : name;
+  }
+
+  std::mutex mutex_;
+  backtrace_state* state_ = backtrace_create_state(nullptr, 0, ignore_error, nullptr);  // mutex_
+  std::map<std::uintptr_t, std::vector<Frame>> known_;                                  // mutex_
+};
+
+}  // namespace
+
+Backtrace Backtrace::here() noexcept {
+  struct Walk {
+    Backtrace trace;
+    std::size_t size = 0;
+  } walk;
+  const auto step = [](_Unwind_Context* frame, void* data) {
+    auto& [trace, size] = *static_cast<Walk*>(data);
+    int interrupted = 0;
+    const std::uintptr_t address = _Unwind_GetIPInfo(frame, &interrupted);
+    if (address == 0) return _URC_END_OF_STACK;
+    if (interrupted != 0) *static_cast<Walk*>(data) = {};
+    trace.addresses_[size++] = interrupted != 0 ? address : address - 1;
+    return size < trace.addresses_.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+  };
+  _Unwind_Backtrace(step, &walk);
+  return walk.trace;
+}
+
+std::string Backtrace::describe() const {
+  std::string text;
+  for (const std::uintptr_t address : addresses_) {
+    if (address == 0) break;
+    for (const Frame& frame : Symbols::instance().frames_at(address)) {
+      // Below this is the goroutine's entry.
+      if (frame.function.starts_with("dunlin::detail::run_user_code")) return text;
+      if (text.empty() && frame.is_machinery()) continue;
+      const char* cut = frame.function.size() > longest_name ? "..." : "";
+      text += fmt::format("\n    {}{}{}", frame.function.substr(0, longest_name), cut, frame.place);
+    }
+  }
+  return text;
+}
+
+}  // namespace dunlin::detail

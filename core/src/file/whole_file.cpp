@@ -1,0 +1,98 @@
+// Reading, writing and replacing a file in one call.
+
+#include <dunlin/core/defer.hpp>
+#include <random>
+
+#include "file/disk_call.hpp"
+
+namespace dunlin::file {
+namespace {
+
+using detail::disk_call;
+using detail::file_error;
+
+/// The string grows by this much for each read, so that no step keeps a P for long.
+constexpr std::size_t read_step = std::size_t{512} << 10;
+constexpr std::size_t first_read_of_unknown_size = 4096;
+
+Result<> write_and_close(const Context& ctx, File file, std::string_view bytes, bool durably) {
+  Result<> result = file.write(ctx, bytes);
+  if (result && durably) result = file.sync(ctx);
+  const Result<> closed = file.close(ctx);
+  return result ? closed : result;
+}
+
+Result<> replace_file(const Context& ctx, const Path& target, std::string_view bytes) {
+  const Result<Info> old = stat(ctx, target);
+  if (!old && old.error() != std::errc::no_such_file_or_directory) return fail(old.error());
+  if (old && old->type != Type::regular) return fail(std::errc::invalid_argument, "it is not a regular file");
+
+  // The steps that make and move the new file are not abandoned, or nobody would know what they had left.
+  const Context regardless = ctx.without_cancel();
+  const Path draft =
+      target.parent_path() / fmt::format(".dunlin-{:08x}{:08x}", std::random_device()(), std::random_device()());
+  const OpenOptions options{
+      .write = true, .exclusive = true, .permissions = old ? old->permissions : OpenOptions().permissions};
+  File file = DUNLIN_TRY(open(regardless, draft, options));
+  bool moved = false;
+  const Defer clean_up([&] {
+    if (!moved) std::ignore = file::remove(regardless, draft);
+  });
+
+  if (old) {
+    // The umask may have taken some away.
+    DUNLIN_TRY(disk_call(ctx, "chmod", draft, [draft, mode = static_cast<mode_t>(old->permissions)] {
+      return detail::system_call([&] { return chmod(draft.c_str(), mode); });
+    }));
+  }
+  DUNLIN_TRY(write_and_close(ctx, std::move(file), bytes, true));
+  DUNLIN_TRY(file::rename(regardless, draft, target));
+  moved = true;
+  const File folder = DUNLIN_TRY(open(regardless, target.parent_path()));
+  return folder.sync(regardless);
+}
+
+}  // namespace
+
+Result<std::string> read(const Context& ctx, const Path& path, const ReadOptions& options) {
+  File file = DUNLIN_TRY(open(ctx, path));
+  const auto too_large = [&] {
+    return file_error("read", path, {Errc::too_large, fmt::format("it is longer than {} bytes", options.max_size)});
+  };
+  // Only a hint: a file may grow, and one in /proc says that it is empty.
+  const std::uint64_t expected = detail::cached_info(path).value_or(Info()).size;
+  if (expected > options.max_size) return too_large();
+
+  std::string bytes;
+  bytes.reserve(expected != 0 ? expected + 1 : first_read_of_unknown_size);
+  for (std::size_t size = 0; size <= options.max_size;) {
+    if (size == bytes.capacity()) bytes.reserve(2 * size);
+    bytes.resize(std::min(bytes.capacity(), size + read_step));
+    const Result<std::size_t> count = file.read(ctx, std::span(bytes).subspan(size));
+    if (!count && count.error() == Errc::eof) {
+      bytes.resize(size);
+      return bytes;
+    }
+    size += DUNLIN_TRY(count);
+  }
+  return too_large();
+}
+
+Result<> write(const Context& ctx, const Path& path, std::string_view bytes) {
+  File file = DUNLIN_TRY(create(ctx, path));
+  return write_and_close(ctx, std::move(file), bytes, false);
+}
+
+Result<> replace(const Context& ctx, const Path& path, std::string_view bytes) {
+  const Path target = DUNLIN_TRY(disk_call(ctx, "replace", path, [path]() -> Result<Path> {
+    std::error_code error;
+    Path resolved = std::filesystem::absolute(path, error);
+    if (!error) resolved = std::filesystem::weakly_canonical(resolved, error);
+    if (error) return fail(error);
+    return resolved;
+  }));
+  const Result<> replaced = replace_file(ctx, target, bytes);
+  return replaced ? replaced : file_error("replace", path, replaced.error());
+}
+
+}  // namespace dunlin::file

@@ -1,0 +1,129 @@
+#include "sched/extra_machines.hpp"
+
+#include <dunlin/detail/log.hpp>
+#include <thread>
+
+#include "base/clock.hpp"
+#include "sched/park.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+using Stage = BlockingCall::Stage;
+
+constexpr Duration idle_lifetime = 2s;
+constexpr Duration pause_before_retrying = 1ms;
+
+constinit thread_local bool on_extra_machine = false;
+
+}  // namespace
+
+bool ExtraMachines::is_this_thread() noexcept {
+  not_pure();
+  return on_extra_machine;
+}
+
+void ExtraMachines::submit(BlockingCall& call, Parker& waiter) noexcept {
+  call.waiter = &waiter;
+  Lock lock(lock_);
+  queue_.push_back(call);
+  summon(lock);
+}
+
+/// Finds a thread for the queue, and unlocks. Each new thread starts the next, so a burst of calls costs its P only
+/// one.
+void ExtraMachines::summon(Lock& lock) noexcept {
+  while (!queue_.empty() && idlers_.empty() && !one_is_starting_ && threads() < most_threads_) {
+    one_is_starting_ = true;
+    bump(threads_);
+    lock.unlock();
+    try {
+      std::thread(&ExtraMachines::work, shared_from_this()).detach();
+      return;
+    } catch (const std::exception& error) {
+      if (static LogLimit limit; limit.allow())
+        log("cannot start a thread: {}; blocking calls wait for one", error.what());
+    }
+    std::this_thread::sleep_for(pause_before_retrying);
+    lock.lock();
+    one_is_starting_ = false;
+    threads_.fetch_sub(1, std::memory_order_relaxed);
+    if (threads() != 0) break;  // that one will come to the queue in the end
+  }
+  Idler* idler = queue_.empty() ? nullptr : idlers_.pop_front();
+  lock.unlock();
+  if (idler != nullptr) idler->wakeup.set();
+}
+
+void ExtraMachines::work() noexcept {
+  pthread_setname_np(pthread_self(), "dunlin-blocking");
+  on_extra_machine = true;
+  Lock lock(lock_);
+  one_is_starting_ = false;
+  while (wait_for_work(lock)) {
+    BlockingCall& call = *queue_.pop_front();
+    call.stage = Stage::running;
+    ++busy_;
+    bump(calls_);
+    summon(lock);
+    run(call);
+    lock.lock();
+  }
+  threads_.fetch_sub(1, std::memory_order_relaxed);
+}
+
+void ExtraMachines::run(BlockingCall& call) noexcept {
+  call.run();
+  ReadyList woken;
+  Lock lock(lock_);
+  call.stage = Stage::finished;
+  const bool abandoned = call.waiter == nullptr;
+  woken.claim(call.waiter);
+  if (abandoned) {
+    lock.unlock();
+    call.discard();
+    lock.lock();
+  }
+  --busy_;
+  lock.unlock();
+  ready(RuntimeCall(), woken);
+}
+
+/// Returns false if the thread should end.
+bool ExtraMachines::wait_for_work(Lock& lock) noexcept {
+  while (queue_.empty()) {
+    if (stopping_) return false;
+    Idler idler;
+    idlers_.push_front(idler);
+    lock.unlock();
+    const bool woken = idler.wakeup.wait(real_now() + idle_lifetime);
+    lock.lock();
+    if (idler.linked()) {
+      idlers_.remove(idler);
+      return !queue_.empty();
+    }
+    if (woken) continue;
+    lock.unlock();
+    idler.wakeup.wait();  // whoever took it off the list is about to set this
+    lock.lock();
+  }
+  return true;
+}
+
+Stage ExtraMachines::abandon(BlockingCall& call) noexcept {
+  const std::scoped_lock lock(lock_);
+  queue_.remove(call);
+  call.waiter = nullptr;
+  return call.stage;
+}
+
+void ExtraMachines::stop() noexcept {
+  spin_until([this] {
+    const std::scoped_lock lock(lock_);
+    stopping_ = true;
+    while (Idler* idler = idlers_.pop_front()) idler->wakeup.set();
+    return threads() == busy_;
+  });
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,61 @@
+// Threads for calls that are known to block. Each has a full-size stack, and neither a P nor a ring.
+//
+// The call could run on the goroutine's own thread while the P moves on, as in Go. But the kernel completes a receive
+// on the thread that armed it, and cannot while that thread waits for a disk.
+#pragma once
+
+#include <atomic>
+#include <dunlin/detail/blocking_call.hpp>
+#include <dunlin/detail/per_thread.hpp>
+#include <dunlin/detail/spin_lock.hpp>
+#include <memory>
+#include <mutex>
+
+#include "base/event.hpp"
+#include "base/parker.hpp"
+
+namespace dunlin::detail {
+
+/// Any thread may use it, inside a RuntimeCall. Its threads share it, since a call may outlast the runtime.
+class ExtraMachines : public std::enable_shared_from_this<ExtraMachines> {
+ public:
+  explicit ExtraMachines(std::size_t most_threads) noexcept : most_threads_(most_threads) {}
+
+  /// Whether the calling thread is an extra M.
+  DUNLIN_PER_THREAD static bool is_this_thread() noexcept;
+
+  /// Queues `call`. When it has run, `waiter` is claimed and made ready.
+  void submit(BlockingCall& call, Parker& waiter) noexcept;
+
+  /// For a waiter that has given up. A call that is running now belongs to its thread.
+  BlockingCall::Stage abandon(BlockingCall& call) noexcept;
+
+  /// Returns once the idle threads have ended. The others end when they have nothing to do.
+  void stop() noexcept;
+
+  [[nodiscard]] std::size_t threads() const noexcept { return threads_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t calls() const noexcept { return calls_.load(std::memory_order_relaxed); }
+
+ private:
+  struct Idler : ListNode<Idler> {
+    Event wakeup;
+  };
+  using Lock = std::unique_lock<SpinLock>;
+
+  void summon(Lock& lock) noexcept;
+  void work() noexcept;
+  void run(BlockingCall& call) noexcept;
+  bool wait_for_work(Lock& lock) noexcept;
+
+  const std::size_t most_threads_;
+  SpinLock lock_;
+  List<BlockingCall> queue_;             // lock_
+  List<Idler> idlers_;                   // lock_; the most recent is first, so that the rest can retire
+  std::size_t busy_ = 0;                 // lock_
+  bool one_is_starting_ = false;         // lock_
+  bool stopping_ = false;                // lock_
+  std::atomic<std::size_t> threads_{0};  // written under lock_
+  std::atomic<std::uint64_t> calls_{0};  // written under lock_
+};
+
+}  // namespace dunlin::detail

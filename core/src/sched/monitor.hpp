@@ -1,0 +1,80 @@
+// Go's sysmon: a thread with no P, which sees to it that no goroutine keeps one from the others.
+//
+//   a thread that is blocked in user code    loses its P to a spare M
+//   a goroutine that has had its time slice  is asked to give way, and is interrupted if it makes no runtime call
+//   a thread that ignores even that          loses its P as well
+//
+// A suspended thread may hold the lock of malloc or of stdio, so the monitor uses neither.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <dunlin/core/result.hpp>
+#include <dunlin/detail/log.hpp>
+#include <optional>
+#include <source_location>
+#include <vector>
+
+#include "base/cpu.hpp"
+#include "base/event.hpp"
+
+namespace dunlin::detail {
+
+class Machine;
+class Processor;
+class Scheduler;
+
+class Monitor {
+ public:
+  explicit Monitor(Scheduler& scheduler) noexcept : scheduler_(scheduler) {}
+
+  Result<> start();
+
+  /// For a runtime that is stopping.
+  void join() noexcept;
+
+  /// For a P that has stopped being idle.
+  void rouse() noexcept {
+    full_fence();  // pairs with doze
+    if (dozing_.load(std::memory_order_relaxed) && dozing_.exchange(false)) wakeup_.set();
+  }
+
+  [[nodiscard]] std::uint64_t handoffs() const noexcept { return handoffs_.load(std::memory_order_relaxed); }
+
+ private:
+  /// What the monitor remembers of a P.
+  struct Watch {
+    const Machine* holder = nullptr;
+    std::uint64_t slices = 0;
+    std::optional<Duration> slice_began;  // on the holder's CPU clock
+    std::optional<Duration> stopped_at;   // the same, if it stood still in user code at the last look
+  };
+
+  /// A thread that lost its P by blocking, and is reported if it stays away.
+  struct Stall {
+    const Machine* machine;
+    std::uint64_t offers;
+    TimePoint report_at;
+  };
+
+  void main() noexcept;
+  void doze() noexcept;
+  bool look_at(Processor& processor, Watch& watch) noexcept;
+  void limit_slice(Processor& processor, Machine& holder, Watch& watch) noexcept;
+  bool retake(Processor& processor, Machine& holder) noexcept;
+  void report_stalls() noexcept;
+
+  Scheduler& scheduler_;
+  std::optional<pthread_t> thread_;
+  std::atomic<bool> dozing_{false};
+  Event wakeup_;
+  std::atomic<std::uint64_t> handoffs_{0};  // written by the monitor
+
+  // The monitor's alone. Neither grows once it has started.
+  std::vector<Watch> watches_;
+  std::vector<Stall> stalls_;
+  LogLimit stall_reports_;
+};
+
+}  // namespace dunlin::detail

@@ -1,0 +1,111 @@
+// Preempting a goroutine that never calls the runtime.
+//
+// Its stack cannot be switched from a signal handler: it may hold a lock, or the address of a thread_local. So the
+// handler gives the P to another M, queues the goroutine, and puts the *thread* to sleep until a P is sent back.
+//
+// That can happen anywhere outside the runtime, inside malloc too. A goroutine that then waits for the lock loses its
+// P like any that blocks. The runtime itself cannot lose one; so a suspension is bounded, and nothing here allocates.
+
+#include <cerrno>
+
+#include "base/clock.hpp"
+#include "sched/scheduler.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+#ifdef DUNLIN_TSAN
+constexpr bool signals_are_prompt = false;  // TSan runs a handler only once the thread calls into it
+#else
+constexpr bool signals_are_prompt = true;
+#endif
+
+/// Added to the time that the goroutines ahead in the queue may take.
+constexpr Duration suspension_margin = 100ms;
+
+constexpr Duration at_next_tick = 1us;
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool forwarding = false;
+
+}  // namespace
+
+struct Machine::TraceRequest {
+  Backtrace trace;
+  Event answered;
+};
+
+constinit SharedSignal Machine::shared_signal_(ThreadProbe::signal, on_signal);
+
+void Machine::suspend_after(Duration cpu_time) const noexcept {
+  if (!signals_are_prompt) return;
+  shared_signal_.install();  // each time, since the application may have installed its own handler meanwhile
+  probe_.interrupt_after(cpu_time);
+}
+
+void Machine::on_signal(int /*signal*/, siginfo_t* info, void* context) noexcept {
+  const int saved_errno = errno;
+  if (ThreadProbe::sent(*info)) {
+    if (Machine* machine = current()) machine->on_interrupt();
+  } else if (!std::exchange(forwarding, true)) {  // the application's handler may forward it back
+    shared_signal_.forward(info, context);
+    forwarding = false;
+  }
+  errno = saved_errno;
+}
+
+void Machine::on_interrupt() noexcept {
+  if (in_runtime()) return;
+  answer_trace_request();
+  Processor* const last = processor_;
+  if (!enter_runtime() && !scheduler_.stopping()) {
+    const bool gave_up = processor_ == nullptr || scheduler_.machines().hand_to_spare(*last, [] { return true; });
+    if (gave_up && !wait_for_turn()) probe_.interrupt_after(at_next_tick);
+  }
+  if (processor_ == nullptr) processor_ = last;  // the next runtime call finds that it has been lost
+  leave_runtime();
+}
+
+/// Returns false if the thread has to go on without a P.
+bool Machine::wait_for_turn() noexcept {
+  Goroutine& self = *goroutine_;
+  ++self.pins;
+  self.on_thread.store(false, std::memory_order_release);
+  suspended_.store(true, std::memory_order_relaxed);
+  scheduler_.add_preempted(self);
+
+  const auto turns_ahead = static_cast<Duration::rep>(scheduler_.preempted().size() / scheduler_.procs());
+  TimePoint limit = real_now() + 3 * time_slice * turns_ahead + suspension_margin;
+  bool has_turn = false;
+  while (!(has_turn = take_offer())) {
+    answer_trace_request();
+    if (wakeup_.wait(limit) && !scheduler_.stopping()) continue;
+    if (scheduler_.preempted().remove(self)) break;
+    limit = never;  // it has been taken from the queue, so the P is on its way
+  }
+
+  suspended_.store(false, std::memory_order_relaxed);
+  --self.pins;
+  begin(self);
+  return has_turn;
+}
+
+void Machine::answer_trace_request() noexcept {
+  if (TraceRequest* request = trace_request_.exchange(nullptr, std::memory_order_acquire)) {
+    request->trace = Backtrace::here();
+    request->answered.set();
+  }
+}
+
+Backtrace Machine::interrupt_for_backtrace(TimePoint deadline) noexcept {
+  if (!signals_are_prompt) return {};
+  TraceRequest request;
+  trace_request_.store(&request, std::memory_order_release);
+  suspend_after(at_next_tick);
+  if (is_suspended()) wakeup_.set();
+  const bool may_answer = is_suspended() || probe_.is_runnable() || probe_.interrupt_futex_wait();
+  if (may_answer && request.answered.wait(deadline)) return request.trace;
+  if (trace_request_.exchange(nullptr) == nullptr) request.answered.wait();
+  return request.trace;
+}
+
+}  // namespace dunlin::detail

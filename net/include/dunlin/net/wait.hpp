@@ -1,0 +1,15 @@
+// For libraries that own a non-blocking descriptor, and can be told when to try again.
+#pragma once
+
+#include <dunlin/core/context.hpp>
+
+namespace dunlin::net {
+
+/// Parks until `poll` would report `fd` as readable, hung up or failed; or fails with the context's error.
+/// The descriptor is left as it was, and any number of goroutines may wait on it. Closing it does not end a wait.
+[[nodiscard]] Result<> wait_readable(const Context& ctx, int fd);
+
+/// The same, for room to write, or the end of a `connect`.
+[[nodiscard]] Result<> wait_writable(const Context& ctx, int fd);
+
+}  // namespace dunlin::net

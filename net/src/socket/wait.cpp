@@ -1,0 +1,45 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <dunlin/detail/socket.hpp>
+#include <dunlin/net/wait.hpp>
+
+#include "socket/open.hpp"
+
+namespace dunlin::net {
+namespace {
+
+/// As a system call would say it: zero if it is ready, and otherwise -1 with errno set.
+DUNLIN_PER_THREAD ssize_t probe(int fd, short events) noexcept {
+  pollfd polled{.fd = fd, .events = events, .revents = 0};
+  const int count = poll(&polled, 1, 0);
+  if (count > 0 && (polled.revents & POLLNVAL) == 0) return 0;
+  errno = count > 0 ? EBADF : EAGAIN;
+  return -1;
+}
+
+Result<> wait_for(const Context& ctx, int fd, detail::Direction direction, short events) {
+  DUNLIN_TRY(ctx.check());
+  if (probe(fd, events) == 0) return {};
+  // Each wait registers a duplicate. So the library may close its descriptor and reuse the number without telling us.
+  detail::UniqueFd duplicate(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+  if (!duplicate)
+    return fail(detail::system_error(detail::last_errno()).wrap(fmt::format("wait on descriptor {}", fd)));
+  detail::Socket watched(std::move(duplicate), AF_UNSPEC);
+  DUNLIN_TRY(watched.retry(ctx, direction, [events](int own) { return probe(own, events); }));
+  return {};
+}
+
+}  // namespace
+
+Result<> wait_readable(const Context& ctx, int fd) {
+  return wait_for(ctx, fd, detail::Direction::in, POLLIN);
+}
+
+Result<> wait_writable(const Context& ctx, int fd) {
+  return wait_for(ctx, fd, detail::Direction::out, POLLOUT);
+}
+
+}  // namespace dunlin::net

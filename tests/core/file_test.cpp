@@ -1,0 +1,152 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "support/process.hpp"
+#include "support/sockets.hpp"
+
+namespace test {
+namespace {
+
+namespace fs = std::filesystem;
+
+GO_TEST(File, WholeFilesComeBackAsTheyWereWritten) {
+  const TempFolder folder;
+  for (const std::size_t size : {3'000'000, 4096, 1, 0}) {
+    const std::string bytes = counted_bytes(size);
+    EXPECT_OK(file::write(ctx, folder / "data", bytes));
+    EXPECT_TRUE(file::read(ctx, folder / "data") == bytes);
+    EXPECT_EQ(must(file::stat(ctx, folder / "data")).size, size);
+  }
+  EXPECT_THAT(must(file::read(ctx, "/proc/self/smaps")), HasSubstr("[stack]"));  // it says that it is empty
+}
+
+GO_TEST(File, AReadPastTheLimitIsRefused) {
+  const TempFolder folder;
+  folder.put("four", "1234");
+  EXPECT_OK(file::read(ctx, folder / "four", {.max_size = 4}));
+  EXPECT_FAILS(file::read(ctx, folder / "four", {.max_size = 3}), Errc::too_large);
+  EXPECT_FAILS(file::read(ctx, "/dev/zero", {.max_size = 100'000}), Errc::too_large);
+}
+
+GO_TEST(File, ReadsAndWritesInSequenceAndAtOffsets) {
+  const TempFolder folder;
+  file::File data = must(file::open(ctx, folder / "data", {.read = true, .write = true, .exclusive = true}));
+  EXPECT_OK(data.write(ctx, "one "));
+  EXPECT_OK(data.write(ctx, "two three"));
+  EXPECT_OK(data.write_at(ctx, 4, "TWO"));
+  EXPECT_OK(data.truncate(ctx, 10));
+  EXPECT_OK(data.sync(ctx));
+  EXPECT_EQ(must(data.stat(ctx)).size, 10);
+
+  std::string buffer(6, '.');
+  EXPECT_EQ(data.read_at(ctx, 8, buffer), 2);
+  EXPECT_FAILS(data.read_at(ctx, 10, buffer), Errc::eof);
+  EXPECT_FAILS(data.read_at(ctx, UINT64_MAX, buffer), std::errc::invalid_argument);
+  data.seek(0);
+  EXPECT_EQ(data.read(ctx, buffer), 6);
+  EXPECT_EQ(buffer, "one TW");
+  EXPECT_EQ(data.read(ctx, buffer), 4);
+  EXPECT_FAILS(data.read(ctx, buffer), Errc::eof);
+  EXPECT_OK(data.close(ctx));
+  EXPECT_FAILS(data.write(ctx, "x"), Errc::closed);
+
+  EXPECT_OK(must(file::open(ctx, folder / "data", {.append = true})).write(ctx, "!"));
+  EXPECT_EQ(file::read(ctx, folder / "data"), "one TWO th!");
+  EXPECT_FAILS(file::open(ctx, folder / "data", {.write = true, .exclusive = true}), std::errc::file_exists);
+}
+
+GO_TEST(File, ListsRenamesAndRemoves) {
+  const TempFolder folder;
+  EXPECT_OK(file::create_directories(ctx, folder / "b/deep"));
+  folder.put("c", "");
+  fs::create_symlink("nowhere", folder / "link");
+  EXPECT_OK(file::rename(ctx, folder / "c", folder / "a"));
+  const auto is = [](const char* name, file::Type type) { return testing::FieldsAre(name, type); };
+  EXPECT_THAT(
+      must(file::list(ctx, folder.path())),
+      ElementsAre(is("a", file::Type::regular), is("b", file::Type::directory), is("link", file::Type::symlink)));
+  EXPECT_FAILS(file::remove(ctx, folder / "b"), std::errc::directory_not_empty);
+  for (const char* name : {"a", "b/deep", "b", "link"}) EXPECT_OK(file::remove(ctx, folder / name));
+  EXPECT_TRUE(must(file::list(ctx, folder.path())).empty());
+}
+
+GO_TEST(File, ErrorsNameTheOperationAndThePath) {
+  EXPECT_EQ(message_of(file::read(ctx, "/no/such\nfile")), "open /no/such\\x0afile: No such file or directory");
+  EXPECT_EQ(message_of(file::read(ctx, "/")), "read /: Is a directory");
+  EXPECT_EQ(message_of(file::list(ctx, "/no/such")), "list /no/such: No such file or directory");
+  EXPECT_EQ(message_of(file::rename(ctx, "/no/a", "/no/b")), "rename /no/a to /no/b: No such file or directory");
+  EXPECT_EQ(message_of(file::stat(ctx.with_timeout(0s), "/")), "stat /: deadline exceeded");
+  EXPECT_FAILS(file::read(ctx, std::string("/dev/null\0.txt", 14)), std::errc::invalid_argument);
+}
+
+GO_TEST(File, AFullDiskAndAShortWriteAreErrors) {
+  EXPECT_EQ(message_of(file::write(ctx, "/dev/full", "x")), "write /dev/full: No space left on device");
+  const TempFolder folder;
+  folder.put("kept", "old");
+  const SoftLimit limit(RLIMIT_FSIZE, 1000);
+  EXPECT_FAILS(file::write(ctx, folder / "cut", std::string(1001, 'x')), std::errc::file_too_large);
+  EXPECT_FAILS(file::replace(ctx, folder / "kept", std::string(1001, 'x')), std::errc::file_too_large);
+  EXPECT_EQ(file::read(ctx, folder / "kept"), "old");
+  EXPECT_EQ(must(file::list(ctx, folder.path())).size(), 2);
+}
+
+GO_TEST(File, ReplaceIsAtomicAndKeepsPermissionsAndLinks) {
+  const TempFolder folder;
+  EXPECT_OK(file::replace(ctx, folder / "real", std::string(50'000, 'a')));
+  fs::permissions(folder / "real", fs::perms{0662});
+  fs::create_symlink("real", folder / "link");
+  std::atomic<bool> stop = false;
+  WaitGroup reader;
+  reader.go([&] {
+    for (; !stop; sleep(50us)) {
+      const std::string seen = must(file::read(ctx, folder / "real"));
+      ASSERT_TRUE(seen == std::string(50'000, seen[0]));
+    }
+  });
+  for (char c = 'b'; c <= 'k'; ++c) EXPECT_OK(file::replace(ctx, folder / "link", std::string(50'000, c)));
+  stop = true;
+  EXPECT_TRUE(is_symlink(folder / "link"));
+  EXPECT_EQ(must(file::stat(ctx, folder / "real")).permissions, fs::perms{0662});
+  EXPECT_EQ(must(file::read(ctx, folder / "real"))[0], 'k');
+}
+
+GO_TEST(File, ACachedReadSkipsTheExtraThread) {
+  // The program's own file is cached, and is not on tmpfs, which cannot say so.
+  const fs::path program = fs::canonical("/proc/self/exe");
+  std::string magic(4, '\0');
+  const auto read_magic = [&] { must(must(file::open(ctx, program)).read_at(ctx, 0, magic)); };
+  read_magic();
+  const std::uint64_t hops = stats().blocking_calls;
+  read_magic();
+  EXPECT_EQ(magic, "\177ELF");
+  EXPECT_EQ(stats().blocking_calls, hops);
+}
+
+GO_TEST(File, AWaitIsOnAnExtraThreadAndEndsWithItsContext) {
+  const TempFolder folder;
+  ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
+  {
+    WaitGroup group;
+    group.go([&] { EXPECT_EQ(file::read(ctx, folder / "pipe"), "through"); });
+    wait_until_others_park();
+    EXPECT_OK(file::write(ctx, folder / "pipe", "through"));
+  }
+
+  detail::UniqueFd reader(open((folder / "pipe").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  const std::size_t descriptors = open_descriptors().size();
+  {
+    file::File pipe = must(file::open(ctx, folder / "pipe", {.write = true}));
+    const CancelContext patience = ctx.with_cancel();
+    go([&, patience] {
+      must(net::wait_readable(ctx, reader.get()));
+      patience.cancel();
+    });
+    EXPECT_FAILS(pipe.write(patience, std::string(1 << 20, 'x')), Errc::canceled);
+    EXPECT_FAILS(pipe.write(ctx, "after half a message"), Errc::closed);
+  }
+  reader = detail::UniqueFd();  // the abandoned write now fails, with no SIGPIPE, and closes its end
+  wait_until([&] { return open_descriptors().size() == descriptors - 1; });
+}
+
+}  // namespace
+}  // namespace test
