@@ -62,7 +62,7 @@ class Goroutine:
 
 
 def goroutines() -> Iterator[Goroutine]:
-    root = gdb.parse_and_eval("dunlin::detail::debugger_root")
+    root = gdb.lookup_global_symbol("dunlin::detail::debugger_root").value()
     if int(root) == 0:
         return
     running = root["running"]["_M_impl"]

@@ -26,6 +26,16 @@ Result<http::Response> stall(http::Request& req) {
   return http::text(fmt::format("stalled its own thread for {} ms\n", duration.count()));
 }
 
+Result<http::Response> run_job(WorkerPool& pool, http::Request& req) {
+  const auto duration = req.query("ms") ? DUNLIN_TRY(milliseconds_in(req, "ms")) : 0ms;
+  // A full pool becomes a 503, and a panic a 500.
+  DUNLIN_TRY(pool.try_call(req.context(), [&](const Context& ctx) {
+    if (req.query("panic") == "1") throw std::runtime_error("a job's panic, as requested");
+    return sleep(ctx, duration);
+  }));
+  return http::text("done\n");
+}
+
 }  // namespace
 
 void add_lab_routes(http::Router& app) {
@@ -33,6 +43,8 @@ void add_lab_routes(http::Router& app) {
   app.get("/spin", [](http::Request& req) { return spin(req, [] {}); });
   app.get("/block", block);
   app.get("/stall", stall);
+  const auto pool = std::make_shared<WorkerPool>(WorkerPoolOptions{.workers = 8, .queue = 64});
+  app.post("/jobs", [pool](http::Request& req) { return run_job(*pool, req); });
 }
 
 }  // namespace demo

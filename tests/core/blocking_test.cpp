@@ -86,6 +86,27 @@ GO_TEST(Blocking, ADeadlineMayRaceTheCall) {
   }
 }
 
+TEST(Blocking, WhenNoThreadCanBeStartedNothingHangs) {
+  const auto starved = [](const Context& ctx) {
+    pthread_attr_t impossible;
+    pthread_attr_init(&impossible);
+    pthread_attr_setstacksize(&impossible, std::size_t{1} << 60);
+    pthread_setattr_default_np(&impossible);
+
+    const bool refused = error_of(blocking(ctx, [] {})) == std::errc::resource_unavailable_try_again;
+    WaitGroup group;
+    for (int i = 0; i < 4; ++i) {
+      group.go([] {
+        const ThreadPin pin;
+        sleep(1ms);
+      });
+    }
+    group.wait();
+    _exit(refused ? blocking([] { return 0; }) : 1);
+  };
+  EXPECT_EXIT(run(starved), testing::ExitedWithCode(0), "cannot start a thread");
+}
+
 TEST(Blocking, ARuntimeEndsWithoutWaitingForACallThatIsStuck) {
   static ThreadGate& never_opened = *new ThreadGate;
   run([](const Context& ctx) {

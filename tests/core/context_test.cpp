@@ -103,6 +103,32 @@ GO_TEST(Context, ADeepChainIsCancelledAndFreedWithoutRecursion) {
   EXPECT_FAILS(tip.check(), Errc::canceled);
 }
 
+GO_TEST(Context, AMillionChildrenAreCancelledAtOnce) {
+  const CancelContext root = ctx.with_cancel();
+  std::vector<Context> children(scaled(1'000'000));
+  for (Context& child : children) child = root.with_cancel();
+  root.cancel();
+  EXPECT_TRUE(std::ranges::all_of(children, &Context::done));
+}
+
+GO_TEST(AfterFunc, RunsOnACancellationOrADeadlineUnlessItWasStopped) {
+  const CancelContext parent = ctx.with_cancel();
+  const Chan<int> calls(4);
+  AfterFunc stopped(parent, [&] { calls.send(0); });
+  AfterFunc canceled(parent, [&] { calls.send(1); });
+  const AfterFunc expired(ctx.with_timeout(1ms), [&] { calls.send(2); });
+  EXPECT_EQ(calls.recv(), 2);
+  EXPECT_TRUE(stopped.stop());
+  parent.cancel();
+  EXPECT_FALSE(canceled.stop());
+  EXPECT_EQ(calls.recv(), 1);
+  {
+    const AfterFunc late(parent, [&] { (sleep(1ms), calls.send(3)); });
+  }
+  EXPECT_EQ(calls.try_recv(), 3);
+  EXPECT_FAILS(calls.try_recv(), Errc::empty);
+}
+
 GO_TEST(Context, CancellationDeadlineAndChildrenMayAllRace) {
   for (int round = 0; round < scaled(3000); ++round) {
     const CancelContext parent = ctx.with_cancel();

@@ -92,9 +92,9 @@ GO_TEST(File, AFullDiskAndAShortWriteAreErrors) {
 
 GO_TEST(File, ReplaceIsAtomicAndKeepsPermissionsAndLinks) {
   const TempFolder folder;
-  EXPECT_OK(file::replace(ctx, folder / "real", std::string(50'000, 'a')));
-  fs::permissions(folder / "real", fs::perms{0662});
   fs::create_symlink("real", folder / "link");
+  EXPECT_OK(file::replace(ctx, folder / "link", std::string(50'000, 'a')));
+  fs::permissions(folder / "real", fs::perms{0662});
   std::atomic<bool> stop = false;
   WaitGroup reader;
   reader.go([&] {
@@ -120,6 +120,16 @@ GO_TEST(File, ACachedReadSkipsTheExtraThread) {
   read_magic();
   EXPECT_EQ(magic, "\177ELF");
   EXPECT_EQ(stats().blocking_calls, hops);
+}
+
+GO_TEST(File, AReadOfAPipeThatTimedOutLosesNothing) {
+  const TempFolder folder;
+  ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
+  file::File pipe = must(file::open(ctx, folder / "pipe", {.read = true, .write = true}));
+  std::string buffer(4, '.');
+  EXPECT_FAILS(pipe.read(ctx.with_timeout(2ms), buffer), Errc::deadline_exceeded);
+  EXPECT_OK(pipe.write(ctx, "kept"));
+  EXPECT_EQ(pipe.read(ctx, buffer), 4);
 }
 
 GO_TEST(File, AWaitIsOnAnExtraThreadAndEndsWithItsContext) {

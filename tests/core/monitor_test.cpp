@@ -94,6 +94,59 @@ GO_TEST(Monitor, GoroutinesThatNeverCallTheRuntimeAllMakeProgress) {
   stop = true;
 }
 
+GO_TEST(Monitor, NoWayOfHoldingAThreadStarvesTheTimers) {
+  const std::array<void (*)(), 3> offences = {
+      [] { (ThreadPin(), yield()); },
+      [] { usleep(1); },
+      [] { (usleep(3000), Context().with_cancel().cancel()); },
+  };
+  stderr_of([&] {
+    for (const auto offence : offences) {
+      std::atomic<bool> stop = false;
+      WaitGroup group;
+      for (int i = 0; i < 40; ++i) {
+        group.go([&] {
+          while (!stop) offence();
+        });
+      }
+      for (int i = 0; i < 3; ++i) sleep(2ms);
+      stop = true;
+    }
+  });
+}
+
+GO_TEST(Monitor, TrafficOnItsOldRingDoesNotCutAStalledThreadsSleepShort) {
+  std::vector<ConnPair> pairs(300);
+  for (ConnPair& pair : pairs) pair = connect_pair(ctx);
+  stderr_of([&] {
+    WaitGroup group;
+    const CancelContext armed = ctx.with_cancel();
+    group.go([&] {
+      const ThreadPin pin;
+      for (ConnPair& pair : pairs) EXPECT_FALSE(read_some(ctx.with_timeout(50us), pair.server));
+      armed.cancel();
+      EXPECT_EQ(usleep(400'000), 0);
+    });
+    armed.wait();
+    for (ConnPair& pair : pairs) {
+      must(pair.client.write(ctx, "x"));
+      sleep(1ms);
+    }
+  });
+}
+
+GO_TEST(Monitor, PreemptionKeepsToTheThreadCap, .procs = 1, .max_threads = 3) {
+  stderr_of([&] {
+    WaitGroup group;
+    for (int i = 0; i < 8; ++i) {
+      group.go([] {
+        for (const TimePoint end = now() + 25ms; now() < end;) Context().with_cancel().cancel();
+        EXPECT_LE(stats().threads, 3);
+      });
+    }
+  });
+}
+
 GO_TEST(Monitor, APreemptedGoroutineRunsEvenIfOtherWorkNeverEnds) {
   std::atomic<bool> stop = false;
   WaitGroup group;

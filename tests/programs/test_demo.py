@@ -41,6 +41,8 @@ class Routes(unittest.TestCase):
             self.assertEqual(curl(f"{server.url}/panic")[0], 500)
             self.assertEqual(curl(f"{server.url}/plaintext")[0], 200)
             server.await_log("panic in GET /panic")
+            self.assertEqual(curl("-X", "POST", f"{server.url}/jobs?panic=1")[0], 500)
+            self.assertEqual(curl("-X", "POST", f"{server.url}/jobs")[0], 200)
 
 
 class Flags(unittest.TestCase):

@@ -19,10 +19,12 @@ bool holds_in_time(detail::FunctionRef<bool()> condition, Duration limit) {
 
 }  // namespace
 
-void run_test(void (*body)(const Context&), const Options& options) {
-  Runtime runtime(options);
-  runtime.block_on([&](const Context& ctx) { body(ctx.with_timeout(hang_limit)); });
-  EXPECT_TRUE(holds_in_time([&] { return runtime.stats().goroutines == 0; }, 10s)) << "the test leaked a goroutine";
+void run_in_goroutine(void (*body)(const Context&), const Options& options) {
+  EXPECT_OK(run_test({.runtime = options, .timeout = hang_limit + 30s}, [&](const Context& ctx) {
+    body(ctx.with_timeout(hang_limit));
+    // Before the Context ends, which would hide one that waits for that.
+    EXPECT_TRUE(holds_in_time([] { return stats().goroutines == 1; }, 10s)) << "leaked: " << dump_goroutines();
+  }));
 }
 
 void wait_until(detail::FunctionRef<bool()> condition, std::source_location site) {

@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include <dunlin/core.hpp>
+#include <dunlin/test.hpp>
 #include <source_location>
 
 #include "base/cpu.hpp"
@@ -19,7 +19,7 @@ using testing::Not;
 using testing::StartsWith;
 
 /// Runs `body` in a new runtime, under a Context with a generous deadline. Fails the test if a goroutine outlives it.
-void run_test(void (*body)(const Context&), const Options& options = {});
+void run_in_goroutine(void (*body)(const Context&), const Options& options = {});
 
 /// Returns once `condition` holds, for a change that has no event to wait on. Throws if it never does.
 void wait_until(detail::FunctionRef<bool()> condition, std::source_location site = std::source_location::current());
@@ -59,9 +59,9 @@ std::string message_of(const Result<T>& result) {
 #define EXPECT_FAILS(result, code) EXPECT_EQ(::test::error_of(result), ::dunlin::Error(code))
 
 /// A TEST whose body has a `ctx`, and runs in a goroutine. Options may follow the name.
-#define GO_TEST(suite, name, ...)                                     \
-  void suite##_##name(const ::dunlin::Context& ctx);                  \
-  TEST(suite, name) {                                                 \
-    ::test::run_test(suite##_##name, ::dunlin::Options{__VA_ARGS__}); \
-  }                                                                   \
+#define GO_TEST(suite, name, ...)                                             \
+  void suite##_##name(const ::dunlin::Context& ctx);                          \
+  TEST(suite, name) {                                                         \
+    ::test::run_in_goroutine(suite##_##name, ::dunlin::Options{__VA_ARGS__}); \
+  }                                                                           \
   void suite##_##name([[maybe_unused]] const ::dunlin::Context& ctx)

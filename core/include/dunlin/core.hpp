@@ -1,14 +1,23 @@
 // Goroutines, contexts and results: everything that does not touch the network.
 #pragma once
 
+#include <dunlin/core/after_func.hpp>
 #include <dunlin/core/blocking.hpp>
+#include <dunlin/core/chan.hpp>
 #include <dunlin/core/context.hpp>
 #include <dunlin/core/defer.hpp>
+#include <dunlin/core/err_group.hpp>
 #include <dunlin/core/file.hpp>
 #include <dunlin/core/go.hpp>
 #include <dunlin/core/local.hpp>
+#include <dunlin/core/mutex.hpp>
+#include <dunlin/core/pacing.hpp>
 #include <dunlin/core/result.hpp>
 #include <dunlin/core/run.hpp>
+#include <dunlin/core/select.hpp>
+#include <dunlin/core/semaphore.hpp>
+#include <dunlin/core/signals.hpp>
 #include <dunlin/core/stats.hpp>
 #include <dunlin/core/time.hpp>
 #include <dunlin/core/wait_group.hpp>
+#include <dunlin/core/worker_pool.hpp>

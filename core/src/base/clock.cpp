@@ -2,8 +2,11 @@
 
 namespace dunlin {
 
+constinit std::atomic<TimePoint> detail::fake_time{TimePoint()};
+
 TimePoint now() noexcept {
-  return std::chrono::steady_clock::now();
+  const TimePoint fake = detail::fake_time.load(std::memory_order_acquire);
+  return fake == TimePoint() ? detail::real_now() : fake;
 }
 
 }  // namespace dunlin

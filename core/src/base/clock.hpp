@@ -2,11 +2,19 @@
 
 #include <dunlin/core/time.hpp>
 
+#include <atomic>
 #include <ctime>
 
 namespace dunlin::detail {
 
-/// For the runtime's own threads.
+/// What `now()` gives while a test has stopped the clock; otherwise zero.
+extern std::atomic<TimePoint> fake_time;
+
+inline bool clock_is_fake() noexcept {
+  return fake_time.load(std::memory_order_relaxed) != TimePoint();
+}
+
+/// For the runtime's own pacing, which goes on whatever a test does to deadlines.
 inline TimePoint real_now() noexcept {
   return std::chrono::steady_clock::now();
 }

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "base/clock.hpp"
 #include "base/signals.hpp"
 
 namespace dunlin::detail {
@@ -31,7 +32,7 @@ std::string printable(std::string_view text) {
 }
 
 bool LogLimit::allow() noexcept {
-  const TimePoint moment = now();
+  const TimePoint moment = real_now();
   TimePoint next = next_.load(std::memory_order_relaxed);
   return moment >= next && next_.compare_exchange_strong(next, moment + 1s, std::memory_order_relaxed);
 }

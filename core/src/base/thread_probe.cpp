@@ -17,7 +17,26 @@ namespace {
 /// Its address marks the signals that probes send.
 char probe_mark;
 
-using ProcText = std::array<char, 64>;
+enum class CpuClock : unsigned { user = 1, total = 2 };
+
+/// The kernel's encoding, of which libc offers only `total`.
+clockid_t clock_of(pid_t thread, CpuClock clock) noexcept {
+  constexpr unsigned of_one_thread = 4;
+  return static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3 | of_one_thread | static_cast<unsigned>(clock));
+}
+
+Duration read_clock(pid_t thread, CpuClock clock) noexcept {
+  timespec time{};
+  if (thread != 0) clock_gettime(clock_of(thread, clock), &time);
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
+
+void set_timer(int timer, Duration delay) noexcept {
+  const itimerspec once{.it_interval = {}, .it_value = to_timespec(delay)};
+  syscall(SYS_timer_settime, timer, 0, &once, nullptr);
+}
+
+using ProcText = std::array<char, 128>;
 
 /// The start of one of a thread's files in /proc; empty if it cannot be read.
 std::string_view read_proc(pid_t thread, std::string_view name, ProcText& text) noexcept {
@@ -36,9 +55,6 @@ bool ThreadProbe::sent(const siginfo_t& info) noexcept {
 
 void ThreadProbe::attach() {
   id_ = gettid();
-  clockid_t clock = 0;
-  pthread_getcpuclockid(pthread_self(), &clock);
-  clock_ = clock;
 
   // The system calls are made directly, because the kernel's number for a timer is safe to use after it is deleted.
   sigevent event{};
@@ -47,7 +63,7 @@ void ThreadProbe::attach() {
   event.sigev_value.sival_ptr = &probe_mark;
   event._sigev_un._tid = id();
   int timer = -1;
-  syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer);
+  syscall(SYS_timer_create, clock_of(id(), CpuClock::user), &event, &timer);
   timer_ = timer;
 
   signal_stack_ = std::make_unique_for_overwrite<decltype(signal_stack_)::element_type>();
@@ -66,9 +82,11 @@ void ThreadProbe::detach() noexcept {
 }
 
 Duration ThreadProbe::cpu_time() const noexcept {
-  timespec time{};
-  clock_gettime(clock_.load(std::memory_order_relaxed), &time);
-  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+  return read_clock(id(), CpuClock::total);
+}
+
+Duration ThreadProbe::user_time() const noexcept {
+  return read_clock(id(), CpuClock::user);
 }
 
 bool ThreadProbe::is_runnable() const noexcept {
@@ -77,20 +95,25 @@ bool ThreadProbe::is_runnable() const noexcept {
   return !status.empty() && status.substr(status.rfind(')') + 1).starts_with(" R");
 }
 
-void ThreadProbe::interrupt_after(Duration cpu_time) const noexcept {
-  const itimerspec once{.it_interval = {}, .it_value = to_timespec(cpu_time)};
-  syscall(SYS_timer_settime, timer_.load(std::memory_order_relaxed), 0, &once, nullptr);
+void ThreadProbe::interrupt_computation() const noexcept {
+  set_timer(timer_.load(std::memory_order_relaxed), 1us);
+}
+
+void ThreadProbe::cancel_interrupt() const noexcept {
+  set_timer(timer_.load(std::memory_order_relaxed), Duration::zero());
 }
 
 bool ThreadProbe::interrupt_futex_wait() const noexcept {
   ProcText text;
-  const std::string_view call = read_proc(id(), "syscall", text);
+  std::string_view call = read_proc(id(), "syscall", text);  // "number address operation value timeout ..."
   int number = -1;
   std::from_chars(call.begin(), call.end(), number);
+  for (int skipped = 0; skipped < 4; ++skipped) call.remove_prefix(call.find(' ') + 1);
+  if (number != SYS_futex || !call.starts_with("0x0 ")) return false;
   siginfo_t info{};
   info.si_code = SI_QUEUE;
   info.si_value.sival_ptr = &probe_mark;
-  return number == SYS_futex && syscall(SYS_rt_tgsigqueueinfo, getpid(), id(), signal, &info) == 0;
+  return syscall(SYS_rt_tgsigqueueinfo, getpid(), id(), signal, &info) == 0;
 }
 
 }  // namespace dunlin::detail

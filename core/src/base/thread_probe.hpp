@@ -26,21 +26,26 @@ class ThreadProbe {
 
   [[nodiscard]] pid_t id() const noexcept { return id_.load(std::memory_order_relaxed); }
 
+  /// Zero until the thread has started.
   [[nodiscard]] Duration cpu_time() const noexcept;
+
+  /// The part of that which was spent outside the kernel. It moves a whole tick at a time.
+  [[nodiscard]] Duration user_time() const noexcept;
 
   /// Whether it runs, or waits only for a CPU. False if /proc cannot say.
   [[nodiscard]] bool is_runnable() const noexcept;
 
-  /// Sends `signal` at the kernel's first tick after the thread has computed for `cpu_time` more. So it comes while the
-  /// thread runs: tgkill cut short 199 of 10,000 sleeps, and this none.
-  void interrupt_after(Duration cpu_time) const noexcept;
+  /// Sends `signal` at the next tick that finds the thread outside the kernel. So it comes while the thread computes:
+  /// tgkill cut short 199 of 10,000 sleeps. Kernel time must not count, since a thread that sleeps still spends some on
+  /// completing the ring's requests that it submitted.
+  void interrupt_computation() const noexcept;
+  void cancel_interrupt() const noexcept;
 
-  /// Sends `signal` now, if the thread waits on a futex, as it does for a lock. Such a wait is always taken up again.
+  /// Sends `signal` now, if the thread waits on a futex with no timeout, as it does for a lock. That wait is restarted.
   [[nodiscard]] bool interrupt_futex_wait() const noexcept;
 
  private:
   std::atomic<pid_t> id_{0};
-  std::atomic<clockid_t> clock_{0};
   std::atomic<int> timer_{-1};
   std::unique_ptr<std::array<char, std::size_t{128} << 10>> signal_stack_;  // the thread's own
   stack_t previous_signal_stack_{};                                         // a sanitizer's, perhaps

@@ -107,7 +107,7 @@ std::string dump(Scheduler& scheduler) {
     const std::source_location site = goroutine.site.load();
     const Birthday born = goroutine.born.load();
     Crowd& crowd = crowds[{.line = site.line(), .file = site.file_name(), .doing = look_at(goroutine, on_threads)}];
-    crowd.add(goroutine.id.load(), to_birthday(now()) - born);
+    crowd.add(goroutine.id.load(), to_birthday(real_now()) - born);
     ++total;
   });
 

@@ -9,10 +9,12 @@
 #include <atomic>
 #include <dunlin/core/go.hpp>
 #include <dunlin/detail/log.hpp>
+#include <dunlin/detail/socket.hpp>
 #include <dunlin/detail/unique_fd.hpp>
 
 #include "base/signals.hpp"
 #include "file/disk_call.hpp"
+#include "sched/machine.hpp"
 
 namespace dunlin {
 
@@ -83,12 +85,23 @@ Result<Shared> open_now(const Path& path, int flags, Permissions permissions) {
   return std::make_shared<OpenFile>(std::move(fd), path, flags, seekable);
 }
 
+bool is_at_end(const OpenFile& file, off_t offset) noexcept {
+  struct stat status{};
+  return fstat(file.fd.get(), &status) == 0 && offset >= status.st_size;
+}
+
 /// Zero at the end of the file.
 Result<std::size_t> read_piece(const Context& ctx, const Shared& file, off_t offset, std::span<char> buffer) {
   const iovec direct{buffer.data(), std::min(buffer.size(), largest_piece)};
-  if (const ssize_t count = ctx.done() ? -1 : preadv2(file->fd.get(), &direct, 1, offset, RWF_NOWAIT); count >= 0) {
-    if (static_cast<std::size_t>(count) == largest_piece) yield();
-    return count;
+  const ssize_t count = ctx.done() ? -1 : preadv2(file->fd.get(), &direct, 1, offset, RWF_NOWAIT);
+  if (count == static_cast<ssize_t>(largest_piece)) yield();
+  // Linux 5.9 and 5.10 can also give zero for bytes that are not cached.
+  if (count > 0 || (count == 0 && is_at_end(*file, offset))) return count;
+
+  // What is taken from a pipe cannot be read again, so it is the wait that may be abandoned, and not the read.
+  if (offset == no_offset && detail::Machine::current() != nullptr) {
+    const Result<> readable = detail::wait_for_descriptor(ctx, file->fd.get(), detail::Direction::in);
+    if (!readable) return file_error("read", file->path, readable.error());
   }
   const auto read_from_disk = [file, offset, size = direct.iov_len]() -> Result<std::string> {
     std::string piece(size, '\0');
@@ -96,16 +109,20 @@ Result<std::size_t> read_piece(const Context& ctx, const Shared& file, off_t off
     piece.resize(DUNLIN_TRY(system_call([&] { return preadv2(file->fd.get(), &target, 1, offset, 0); })));
     return piece;
   };
-  const std::string piece = DUNLIN_TRY(disk_call(ctx, "read", file->path, read_from_disk));
+  const std::string piece =
+      DUNLIN_TRY(disk_call(offset == no_offset ? Context() : ctx, "read", file->path, read_from_disk));
   return piece.copy(buffer.data(), buffer.size());
 }
 
-/// Runs a call that changes the file.
+enum class Part : bool { first, later };
+
+/// Runs a call that changes the file. A context that has ended spoils nothing, unless the change is half made.
 template <class F>
-Result<> change(const Context& ctx, std::string_view operation, const Shared& file, F fn) {
+Result<> change(const Context& ctx, std::string_view operation, const Shared& file, F fn, Part part = Part::first) {
   DUNLIN_TRY(check_open(file));
   if (file->write_abandoned) return file_error(operation, file->path, {Errc::closed, "an earlier call was cut short"});
-  if (const Result<> live = ctx.check(); !live) return file_error(operation, file->path, live.error());
+  if (const Result<> live = ctx.check(); !live && part == Part::first)
+    return file_error(operation, file->path, live.error());
   Result<> result = disk_call(ctx, operation, file->path, [file, fn = std::move(fn)] {
     const detail::QuietWrites quiet;
     return fn(file->fd.get());
@@ -126,13 +143,13 @@ Result<> write_fully(int fd, off_t offset, std::string_view bytes) {
 }
 
 Result<> write_pieces(const Context& ctx, const Shared& file, off_t offset, std::string_view bytes) {
-  do {
+  for (Part part = Part::first; part == Part::first || !bytes.empty(); part = Part::later) {
     const std::string_view piece = bytes.substr(0, largest_piece);
-    DUNLIN_TRY(change(ctx, "write", file,
-                      [offset, owned = std::string(piece)](int fd) { return write_fully(fd, offset, owned); }));
+    auto write_piece = [offset, owned = std::string(piece)](int fd) { return write_fully(fd, offset, owned); };
+    DUNLIN_TRY(change(ctx, "write", file, std::move(write_piece), part));
     bytes.remove_prefix(piece.size());
     if (offset != no_offset) offset += static_cast<off_t>(piece.size());
-  } while (!bytes.empty());
+  }
   return {};
 }
 

@@ -1,5 +1,7 @@
 // Reading, writing and replacing a file in one call.
 
+#include <unistd.h>
+
 #include <dunlin/core/defer.hpp>
 #include <random>
 
@@ -22,6 +24,28 @@ Result<> write_and_close(const Context& ctx, File file, std::string_view bytes, 
   return result ? closed : result;
 }
 
+/// Only root can give a file away. For others the new file is their own, and then must not be set-id.
+Result<> copy_owner_and_mode(const Path& from, const Path& to) {
+  struct stat old{};
+  DUNLIN_TRY(detail::system_call([&] { return ::stat(from.c_str(), &old); }));
+  const mode_t kept = chown(to.c_str(), old.st_uid, old.st_gid) == 0 ? ALLPERMS : ACCESSPERMS;
+  return detail::without_value(detail::system_call([&] { return chmod(to.c_str(), old.st_mode & kept); }));
+}
+
+/// Where a write to `path` would land, whether or not a file is there yet.
+Result<Path> follow_links(const Path& path) {
+  constexpr int most_links = 40;
+  std::error_code error;
+  Path target = std::filesystem::absolute(path, error);
+  for (int links = 0; links < most_links && !error; ++links) {
+    std::error_code not_a_link;
+    const Path next = std::filesystem::read_symlink(target, not_a_link);
+    if (not_a_link) return target;
+    target = target.parent_path() / next;
+  }
+  return fail(error ? Error(error) : std::errc::too_many_symbolic_link_levels);
+}
+
 Result<> replace_file(const Context& ctx, const Path& target, std::string_view bytes) {
   const Result<Info> old = stat(ctx, target);
   if (!old && old.error() != std::errc::no_such_file_or_directory) return fail(old.error());
@@ -32,19 +56,16 @@ Result<> replace_file(const Context& ctx, const Path& target, std::string_view b
   const Path draft =
       target.parent_path() / fmt::format(".dunlin-{:08x}{:08x}", std::random_device()(), std::random_device()());
   const OpenOptions options{
-      .write = true, .exclusive = true, .permissions = old ? old->permissions : OpenOptions().permissions};
+      .write = true,
+      .exclusive = true,
+      .permissions = old ? Permissions::owner_read | Permissions::owner_write : OpenOptions().permissions};
   File file = DUNLIN_TRY(open(regardless, draft, options));
   bool moved = false;
   const Defer clean_up([&] {
     if (!moved) std::ignore = file::remove(regardless, draft);
   });
 
-  if (old) {
-    // The umask may have taken some away.
-    DUNLIN_TRY(disk_call(ctx, "chmod", draft, [draft, mode = static_cast<mode_t>(old->permissions)] {
-      return detail::system_call([&] { return chmod(draft.c_str(), mode); });
-    }));
-  }
+  if (old) DUNLIN_TRY(disk_call(ctx, "chmod", draft, [target, draft] { return copy_owner_and_mode(target, draft); }));
   DUNLIN_TRY(write_and_close(ctx, std::move(file), bytes, true));
   DUNLIN_TRY(file::rename(regardless, draft, target));
   moved = true;
@@ -84,13 +105,7 @@ Result<> write(const Context& ctx, const Path& path, std::string_view bytes) {
 }
 
 Result<> replace(const Context& ctx, const Path& path, std::string_view bytes) {
-  const Path target = DUNLIN_TRY(disk_call(ctx, "replace", path, [path]() -> Result<Path> {
-    std::error_code error;
-    Path resolved = std::filesystem::absolute(path, error);
-    if (!error) resolved = std::filesystem::weakly_canonical(resolved, error);
-    if (error) return fail(error);
-    return resolved;
-  }));
+  const Path target = DUNLIN_TRY(disk_call(ctx, "replace", path, [path] { return follow_links(path); }));
   const Result<> replaced = replace_file(ctx, target, bytes);
   return replaced ? replaced : file_error("replace", path, replaced.error());
 }

@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "poll/netpoller.hpp"
 #include "poll/ring.hpp"
 
@@ -74,9 +75,9 @@ class UringPoller final : public Netpoller {
   }
 
   void shut_down(ReadyList& ready) noexcept override {
-    const TimePoint limit = now() + shutdown_limit;
+    const TimePoint limit = real_now() + shutdown_limit;
     if (pending_ != 0) batch_.push_back(std::to_underlying(Operation::cancel));
-    while (pending_ != 0 && now() < limit) poll(10ms, ready);
+    while (pending_ != 0 && real_now() < limit) poll(10ms, ready);
     if (pending_ != 0) ring_.leak_buffers();
   }
 

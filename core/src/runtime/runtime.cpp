@@ -7,20 +7,14 @@
 #include <optional>
 
 #include "diag/dump.hpp"
-#include "runtime/options.hpp"
+#include "runtime/start.hpp"
 #include "sched/runtime_call.hpp"
 #include "sched/spawn.hpp"
-#include "task/panic.hpp"
 #include "task/signal_watch.hpp"
 
 namespace dunlin {
 namespace detail {
 namespace {
-
-Result<std::unique_ptr<Scheduler>> start(const Options& options) {
-  Options resolved = DUNLIN_TRY(resolve(options));
-  return Scheduler::start({.options = std::move(resolved), .run_user_code = run_user_code});
-}
 
 /// Polls, so that ending a goroutine need not touch anything that the Ps share.
 void wait_for_goroutines(const Scheduler& scheduler) {
@@ -53,7 +47,7 @@ int exit_status(const Result<>& result) {
 }
 
 int run(const Options& options, FunctionRef<int(const Context&)> main, std::source_location site) {
-  auto scheduler = start(options);
+  auto scheduler = start_scheduler(options);
   if (!scheduler) return exit_status(fail(scheduler.error()));
   Runtime runtime(*std::move(scheduler));
 
@@ -76,7 +70,7 @@ Runtime::Runtime(std::unique_ptr<detail::Scheduler> scheduler)
     : context_(Context().with_cancel()), scheduler_(std::move(scheduler)) {}
 
 Runtime::Runtime(const Options& options) : context_(Context().with_cancel()) {
-  auto scheduler = detail::start(options);
+  auto scheduler = detail::start_scheduler(options);
   if (!scheduler) throw std::system_error(scheduler.error().code(), scheduler.error().message());
   scheduler_ = *std::move(scheduler);
 }

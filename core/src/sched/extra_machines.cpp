@@ -12,7 +12,6 @@ namespace {
 using Stage = BlockingCall::Stage;
 
 constexpr Duration idle_lifetime = 2s;
-constexpr Duration pause_before_retrying = 1ms;
 
 constinit thread_local bool on_extra_machine = false;
 
@@ -33,7 +32,7 @@ void ExtraMachines::submit(BlockingCall& call, Parker& waiter) noexcept {
 /// Finds a thread for the queue, and unlocks. Each new thread starts the next, so a burst of calls costs its P only
 /// one.
 void ExtraMachines::summon(Lock& lock) noexcept {
-  while (!queue_.empty() && idlers_.empty() && !one_is_starting_ && threads() < most_threads_) {
+  if (!queue_.empty() && idlers_.empty() && !one_is_starting_ && threads() < most_threads_) {
     one_is_starting_ = true;
     bump(threads_);
     lock.unlock();
@@ -41,18 +40,26 @@ void ExtraMachines::summon(Lock& lock) noexcept {
       std::thread(&ExtraMachines::work, shared_from_this()).detach();
       return;
     } catch (const std::exception& error) {
-      if (static LogLimit limit; limit.allow())
-        log("cannot start a thread: {}; blocking calls wait for one", error.what());
+      if (static LogLimit limit; limit.allow()) log("cannot start a thread for blocking calls: {}", error.what());
     }
-    std::this_thread::sleep_for(pause_before_retrying);
     lock.lock();
     one_is_starting_ = false;
     threads_.fetch_sub(1, std::memory_order_relaxed);
-    if (threads() != 0) break;  // that one will come to the queue in the end
+    if (threads() == 0) return refuse_all(lock);  // otherwise one will come to the queue in the end
   }
   Idler* idler = queue_.empty() ? nullptr : idlers_.pop_front();
   lock.unlock();
   if (idler != nullptr) idler->wakeup.set();
+}
+
+void ExtraMachines::refuse_all(Lock& lock) noexcept {
+  ReadyList woken;
+  while (BlockingCall* call = queue_.pop_front()) {
+    call->stage = Stage::refused;
+    woken.claim(call->waiter);
+  }
+  lock.unlock();
+  ready(RuntimeCall(), woken);
 }
 
 void ExtraMachines::work() noexcept {
@@ -68,6 +75,7 @@ void ExtraMachines::work() noexcept {
     summon(lock);
     run(call);
     lock.lock();
+    --busy_;
   }
   threads_.fetch_sub(1, std::memory_order_relaxed);
 }
@@ -79,13 +87,8 @@ void ExtraMachines::run(BlockingCall& call) noexcept {
   call.stage = Stage::finished;
   const bool abandoned = call.waiter == nullptr;
   woken.claim(call.waiter);
-  if (abandoned) {
-    lock.unlock();
-    call.discard();
-    lock.lock();
-  }
-  --busy_;
   lock.unlock();
+  if (abandoned) call.discard();
   ready(RuntimeCall(), woken);
 }
 
@@ -115,6 +118,11 @@ Stage ExtraMachines::abandon(BlockingCall& call) noexcept {
   queue_.remove(call);
   call.waiter = nullptr;
   return call.stage;
+}
+
+bool ExtraMachines::are_idle() noexcept {
+  const std::scoped_lock lock(lock_);
+  return busy_ == 0 && queue_.empty();
 }
 
 void ExtraMachines::stop() noexcept {

@@ -24,7 +24,7 @@ class ExtraMachines : public std::enable_shared_from_this<ExtraMachines> {
   /// Whether the calling thread is an extra M.
   DUNLIN_PER_THREAD static bool is_this_thread() noexcept;
 
-  /// Queues `call`. When it has run, `waiter` is claimed and made ready.
+  /// Queues `call`. When it has run, or no thread can be had for it, `waiter` is claimed and made ready.
   void submit(BlockingCall& call, Parker& waiter) noexcept;
 
   /// For a waiter that has given up. A call that is running now belongs to its thread.
@@ -32,6 +32,9 @@ class ExtraMachines : public std::enable_shared_from_this<ExtraMachines> {
 
   /// Returns once the idle threads have ended. The others end when they have nothing to do.
   void stop() noexcept;
+
+  /// Whether no call is queued or running.
+  [[nodiscard]] bool are_idle() noexcept;
 
   [[nodiscard]] std::size_t threads() const noexcept { return threads_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::uint64_t calls() const noexcept { return calls_.load(std::memory_order_relaxed); }
@@ -43,6 +46,7 @@ class ExtraMachines : public std::enable_shared_from_this<ExtraMachines> {
   using Lock = std::unique_lock<SpinLock>;
 
   void summon(Lock& lock) noexcept;
+  void refuse_all(Lock& lock) noexcept;
   void work() noexcept;
   void run(BlockingCall& call) noexcept;
   bool wait_for_work(Lock& lock) noexcept;

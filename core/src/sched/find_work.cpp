@@ -2,6 +2,7 @@
 // those that were preempted; then it sleeps.
 #include <algorithm>
 
+#include "base/clock.hpp"
 #include "sched/park.hpp"
 #include "sched/processor.hpp"
 #include "sched/scheduler.hpp"
@@ -33,12 +34,12 @@ constexpr Duration spinner_nap = 50us;
 
 /// Returns false if the P has chores, which need the thread's own stack.
 bool Processor::checkpoint() noexcept {
-  const TimePoint previous = std::exchange(clock_, now());
+  const TimePoint previous = std::exchange(clock_, real_now());
   checkpoint_stride_ = clock_ - previous > poll_period ? 1 : std::min(2 * checkpoint_stride_, longest_stride);
   poll_due_ = poll_due_ || clock_ - last_poll_ >= poll_period;
   ticks_to_checkpoint_.store(poll_due_ ? 0 : checkpoint_stride_, std::memory_order_relaxed);
   // Goroutines that only yield can keep the queue full, and would then never let another in.
-  if (queue_.size() == RunQueue::capacity && !scheduler_.global_queue().empty()) spill();
+  if (queue_.room() == 0 && !scheduler_.global_queue().empty()) spill();
   take_from_global(1);
   return !poll_due_;
 }
@@ -61,6 +62,8 @@ Goroutine* Processor::find_work() noexcept {
     preempt_.store(false, std::memory_order_relaxed);
     poll_due_ = true;
   }
+  // A P that changes threads at every switch comes only this way.
+  if (!poll_due_ && checkpoint_is_due()) checkpoint();
   while (!scheduler_.stopping()) {
     Goroutine* goroutine = find_local();
     // A lone P has nobody to steal from, and polls as it goes to sleep.
@@ -98,7 +101,7 @@ Goroutine* Processor::find_local() noexcept {
   // other work never ends, they get every second slice.
   if (preempted_turn_ == never || scheduler_.preempted().empty()) preempted_turn_ = clock_ + time_slice;
   if (Goroutine* goroutine = clock_ >= preempted_turn_ ? take_preempted() : nullptr) return goroutine;
-  if (!has_local_work()) take_from_global(RunQueue::capacity / 2);
+  if (!has_local_work()) take_from_global(RunQueue::most_slots / 2);
   return pop_local();
 }
 
@@ -118,7 +121,7 @@ void Processor::take_from_global(std::size_t most) noexcept {
   if (global.empty()) return;
   const std::size_t fair_share = global.size() / scheduler_.procs() + 1;
   ReadyList taken;
-  global.take(std::min({most, fair_share, std::size_t{RunQueue::capacity - queue_.size()}}), taken);
+  global.take(std::min({most, fair_share, std::size_t{queue_.room()}}), taken);
   push_batch(taken);
 }
 
@@ -129,20 +132,23 @@ void Processor::poll(TimePoint until) noexcept {
 }
 
 void Processor::wait_for_events(TimePoint until, ReadyList& woken) noexcept {
-  until = std::min({until, timers_.next(), next_trim_});
+  TimePoint next_timer = timers_.next();
+  if (clock_is_fake()) [[unlikely]]
+    next_timer = next_timer <= now() ? clock_ : never;
+  until = std::min({until, next_timer, next_trim_});
   Duration timeout = Duration::zero();
   if (until == never) {
     timeout = Duration::max();
   } else if (until > clock_) {
-    timeout = std::max(until - now(), Duration::zero());
+    timeout = std::max(until - real_now(), Duration::zero());
   }
   poller_->poll(timeout, woken);
 }
 
 /// Timers come after I/O, so that bytes which beat a deadline are not reported as late.
 void Processor::do_chores(ReadyList& woken) noexcept {
-  last_poll_ = clock_ = now();
-  timers_.expire(clock_, woken);
+  last_poll_ = clock_ = real_now();
+  timers_.expire(clock_is_fake() ? now() : clock_, woken);
   if (clock_ >= next_trim_) trim_stacks();
   if (scheduler_.machines().lacks_spare()) scheduler_.machines().recruit();
   poll_due_ = false;
@@ -186,7 +192,7 @@ Processor::Theft Processor::steal_next(Processor& victim) noexcept {
   const std::uint64_t ticks = victim.counters_.ticks.load(std::memory_order_relaxed);
   Goroutine* goroutine = victim.next_.load(std::memory_order_relaxed);
   if (goroutine == nullptr) return Theft::nothing_there;
-  for (const TimePoint limit = now() + next_slot_grace; now() < limit;) cpu_relax();
+  for (const TimePoint limit = real_now() + next_slot_grace; real_now() < limit;) cpu_relax();
   if (victim.counters_.ticks.load(std::memory_order_relaxed) != ticks ||
       !victim.next_.compare_exchange_strong(goroutine, nullptr, std::memory_order_acquire)) {
     return Theft::too_fresh;
@@ -202,7 +208,8 @@ void Processor::idle() noexcept {
   for (std::size_t i = 0; i < scheduler_.procs(); ++i) work_exists |= scheduler_.processor(i).has_local_work();
 
   ReadyList woken;
-  idle_.store(true, std::memory_order_relaxed);
+  bump(counters_.naps);
+  idle_.store(true, std::memory_order_release);
   if (!work_exists) wait_for_events(never, woken);
   idle_.store(false, std::memory_order_relaxed);
   spinning_ = idle_set.leave(*this);

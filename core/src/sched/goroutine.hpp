@@ -28,6 +28,12 @@ enum class Activity : std::uint8_t {
   blocking,
   context,
   wait_group,
+  chan_send,
+  chan_receive,
+  select,
+  mutex,
+  semaphore,
+  condition,
   io_turn,
   io_read,
   io_write,
@@ -36,8 +42,9 @@ enum class Activity : std::uint8_t {
 
 /// For the dump, in the order of Activity.
 inline constexpr std::array activity_names = {
-    "dead",       "runnable",         "preempted",    "sleep",         "blocking call", "context",
-    "wait group", "turn on a socket", "network read", "network write", "hibernating",
+    "dead",       "runnable",         "preempted",       "sleep",         "blocking call", "context",
+    "wait group", "channel send",     "channel receive", "select",        "mutex",         "semaphore or RWMutex",
+    "condition",  "turn on a socket", "network read",    "network write", "hibernating",
 };
 static_assert(activity_names.size() == std::to_underlying(Activity::hibernating) + 1);
 

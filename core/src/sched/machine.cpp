@@ -17,7 +17,7 @@ namespace {
 // Signal handlers read it, so finding it must not allocate, even in a shared library.
 [[gnu::tls_model("initial-exec")]] constinit thread_local Machine* this_machine = nullptr;
 
-constexpr Duration pause_without_stack = 1ms;
+constexpr Duration pause_in_shortage = 1ms;
 
 /// Whether `goroutine` can be entered without waiting for, or handing over to, another thread.
 bool is_free(const Goroutine& goroutine) noexcept {
@@ -71,16 +71,7 @@ void Machine::main() noexcept {
 /// At home. Returns a goroutine with a stack, and with a P to run on; or null when the thread should end.
 Goroutine* Machine::find_goroutine() noexcept {
   MachinePool& machines = scheduler_.machines();
-  if (pinned_ != nullptr) {
-    // Whoever takes the goroutine from a queue sends its P here.
-    if (processor_ != nullptr) machines.hand_over(*std::exchange(processor_, nullptr));
-    while (!take_offer()) {
-      if (scheduler_.stopping()) return nullptr;
-      wakeup_.wait();
-    }
-    return std::exchange(pinned_, nullptr);
-  }
-
+  if (pinned_ != nullptr) return await_pinned();
   for (;;) {
     if (processor_ == nullptr && !(machines.wait_as_spare(*this) && take_offer())) return nullptr;
     Goroutine* next = chosen_ != nullptr ? std::exchange(chosen_, nullptr) : processor_->find_work();
@@ -92,6 +83,40 @@ Goroutine* Machine::find_goroutine() noexcept {
       return next;
     }
   }
+}
+
+/// Nothing else may run on this thread, so its P goes to another. Whoever takes the goroutine from a queue sends one
+/// back.
+Goroutine* Machine::await_pinned() noexcept {
+  while (processor_ != nullptr) {
+    const Result<> handed = scheduler_.machines().hand_over(*processor_);
+    if (handed) {
+      processor_ = nullptr;
+      break;
+    }
+    if (static LogLimit limit; limit.allow()) log("{}; only goroutines that have a thread can run", handed.error());
+    Goroutine* next = processor_->find_work();
+    if (next == nullptr) return nullptr;
+    spin_until([next] { return !next->on_thread.load(std::memory_order_acquire); });
+    if (next == pinned_) return std::exchange(pinned_, nullptr);
+    if (next->pins != 0) {
+      next->machine->offer(*std::exchange(processor_, nullptr));
+    } else {
+      postpone(*next);
+    }
+  }
+  while (!take_offer()) {
+    if (scheduler_.stopping()) return nullptr;
+    wakeup_.wait();
+  }
+  return std::exchange(pinned_, nullptr);
+}
+
+/// For a goroutine that lacks a stack or a thread. Those that have them run first, and may give one back.
+void Machine::postpone(Goroutine& goroutine) noexcept {
+  scheduler_.global_queue().push(goroutine);
+  if (!processor_->has_local_work()) std::this_thread::sleep_for(pause_in_shortage);
+  processor_->request_preemption();
 }
 
 bool Machine::take_offer() noexcept {
@@ -108,11 +133,8 @@ bool Machine::provide_stack(Goroutine& goroutine) noexcept {
   if (goroutine.fiber == nullptr) goroutine.fiber = scheduler_.stacks()[goroutine.stack_class].get();
   if (goroutine.fiber != nullptr) return true;
 
-  // The goroutines that have stacks run first, and may give one back.
   if (static LogLimit limit; limit.allow()) log_line("no address space for another stack; goroutines wait for one");
-  scheduler_.global_queue().push(goroutine);
-  if (!processor_->has_local_work()) std::this_thread::sleep_for(pause_without_stack);
-  processor_->request_preemption();
+  postpone(goroutine);
   return false;
 }
 
@@ -174,6 +196,9 @@ void Machine::yield() noexcept {
 }
 
 void Machine::give_way() noexcept {
+  // With no other thread to take the P, a goroutine that must keep this one goes on.
+  if (processor_ != nullptr && goroutine_->pins != 0 && !scheduler_.stopping() && !scheduler_.machines().recruit())
+    return;
   if (processor_ != nullptr) {
     scheduler_.add_preempted(*goroutine_);
   } else {

@@ -85,8 +85,11 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
     return processor.lease().retake(*this, in_runtime_, barrier_);
   }
 
-  /// Has the thread wait for a turn, if after `cpu_time` more it is in user code and has no right to go on.
-  void suspend_after(Duration cpu_time) const noexcept;
+  /// Has the thread wait for a turn, if the next tick finds it computing in user code with no right to go on.
+  void suspend_soon() const noexcept;
+
+  /// Lets a thread that is suspended run until the next tick, so that it can let go of a lock.
+  void reprieve() noexcept;
 
   /// The stack of the goroutine that holds the thread in user code, if the thread can be interrupted without harm.
   /// One thread at a time may ask, and it waits until `deadline` at most.
@@ -111,7 +114,9 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   void begin(Goroutine& goroutine) noexcept;
   void finish_switch() noexcept;
   Goroutine* find_goroutine() noexcept;
+  Goroutine* await_pinned() noexcept;
   bool provide_stack(Goroutine& goroutine) noexcept;
+  void postpone(Goroutine& goroutine) noexcept;
   bool take_offer() noexcept;
 
   Scheduler& scheduler_;
@@ -138,6 +143,7 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
 
   // Written by others.
   std::atomic<Processor*> offered_{nullptr};
+  std::atomic<bool> reprieved_{false};
   std::atomic<TraceRequest*> trace_request_{nullptr};
   Event wakeup_;
   pthread_t thread_{};        // the MachinePool's lock

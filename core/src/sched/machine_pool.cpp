@@ -12,12 +12,11 @@ namespace dunlin::detail {
 namespace {
 
 constexpr Duration spare_lifetime = 2s;
-constexpr Duration pause_without_thread = 1ms;
 constexpr Duration pause_between_sweeps = 50us;
 
 }  // namespace
 
-Result<> MachinePool::try_hand_over(Processor& processor) {
+Result<> MachinePool::hand_over(Processor& processor) {
   const std::scoped_lock lock(mutex_);
   if (spares_.empty()) DUNLIN_TRY(start_spare());
   spares_.pop_front()->offer(processor);
@@ -33,16 +32,17 @@ bool MachinePool::hand_to_spare(Processor& processor, FunctionRef<bool()> take) 
   return true;
 }
 
-void MachinePool::recruit() noexcept {
+bool MachinePool::recruit() noexcept {
   const std::scoped_lock lock(mutex_);
   const bool was_missed = lacks_spare_.exchange(false, std::memory_order_relaxed);
-  if (!spares_.empty() || scheduler_.stopping()) return;
+  if (!spares_.empty() || scheduler_.stopping()) return true;
   const Result<> started = threads() < scheduler_.config().options.max_threads
                                ? start_spare()
                                : fail(Errc::full, "Options::max_threads is reached");
   if (static LogLimit limit; !started && was_missed && limit.allow()) {
     log("{}; a goroutine that blocks or computes now holds up the others", started.error());
   }
+  return started.has_value();
 }
 
 std::vector<Machine*> MachinePool::machines() {
@@ -50,12 +50,6 @@ std::vector<Machine*> MachinePool::machines() {
   std::vector<Machine*> all(machines_.size());
   std::ranges::transform(machines_, all.begin(), [](const auto& machine) { return machine.get(); });
   return all;
-}
-
-void MachinePool::hand_over(Processor& processor) noexcept {
-  for (Result<> handed; !(handed = try_hand_over(processor)); std::this_thread::sleep_for(pause_without_thread)) {
-    if (static LogLimit limit; limit.allow()) log("{}; a P waits for a thread", handed.error());
-  }
 }
 
 Result<> MachinePool::start_spare() {

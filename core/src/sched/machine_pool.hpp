@@ -25,11 +25,8 @@ class MachinePool {
 
   [[nodiscard]] std::size_t threads() const noexcept { return threads_.load(std::memory_order_relaxed); }
 
-  /// Gives `processor` to a spare M, or to a new one.
-  Result<> try_hand_over(Processor& processor);
-
-  /// The same, trying until a thread can be had.
-  void hand_over(Processor& processor) noexcept;
+  /// Gives `processor` to a spare M, or to a new one, even past `max_threads`.
+  Result<> hand_over(Processor& processor);
 
   /// Gives `processor` to a spare M, if one is at hand and `take` then succeeds. It neither waits nor allocates.
   bool hand_to_spare(Processor& processor, FunctionRef<bool()> take) noexcept;
@@ -37,8 +34,8 @@ class MachinePool {
   /// Whether `hand_to_spare` has found none, and `recruit` has not been called since.
   [[nodiscard]] bool lacks_spare() const noexcept { return lacks_spare_.load(std::memory_order_relaxed); }
 
-  /// Starts a spare if there is none. If it cannot, it says so.
-  void recruit() noexcept;
+  /// Starts a spare if there is none. If it cannot, it says so and returns false.
+  bool recruit() noexcept;
 
   [[nodiscard]] std::vector<Machine*> machines();
 

@@ -13,11 +13,12 @@ namespace {
 constexpr Duration look_period = 850us;
 constexpr Duration second_look = 50us;
 
-/// How long a thread that has lost its P may compute before it must queue for one.
-constexpr Duration computing_without_processor = 2ms;
+/// How often the threads that have lost their Ps are looked at, to see whether they have begun to compute.
+constexpr Duration absentee_period = 4ms;
+constexpr Duration period_per_absentee = 50us;
+constexpr std::size_t most_absentees = std::size_t{1} << 16;
 
 constexpr Duration stall_worth_reporting = 20ms;
-constexpr std::size_t most_stalls_followed = 256;
 
 /// A thread that the monitor itself keeps off the CPU looks the same, and so does one on a busy machine.
 std::optional<Duration> time_if_stopped(const ThreadProbe& probe) noexcept {
@@ -34,7 +35,7 @@ bool stderr_has_room() noexcept {
 
 Result<> Monitor::start() {
   watches_.resize(scheduler_.procs());
-  stalls_.reserve(most_stalls_followed);
+  absentees_.reserve(std::min(scheduler_.config().options.max_threads, most_absentees));
   const auto run = [](void* monitor) -> void* {
     static_cast<Monitor*>(monitor)->main();
     return nullptr;
@@ -57,7 +58,10 @@ void Monitor::main() noexcept {
   for (std::uint64_t last_ticks = 0; !scheduler_.stopping();) {
     bool look_again = false;
     for (std::size_t i = 0; i < watches_.size(); ++i) look_again |= look_at(scheduler_.processor(i), watches_[i]);
-    report_stalls();
+    if (const TimePoint moment = real_now(); moment >= next_roll_call_) {
+      std::erase_if(absentees_, [&](Absentee& absentee) { return !follow(absentee, moment); });
+      next_roll_call_ = moment + absentee_period + period_per_absentee * absentees_.size();
+    }
 
     const std::uint64_t ticks = scheduler_.total(&Processor::Counters::ticks);
     if (std::exchange(last_ticks, ticks) == ticks) doze();
@@ -70,7 +74,7 @@ void Monitor::doze() noexcept {
   dozing_.store(true, std::memory_order_relaxed);
   full_fence();  // pairs with rouse
   if (scheduler_.idle().all_asleep() && !scheduler_.stopping())
-    wakeup_.wait(stalls_.empty() ? never : stalls_.front().report_at);
+    wakeup_.wait(absentees_.empty() ? never : next_roll_call_);
   dozing_.store(false, std::memory_order_relaxed);
 }
 
@@ -84,60 +88,86 @@ bool Monitor::look_at(Processor& processor, Watch& watch) noexcept {
   processor.hurry();
   limit_slice(processor, *holder, watch);
 
+  // The runtime blocks only on a lock, such as malloc's; and that matters if a suspended thread could be holding it.
+  const bool in_runtime = holder->in_runtime();
+  const bool may_be_stuck = !in_runtime || !scheduler_.preempted().empty();
   const std::optional<Duration> suspicion = std::exchange(watch.stopped_at, std::nullopt);
-  const std::optional<Duration> stopped_at = holder->in_runtime() ? std::nullopt : time_if_stopped(holder->probe());
+  const std::optional<Duration> stopped_at = may_be_stuck ? time_if_stopped(holder->probe()) : std::nullopt;
   if (!stopped_at) return false;
   if (stopped_at != suspicion) {
     watch.stopped_at = stopped_at;
     return !suspicion;
   }
-
-  const std::uint64_t offers = holder->offers();
-  if (holder->probe().is_runnable() || !retake(processor, *holder)) return false;
-  bump(handoffs_);
-  if (stalls_.size() < stalls_.capacity()) stalls_.push_back({holder, offers, real_now() + stall_worth_reporting});
-  return true;  // those that block tend to come together
+  if (holder->probe().is_runnable()) return false;
+  if (!in_runtime) return retake(processor, *holder, Offence::blocking);  // those that block tend to come together
+  scheduler_.preempted().for_each([](const Goroutine& goroutine) { goroutine.machine->reprieve(); });
+  return false;
 }
 
 /// Time is counted on the thread's CPU clock, so that a goroutine is not blamed for a machine that is busy.
 void Monitor::limit_slice(Processor& processor, Machine& holder, Watch& watch) noexcept {
   const std::uint64_t slices = processor.counters().slices.load(std::memory_order_relaxed);
   if (watch.holder != &holder || watch.slices != slices) {
-    watch = {.holder = &holder, .slices = slices, .slice_began = {}, .stopped_at = {}};
+    watch = {.holder = &holder, .slices = slices, .first_seen = real_now()};
     return;
   }
   const Duration cpu_time = holder.probe().cpu_time();
   if (!watch.slice_began) watch.slice_began = cpu_time - look_period;
   const Duration used = cpu_time - *watch.slice_began;
-  if (used < time_slice) return;
-  processor.request_preemption();
-  if (holder.in_runtime()) return;
-  if (used >= 2 * time_slice && retake(processor, holder)) {
-    scheduler_.count_preemption();
-  } else {
-    holder.suspend_after(1us);
+  if (used >= time_slice) {
+    processor.request_preemption();
+    if (holder.in_runtime() || (used >= 2 * time_slice && retake(processor, holder, Offence::computing))) return;
+    holder.suspend_soon();
+  } else if (real_now() - watch.first_seen >= time_slice && !holder.in_runtime() && !holder.probe().is_runnable()) {
+    retake(processor, holder, Offence::blocking);  // over and over, and each time too briefly to be caught at it
   }
 }
 
-bool Monitor::retake(Processor& processor, Machine& holder) noexcept {
+bool Monitor::retake(Processor& processor, Machine& holder, Offence offence) noexcept {
+  const std::uint64_t offers = holder.offers();
   if (!scheduler_.machines().hand_to_spare(processor, [&] { return holder.retake(processor); })) return false;
-  holder.suspend_after(computing_without_processor);
+  const bool computes = offence == Offence::computing;
+  if (computes) {
+    scheduler_.count_preemption();
+    holder.suspend_soon();
+  } else {
+    bump(handoffs_);
+    holder.probe().cancel_interrupt();
+  }
+  if (absentees_.size() < absentees_.capacity()) {
+    absentees_.push_back({.machine = &holder,
+                          .offers = offers,
+                          .user_time = holder.probe().user_time(),
+                          .report_at = computes ? never : real_now() + stall_worth_reporting,
+                          .interrupt_is_set = computes});
+  }
   return true;
 }
 
-void Monitor::report_stalls() noexcept {
-  std::erase_if(stalls_, [&](const Stall& stall) {
-    const Machine& machine = *stall.machine;
-    if (machine.in_runtime() || machine.offers() != stall.offers) return true;
-    if (real_now() < stall.report_at) return false;
-    if (stall_reports_.allow() && stderr_has_room()) {
-      log_without_allocating(
-          "goroutine {}, started at {}:{}, has blocked its thread for over {} ms; wrap the call in blocking()",
-          machine.goroutine_id(), machine.spawn_site().file_name(), machine.spawn_site().line(),
-          stall_worth_reporting / 1ms);
-    }
-    return true;
-  });
+/// A thread that computes without a P must queue for one. But one that sleeps must have no interrupt set: it passes
+/// through user mode each time that the ring wakes it, and a tick could find it there. Returns false once it is back.
+bool Monitor::follow(Absentee& absentee, TimePoint moment) noexcept {
+  const Machine& machine = *absentee.machine;
+  if (machine.in_runtime() || machine.offers() != absentee.offers) return false;
+
+  const Duration user_time = machine.probe().user_time();
+  if (std::exchange(absentee.user_time, user_time) != user_time) {
+    machine.suspend_soon();
+    absentee.interrupt_is_set = true;
+  } else if (absentee.interrupt_is_set && !machine.probe().is_runnable()) {
+    machine.probe().cancel_interrupt();
+    absentee.interrupt_is_set = false;
+  }
+
+  if (moment < absentee.report_at) return true;
+  absentee.report_at = never;
+  if (stall_reports_.allow() && stderr_has_room()) {
+    log_without_allocating(
+        "goroutine {}, started at {}:{}, has blocked its thread for over {} ms; wrap the call in blocking()",
+        machine.goroutine_id(), machine.spawn_site().file_name(), machine.spawn_site().line(),
+        stall_worth_reporting / 1ms);
+  }
+  return true;
 }
 
 }  // namespace dunlin::detail

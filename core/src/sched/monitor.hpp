@@ -47,23 +47,28 @@ class Monitor {
   struct Watch {
     const Machine* holder = nullptr;
     std::uint64_t slices = 0;
-    std::optional<Duration> slice_began;  // on the holder's CPU clock
-    std::optional<Duration> stopped_at;   // the same, if it stood still in user code at the last look
+    TimePoint first_seen = {};
+    std::optional<Duration> slice_began = {};  // on the holder's CPU clock
+    std::optional<Duration> stopped_at = {};   // the same, if it stood still at the last look
   };
 
-  /// A thread that lost its P by blocking, and is reported if it stays away.
-  struct Stall {
+  /// A thread that has lost its P, and has not yet come back for another.
+  struct Absentee {
     const Machine* machine;
     std::uint64_t offers;
+    Duration user_time;
     TimePoint report_at;
+    bool interrupt_is_set = false;
   };
+
+  enum class Offence : bool { blocking, computing };
 
   void main() noexcept;
   void doze() noexcept;
   bool look_at(Processor& processor, Watch& watch) noexcept;
   void limit_slice(Processor& processor, Machine& holder, Watch& watch) noexcept;
-  bool retake(Processor& processor, Machine& holder) noexcept;
-  void report_stalls() noexcept;
+  bool retake(Processor& processor, Machine& holder, Offence offence) noexcept;
+  bool follow(Absentee& absentee, TimePoint moment) noexcept;
 
   Scheduler& scheduler_;
   std::optional<pthread_t> thread_;
@@ -73,7 +78,8 @@ class Monitor {
 
   // The monitor's alone. Neither grows once it has started.
   std::vector<Watch> watches_;
-  std::vector<Stall> stalls_;
+  std::vector<Absentee> absentees_;
+  TimePoint next_roll_call_;
   LogLimit stall_reports_;
 };
 

@@ -2,18 +2,28 @@
 
 #include <dunlin/detail/hooks.hpp>
 
+#include "base/clock.hpp"
 #include "base/event.hpp"
 #include "sched/scheduler.hpp"
 
 namespace dunlin::detail {
 namespace {
 
+constexpr Duration fake_clock_poll = 200us;
+
 struct ThreadParker : Parker {
   ThreadParker() noexcept : Parker(Kind::thread) {}
 
   Wake wait() noexcept {
+    TimePoint deadline = sight().deadline;
+    if (clock_is_fake() && deadline != never) [[unlikely]] {
+      while (now() < deadline) {
+        if (event.wait(real_now() + fake_clock_poll)) return wake();
+      }
+      deadline = TimePoint();
+    }
     // Whoever claims it sets the event, and this thread must not go on before they have.
-    if (!event.wait(sight().deadline) && !claim(Wake::timeout)) event.wait();
+    if (!event.wait(deadline) && !claim(Wake::timeout)) event.wait();
     return wake();
   }
 

@@ -1,22 +1,26 @@
 // A P's queues and caches. How it looks for work is in find_work.cpp.
 #include "sched/processor.hpp"
 
+#include "base/clock.hpp"
 #include "sched/scheduler.hpp"
 
 namespace dunlin::detail {
 namespace {
 
 constexpr std::size_t most_spare_records = 1024;
+constexpr std::uint32_t slots_when_shuffled = 4;
 constexpr Duration trim_period = 200ms;
 
 }  // namespace
 
 Processor::Processor(Scheduler& scheduler, std::size_t index, std::unique_ptr<Netpoller> poller)
-    : scheduler_(scheduler),
+    : queue_(scheduler.config().shuffle_seed ? slots_when_shuffled : RunQueue::most_slots),
+      scheduler_(scheduler),
       index_(index),
-      clock_(now()),
+      shuffled_(scheduler.config().shuffle_seed.has_value()),
+      clock_(real_now()),
       last_poll_(clock_),
-      random_(index + 1),
+      random_(scheduler.config().shuffle_seed.value_or(0) * scheduler.procs() + index + 1),
       fibers_(scheduler.stacks()[0]),
       poller_(std::move(poller)) {
   spare_records_.reserve(most_spare_records);
@@ -28,12 +32,25 @@ void Processor::close_poller(ReadyList& woken) noexcept {
 }
 
 void Processor::push_next(Goroutine& goroutine) noexcept {
-  if (next_.load(std::memory_order_relaxed) == nullptr) {
+  if (shuffled_ && push_anywhere(goroutine)) [[unlikely]] {
+    // It is queued.
+  } else if (next_.load(std::memory_order_relaxed) == nullptr) {
     next_.store(&goroutine, std::memory_order_release);  // pairs with steal_next
   } else if (Goroutine* displaced = next_.exchange(&goroutine, std::memory_order_acq_rel)) {
     push(*displaced);
   }
   if (scheduler_.procs() > 1) scheduler_.idle().announce_work();
+}
+
+/// For tests, so that no order can be relied on. Returns false to leave the goroutine to its usual place.
+bool Processor::push_anywhere(Goroutine& goroutine) noexcept {
+  constexpr unsigned pushes_per_preemption = 64;
+  if (random_() % pushes_per_preemption == 0) request_preemption();
+  switch (random_() % 3) {
+    case 0: push(goroutine); return true;
+    case 1: scheduler_.global_queue().push(goroutine); return true;
+    default: return false;
+  }
 }
 
 void Processor::push(Goroutine& goroutine) noexcept {
@@ -50,7 +67,7 @@ void Processor::spill() noexcept {
 void Processor::push_batch(ReadyList& goroutines) noexcept {
   if (goroutines.empty()) return;
   const bool more_than_one = goroutines.size() > 1 || has_local_work();
-  for (std::size_t room = RunQueue::capacity - queue_.size(); room > 0 && !goroutines.empty(); --room) {
+  for (std::size_t room = queue_.room(); room > 0 && !goroutines.empty(); --room) {
     push(*pop_goroutine(goroutines));
   }
   if (!goroutines.empty()) scheduler_.global_queue().push(goroutines);

@@ -33,6 +33,7 @@ class alignas(cache_line) Processor {
   struct Counters {
     std::atomic<std::uint64_t> ticks{0};   // goroutines run
     std::atomic<std::uint64_t> slices{0};  // the same, less those that inherited a time slice
+    std::atomic<std::uint64_t> naps{0};    // times that it went idle
     std::atomic<std::uint64_t> spawned{0};
     std::atomic<std::uint64_t> finished{0};
     std::atomic<std::uint64_t> steals{0};
@@ -124,6 +125,7 @@ class alignas(cache_line) Processor {
 
   Goroutine* find_local() noexcept;
   Goroutine* take_preempted() noexcept;
+  bool push_anywhere(Goroutine& goroutine) noexcept;
   void spill() noexcept;
   bool checkpoint() noexcept;
   void take_from_global(std::size_t most) noexcept;
@@ -151,6 +153,7 @@ class alignas(cache_line) Processor {
   const std::size_t index_;
   int checkpoint_stride_ = 1;
   unsigned io_calls_ = 0;
+  const bool shuffled_;
   bool spinning_ = false;
   bool poll_due_ = false;
   TimePoint clock_;  // when the P last looked

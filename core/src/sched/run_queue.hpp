@@ -18,19 +18,23 @@ namespace dunlin::detail {
 
 class RunQueue {
  public:
-  static constexpr std::uint32_t capacity = 256;
+  static constexpr std::uint32_t most_slots = 256;
+
+  /// `capacity` is a power of two. Tests make it small, so that the queue spills and wraps all the time.
+  explicit RunQueue(std::uint32_t capacity) noexcept : capacity_(capacity) {}
 
   [[nodiscard]] std::uint32_t size() const noexcept {
     const std::uint32_t head = head_.load(std::memory_order_acquire);
-    return std::min(tail_.load(std::memory_order_acquire) - head, capacity);
+    return std::min(tail_.load(std::memory_order_acquire) - head, capacity_);
   }
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+  [[nodiscard]] std::uint32_t room() const noexcept { return capacity_ - size(); }
 
   /// For the owner. Fails if the queue is full.
   [[nodiscard]] bool push(Goroutine& goroutine) noexcept {
     const std::uint32_t tail = tail_.load(std::memory_order_relaxed);
     // Acquire pairs with the takers' swaps: they have finished reading the slot that this overwrites.
-    if (tail - head_.load(std::memory_order_acquire) == capacity) return false;
+    if (tail - head_.load(std::memory_order_acquire) == capacity_) return false;
     slot(tail).store(&goroutine, std::memory_order_relaxed);
     tail_.store(tail + 1, std::memory_order_release);  // pairs with take_half
     return true;
@@ -48,12 +52,12 @@ class RunQueue {
 
   /// Moves the older half, rounded up, to `taken`. For any thread.
   void take_half(ReadyList& taken) noexcept {
-    std::array<Goroutine*, capacity / 2> batch;
+    std::array<Goroutine*, most_slots / 2> batch;
     for (;;) {
       std::uint32_t head = head_.load(std::memory_order_acquire);
       const std::uint32_t size = tail_.load(std::memory_order_acquire) - head;
       if (size == 0) return;
-      if (size > capacity) continue;  // the head moved between the two loads
+      if (size > capacity_) continue;  // the head moved between the two loads
       const std::uint32_t count = size - size / 2;
       for (std::uint32_t i = 0; i < count; ++i) batch[i] = slot(head + i).load(std::memory_order_relaxed);
       if (!head_.compare_exchange_strong(head, head + count, std::memory_order_acq_rel)) continue;
@@ -63,11 +67,12 @@ class RunQueue {
   }
 
  private:
-  std::atomic<Goroutine*>& slot(std::uint32_t index) noexcept { return slots_[index % capacity]; }
+  std::atomic<Goroutine*>& slot(std::uint32_t index) noexcept { return slots_[index & (capacity_ - 1)]; }
 
+  const std::uint32_t capacity_;
   std::atomic<std::uint32_t> head_{0};  // moved by every taker
   std::atomic<std::uint32_t> tail_{0};  // written by the owner
-  std::array<std::atomic<Goroutine*>, capacity> slots_{};
+  std::array<std::atomic<Goroutine*>, most_slots> slots_{};
 };
 
 /// What does not fit a RunQueue, and what is made runnable from outside any P.
@@ -86,6 +91,16 @@ class alignas(cache_line) GlobalQueue {
     ReadyList one;
     one.push(goroutine);
     push(one);
+  }
+
+  template <class Visit>
+  void for_each(Visit visit) noexcept {
+    const std::scoped_lock lock(lock_);
+    for (std::size_t left = queue_.size(); left > 0; --left) {
+      Parker& each = *queue_.pop();
+      queue_.push(each);
+      visit(static_cast<Goroutine&>(each));
+    }
   }
 
   /// Fails if it is not there.

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/clock.hpp"
 #include "poll/choose_pollers.hpp"
 #include "sched/overflow.hpp"
 #include "sched/park.hpp"
@@ -50,7 +51,7 @@ Result<std::unique_ptr<Scheduler>> Scheduler::start(Config config) {
 }
 
 Result<> Scheduler::start_threads() {
-  for (; started_ < procs(); ++started_) DUNLIN_TRY(machines_.try_hand_over(processor(started_)));
+  for (; started_ < procs(); ++started_) DUNLIN_TRY(machines_.hand_over(processor(started_)));
   return monitor_.start();
 }
 
@@ -98,7 +99,7 @@ Goroutine& Scheduler::new_goroutine() {
   const std::uint64_t id = reserve_ids() + 1;
   Goroutine& goroutine = registry_.create(*this, id / id_batch);
   goroutine.id.store(id, std::memory_order_relaxed);
-  goroutine.born.store(to_birthday(now()), std::memory_order_relaxed);
+  goroutine.born.store(to_birthday(real_now()), std::memory_order_relaxed);
   spawned_outside_.fetch_add(1, std::memory_order_release);
   return goroutine;
 }

@@ -38,6 +38,7 @@ class Scheduler {
     Options options;  // with nothing left to a default
     /// Calls `goroutine.run`, and deals with a panic.
     Hibernator* (*run_user_code)(Goroutine& goroutine) noexcept;
+    std::optional<std::uint64_t> shuffle_seed;  // for tests
   };
 
   static Result<std::unique_ptr<Scheduler>> start(Config config);

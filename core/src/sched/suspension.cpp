@@ -4,7 +4,8 @@
 // handler gives the P to another M, queues the goroutine, and puts the *thread* to sleep until a P is sent back.
 //
 // That can happen anywhere outside the runtime, inside malloc too. A goroutine that then waits for the lock loses its
-// P like any that blocks. The runtime itself cannot lose one; so a suspension is bounded, and nothing here allocates.
+// P like any that blocks. The runtime itself cannot lose one; so the monitor then reprieves the suspended, every
+// suspension is bounded, and nothing here allocates.
 
 #include <cerrno>
 
@@ -23,8 +24,6 @@ constexpr bool signals_are_prompt = true;
 /// Added to the time that the goroutines ahead in the queue may take.
 constexpr Duration suspension_margin = 100ms;
 
-constexpr Duration at_next_tick = 1us;
-
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool forwarding = false;
 
 }  // namespace
@@ -36,10 +35,16 @@ struct Machine::TraceRequest {
 
 constinit SharedSignal Machine::shared_signal_(ThreadProbe::signal, on_signal);
 
-void Machine::suspend_after(Duration cpu_time) const noexcept {
+void Machine::suspend_soon() const noexcept {
   if (!signals_are_prompt) return;
   shared_signal_.install();  // each time, since the application may have installed its own handler meanwhile
-  probe_.interrupt_after(cpu_time);
+  probe_.interrupt_computation();
+}
+
+void Machine::reprieve() noexcept {
+  if (!is_suspended()) return;
+  reprieved_ = true;
+  wakeup_.set();
 }
 
 void Machine::on_signal(int /*signal*/, siginfo_t* info, void* context) noexcept {
@@ -59,7 +64,7 @@ void Machine::on_interrupt() noexcept {
   Processor* const last = processor_;
   if (!enter_runtime() && !scheduler_.stopping()) {
     const bool gave_up = processor_ == nullptr || scheduler_.machines().hand_to_spare(*last, [] { return true; });
-    if (gave_up && !wait_for_turn()) probe_.interrupt_after(at_next_tick);
+    if (gave_up && !wait_for_turn()) probe_.interrupt_computation();
   }
   if (processor_ == nullptr) processor_ = last;  // the next runtime call finds that it has been lost
   leave_runtime();
@@ -78,7 +83,7 @@ bool Machine::wait_for_turn() noexcept {
   bool has_turn = false;
   while (!(has_turn = take_offer())) {
     answer_trace_request();
-    if (wakeup_.wait(limit) && !scheduler_.stopping()) continue;
+    if (wakeup_.wait(limit) && !reprieved_.exchange(false) && !scheduler_.stopping()) continue;
     if (scheduler_.preempted().remove(self)) break;
     limit = never;  // it has been taken from the queue, so the P is on its way
   }
@@ -100,9 +105,11 @@ Backtrace Machine::interrupt_for_backtrace(TimePoint deadline) noexcept {
   if (!signals_are_prompt) return {};
   TraceRequest request;
   trace_request_.store(&request, std::memory_order_release);
-  suspend_after(at_next_tick);
+  shared_signal_.install();
+  const bool computes = probe_.is_runnable();
+  if (computes) probe_.interrupt_computation();
   if (is_suspended()) wakeup_.set();
-  const bool may_answer = is_suspended() || probe_.is_runnable() || probe_.interrupt_futex_wait();
+  const bool may_answer = is_suspended() || computes || probe_.interrupt_futex_wait();
   if (may_answer && request.answered.wait(deadline)) return request.trace;
   if (trace_request_.exchange(nullptr) == nullptr) request.answered.wait();
   return request.trace;

@@ -4,23 +4,16 @@
 
 namespace dunlin {
 namespace detail {
-namespace {
 
-class CancelWaker final : public CancelListener {
- public:
-  explicit CancelWaker(Parker& parker) noexcept : parker_(parker) {}
-  void on_cancel(Cancellation& cancellation) noexcept override { cancellation.woken.claim(&parker_, Wake::canceled); }
-
- private:
-  Parker& parker_;
-};
-
-}  // namespace
+void CancelWaker::on_cancel(Cancellation& cancellation) noexcept {
+  cancellation.woken.claim(parker, Wake::canceled);
+}
 
 Wake park(const RuntimeCall& call, Parker& parker, const Context& ctx) noexcept {
   CancelNode* scope = ContextAccess::scope(ctx);
   if (scope == nullptr) return park(call);
-  CancelWaker waker(parker);
+  CancelWaker waker;
+  waker.parker = &parker;
   if (!scope->add(waker)) return disarm(call, parker, Wake::canceled) ? Wake::canceled : park(call);
   const Wake wake = park(call);
   if (wake != Wake::canceled) scope->remove(waker);
@@ -30,16 +23,24 @@ Wake park(const RuntimeCall& call, Parker& parker, const Context& ctx) noexcept 
 Result<> wait_in(WaitQueue& queue, std::unique_lock<SpinLock>& lock, const RuntimeCall& call, Activity reason,
                  const Context& ctx) noexcept {
   Waiter waiter;
+  return to_result(wait_as(waiter, queue, lock, call, reason, ctx), ctx);
+}
+
+Wake wait_as(Waiter& waiter, WaitQueue& queue, std::unique_lock<SpinLock>& lock, const RuntimeCall& call,
+             Activity reason, const Context& ctx, Place place) noexcept {
   waiter.parker = &arm(call, reason, ctx);
-  queue.push_back(waiter);
+  if (place == Place::back) {
+    queue.push_back(waiter);
+  } else {
+    queue.push_front(waiter);
+  }
   lock.unlock();
   const Wake wake = park(call, *waiter.parker, ctx);
   if (wake != Wake::ready) {
-    lock.lock();
+    const std::scoped_lock relocked(*lock.mutex());
     queue.remove(waiter);
-    lock.unlock();
   }
-  return to_result(wake, ctx);
+  return wake;
 }
 
 Result<> sleep(const Context& ctx, Duration duration) {

@@ -29,12 +29,24 @@ inline Result<> to_result(Wake wake, const Context& ctx) noexcept {
 Result<> wait_in(WaitQueue& queue, std::unique_lock<SpinLock>& lock, const RuntimeCall& call, Activity reason,
                  const Context& ctx) noexcept;
 
-/// Claims the first waiter that has not given up, and says whether there was one. The queue must be locked.
-inline bool wake_first(WaitQueue& queue, ReadyList& woken) noexcept {
-  while (const Waiter* waiter = queue.pop_front()) {
-    if (woken.claim(waiter->parker)) return true;
+/// The same, with a Waiter that tells its waker more. One that has waited before may go back to the front.
+enum class Place : bool { back, front };
+Wake wait_as(Waiter& waiter, WaitQueue& queue, std::unique_lock<SpinLock>& lock, const RuntimeCall& call,
+             Activity reason, const Context& ctx, Place place = Place::back) noexcept;
+
+/// Claims the first waiter that a deadline, a cancellation or another queue has not. The queue must be locked.
+inline Waiter* claim_first(WaitQueue& queue) noexcept {
+  while (Waiter* waiter = queue.pop_front()) {
+    if (waiter->parker->claim(Wake::ready)) return waiter;
   }
-  return false;
+  return nullptr;
+}
+
+/// Says whether there was one.
+inline bool wake_first(WaitQueue& queue, ReadyList& woken) noexcept {
+  const Waiter* waiter = claim_first(queue);
+  if (waiter != nullptr) woken.push(*waiter->parker);
+  return waiter != nullptr;
 }
 
 inline void wake_all(WaitQueue& queue, ReadyList& woken) noexcept {

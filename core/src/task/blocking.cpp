@@ -11,13 +11,11 @@ void BlockingCall::discard() noexcept {
 }
 
 void run_blocking(BlockingCall& call) {
-  const RuntimeCall runtime_call(RuntimeCall::may_park);
-  if (runtime_call.goroutine() == nullptr) {
-    call.run();
-    return;
+  if (const RuntimeCall runtime_call(RuntimeCall::may_park); runtime_call.goroutine() != nullptr) {
+    runtime_call.goroutine()->scheduler.extra_machines()->submit(call, arm(runtime_call, Activity::blocking));
+    park(runtime_call);
   }
-  runtime_call.goroutine()->scheduler.extra_machines()->submit(call, arm(runtime_call, Activity::blocking));
-  park(runtime_call);
+  if (call.stage != BlockingCall::Stage::finished) call.run();
 }
 
 Result<> run_blocking(const Context& ctx, std::unique_ptr<BlockingCall>& call) {
@@ -35,8 +33,10 @@ Result<> run_blocking(const Context& ctx, std::unique_ptr<BlockingCall>& call) {
   const RuntimeCall runtime_call(RuntimeCall::may_park);
   Parker& parker = arm(runtime_call, Activity::blocking, ctx);
   machines->submit(*call, parker);
-  if (park(runtime_call, parker, ctx) == Wake::ready) return {};
-  const BlockingCall::Stage stage = machines->abandon(*call);
+  const BlockingCall::Stage stage =
+      park(runtime_call, parker, ctx) == Wake::ready ? call->stage : machines->abandon(*call);
+  if (stage == BlockingCall::Stage::refused)
+    return fail(std::errc::resource_unavailable_try_again, "cannot start a thread");
   if (stage == BlockingCall::Stage::finished) return {};
   if (stage == BlockingCall::Stage::running) std::ignore = call.release();
   return ctx.check();

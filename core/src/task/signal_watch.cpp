@@ -16,6 +16,9 @@
 namespace dunlin::detail {
 namespace {
 
+// A handler that returns from a fault only meets it again.
+constexpr std::array uncatchable = {SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+
 constinit std::array<std::atomic<bool>, NSIG> pending{};
 constinit Event arrived;
 
@@ -98,7 +101,7 @@ class SignalHub {
 SignalWatch::SignalWatch(std::vector<int> signals, std::move_only_function<void(int)> on_signal)
     : signals_(std::move(signals)), on_signal_(std::move(on_signal)) {
   for (const int signal : signals_) {
-    if (signal < 1 || signal >= NSIG || signal == SIGKILL || signal == SIGSTOP) {
+    if (signal < 1 || signal >= NSIG || std::ranges::count(uncatchable, signal) != 0) {
       throw std::invalid_argument(fmt::format("signal {} cannot be caught", signal));
     }
   }

@@ -1,3 +1,4 @@
+#include <arpa/inet.h>
 #include <netdb.h>
 
 #include <algorithm>
@@ -19,8 +20,10 @@ class ResolverCategory final : public std::error_category {
 };
 
 /// Anything else is a mistyped number, of which getaddrinfo might make something surprising: "010.1" is 8.0.0.1.
-bool is_name(std::string_view host) noexcept {
-  return !host.contains(':') && host.find_first_not_of("0123456789.") != std::string_view::npos;
+bool is_name(std::string_view host) {
+  in_addr number{};
+  return !host.contains(':') && inet_aton(std::string(host).c_str(), &number) == 0 &&
+         host.find_first_not_of("0123456789.") != std::string_view::npos;
 }
 
 Result<std::vector<Address>> look_up(const std::string& host, std::uint16_t port) {

@@ -7,7 +7,7 @@
 namespace dunlin {
 
 /// Runs `fn` on an extra thread, which has a full-size stack, and parks until it has returned or thrown; then does the
-/// same. `fn` may borrow from the caller. On a plain thread it is simply called.
+/// same. `fn` may borrow from the caller. On a plain thread, or if no thread can be started, it is simply called.
 template <std::invocable F>
   requires(!detail::is_result<detail::ValueOf<F>>)
 detail::ValueOf<F> blocking(F&& fn) {

@@ -6,6 +6,7 @@
 #include <dunlin/core/options.hpp>
 #include <dunlin/core/stats.hpp>
 #include <dunlin/detail/body.hpp>
+#include <dunlin/detail/context_call.hpp>
 #include <dunlin/detail/function_ref.hpp>
 #include <dunlin/detail/outcome.hpp>
 
@@ -17,21 +18,6 @@ namespace dunlin {
 namespace detail {
 
 class Scheduler;
-
-template <class F>
-concept TakesContextOrNothing = std::invocable<F&, const Context&> || std::invocable<F&>;
-
-template <TakesContextOrNothing F>
-decltype(auto) call_with_context(F& fn, const Context& ctx) {
-  if constexpr (std::invocable<F&, const Context&>) {
-    return fn(ctx);
-  } else {
-    return fn();
-  }
-}
-
-template <class F>
-using ContextCallResult = std::remove_cvref_t<decltype(call_with_context(std::declval<F&>(), Context()))>;
 
 /// Prints the error, if there is one, and gives the exit status.
 int exit_status(const Result<>& result);

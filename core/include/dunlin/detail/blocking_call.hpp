@@ -11,7 +11,7 @@ class Parker;
 
 /// A call on its way through an extra M.
 struct BlockingCall : ListNode<BlockingCall> {
-  enum class Stage : std::uint8_t { queued, running, finished };
+  enum class Stage : std::uint8_t { queued, running, finished, refused };
 
   BlockingCall() = default;
   BlockingCall(const BlockingCall&) = delete;

@@ -11,6 +11,7 @@ namespace dunlin::detail {
 
 class Cancellation;
 struct Fiber;
+class Parker;
 
 /// An entry in the list of what a cancellation must reach.
 class CancelListener : public ListNode<CancelListener> {
@@ -25,6 +26,13 @@ class CancelListener : public ListNode<CancelListener> {
 
  protected:
   ~CancelListener() = default;
+};
+
+/// Ends a wait.
+struct CancelWaker final : CancelListener {
+  void on_cancel(Cancellation& cancellation) noexcept override;
+
+  Parker* parker = nullptr;
 };
 
 /// A child of `ctx` that also ends when `other` is cancelled.

@@ -29,6 +29,13 @@ Thrown catch_thrown(FunctionRef<void()> fn) noexcept;
 /// `Errc::panicked`.
 [[nodiscard]] Result<> recover(FunctionRef<void()> fn, FunctionRef<std::string()> where);
 
+/// The same, for a function that has an error of its own to return.
+[[nodiscard]] inline Result<> recover_result(FunctionRef<Result<>()> fn, FunctionRef<std::string()> where) {
+  Result<> result;
+  DUNLIN_TRY(recover([&] { result = fn(); }, where));
+  return result;
+}
+
 /// Adds one to `Stats::connection_errors`.
 void count_connection_error() noexcept;
 

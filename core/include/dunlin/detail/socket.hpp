@@ -65,4 +65,7 @@ class Socket {
   Descriptor* descriptor_ = nullptr;
 };
 
+/// Parks until `poll` would report on `fd`, which belongs to someone else.
+[[nodiscard]] Result<> wait_for_descriptor(const Context& ctx, int fd, Direction direction);
+
 }  // namespace dunlin::detail

@@ -1,4 +1,4 @@
-#include "runtime/options.hpp"
+#include "runtime/start.hpp"
 
 #include <dunlin/detail/log.hpp>
 
@@ -7,6 +7,7 @@
 
 #include "base/cpu_quota.hpp"
 #include "fiber/stack_classes.hpp"
+#include "task/panic.hpp"
 
 namespace dunlin {
 
@@ -48,8 +49,6 @@ Result<std::size_t> default_procs() {
               fmt::format("DUNLIN_PROCS: \"{}\" is not a number from 1 to {}", printable(text), most_procs));
 }
 
-}  // namespace
-
 Result<Options> resolve(Options options) {
   if (options.procs == 0) options.procs = DUNLIN_TRY(default_procs());
   if (options.procs > most_procs) {
@@ -67,6 +66,14 @@ Result<Options> resolve(Options options) {
   if (options.max_blocking_threads == 0)
     return fail(std::errc::invalid_argument, "max_blocking_threads must be at least 1");
   return options;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Scheduler>> start_scheduler(const Options& options, std::optional<std::uint64_t> shuffle_seed) {
+  Options resolved = DUNLIN_TRY(resolve(options));
+  return Scheduler::start(
+      {.options = std::move(resolved), .run_user_code = run_user_code, .shuffle_seed = shuffle_seed});
 }
 
 }  // namespace detail

@@ -3,12 +3,10 @@
 #include <sys/socket.h>
 
 #include <cerrno>
+#include <dunlin/detail/per_thread.hpp>
 #include <dunlin/detail/socket.hpp>
-#include <dunlin/net/wait.hpp>
 
-#include "socket/open.hpp"
-
-namespace dunlin::net {
+namespace dunlin::detail {
 namespace {
 
 /// As a system call would say it: zero if it is ready, and otherwise -1 with errno set.
@@ -20,26 +18,18 @@ DUNLIN_PER_THREAD ssize_t probe(int fd, short events) noexcept {
   return -1;
 }
 
-Result<> wait_for(const Context& ctx, int fd, detail::Direction direction, short events) {
+}  // namespace
+
+Result<> wait_for_descriptor(const Context& ctx, int fd, Direction direction) {
+  const short events = direction == Direction::in ? POLLIN : POLLOUT;
   DUNLIN_TRY(ctx.check());
   if (probe(fd, events) == 0) return {};
   // Each wait registers a duplicate. So the library may close its descriptor and reuse the number without telling us.
-  detail::UniqueFd duplicate(fcntl(fd, F_DUPFD_CLOEXEC, 0));
-  if (!duplicate)
-    return fail(detail::system_error(detail::last_errno()).wrap(fmt::format("wait on descriptor {}", fd)));
-  detail::Socket watched(std::move(duplicate), AF_UNSPEC);
+  UniqueFd duplicate(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+  if (!duplicate) return fail(system_error(last_errno()).wrap(fmt::format("wait on descriptor {}", fd)));
+  Socket watched(std::move(duplicate), AF_UNSPEC);
   DUNLIN_TRY(watched.retry(ctx, direction, [events](int own) { return probe(own, events); }));
   return {};
 }
 
-}  // namespace
-
-Result<> wait_readable(const Context& ctx, int fd) {
-  return wait_for(ctx, fd, detail::Direction::in, POLLIN);
-}
-
-Result<> wait_writable(const Context& ctx, int fd) {
-  return wait_for(ctx, fd, detail::Direction::out, POLLOUT);
-}
-
-}  // namespace dunlin::net
+}  // namespace dunlin::detail

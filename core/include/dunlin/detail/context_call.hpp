@@ -1,0 +1,39 @@
+// Functions that take a Context, or nothing.
+#pragma once
+
+#include <concepts>
+#include <dunlin/core/context.hpp>
+
+namespace dunlin::detail {
+
+template <class F>
+concept TakesContextOrNothing = std::invocable<std::decay_t<F>&, const Context&> || std::invocable<std::decay_t<F>&>;
+
+template <class F>
+decltype(auto) call_with_context(F& fn, const Context& ctx) {
+  if constexpr (std::invocable<F&, const Context&>) {
+    return fn(ctx);
+  } else {
+    return fn();
+  }
+}
+
+template <class F>
+using ContextCallResult = std::remove_cvref_t<decltype(call_with_context(std::declval<std::decay_t<F>&>(), Context()))>;
+
+/// One that has nothing to return but an error.
+template <class F>
+concept Task = TakesContextOrNothing<F> &&
+               (std::is_void_v<ContextCallResult<F>> || std::convertible_to<ContextCallResult<F>, Result<>>);
+
+template <Task F>
+Result<> run_task(F& fn, const Context& ctx) {
+  if constexpr (std::is_void_v<ContextCallResult<F>>) {
+    call_with_context(fn, ctx);
+    return {};
+  } else {
+    return call_with_context(fn, ctx);
+  }
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,33 @@
+#include <dunlin/core/err_group.hpp>
+#include <dunlin/detail/log.hpp>
+#include <dunlin/detail/recover.hpp>
+
+namespace dunlin {
+
+ErrGroup::ErrGroup(const Context& ctx, const ErrGroupOptions& options)
+    : ctx_(ctx.with_cancel()), slots_(options.limit != 0 ? options.limit : SIZE_MAX) {}
+
+ErrGroup::~ErrGroup() {
+  ctx_.cancel();
+  members_.wait();
+  // A cancellation is what the destructor asked for, and a panic has been logged.
+  if (result_ || reported_ || result_.error() == Errc::canceled || result_.error() == Errc::panicked) return;
+  detail::log("an ErrGroup that nobody waited for failed: {}", detail::printable(result_.error().message()));
+}
+
+Result<> ErrGroup::wait() {
+  members_.wait();
+  ctx_.cancel();
+  reported_ = true;
+  return result_;
+}
+
+void ErrGroup::run(detail::FunctionRef<Result<>()> fn, std::source_location site) {
+  const Result<> result = detail::recover_result(
+      fn, [&] { return fmt::format("an ErrGroup's goroutine, started at {}:{}", site.file_name(), site.line()); });
+  if (result || failed_.exchange(true)) return;
+  result_ = result;
+  ctx_.cancel(result.error());
+}
+
+}  // namespace dunlin

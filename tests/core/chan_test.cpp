@@ -1,0 +1,146 @@
+#include <ranges>
+#include <thread>
+
+#include "support/go_test.hpp"
+
+namespace test {
+namespace {
+
+using Box = std::unique_ptr<int>;
+
+static_assert(std::ranges::input_range<Receiver<Box>>);
+
+GO_TEST(Chan, UnbufferedIsARendezvous) {
+  const Chan<int> chan;
+  std::atomic<bool> sent = false;
+  EXPECT_FAILS(chan.try_send(1), Errc::full);
+  EXPECT_FAILS(chan.try_recv(), Errc::empty);
+  WaitGroup group;
+  group.go([&] {
+    chan.send(2);
+    sent = true;
+  });
+  wait_until_others_park();
+  EXPECT_FALSE(sent);
+  EXPECT_EQ(chan.try_recv(), 2);
+}
+
+GO_TEST(Chan, BufferedKeepsOrderAcrossTheRingAndTheWaiters) {
+  const Chan<int> chan(3);
+  WaitGroup group;
+  for (int i = 0; i < 10; ++i) {
+    group.go([&chan, i] { chan.send(i); });
+    wait_until_others_park();
+  }
+  EXPECT_EQ(chan.size(), 3);
+  EXPECT_EQ(chan.capacity(), 3);
+  for (int i = 0; i < 10; ++i) EXPECT_EQ(chan.recv(), i);
+}
+
+GO_TEST(Chan, AValueGoesStraightToTheReceiverThatCameFirst) {
+  const Chan<int> chan(5);
+  WaitGroup group;
+  for (int i = 0; i < 5; ++i) {
+    group.go([&chan, i] { EXPECT_EQ(chan.recv(), i); });
+    wait_until_others_park();
+  }
+  for (int i = 0; i < 5; ++i) chan.send(i);
+  EXPECT_FAILS(chan.try_recv(), Errc::empty);
+}
+
+GO_TEST(Chan, CloseWakesEveryoneAndTheBufferStillDrains) {
+  const Chan<int> empty;
+  const Chan<int> full(1);
+  full.send(1);
+  {
+    WaitGroup group;
+    group.go([&] { EXPECT_EQ(empty.recv(), std::nullopt); });
+    group.go([&] { EXPECT_FAILS(empty.recv(ctx), Errc::closed); });
+    group.go([&] { EXPECT_THROW(full.send(2), std::logic_error); });
+    group.go([&] { EXPECT_FAILS(full.send(ctx, 3), Errc::closed); });
+    wait_until_others_park();
+    empty.close();
+    full.close();
+  }
+  EXPECT_EQ(full.recv(), 1);
+  EXPECT_FAILS(full.try_recv(), Errc::closed);
+  EXPECT_FAILS(full.try_send(4), Errc::closed);
+  EXPECT_THROW(full.close(), std::logic_error);
+}
+
+// NOLINTBEGIN(bugprone-use-after-move): that it was not moved from is the point
+GO_TEST(Chan, ASendThatFailsLeavesTheValueWithItsCaller) {
+  const Chan<Box> chan;
+  Box box = std::make_unique<int>(7);
+  EXPECT_FAILS(chan.try_send(std::move(box)), Errc::full);
+  EXPECT_FAILS(chan.send(ctx.with_timeout(1ms), std::move(box)), Errc::deadline_exceeded);
+  select(on_send(chan, std::move(box), [] { ADD_FAILURE(); }), on_timeout(1ms, [] {}));
+  chan.close();
+  EXPECT_FAILS(chan.send(ctx, std::move(box)), Errc::closed);
+  EXPECT_NE(box, nullptr);
+}
+// NOLINTEND(bugprone-use-after-move)
+
+GO_TEST(Chan, OneWayViewsShareItAndARangeEndsAtTheClose) {
+  const Chan<Box> chan(2);
+  go([out = Sender<Box>(chan)] {
+    for (int i = 1; i <= 100; ++i) out.send(std::make_unique<int>(i));
+    out.close();
+  });
+  int sum = 0;
+  for (const Box& box : chan | std::views::take(10)) sum += *box;
+  for (Box box : Receiver<Box>(chan)) sum += *box;
+  EXPECT_EQ(sum, 5050);
+}
+
+TEST(ChanUnit, ValuesLeftInTheBufferAreDestroyedWithIt) {
+  const auto shared = std::make_shared<int>();
+  {
+    const Chan<std::shared_ptr<int>> chan(2);
+    for (int i = 0; i < 3; ++i) {
+      chan.send(shared);
+      if (i == 0) chan.recv();
+    }
+    EXPECT_EQ(shared.use_count(), 3);
+  }
+  EXPECT_EQ(shared.use_count(), 1);
+  EXPECT_THROW(Chan<int>(SIZE_MAX), std::length_error);
+}
+
+GO_TEST(Chan, PlainThreadsAndGoroutinesMeet) {
+  const Chan<int> there;
+  const Chan<int> back;
+  const std::jthread echo([&] {
+    EXPECT_FAILS(back.send(ctx.with_timeout(1ms), 0), Errc::deadline_exceeded);
+    for (const int number : there) back.send(number);
+  });
+  for (int i = 1; i < 500; ++i) {
+    there.send(i);
+    EXPECT_EQ(back.recv(), i);
+  }
+  there.close();
+}
+
+GO_TEST(Chan, TheReceiverMayDestroyItAtOnce) {
+  for (int i = 0; i < scaled(5000); ++i) {
+    const auto chan = std::make_unique<Chan<int>>(i % 2);
+    go([&borrowed = *chan] { borrowed.send(1); });
+    chan->recv();
+  }
+}
+
+GO_TEST(Signals, ArriveOnAChannelWhileItLives) {
+  const auto previous = std::signal(SIGUSR1, SIG_IGN);
+  {
+    const Receiver<int> first = signals({SIGUSR1, SIGHUP});
+    const Receiver<int> second = signals({SIGUSR1});
+    kill(getpid(), SIGUSR1);
+    EXPECT_EQ(first.recv(ctx), SIGUSR1);
+    EXPECT_EQ(second.recv(ctx), SIGUSR1);
+  }
+  EXPECT_EQ(std::signal(SIGUSR1, previous), SIG_IGN);
+  EXPECT_THROW(std::ignore = signals({SIGKILL}), std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace test
