@@ -2,6 +2,11 @@ find_package(CLI11 CONFIG REQUIRED)
 
 dunlin_program(example-hello SOURCES hello.cpp LIBRARIES dunlin::http)
 dunlin_program(example-echo SOURCES echo.cpp LIBRARIES dunlin::net)
+dunlin_program(example-chat SOURCES chat.cpp LIBRARIES dunlin::net)
+dunlin_program(example-pipeline SOURCES pipeline.cpp LIBRARIES dunlin::core)
+dunlin_program(example-fan-out SOURCES fan_out.cpp LIBRARIES dunlin::core)
+dunlin_program(example-worker-pool SOURCES worker_pool.cpp LIBRARIES dunlin::core)
+dunlin_program(example-reload SOURCES reload.cpp LIBRARIES dunlin::http)
 
 add_library(demo-parts STATIC demo/flags.cpp demo/routes.cpp demo/lab.cpp)
 target_include_directories(demo-parts INTERFACE .)

@@ -68,7 +68,7 @@ def goroutines() -> Iterator[Goroutine]:
     running = root["running"]["_M_impl"]
     for index in range(int(running["_M_finish"] - running["_M_start"])):
         shards = running["_M_start"][index]["registry_"]["shards_"]["_M_elems"]
-        for shard in range(shards.type.range()[1] + 1):
+        for shard in range(shards.type.strip_typedefs().range()[1] + 1):
             first = record = shards[shard]["records"]["head_"]
             while int(record) != 0:
                 if number_in(record["activity"]) != 0:

@@ -89,7 +89,8 @@ GO_TEST(Chan, OneWayViewsShareItAndARangeEndsAtTheClose) {
   });
   int sum = 0;
   for (const Box& box : chan | std::views::take(10)) sum += *box;
-  for (Box box : Receiver<Box>(chan)) sum += *box;
+  EXPECT_EQ(sum, 55);
+  for (Box& box : Receiver<Box>(chan)) sum += *box;
   EXPECT_EQ(sum, 5050);
 }
 

@@ -25,6 +25,19 @@ GO_TEST(ErrGroup, APanicIsAnError) {
   EXPECT_THAT(log, HasSubstr("err_group_test.cpp"));
 }
 
+GO_TEST(ErrGroup, APanicIsNotHiddenByWhatItCauses, .procs = 1) {
+  stderr_of([&] {
+    const Chan<int> results;
+    ErrGroup group(ctx);
+    group.go([&] { return results.recv() ? Result<>() : fail(Errc::closed); });
+    group.go([&] {
+      const Defer close([&] { results.close(); });
+      throw 42;
+    });
+    EXPECT_FAILS(group.wait(), Errc::panicked);
+  });
+}
+
 GO_TEST(ErrGroup, RunsNoMoreThanItsLimit) {
   ErrGroup group(ctx, {.limit = 3});
   std::atomic<int> running = 0;

@@ -99,6 +99,21 @@ GO_TEST(Select, TakesAListThatIsMadeAtRunTime) {
   cases.emplace_back(on_send(out, std::string(100, 'x'), returning(-1)));
   EXPECT_EQ(select(cases), -1);
   EXPECT_EQ(out.recv(), std::string(100, 'x'));
+  cases.emplace_back(otherwise(returning(-2)));
+  EXPECT_EQ(select(cases), -2);  // the send is not made twice
+
+  std::string unsent = "mine";
+  cases.emplace_back(on_send(Chan<std::string>(), std::ref(unsent), returning(-3)));
+  EXPECT_EQ(select(cases), -2);
+  EXPECT_EQ(unsent, "mine");
+}
+
+GO_TEST(Select, WhoeverCompletesItMayDestroyAllItsChannels) {
+  const Chan<int> result;
+  const Chan<int> quit;
+  go([&] { select(on_send(result, 1, [] {}), on_recv(quit, [](std::optional<int>) {})); });
+  wait_until_others_park();
+  EXPECT_EQ(result.recv(), 1);
 }
 
 #ifndef DUNLIN_SANITIZED

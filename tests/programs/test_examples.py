@@ -1,8 +1,11 @@
 import re
+import signal
 import socket
+import tempfile
 import unittest
+from pathlib import Path
 
-from support import HANG_LIMIT, ROOT, serving
+from support import BUILD, HANG_LIMIT, ROOT, curl, run, serving
 
 
 class Examples(unittest.TestCase):
@@ -14,6 +17,49 @@ class Examples(unittest.TestCase):
             client.sendall(b"ping")
             self.assertEqual(client.recv(10), b"ping")
             self.assertEqual(server.stop(), 0)
+
+    def output_of(self, name):
+        result = run(BUILD / "bin" / name)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertNotIn("abandoning", result.stderr)
+        return result.stdout
+
+    def test_pipeline(self):
+        self.assertEqual(self.output_of("example-pipeline").split(), ["1", "4", "9", "16", "25"])
+
+    def test_fan_out(self):
+        found = set(map(int, self.output_of("example-fan-out").split()))
+        self.assertEqual(len(found), 10)
+        self.assertTrue(all(number % divisor for number in found for divisor in range(2, 1000)))
+
+    def test_worker_pool(self):
+        self.assertEqual(self.output_of("example-worker-pool"), "19 succeeded, 1 panicked\n")
+
+    def test_reload_takes_a_new_file_and_survives_a_missing_one(self):
+        with tempfile.TemporaryDirectory() as folder:
+            config = Path(folder) / "greeting"
+            config.write_text("old")
+            with serving("example-reload", config, "127.0.0.1:0") as server:
+                config.unlink()
+                server.process.send_signal(signal.SIGHUP)
+                server.await_log("No such file")
+                self.assertEqual(curl(server.url), (200, "old"))
+                config.write_text("new")
+                server.process.send_signal(signal.SIGHUP)
+                server.await_log("reloaded")
+                self.assertEqual(curl(server.url), (200, "new"))
+
+    def test_chat_carries_a_line_to_everyone(self):
+        def join(server):
+            with socket.create_connection(server.address, HANG_LIMIT) as client:
+                return client.makefile("rwb", buffering=0)
+
+        with serving("example-chat", "127.0.0.1:0") as server, join(server) as first:
+            self.assertEqual(first.readline(), b"guest 1 has joined\n")
+            with join(server) as second:
+                self.assertEqual(first.readline(), b"guest 2 has joined\n")
+                second.write(b"hello\r\n")
+                self.assertEqual(first.readline(), b"guest 2: hello\n")
 
     def test_the_readme_shows_hello_as_it_is_compiled(self):
         shown = re.search(r"(?s)```cpp\n(.*?)```", (ROOT / "README.md").read_text())[1]

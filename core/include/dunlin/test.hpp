@@ -10,7 +10,8 @@ struct TestOptions {
   Options runtime = {};
 
   /// Stops `now()`, for the whole process, and moves it to the next deadline whenever every goroutine is parked and no
-  /// `blocking` call is under way. It does not wait for plain threads or for other processes.
+  /// `blocking` call is under way. It does not wait for plain threads or for other processes, and only a
+  /// goroutine's deadline moves it: a timed wait inside `blocking` never ends.
   bool fake_clock = false;
 
   /// Runs goroutines in a random order, with run queues of four slots and switches at unlikely places.

@@ -44,15 +44,10 @@ class Parker {
   /// Fails also if the wait that was seen is over.
   [[nodiscard]] bool claim(Wake wake, std::uint64_t seen) noexcept {
     if ((seen & wake_mask) != 0) return false;
-    const std::uint64_t pending = seen & ~held;
-    const auto settled = [&] {
-      seen = pending;
-      return state_.compare_exchange_strong(seen, pending | std::to_underlying(wake), std::memory_order_acq_rel) ||
-             seen != (pending | held);
-    };
-    if (!settled()) [[unlikely]]
-      spin_until(settled);
-    return seen == pending;
+    const std::uint64_t pending = seen &= ~held;
+    if (state_.compare_exchange_strong(seen, pending | std::to_underlying(wake), std::memory_order_acq_rel))
+      return true;
+    return seen == (pending | held) && claim_when_let_go(wake, pending);
   }
 
   /// For the dump: if it is armed, makes every claim wait until `let_go`.
@@ -76,6 +71,11 @@ class Parker {
 
   static constexpr std::uint64_t wake_mask = 3;
   static constexpr std::uint64_t held = 4;
+
+  [[gnu::cold, gnu::noinline]] bool claim_when_let_go(Wake wake, std::uint64_t pending) noexcept {
+    spin_until([&] { return state_.load(std::memory_order_relaxed) != (pending | held); });
+    return claim(wake, pending);
+  }
 
   std::atomic<std::uint64_t> state_{std::to_underlying(Wake::ready)};  // the epoch, `held`, and a Wake
   std::atomic<TimePoint> deadline_{never};                             // written by the waiter

@@ -5,6 +5,8 @@
 
 #include <new>
 
+#include <dunlin/detail/per_thread.hpp>
+
 namespace dunlin::detail {
 namespace {
 
@@ -31,6 +33,24 @@ struct Birth {
 }
 
 }  // namespace
+
+#ifdef __x86_64__
+// jump_fcontext is entered by a call and leaves by a jump. The processor's stack of return addresses is then out by
+// one, and it mispredicts every return on the way back to user code. So it is entered by a jump too.
+DUNLIN_PER_THREAD [[gnu::naked, gnu::no_sanitize_address, gnu::no_sanitize_thread]] raw::transfer_t jump_and_return(
+    raw::fcontext_t /*to*/, void* /*message*/, decltype(&raw::jump_fcontext) /*jump*/) noexcept {
+  asm(R"(
+    lea 1f(%rip), %rax
+    push %rax
+    jmp *%rdx
+1:  ret
+  )");
+}
+#else
+raw::transfer_t jump_and_return(raw::fcontext_t to, void* message, decltype(&raw::jump_fcontext) jump) noexcept {
+  return jump(to, message);
+}
+#endif
 
 ExceptionState& thread_exception_state() noexcept {
   return *reinterpret_cast<ExceptionState*>(abi::__cxa_get_globals());

@@ -32,6 +32,10 @@ struct ExceptionState {
 /// The calling thread's. Its address never changes.
 ExceptionState& thread_exception_state() noexcept;
 
+/// Calls `jump`, which is Boost's jump_fcontext.
+boost::context::detail::transfer_t jump_and_return(boost::context::detail::fcontext_t to, void* message,
+                                                   decltype(&boost::context::detail::jump_fcontext) jump) noexcept;
+
 struct Fiber : ListNode<Fiber> {
   /// Boost.Context leaves r12 to r15, rbx, rbp and the return address this far above `context`.
   static constexpr std::size_t saved_registers_offset = 16;
@@ -66,7 +70,7 @@ struct Fiber : ListNode<Fiber> {
 #elif defined(DUNLIN_TSAN)
     __tsan_switch_to_fiber(target.sanitizer_state, 0);
 #endif
-    return arrive(boost::context::detail::jump_fcontext(destination, message));
+    return arrive(jump_and_return(destination, message, boost::context::detail::jump_fcontext));
   }
 
   void* arrive(boost::context::detail::transfer_t transfer) noexcept {

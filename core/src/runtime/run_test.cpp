@@ -142,7 +142,8 @@ Result<> run_test(const TestOptions& options, FunctionRef<Result<>(const Context
   const auto trial = std::make_shared<Trial>();
   trial->running.add();
   const auto main = [trial, body] {
-    trial->result = recover_result([&] { return body(trial->ctx); }, [] { return "a test"; });
+    const Result<> survived = recover([&] { trial->result = body(trial->ctx); }, [] { return "a test"; });
+    if (!survived) trial->result = survived;
     trial->running.done();
   };
   request_spawn(main, site, 0, [&](const SpawnRequest& request) { spawn_in(*scheduler, request); });

@@ -68,7 +68,7 @@ Goroutine* Processor::find_work() noexcept {
     Goroutine* goroutine = find_local();
     // A lone P has nobody to steal from, and polls as it goes to sleep.
     Theft theft = Theft::nothing_there;
-    if (goroutine == nullptr && (scheduler_.procs() > 1 || !scheduler_.preempted().empty())) {
+    if (goroutine == nullptr && (!alone_ || !scheduler_.preempted().empty())) {
       poll(TimePoint::min());
       if (has_local_work() || !scheduler_.global_queue().empty()) continue;
       spinning_ = spinning_ || scheduler_.idle().try_start_spinning();
@@ -93,7 +93,7 @@ Goroutine* Processor::find_local() noexcept {
   if (poll_due_) {
     // Goroutines that keep waking each other share a time slice, and it is over.
     if (counters_.slices.load(std::memory_order_relaxed) == slice_at_last_poll_) {
-      if (Goroutine* inheritor = next_.exchange(nullptr, std::memory_order_acquire)) push(*inheritor);
+      if (Goroutine* inheritor = take_next()) push(*inheritor);
     }
     poll(TimePoint::min());
   }

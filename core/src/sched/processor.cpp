@@ -17,6 +17,7 @@ Processor::Processor(Scheduler& scheduler, std::size_t index, std::unique_ptr<Ne
     : queue_(scheduler.config().shuffle_seed ? slots_when_shuffled : RunQueue::most_slots),
       scheduler_(scheduler),
       index_(index),
+      alone_(scheduler.procs() == 1),
       shuffled_(scheduler.config().shuffle_seed.has_value()),
       clock_(real_now()),
       last_poll_(clock_),
@@ -39,7 +40,7 @@ void Processor::push_next(Goroutine& goroutine) noexcept {
   } else if (Goroutine* displaced = next_.exchange(&goroutine, std::memory_order_acq_rel)) {
     push(*displaced);
   }
-  if (scheduler_.procs() > 1) scheduler_.idle().announce_work();
+  if (!alone_) scheduler_.idle().announce_work();
 }
 
 /// For tests, so that no order can be relied on. Returns false to leave the goroutine to its usual place.

@@ -103,11 +103,17 @@ class alignas(cache_line) Processor {
  private:
   enum class Theft : std::uint8_t { succeeded, nothing_there, too_fresh };
 
+  /// The swap is for the sake of thieves. Only the holder fills the slot, so an empty one needs none; nor does a lone
+  /// P.
+  Goroutine* take_next() noexcept {
+    Goroutine* goroutine = next_.load(std::memory_order_relaxed);
+    if (goroutine != nullptr && !alone_) return next_.exchange(nullptr, std::memory_order_acquire);
+    next_.store(nullptr, std::memory_order_relaxed);
+    return goroutine;
+  }
+
   Goroutine* pop_local() noexcept {
-    // Only the holder fills the slot, so it is swapped only when there is something in it.
-    Goroutine* goroutine = nullptr;
-    if (next_.load(std::memory_order_relaxed) != nullptr)
-      goroutine = next_.exchange(nullptr, std::memory_order_acquire);
+    Goroutine* goroutine = take_next();
     if (goroutine == nullptr) {
       goroutine = queue_.pop();
       if (goroutine == nullptr) return nullptr;
@@ -153,6 +159,7 @@ class alignas(cache_line) Processor {
   const std::size_t index_;
   int checkpoint_stride_ = 1;
   unsigned io_calls_ = 0;
+  const bool alone_;
   const bool shuffled_;
   bool spinning_ = false;
   bool poll_due_ = false;

@@ -40,8 +40,8 @@ class AfterFunc::Routine final : public detail::Hibernator {
   detail::CancelWaker waker_;
 };
 
-AfterFunc::AfterFunc(const Context& ctx, std::move_only_function<void()> fn, std::source_location site)
-    : state_(std::make_shared<State>(ctx, std::move(fn))) {
+void AfterFunc::start(const Context& ctx, std::move_only_function<void()> fn, std::source_location site) {
+  state_ = std::make_shared<State>(ctx, std::move(fn));
   state_->pending.add();
   try {
     detail::go_hibernating(std::make_unique<Routine>(state_), site);

@@ -81,7 +81,7 @@ bool Mutex::wake_waiter() {
   return true;
 }
 
-Result<> Cond::unlock_and_wait(const Context& ctx, detail::FunctionRef<void()> unlock) noexcept {
+Result<> Cond::unlock_and_wait(const Context& ctx, detail::FunctionRef<void()> unlock) {
   const RuntimeCall call(RuntimeCall::may_park);
   std::unique_lock lock(lock_);
   unlock();  // a notifier now waits for lock_, and so finds the caller in the queue

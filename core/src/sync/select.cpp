@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <dunlin/detail/select_case.hpp>
 
+#include "base/clock.hpp"
 #include "sync/channel.hpp"
 #include "sync/wait.hpp"
 
@@ -17,6 +18,8 @@ using Choices = std::span<Choice*>;
 /// splitmix64, since the standard engines divide.
 DUNLIN_PER_THREAD void shuffle(Choices choices) noexcept {
   static constinit thread_local std::uint64_t state = 0;
+  if (state == 0) [[unlikely]]
+    state = static_cast<std::uint64_t>(real_now().time_since_epoch().count());
   for (std::size_t count = choices.size(); count > 1; --count) {
     std::uint64_t bits = state += 0x9e3779b97f4a7c15;
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
@@ -100,7 +103,9 @@ Choice* wait_for_any(const RuntimeCall& call, Choices choices, std::span<Channel
   Parker& parker = arm(call, Activity::select, choices.empty() ? never : deadline_of(**soonest));
   for (Choice* choice : choices) {
     choice->waiter.parker = &parker;
-    if (choice->channel != nullptr) queue_of(*choice).push_back(choice->waiter);
+    if (choice->channel == nullptr) continue;
+    choice->handle->keep();  // whoever completes the select may then drop the caller's handles
+    queue_of(*choice).push_back(choice->waiter);
   }
   unlock_all(locked);
 
@@ -110,7 +115,7 @@ Choice* wait_for_any(const RuntimeCall& call, Choices choices, std::span<Channel
   Choice* chosen = wake == Wake::timeout ? *soonest : nullptr;
   for (Choice* choice : choices) {
     if (choice->waiter.transfer != Transfer::none) {
-      chosen = choice;  // whoever completed it may have destroyed the channel by now
+      chosen = choice;
     } else if (choice->channel != nullptr) {
       const std::scoped_lock lock(choice->channel->lock);
       queue_of(*choice).remove(choice->waiter);

@@ -23,11 +23,17 @@ Result<> ErrGroup::wait() {
 }
 
 void ErrGroup::run(detail::FunctionRef<Result<>()> fn, std::source_location site) {
-  const Result<> result = detail::recover_result(
-      fn, [&] { return fmt::format("an ErrGroup's goroutine, started at {}:{}", site.file_name(), site.line()); });
-  if (result || failed_.exchange(true)) return;
-  result_ = result;
-  ctx_.cancel(result.error());
+  Result<> result;
+  const detail::Thrown thrown = detail::catch_thrown([&] { result = fn(); });
+  if (thrown) result = fail(detail::error_of_panic(thrown));
+  if (!result && !failed_.exchange(true)) {
+    result_ = result;
+    ctx_.cancel(result.error());
+  }
+  // Last, because it parks: meanwhile another could fail from the panic's effects, and be taken for the cause.
+  if (thrown)
+    detail::report_panic(thrown,
+                         fmt::format("an ErrGroup's goroutine, started at {}:{}", site.file_name(), site.line()));
 }
 
 }  // namespace dunlin

@@ -72,15 +72,21 @@ void report_fatal_panic(const Thrown& thrown) noexcept {
   std::abort();
 }
 
+Error error_of_panic(const Thrown& thrown) {
+  return {Errc::panicked, "panic: " + describe(thrown.exception)};
+}
+
+void report_panic(const Thrown& thrown, std::string_view where) {
+  Scheduler::with_the_callers([](Scheduler& scheduler) { scheduler.count_panic(); });
+  blocking([&] { log("panic in {}: {}{}", printable(where), describe(thrown.exception), frames_of(thrown)); });
+}
+
 Result<> recover(FunctionRef<void()> fn, FunctionRef<std::string()> where) {
   const Thrown thrown = catch_thrown(fn);
   if (!thrown) [[likely]]
     return {};
-  Scheduler::with_the_callers([](Scheduler& scheduler) { scheduler.count_panic(); });
-  const std::string description = describe(thrown.exception);
-  const std::string place = printable(where());
-  blocking([&] { log("panic in {}: {}{}", place, description, frames_of(thrown)); });
-  return fail(Errc::panicked, "panic: " + description);
+  report_panic(thrown, where());
+  return fail(error_of_panic(thrown));
 }
 
 void count_connection_error() noexcept {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dunlin/core/context.hpp>
+#include <dunlin/detail/body.hpp>
 #include <functional>
 #include <memory>
 #include <source_location>
@@ -11,8 +12,10 @@ namespace dunlin {
 /// Like `go`, it needs a runtime.
 class [[nodiscard]] AfterFunc {
  public:
-  AfterFunc(const Context& ctx, std::move_only_function<void()> fn,
-            std::source_location site = std::source_location::current());
+  template <detail::GoroutineFunction F>
+  AfterFunc(const Context& ctx, F&& fn, std::source_location site = std::source_location::current()) {
+    start(ctx, std::forward<F>(fn), site);
+  }
   AfterFunc(const AfterFunc&) = delete;
   AfterFunc& operator=(const AfterFunc&) = delete;
 
@@ -26,6 +29,8 @@ class [[nodiscard]] AfterFunc {
  private:
   struct State;
   class Routine;
+
+  void start(const Context& ctx, std::move_only_function<void()> fn, std::source_location site);
 
   std::shared_ptr<State> state_;
 };

@@ -103,6 +103,8 @@ class Receiver {
 /// Both ends. It converts to either.
 template <class T>
 class Chan : public Sender<T>, public Receiver<T> {
+  static_assert(std::is_move_constructible_v<T> && !std::is_const_v<T>, "a channel's values are moved");
+
  public:
   /// Unbuffered: a send and a receive wait for each other.
   Chan() : Chan(0) {}
@@ -123,8 +125,8 @@ class Receiver<T>::Iterator {
 
   explicit Iterator(const Receiver& receiver) noexcept : receiver_(&receiver) {}
 
-  /// It may be moved from, so `for (auto value : chan)` works for any T.
-  T&& operator*() const { return std::move(*fetch()); }
+  /// It may be moved from.
+  T& operator*() const { return *fetch(); }
   Iterator& operator++() {
     fetch().reset();
     return *this;
@@ -144,3 +146,9 @@ class Receiver<T>::Iterator {
 };
 
 }  // namespace dunlin
+
+// `size()` counts the buffer, and not what the range will give.
+template <class T>
+inline constexpr bool std::ranges::disable_sized_range<dunlin::Receiver<T>> = true;
+template <class T>
+inline constexpr bool std::ranges::disable_sized_range<dunlin::Chan<T>> = true;

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <dunlin/core/defer.hpp>
 #include <dunlin/core/semaphore.hpp>
+#include <dunlin/detail/body.hpp>
 #include <dunlin/detail/function_ref.hpp>
 #include <mutex>
 #include <shared_mutex>
@@ -116,7 +117,7 @@ class Cond {
   void notify_all() noexcept;
 
  private:
-  Result<> unlock_and_wait(const Context& ctx, detail::FunctionRef<void()> unlock) noexcept;
+  Result<> unlock_and_wait(const Context& ctx, detail::FunctionRef<void()> unlock);
 
   detail::SpinLock lock_;
   detail::WaitQueue waiters_;  // lock_
@@ -126,7 +127,8 @@ class Cond {
 class Once {
  public:
   /// Runs `fn`, the first time. Other callers park until it has finished. As in Go, a throw counts as finishing.
-  template <std::invocable F>
+  /// `fn` may not return a Result, which only one caller would see.
+  template <detail::GoroutineFunction F>
   void call(F&& fn) {
     if (done_.load(std::memory_order_acquire)) return;
     const std::scoped_lock lock(mutex_);

@@ -11,6 +11,8 @@
 #include <array>
 #include <dunlin/core/chan.hpp>
 #include <dunlin/detail/select_case.hpp>
+#include <functional>
+#include <memory_resource>
 #include <vector>
 
 namespace dunlin {
@@ -24,12 +26,19 @@ template <class T, std::invocable<std::optional<T>> F>
 /// Ready when `value` can be sent, and it is moved from only then. If the channel is closed, choosing it panics.
 template <class T, std::invocable F>
 [[nodiscard]] auto on_send(const Sender<T>& to, std::type_identity_t<T>&& value, F fn) {
-  return detail::SendCase<T, T&&, F>(detail::CaseChannel(detail::ChanAccess::channel(to)), std::move(value),
-                                     std::move(fn));
+  using Value = std::conditional_t<std::is_trivially_copyable_v<T>, T, T&&>;
+  return detail::SendCase<T, Value, F>(detail::CaseChannel(detail::ChanAccess::channel(to)), std::move(value),
+                                       std::move(fn));
 }
 template <class T, std::invocable F>
 [[nodiscard]] auto on_send(const Sender<T>& to, const std::type_identity_t<T>& value, F fn) {
   return detail::SendCase<T, T, F>(detail::CaseChannel(detail::ChanAccess::channel(to)), T(value), std::move(fn));
+}
+
+/// With `std::ref(value)`, the value stays with the caller until it is sent, even in a `Case`.
+template <class T, std::invocable F>
+[[nodiscard]] auto on_send(const Sender<T>& to, std::reference_wrapper<T> value, F fn) {
+  return detail::SendCase<T, T&, F>(detail::CaseChannel(detail::ChanAccess::channel(to)), value, std::move(fn));
 }
 
 /// Ready when `timeout` has passed since the select began.
@@ -53,17 +62,19 @@ template <std::invocable F>
 /// Parks until a case is ready, performs it, and returns what its handler does. Among several that are ready, each is
 /// as likely. It does not allocate. If every case is switched off, it parks for ever.
 template <detail::SelectCase... Cases>
-  requires(sizeof...(Cases) != 0)
-auto select(Cases&&... cases) -> std::common_type_t<decltype(cases.finish())...> {
-  std::size_t index = 0;
-  std::array<detail::Choice*, sizeof...(Cases)> choices{&cases.prepare(index++)...};
-  std::array<detail::Channel*, sizeof...(Cases)> scratch;
-  return detail::finish_case<std::common_type_t<decltype(cases.finish())...>>(detail::choose(choices, scratch),
-                                                                              cases...);
+  requires(!detail::is_result<detail::SelectResult<Cases...>>)
+detail::SelectResult<Cases...> select(Cases&&... cases) {
+  return detail::select_among(std::forward<Cases>(cases)...);
+}
+
+template <detail::SelectCase... Cases>
+  requires detail::is_result<detail::SelectResult<Cases...>>
+[[nodiscard]] detail::SelectResult<Cases...> select(Cases&&... cases) {
+  return detail::select_among(std::forward<Cases>(cases)...);
 }
 
 /// Any case whose handler returns `R`, for a list that is made at run time. It shares the channel, and owns a value
-/// that is to be sent. It can be used again, unless it has sent that value.
+/// that is to be sent. It can be used again and again, except that a send switches itself off once it has been made.
 template <class R = void>
 class Case {
  public:
@@ -95,17 +106,19 @@ class Case {
   std::unique_ptr<Held> held_;
 };
 
-/// The same as above, for a list. A handler must not remove its own case from it.
+/// The same as above, for a list. It allocates only for more than 32. A handler must not remove its own case.
 template <class R>
-R select(std::span<Case<R>> cases) {
-  std::vector<detail::Choice*> choices(cases.size());
-  std::vector<detail::Channel*> scratch(cases.size());
+[[nodiscard]] R select(std::span<Case<R>> cases) {
+  alignas(void*) std::array<std::byte, sizeof(void*) * 2 * 32> room;
+  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+  std::pmr::vector<detail::Choice*> choices(cases.size(), &memory);
+  std::pmr::vector<detail::Channel*> scratch(cases.size(), &memory);
   for (std::size_t i = 0; i < cases.size(); ++i) choices[i] = &cases[i].held_->prepare(i);
   return cases[detail::choose(choices, scratch)].held_->finish();
 }
 
 template <class R>
-R select(std::vector<Case<R>>& cases) {
+[[nodiscard]] R select(std::vector<Case<R>>& cases) {
   return select(std::span(cases));
 }
 

@@ -65,7 +65,8 @@ class WorkerPool {
   }
 
   /// Refuses new jobs, and parks until the others have finished. If `ctx` ends first, so do their Contexts, and once
-  /// they have returned this gives the context's error. A job must not call it.
+  /// they have returned this gives the context's error. Those in the queue still run, so none is lost. A job must not
+  /// call it.
   [[nodiscard]] Result<> stop(const Context& ctx);
 
   [[nodiscard]] WorkerPoolStats stats() const;

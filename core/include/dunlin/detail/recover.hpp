@@ -25,16 +25,14 @@ Thrown catch_thrown(FunctionRef<void()> fn) noexcept;
 /// Throws it from here. A report of it still shows where it first came from.
 [[noreturn]] void throw_again(Thrown thrown);
 
-/// Runs `fn`. If it throws, parks to log "panic in `where()`" with the backtrace, counts it, and returns
-/// `Errc::panicked`.
-[[nodiscard]] Result<> recover(FunctionRef<void()> fn, FunctionRef<std::string()> where);
+/// `Errc::panicked`, with the exception's type and text.
+Error error_of_panic(const Thrown& thrown);
 
-/// The same, for a function that has an error of its own to return.
-[[nodiscard]] inline Result<> recover_result(FunctionRef<Result<>()> fn, FunctionRef<std::string()> where) {
-  Result<> result;
-  DUNLIN_TRY(recover([&] { result = fn(); }, where));
-  return result;
-}
+/// Counts it, and parks to log "panic in `where`" with the backtrace.
+void report_panic(const Thrown& thrown, std::string_view where);
+
+/// Runs `fn`. If it throws, reports that as a panic in `where()`, and returns `Errc::panicked`.
+[[nodiscard]] Result<> recover(FunctionRef<void()> fn, FunctionRef<std::string()> where);
 
 /// Adds one to `Stats::connection_errors`.
 void count_connection_error() noexcept;

@@ -1,22 +1,26 @@
 // The cases of a select. Each has a Choice, which is all that the runtime sees, and a `finish` that calls its handler.
 #pragma once
 
+#include <array>
 #include <dunlin/detail/channel.hpp>
 #include <dunlin/detail/hooks.hpp>
 #include <span>
 
 namespace dunlin::detail {
 
+class CaseChannel;
+
 struct Choice {
   enum Kind : std::uint8_t { off, send, receive, timeout, done, otherwise };
 
   Kind kind = off;
-  Channel* channel = nullptr;    // of a send or a receive
-  ChannelWaiter waiter = {};     // the same
-  const Context* ctx = nullptr;  // of `done`
-  CancelWaker* waker = nullptr;  // the same
-  TimePoint deadline = never;    // of a timeout
-  std::size_t index = 0;         // among the cases as they were given
+  Channel* channel = nullptr;     // of a send or a receive
+  CaseChannel* handle = nullptr;  // the same
+  ChannelWaiter waiter = {};      // the same
+  const Context* ctx = nullptr;   // of `done`
+  CancelWaker* waker = nullptr;   // the same
+  TimePoint deadline = never;     // of a timeout
+  std::size_t index = 0;          // among the cases as they were given
 };
 
 /// Performs one of `choices`, which it shuffles, and returns its index. `scratch` is as long as they are.
@@ -49,14 +53,15 @@ class BasicCase {
 template <class C>
 concept SelectCase = std::derived_from<std::remove_cvref_t<C>, BasicCase<std::remove_cvref_t<C>>>;
 
-/// The channel of a case. It is borrowed from the caller's handle, which saves two atomic operations, until it is kept.
+/// The channel of a case. It is borrowed from the caller's handle, which saves two atomic operations, until the case
+/// is kept or the select parks.
 class CaseChannel {
  public:
   explicit CaseChannel(const std::shared_ptr<Channel>& handle) noexcept : borrowed_(&handle) {}
 
-  [[nodiscard]] Choice choice(Choice::Kind kind, void* value) const noexcept {
+  [[nodiscard]] Choice choice(Choice::Kind kind, void* value) noexcept {
     Channel* channel = (borrowed_ != nullptr ? *borrowed_ : kept_).get();
-    Choice made{.kind = channel != nullptr ? kind : Choice::off, .channel = channel};
+    Choice made{.kind = channel != nullptr ? kind : Choice::off, .channel = channel, .handle = this};
     made.waiter.value = value;
     return made;
   }
@@ -93,23 +98,25 @@ class ReceiveCase : public BasicCase<ReceiveCase<T, F>> {
   F fn_;
 };
 
-/// `Value` is T, or T&& for a value that stays with the caller unless it is sent.
+/// `Value` is T; or a reference, for a value that stays with the caller unless it is sent. T&& may be to a temporary.
 template <class T, class Value, class F>
 class SendCase : public BasicCase<SendCase<T, Value, F>> {
  public:
-  SendCase(CaseChannel channel, T&& value, F fn)
-      : channel_(std::move(channel)), value_(std::move(value)), fn_(std::move(fn)) {}
+  SendCase(CaseChannel channel, Value value, F fn)
+      : channel_(std::move(channel)), value_(std::forward<Value>(value)), fn_(std::move(fn)) {}
 
   Choice describe() noexcept { return channel_.choice(Choice::send, std::addressof(value_)); }
 
   auto finish() {
     if (this->choice_.waiter.transfer == Transfer::closed) panic_on_closed_send();
+    this->enabled_ = false;  // the value has gone
     return fn_();
   }
 
-  SendCase<T, T, F> keep() && {
+  auto keep() && {
+    using Kept = std::conditional_t<std::is_rvalue_reference_v<Value>, T, Value>;
     channel_.keep();
-    return SendCase<T, T, F>(std::move(channel_), std::move(value_), std::move(fn_)).when(this->enabled_);
+    return SendCase<T, Kept, F>(std::move(channel_), std::forward<Value>(value_), std::move(fn_)).when(this->enabled_);
   }
 
  private:
@@ -158,12 +165,30 @@ class OtherwiseCase : public BasicCase<OtherwiseCase<F>> {
   F fn_;
 };
 
+/// For a case that was given a name, and so has outlived any temporary that it refers to.
+template <class C>
+inline constexpr bool may_dangle = false;
+template <class T, class F>
+inline constexpr bool may_dangle<SendCase<T, T&&, F>&> = true;
+
+template <class... Cases>
+using SelectResult = std::common_type_t<decltype(std::declval<Cases&>().finish())...>;
+
 template <class R, class First, class... Rest>
 R finish_case(std::size_t index, First& first, Rest&... rest) {
   if constexpr (sizeof...(Rest) != 0) {
     if (index != 0) return finish_case<R>(index - 1, rest...);
   }
   return first.finish();
+}
+
+template <class... Cases>
+SelectResult<Cases...> select_among(Cases&&... cases) {
+  static_assert(!(may_dangle<Cases> || ...), "write on_send inside the call of select, or give it std::ref(value)");
+  std::size_t index = 0;
+  std::array<Choice*, sizeof...(Cases)> choices{&cases.prepare(index++)...};
+  std::array<Channel*, sizeof...(Cases)> scratch;
+  return finish_case<SelectResult<Cases...>>(choose(choices, scratch), cases...);
 }
 
 }  // namespace dunlin::detail
