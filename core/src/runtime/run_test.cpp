@@ -89,7 +89,7 @@ class Watcher {
   /// Bytes may be on their way between two goroutines, so every P has to poll once more and find nothing.
   bool everything_is_parked() {
     const auto is_quiet = [this] {
-      return nothing_else_is_under_way() && scheduler_.global_queue().empty() && scheduler_.preempted().empty() &&
+      return nothing_else_is_under_way() && scheduler_.global_queue().empty() && !scheduler_.has_work_for_later() &&
              scheduler_.idle().all_asleep();
     };
     const std::uint64_t before = ticks();

@@ -1,5 +1,8 @@
 #include "sched/extra_machines.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <dunlin/detail/log.hpp>
 #include <thread>
 
@@ -14,6 +17,24 @@ using Stage = BlockingCall::Stage;
 constexpr Duration idle_lifetime = 2s;
 
 constinit thread_local bool on_extra_machine = false;
+
+/// From Linux 6.12, a thread that wakes goes ahead of one that has asked for a longer slice. So a P does not wait for
+/// a CPU behind threads that are copying files; and their share of the CPU is the same.
+void ask_for_long_slices() noexcept {
+  constexpr Duration slice = 50ms;
+  constexpr std::uint64_t reset_on_fork = 1;
+  struct {  // the kernel's sched_attr, whose header clashes with libc's
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER) return;
+  attributes.flags = reset_on_fork;
+  attributes.runtime = slice.count();
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
 
 }  // namespace
 
@@ -65,6 +86,7 @@ void ExtraMachines::refuse_all(Lock& lock) noexcept {
 void ExtraMachines::work() noexcept {
   pthread_setname_np(pthread_self(), "dunlin-blocking");
   on_extra_machine = true;
+  ask_for_long_slices();
   Lock lock(lock_);
   one_is_starting_ = false;
   while (wait_for_work(lock)) {

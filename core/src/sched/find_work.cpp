@@ -21,6 +21,10 @@ constexpr Duration poll_period = 200us;
 /// How many reads or writes in a row may succeed at once before their goroutine gives way.
 constexpr unsigned io_calls_per_turn = 64;
 
+/// After a goroutine has run long, no preempted one goes out of turn for this long.
+constexpr Duration time_for_ready_io = 2ms;
+constexpr Duration longest_deferral = 3 * time_slice;
+
 constexpr int steal_rounds = 2;
 
 /// A goroutine in the `next_` slot is usually about to run where its data is. A thief gives it this long.
@@ -60,7 +64,7 @@ bool Processor::charge_io() noexcept {
 Goroutine* Processor::find_work() noexcept {
   if (preemption_requested()) {
     preempt_.store(false, std::memory_order_relaxed);
-    poll_due_ = true;
+    recover_from_long_run();
   }
   // A P that changes threads at every switch comes only this way.
   if (!poll_due_ && checkpoint_is_due()) checkpoint();
@@ -68,13 +72,14 @@ Goroutine* Processor::find_work() noexcept {
     Goroutine* goroutine = find_local();
     // A lone P has nobody to steal from, and polls as it goes to sleep.
     Theft theft = Theft::nothing_there;
-    if (goroutine == nullptr && (!alone_ || !scheduler_.preempted().empty())) {
+    if (goroutine == nullptr && (!alone_ || scheduler_.has_work_for_later())) {
       poll(TimePoint::min());
       if (has_local_work() || !scheduler_.global_queue().empty()) continue;
       spinning_ = spinning_ || scheduler_.idle().try_start_spinning();
       if (spinning_) theft = steal();
       if (theft == Theft::succeeded) continue;
-      goroutine = take_preempted();
+      goroutine = take_for_later(scheduler_.deferred(), deferred_turn_);
+      if (goroutine == nullptr) goroutine = take_for_later(scheduler_.preempted(), preempted_turn_);
     }
     if (goroutine != nullptr) {
       if (std::exchange(spinning_, false)) scheduler_.idle().stop_spinning();
@@ -89,6 +94,21 @@ Goroutine* Processor::find_work() noexcept {
   return nullptr;
 }
 
+/// Goroutines that run long tend to come together, and each is known only once it has. So those that queued behind a new
+/// one are deferred: they run one at a time, with ready I/O in between.
+void Processor::recover_from_long_run() noexcept {
+  const bool was_known = preempted_turn_ == never;
+  ReadyList suspects;
+  while (!was_known && !queue_.empty()) queue_.take_half(suspects);
+  if (!suspects.empty()) {
+    scheduler_.deferred().push(suspects);
+    scheduler_.idle().announce_work();
+  }
+  clock_ = real_now();
+  preempted_turn_ = std::max(preempted_turn_, clock_ + time_for_ready_io);
+  poll_due_ = true;
+}
+
 Goroutine* Processor::find_local() noexcept {
   if (poll_due_) {
     // Goroutines that keep waking each other share a time slice, and it is over.
@@ -100,17 +120,26 @@ Goroutine* Processor::find_local() noexcept {
   // Those that were preempted come last, so that a request waits for one slice and not for one of each. But when the
   // other work never ends, they get every second slice.
   if (preempted_turn_ == never || scheduler_.preempted().empty()) preempted_turn_ = clock_ + time_slice;
-  if (Goroutine* goroutine = clock_ >= preempted_turn_ ? take_preempted() : nullptr) return goroutine;
+  if (deferred_turn_ == never || scheduler_.deferred().empty()) deferred_turn_ = clock_ + longest_deferral;
+  if (clock_ >= deferred_turn_) {
+    ReadyList overdue;
+    scheduler_.deferred().take(SIZE_MAX, overdue);
+    push_batch(overdue);
+  }
+  if (clock_ >= preempted_turn_) {
+    if (Goroutine* goroutine = take_for_later(scheduler_.preempted(), preempted_turn_)) return goroutine;
+  }
   if (!has_local_work()) take_from_global(RunQueue::most_slots / 2);
   return pop_local();
 }
 
-Goroutine* Processor::take_preempted() noexcept {
-  if (scheduler_.preempted().empty()) return nullptr;
+/// `turn` is when the queue would have gone ahead of other work. It starts again once this goroutine has run.
+Goroutine* Processor::take_for_later(GlobalQueue& queue, TimePoint& turn) noexcept {
+  if (queue.empty()) return nullptr;
   ReadyList taken;
-  scheduler_.preempted().take(1, taken);
+  queue.take(1, taken);
   if (taken.empty()) return nullptr;
-  preempted_turn_ = never;
+  turn = never;
   bump(counters_.slices);
   bump(counters_.ticks);
   return pop_goroutine(taken);
@@ -204,7 +233,7 @@ Processor::Theft Processor::steal_next(Processor& victim) noexcept {
 void Processor::idle() noexcept {
   IdleSet& idle_set = scheduler_.idle();
   idle_set.join(*this, spinning_);
-  bool work_exists = !scheduler_.global_queue().empty() || !scheduler_.preempted().empty();
+  bool work_exists = !scheduler_.global_queue().empty() || scheduler_.has_work_for_later();
   for (std::size_t i = 0; i < scheduler_.procs(); ++i) work_exists |= scheduler_.processor(i).has_local_work();
 
   ReadyList woken;

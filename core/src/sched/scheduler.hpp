@@ -4,8 +4,8 @@
 //   P  processor.hpp   the right to run Gs, with a run queue, timers and a netpoller
 //   M  machine.hpp     a thread, which runs Gs while it holds a P
 //
-// A runnable G is in exactly one place: a P's `next_` slot, a P's queue, the global queue, or the queue of
-// the preempted. A waiting G is in none;
+// A runnable G is in exactly one place: a P's `next_` slot, a P's queue, the global queue, or one of the two
+// for those that can wait. A waiting G is in none;
 // whoever claims it (base/parker.hpp) puts it in one.
 #pragma once
 
@@ -65,6 +65,8 @@ class Scheduler {
   Registry& registry() noexcept { return registry_; }
   StackClasses& stacks() noexcept { return stacks_; }
   GlobalQueue& preempted() noexcept { return preempted_; }
+  GlobalQueue& deferred() noexcept { return deferred_; }
+  [[nodiscard]] bool has_work_for_later() const noexcept { return !deferred_.empty() || !preempted_.empty(); }
   Monitor& monitor() noexcept { return monitor_; }
   [[nodiscard]] const std::shared_ptr<ExtraMachines>& extra_machines() const noexcept { return extra_machines_; }
   [[nodiscard]] Barrier barrier() const noexcept { return barrier_; }
@@ -102,6 +104,7 @@ class Scheduler {
   StackClasses stacks_;
   Registry registry_;
   GlobalQueue global_queue_;
+  GlobalQueue deferred_;  // were queued behind a goroutine that ran long
   GlobalQueue preempted_;
   IdleSet idle_;
   std::vector<std::unique_ptr<Processor>> processors_;
