@@ -113,6 +113,13 @@ class ReadyList {
     return std::exchange(head_, head_->next_);
   }
 
+  void reverse() noexcept {
+    Parker* previous = nullptr;
+    tail_ = head_;
+    for (std::size_t i = 0; i < size_; ++i) previous = std::exchange(head_, std::exchange(head_->next_, previous));
+    head_ = previous;
+  }
+
   /// Moves all of `other` to the end.
   void append(ReadyList& other) noexcept {
     if (other.empty()) return;

@@ -95,12 +95,13 @@ Goroutine* Processor::find_work() noexcept {
 }
 
 /// Goroutines that run long tend to come together, and each is known only once it has. So those that queued behind a new
-/// one are deferred: they run one at a time, with ready I/O in between.
+/// one are deferred: they run one at a time, those furthest from it first, with ready I/O in between.
 void Processor::recover_from_long_run() noexcept {
   const bool was_known = preempted_turn_ == never;
   ReadyList suspects;
   while (!was_known && !queue_.empty()) queue_.take_half(suspects);
   if (!suspects.empty()) {
+    suspects.reverse();
     scheduler_.deferred().push(suspects);
     scheduler_.idle().announce_work();
   }
