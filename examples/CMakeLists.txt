@@ -7,10 +7,11 @@ dunlin_program(example-pipeline SOURCES pipeline.cpp LIBRARIES dunlin::core)
 dunlin_program(example-fan-out SOURCES fan_out.cpp LIBRARIES dunlin::core)
 dunlin_program(example-worker-pool SOURCES worker_pool.cpp LIBRARIES dunlin::core)
 dunlin_program(example-reload SOURCES reload.cpp LIBRARIES dunlin::http)
+dunlin_program(example-gateway SOURCES gateway.cpp LIBRARIES dunlin::http)
 
-add_library(demo-parts STATIC demo/flags.cpp demo/routes.cpp demo/lab.cpp)
+add_library(demo-parts STATIC demo/flags.cpp demo/routes.cpp demo/upload.cpp demo/lab.cpp)
 target_include_directories(demo-parts INTERFACE .)
-target_link_libraries(demo-parts PUBLIC dunlin::http PRIVATE CLI11::CLI11)
+target_link_libraries(demo-parts PUBLIC dunlin::http PRIVATE CLI11::CLI11 OpenSSL::Crypto)
 dunlin_warnings(demo-parts)
 
 dunlin_program(dunlin-demo SOURCES demo/main.cpp LIBRARIES demo-parts)

@@ -7,9 +7,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 
 LAYERS = {
-    "core": ["base", "fiber", "timer", "poll", "sched", "sync", "io", "task", "file", "diag", "runtime"],
-    "net": ["address", "socket", "resolver", "listener", "dialer", "serve"],
-    "http": ["message", "wire", "routing", "server"],
+    "core": ["base", "fiber", "timer", "poll", "sched", "sync", "io", "task", "file", "metrics", "diag", "runtime"],
+    "net": ["address", "tls", "socket", "resolver", "listener", "dialer", "serve"],
+    "http": ["message", "content", "wire", "routing", "server", "client", "files", "middleware", "testing"],
 }
 
 

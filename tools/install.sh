@@ -57,12 +57,13 @@ need_llhttp_of_debian_13() {
 }
 
 need_build_tools() {
-  local common=(g++ cmake ninja-build pkgconf liburing-dev libfmt-dev libcli11-dev libgtest-dev libgmock-dev)
+  local common=(g++ cmake ninja-build pkgconf liburing-dev libfmt-dev libssl-dev zlib1g-dev libcli11-dev
+    libgtest-dev libgmock-dev)
   if grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release; then
-    need_packages "${common[@]}" libboost-context1.81-dev libboost-json1.81-dev
+    need_packages "${common[@]}" libboost-context1.81-dev libboost-json1.81-dev libboost-url1.81-dev
     need_llhttp_of_debian_13
   else
-    need_packages "${common[@]}" libboost-context-dev libboost-json-dev libllhttp-dev
+    need_packages "${common[@]}" libboost-context-dev libboost-json-dev libboost-url-dev libllhttp-dev
   fi
 }
 

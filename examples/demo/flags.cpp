@@ -46,6 +46,15 @@ void add_size(CLI::App& app, const std::string& flag, std::size_t& value, const 
   app.add_option_function<std::string>(flag, parse, help)->type_name("BYTES")->default_str(std::to_string(value));
 }
 
+CLI::Option* add_path(CLI::App& app, const std::string& flag, file::Path& value, const std::string& kind,
+                      const std::string& help) {
+  const auto parse = [flag, &value](const std::string& text) {
+    if (text.empty()) throw CLI::ValidationError(flag, "the path is empty");
+    value = text;
+  };
+  return app.add_option_function<std::string>(flag, parse, help)->type_name(kind);
+}
+
 }  // namespace
 
 std::expected<Flags, int> parse_flags(int argc, char** argv) {
@@ -53,6 +62,7 @@ std::expected<Flags, int> parse_flags(int argc, char** argv) {
   CLI::App app("A small HTTP service on dunlin.", "dunlin-demo");
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   app.add_option("--listen", flags.listen, "host:port, :port or unix:path")->type_name("ADDR")->capture_default_str();
+  app.add_option("--admin", flags.admin, "Serve /metrics and /debug/goroutines here")->type_name("ADDR");
   app.add_option("--procs", flags.runtime.procs, "Goroutines that run at once (default: the CPUs it may use)")
       ->check(CLI::Range(1, 1024));
   const auto set_poller = [&](const std::string& name) {
@@ -61,10 +71,19 @@ std::expected<Flags, int> parse_flags(int argc, char** argv) {
     flags.runtime.poller = *poller;
   };
   app.add_option_function<std::string>("--poller", set_poller, "auto, io_uring or epoll")->default_str("auto");
+  CLI::Option* cert = add_path(app, "--tls-cert", flags.certificate.cert_file, "FILE", "Speak TLS; SIGHUP reloads it");
+  CLI::Option* key = add_path(app, "--tls-key", flags.certificate.key_file, "FILE", "The certificate's key");
+  cert->needs(key);
+  key->needs(cert);
+  add_path(app, "--static", flags.static_root, "DIR", "Serve its files under /static/");
   add_duration(app, "--header-timeout", flags.server.header_timeout, 1ns, "For a request's headers");
   add_duration(app, "--idle-timeout", flags.server.idle_timeout, 1ns, "Between a connection's requests");
   add_duration(app, "--drain-timeout", flags.server.drain_timeout, 0s, "For requests in flight, after SIGTERM");
+  add_duration(app, "--drain-delay", flags.server.drain_delay, 0s, "Between SIGTERM and the drain");
   add_size(app, "--max-body", flags.server.max_body, "The largest request body");
+  app.add_option("--max-connections", flags.server.max_connections, "More wait (default: what the file limit allows)")
+      ->check(CLI::Range(1, 1'000'000'000));
+  app.add_flag("--access-log", flags.access_log, "Write a line of JSON to stderr for each request");
   app.add_flag("--lab", flags.lab, "Add the routes that misbehave on purpose");
 
   try {

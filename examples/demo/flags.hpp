@@ -9,8 +9,12 @@ namespace demo {
 
 struct Flags {
   std::string listen = "127.0.0.1:8080";
+  std::string admin;
+  dunlin::net::Certificate certificate;
+  dunlin::file::Path static_root;
   dunlin::Options runtime;
   dunlin::http::ServeOptions server;
+  bool access_log = false;
   bool lab = false;
 };
 

@@ -1,6 +1,7 @@
 // dunlin-demo: a service written with the public API alone.
 #include <dunlin/http.hpp>
 
+#include <csignal>
 #include <cstdio>
 
 #include "flags.hpp"
@@ -10,17 +11,63 @@ using namespace dunlin;
 
 namespace {
 
-Result<> serve(const Context& ctx, const demo::Flags& flags) {
+Result<http::Router> make_app(const Context& ctx, const demo::Flags& flags) {
   http::Router app;
+  if (flags.access_log) app.use(http::access_log());
   demo::add_routes(app);
+  demo::add_probes(app, ctx);
   if (flags.lab) demo::add_lab_routes(app);
+  if (!flags.static_root.empty()) {
+    DUNLIN_TRY(file::stat(ctx, flags.static_root / "."));  // a mistyped folder is an error now, and not a 404 later
+    app.get("/static/{path...}", http::files(flags.static_root));
+  }
+  return app;
+}
+
+std::string url_of(const net::Listener& listener, std::string_view scheme) {
+  const net::Address& address = listener.address();
+  return address.family() == net::Address::Family::local ? address.to_string()
+                                                         : fmt::format("{}://{}", scheme, address);
+}
+
+Result<> reload_on_hangup(const Context& ctx, const Receiver<int>& hangups, const net::TlsServer& tls) {
+  while (hangups.recv(ctx)) {
+    const Result<> reloaded = tls.reload(ctx);
+    fmt::print(stderr, "dunlin-demo: {}\n", reloaded ? "reloaded the certificate" : reloaded.error().message());
+  }
+  return {};
+}
+
+Result<> serve(const Context& ctx, const demo::Flags& flags) {
+  http::ServeOptions options = flags.server;
+  if (!flags.certificate.cert_file.empty()) {
+    options.tls = DUNLIN_TRY(net::TlsServer::load(ctx, {.certificates = {flags.certificate}}));
+  }
+  const http::Router app = DUNLIN_TRY(make_app(ctx, flags));
+  http::Router admin = http::admin();
+  demo::add_probes(admin, ctx);
 
   net::Listener listener = DUNLIN_TRY(net::listen(ctx, flags.listen));
-  const bool has_url = listener.address().family() != net::Address::Family::local;
+  std::string urls = url_of(listener, options.tls ? "https" : "http");
+
+  // These go on through the drain, and end when this function returns.
+  ErrGroup helpers(ctx.without_cancel());
+  if (!flags.admin.empty()) {
+    net::Listener admin_listener = DUNLIN_TRY(net::listen(ctx, flags.admin));
+    urls += ", admin on " + url_of(admin_listener, "http");
+    helpers.go([&admin, taken = std::move(admin_listener)](const Context& until) mutable {
+      return http::serve(until, std::move(taken), admin, {.drain_timeout = 0s, .metrics = false});
+    });
+  }
+  if (options.tls) {
+    helpers.go([&options, hangups = signals({SIGHUP})](const Context& until) {
+      return reload_on_hangup(until, hangups, *options.tls);
+    });
+  }
+
   const Stats runtime = stats();
-  fmt::print(stderr, "dunlin-demo: listening on {}{} ({}, {} procs)\n", has_url ? "http://" : "", listener.address(),
-             to_string(runtime.poller), runtime.procs);
-  return http::serve(ctx, std::move(listener), app, flags.server);
+  fmt::print(stderr, "dunlin-demo: listening on {} ({}, {} procs)\n", urls, to_string(runtime.poller), runtime.procs);
+  return http::serve(ctx, std::move(listener), app, options);
 }
 
 }  // namespace

@@ -20,7 +20,10 @@ GET /hello/NAME
 ANY /echo
 GET /query?a=1&a=2
 GET /sleep?ms=100&timeout_ms=50
+POST /upload
+GET /static/PATH
 GET /healthz
+GET /readyz
 )";
 
 http::Response json_greeting(http::Request& /*req*/) {
@@ -72,7 +75,12 @@ void add_routes(http::Router& app) {
   app.any("/echo", echo);
   app.get("/query", show_query);
   app.get("/sleep", sleep_for_a_while);
+  app.post("/upload", upload);
+}
+
+void add_probes(http::Router& app, const Context& ctx) {
   app.get("/healthz", [](http::Request&) { return http::text("ok\n"); });
+  app.get("/readyz", http::readiness(ctx));
 }
 
 }  // namespace demo

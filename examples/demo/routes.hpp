@@ -8,6 +8,12 @@ namespace demo {
 
 void add_routes(dunlin::http::Router& app);
 
+/// /healthz, and /readyz, which fails once `ctx` has ended.
+void add_probes(dunlin::http::Router& app, const dunlin::Context& ctx);
+
+/// The name, size and SHA-256 of each part of a multipart body, none of which is kept.
+dunlin::Result<dunlin::http::Response> upload(dunlin::http::Request& req);
+
 /// The routes that misbehave on purpose.
 void add_lab_routes(dunlin::http::Router& app);
 

@@ -1,4 +1,3 @@
-import re
 import resource
 import signal
 import socket

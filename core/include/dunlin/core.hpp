@@ -10,6 +10,8 @@
 #include <dunlin/core/file.hpp>
 #include <dunlin/core/go.hpp>
 #include <dunlin/core/local.hpp>
+#include <dunlin/core/log.hpp>
+#include <dunlin/core/metrics.hpp>
 #include <dunlin/core/mutex.hpp>
 #include <dunlin/core/pacing.hpp>
 #include <dunlin/core/result.hpp>

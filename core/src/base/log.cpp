@@ -1,22 +1,8 @@
 #include <dunlin/detail/log.hpp>
 
-#include <sys/uio.h>
-#include <unistd.h>
-
-#include <array>
-
 #include "base/clock.hpp"
-#include "base/signals.hpp"
 
 namespace dunlin::detail {
-
-void log_line(std::string_view text) noexcept {
-  const auto piece = [](std::string_view bytes) { return iovec{const_cast<char*>(bytes.data()), bytes.size()}; };
-  const std::array pieces = {piece("dunlin: "), piece(text), piece("\n")};
-  // If stderr is gone there is nowhere to say so; and a log collector that has died must not take the server with it.
-  const QuietWrites quiet;
-  [[maybe_unused]] const ssize_t written = writev(STDERR_FILENO, pieces.data(), pieces.size());
-}
 
 std::string printable(std::string_view text) {
   std::string result;

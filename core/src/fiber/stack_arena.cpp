@@ -1,6 +1,5 @@
 #include "fiber/stack_arena.hpp"
 
-#include <dunlin/detail/log.hpp>
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include <fstream>
 #include <memory>
 #include <vector>
+#include "base/runtime_log.hpp"
 
 namespace dunlin::detail {
 
@@ -123,7 +123,7 @@ Guard StackArena::install_guard(char* guard) {
     }
     protection_budget().fetch_add(1, std::memory_order_relaxed);
     if (static std::atomic_flag said; !said.test_and_set()) {
-      log_line(
+      relay_message(
           "vm.max_map_count allows no more guard pages, so further stacks are checked by a canary; "
           "raise it, or use Linux 6.13 or later");
     }

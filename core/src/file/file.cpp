@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <sys/uio.h>
 
-#include <atomic>
 #include <dunlin/core/go.hpp>
 #include <dunlin/detail/log.hpp>
 #include <dunlin/detail/socket.hpp>
@@ -14,29 +13,10 @@
 
 #include "base/signals.hpp"
 #include "file/disk_call.hpp"
+#include "file/open_file.hpp"
 #include "sched/machine.hpp"
 
 namespace dunlin {
-
-namespace detail {
-
-struct OpenFile {
-  OpenFile(UniqueFd opened, file::Path name, int flags, bool can_seek)
-      : fd(std::move(opened)),
-        path(std::move(name)),
-        writable((flags & O_ACCMODE) != O_RDONLY),
-        appends((flags & O_APPEND) != 0),
-        seekable(can_seek) {}
-
-  UniqueFd fd;
-  const file::Path path;
-  const bool writable;
-  const bool appends;
-  const bool seekable;
-  std::atomic<bool> write_abandoned{false};  // it may yet land on top of a later one, or use up the report of an error
-};
-
-}  // namespace detail
 
 namespace file {
 namespace {

@@ -2,6 +2,7 @@
 // ready and the reader makes the system call. epoll knows only the second; the ring turns to it for bulk transfers.
 #include <dunlin/detail/socket.hpp>
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -111,6 +112,16 @@ Result<std::size_t> Socket::try_read(Buffer& target) {
   Turn turn(descriptor_, Direction::in);
   DUNLIN_TRY(turn.take(Context()));
   return read_available(turn, IntoBuffer{target});
+}
+
+bool Socket::has_input() const {
+  return control([descriptor = descriptor_](int fd) {
+           if (const std::scoped_lock lock(descriptor->lock); !descriptor->inbox.empty() || descriptor->in.error != 0) {
+             return 1;
+           }
+           pollfd polled{.fd = fd, .events = POLLIN, .revents = 0};
+           return poll(&polled, 1, 0);
+         }) != 0;
 }
 
 }  // namespace dunlin::detail

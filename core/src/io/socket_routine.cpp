@@ -6,7 +6,7 @@
 namespace dunlin::detail {
 namespace {
 
-bool has_input(const Descriptor& descriptor) noexcept {
+bool has_news(const Descriptor& descriptor) noexcept {
   return descriptor.closed || !descriptor.inbox.empty() || descriptor.in.error != 0 ||
          (descriptor.in.ready && !descriptor.in.in_ring);
 }
@@ -45,7 +45,7 @@ bool SocketRoutine::hibernate(RuntimeCall& call) {
     return false;
   }
   event_ = Event::input;
-  if (has_input(descriptor)) return false;
+  if (has_news(descriptor)) return false;
   if (!descriptor.in.in_ring) {
     if (const Result<> armed = call.processor().poller().receive(descriptor); !armed) {
       descriptor.in.error = static_cast<std::int16_t>(armed.error().code().value());

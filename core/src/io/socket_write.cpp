@@ -100,6 +100,10 @@ Result<> send_in_batch(Turn& turn, Pieces& pieces) {
   return {};
 }
 
+bool take_for_post(Turn& turn) noexcept {
+  return turn.try_take() && !turn.side().in_ring && turn.descriptor().outbox.empty() && turn.side().error == 0;
+}
+
 /// Nothing may follow half a message.
 void end_sending(Turn& turn) {
   if (turn.side().error == 0) turn.side().error = Descriptor::ended;
@@ -123,11 +127,15 @@ Result<> Socket::write(const Context& ctx, std::string_view head, std::string_vi
   return sent;
 }
 
+bool Socket::can_post() {
+  Turn turn(descriptor_, Direction::out, RuntimeCall::never_parks);
+  return take_for_post(turn);
+}
+
 bool Socket::post(Buffer& bytes) {
   Turn turn(descriptor_, Direction::out, RuntimeCall::never_parks);
-  if (!turn.try_take()) return false;
+  if (!take_for_post(turn)) return false;
   Descriptor& descriptor = turn.descriptor();
-  if (descriptor.out.in_ring || !descriptor.outbox.empty() || descriptor.out.error != 0) return false;
   if (turn.poller().batches_sends()) {
     descriptor.outbox = std::move(bytes);
     turn.poller().send(descriptor);
@@ -139,6 +147,15 @@ bool Socket::post(Buffer& bytes) {
   if (bytes.empty()) bytes.reset();
   descriptor.outbox = std::move(bytes);
   return true;
+}
+
+void Socket::send_if_idle(std::string_view bytes) const noexcept {
+  std::ignore = control([&, descriptor = descriptor_](int fd) {
+    Locked locked(descriptor->lock);
+    const bool idle = !descriptor->out.taken && descriptor->outbox.empty();
+    locked.unlock();
+    return idle ? send_pieces(fd, {bytes, {}}) : 0;
+  });
 }
 
 Result<> Socket::close_write() {

@@ -1,10 +1,10 @@
 #include "poll/choose_pollers.hpp"
 
-#include <dunlin/detail/log.hpp>
 
 #include <sys/resource.h>
 
 #include <atomic>
+#include "base/runtime_log.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -53,7 +53,7 @@ Result<Pollers> choose_pollers(Poller wanted, std::size_t count) {
     if (rings) return rings;
     const auto reason = fmt::format("io_uring is unavailable ({}{})", rings.error(), remedy(rings.error()));
     if (wanted == Poller::io_uring) return fail(rings.error(), reason);
-    if (static std::atomic_flag said; !said.test_and_set()) log("{}; using epoll", reason);
+    if (static std::atomic_flag said; !said.test_and_set()) log_from_runtime("{}; using epoll", reason);
   }
   Pollers pollers{.kind = Poller::epoll, .each = {}};
   while (pollers.each.size() < count) pollers.each.push_back(DUNLIN_TRY(make_epoll_poller()));

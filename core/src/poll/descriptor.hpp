@@ -9,6 +9,7 @@
 #pragma once
 
 #include <dunlin/detail/buffer.hpp>
+#include <dunlin/detail/hangup_watch.hpp>
 #include <dunlin/detail/socket.hpp>
 #include <dunlin/detail/wait_queue.hpp>
 
@@ -61,6 +62,8 @@ struct Descriptor {
   bool closed = false;
   bool reads_stop_short = false;        // a short read may leave something behind, such as a FIN
   std::atomic<std::uint8_t> owners{2};  // of this memory: the Socket, and the open file descriptor
+  Hangup hangup = Hangup::none;         // as far as `home` has reported
+  bool hangup_watched = false;
   const int fd;
   std::uint32_t holds = 1;
   Side in;
@@ -68,6 +71,7 @@ struct Descriptor {
   Buffer inbox;                    // received, and not yet read
   Buffer outbox;                   // posted, and not yet sent; the ring's while out.in_ring
   std::shared_ptr<EpollSet> home;  // where it is registered, if it is
+  HangupWatch* on_hangup = nullptr;
 
  private:
   void finish() noexcept;

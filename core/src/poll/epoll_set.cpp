@@ -28,6 +28,10 @@ void deliver(Descriptor& descriptor, std::uint32_t events, ReadyList& ready) noe
     descriptor.out.ready = true;
     descriptor.out.wake(ready);
   }
+  if ((events & (EPOLLRDHUP | failure_events)) != 0) {
+    descriptor.hangup = (events & failure_events) != 0 ? Hangup::reset : Hangup::finished;
+    if (descriptor.on_hangup != nullptr) descriptor.on_hangup->notify(ready);
+  }
 }
 
 }  // namespace
@@ -46,21 +50,34 @@ Result<std::shared_ptr<EpollSet>> EpollSet::create() {
 }
 
 Result<> EpollSet::watch(Descriptor& descriptor, Direction direction) {
+  return subscribe(descriptor, descriptor.side(direction).watched);
+}
+
+Result<> EpollSet::watch_hangup(Descriptor& descriptor) {
+  return subscribe(descriptor, descriptor.hangup_watched);
+}
+
+/// `interest` is one of the descriptor's three flags.
+Result<> EpollSet::subscribe(Descriptor& descriptor, bool& interest) {
   if (descriptor.home && descriptor.home->orphaned_.load(std::memory_order_acquire)) {
     epoll_ctl(descriptor.home->fd(), EPOLL_CTL_DEL, descriptor.fd, nullptr);
     descriptor.home = nullptr;
-    descriptor.in.watched = descriptor.out.watched = false;
+    descriptor.in.watched = descriptor.out.watched = descriptor.hangup_watched = false;
   }
-  if (descriptor.side(direction).watched) return {};
+  if (std::exchange(interest, true)) return {};
 
   epoll_event event{.events = EPOLLET, .data = {.ptr = &descriptor}};
-  if (direction == Direction::in || descriptor.in.watched) event.events |= EPOLLIN | hangup_events;
-  if (direction == Direction::out || descriptor.out.watched) event.events |= EPOLLOUT;
+  if (descriptor.in.watched) event.events |= EPOLLIN | hangup_events;
+  if (descriptor.out.watched) event.events |= EPOLLOUT;
+  if (descriptor.hangup_watched) event.events |= EPOLLRDHUP;
   const int status = descriptor.home ? epoll_ctl(descriptor.home->fd(), EPOLL_CTL_MOD, descriptor.fd, &event)
                                      : epoll_ctl(fd(), EPOLL_CTL_ADD, descriptor.fd, &event);
-  if (status < 0) return fail(system_error(last_errno()).wrap("epoll_ctl"));
+  if (status < 0) {
+    interest = false;
+    return fail(system_error(last_errno()).wrap("epoll_ctl"));
+  }
   if (!descriptor.home) descriptor.home = shared_from_this();
-  descriptor.side(direction).watched = true;
+  descriptor.hangup_watched |= descriptor.in.watched;
   return {};
 }
 

@@ -31,6 +31,8 @@ class EpollSet : public std::enable_shared_from_this<EpollSet> {
 
   /// Has `descriptor`, which is locked, woken when it is ready. It stays in the first set that it joins.
   Result<> watch(Descriptor& descriptor, Direction direction);
+  /// The same, for its `hangup`.
+  Result<> watch_hangup(Descriptor& descriptor);
 
   /// Waits up to `timeout_ms` for events, and claims their waiters. For the set's P only.
   void harvest(int timeout_ms, ReadyList& ready) noexcept;
@@ -49,6 +51,8 @@ class EpollSet : public std::enable_shared_from_this<EpollSet> {
   void orphan() noexcept { orphaned_.store(true, std::memory_order_release); }
 
  private:
+  Result<> subscribe(Descriptor& descriptor, bool& interest);
+
   UniqueFd epoll_;
   UniqueFd wakeup_;
   std::atomic<bool> orphaned_{false};

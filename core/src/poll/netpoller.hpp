@@ -1,7 +1,7 @@
 // The contract between a P and the kernel, which io_uring and epoll both fulfil.
 //
 // A netpoller never runs a goroutine. It records what happened in a Descriptor, claims whoever waits there, and leaves
-// the rest to the scheduler. Only the thread that holds its P may call it, except for `wake`.
+// the rest to the scheduler. Only the thread that holds its P may call it, except where it says so.
 #pragma once
 
 #include <dunlin/core/options.hpp>
@@ -23,10 +23,13 @@ class Netpoller {
   Netpoller& operator=(const Netpoller&) = delete;
   virtual ~Netpoller() { set_->orphan(); }
 
-  // These three take a Descriptor that is locked.
+  // These four take a Descriptor that is locked.
 
   /// Wakes the waiter in `direction` once a system call may succeed.
   Result<> watch(Descriptor& descriptor, Direction direction) { return set_->watch(descriptor, direction); }
+
+  /// Keeps the `hangup` up to date. Any thread may call it.
+  Result<> watch_hangup(Descriptor& descriptor) { return set_->watch_hangup(descriptor); }
 
   /// Wakes the reader of a stream once its inbox has bytes, or it has failed, or a system call may succeed.
   virtual Result<> receive(Descriptor& descriptor) = 0;

@@ -1,6 +1,5 @@
 #include "poll/ring.hpp"
 
-#include <dunlin/detail/log.hpp>
 
 #include <sys/mman.h>
 
@@ -10,6 +9,7 @@
 
 #include "base/clock.hpp"
 #include "base/cpu.hpp"
+#include "base/runtime_log.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -104,7 +104,7 @@ void Ring::enter(Duration timeout) noexcept {
       status == -ENOMEM) {
     return;
   }
-  log("io_uring_enter: {}", system_error(-status));
+  log_from_runtime<Severity::fatal>("io_uring_enter: {}", system_error(-status));
   std::abort();
 }
 

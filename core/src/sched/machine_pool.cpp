@@ -1,12 +1,12 @@
 #include "sched/machine_pool.hpp"
 
-#include <dunlin/detail/log.hpp>
 
 #include <algorithm>
 #include <thread>
 
 #include "base/clock.hpp"
 #include "sched/scheduler.hpp"
+#include "base/runtime_log.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -40,7 +40,7 @@ bool MachinePool::recruit() noexcept {
                                ? start_spare()
                                : fail(Errc::full, "Options::max_threads is reached");
   if (static LogLimit limit; !started && was_missed && limit.allow()) {
-    log("{}; a goroutine that blocks or computes now holds up the others", started.error());
+    log_from_runtime("{}; a goroutine that blocks or computes now holds up the others", started.error());
   }
   return started.has_value();
 }

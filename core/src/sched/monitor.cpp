@@ -5,6 +5,7 @@
 
 #include "base/clock.hpp"
 #include "sched/scheduler.hpp"
+#include "base/runtime_log.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -162,7 +163,7 @@ bool Monitor::follow(Absentee& absentee, TimePoint moment) noexcept {
   if (moment < absentee.report_at) return true;
   absentee.report_at = never;
   if (stall_reports_.allow() && stderr_has_room()) {
-    log_without_allocating(
+    log_from_runtime(
         "goroutine {}, started at {}:{}, has blocked its thread for over {} ms; wrap the call in blocking()",
         machine.goroutine_id(), machine.spawn_site().file_name(), machine.spawn_site().line(),
         stall_worth_reporting / 1ms);

@@ -1,9 +1,9 @@
 #include "sched/overflow.hpp"
 
-#include <dunlin/detail/log.hpp>
 #include <tuple>
 
 #include "sched/machine.hpp"
+#include "base/runtime_log.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -32,7 +32,7 @@ void watch_for_overflows() noexcept {
 }
 
 void report_overflow(const Machine& machine, const Stack& stack) noexcept {
-  log_without_allocating(
+  log_from_runtime<Severity::fatal>(
       "goroutine {}, started at {}:{}, overflowed its {} KiB stack; raise Options::stack_size, or "
       "GoOptions::stack_size",
       machine.goroutine_id(), machine.spawn_site().file_name(), machine.spawn_site().line(), stack.size >> 10);

@@ -66,8 +66,7 @@ Parker& arm(const RuntimeCall& call, Activity reason, TimePoint deadline) noexce
 Wake park(const RuntimeCall& call) noexcept {
   Goroutine* goroutine = call.goroutine();
   if (goroutine == nullptr) return thread_parker().wait();
-  if (goroutine->fiber->before_park != nullptr) [[unlikely]]
-    (*std::exchange(goroutine->fiber->before_park, nullptr))();
+  run_before_park(*goroutine);
   call.machine().suspend();
   return goroutine->wake();
 }

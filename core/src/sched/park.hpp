@@ -13,6 +13,7 @@
 #pragma once
 
 #include <dunlin/core/time.hpp>
+#include <dunlin/detail/hooks.hpp>
 
 #include "base/parker.hpp"
 #include "sched/runtime_call.hpp"
@@ -24,6 +25,11 @@ Parker& arm(const RuntimeCall& call, Activity reason, TimePoint deadline = never
 
 /// Suspends the caller until its Parker has been claimed and made ready.
 Wake park(const RuntimeCall& call) noexcept;
+
+inline void run_before_park(Goroutine& goroutine) noexcept {
+  if (goroutine.fiber->before_park != nullptr) [[unlikely]]
+    (*std::exchange(goroutine.fiber->before_park, nullptr))();
+}
 
 /// Takes back a wait that was armed. Fails if a waker got there first, and then the caller must `park`.
 [[nodiscard]] bool disarm(const RuntimeCall& call, Parker& parker, Wake wake) noexcept;

@@ -38,12 +38,7 @@ void spawn_in(Scheduler& scheduler, const SpawnRequest& request) {
   const RuntimeCall call;
   const bool local = call.goroutine() != nullptr && &call.goroutine()->scheduler == &scheduler;
   Goroutine& goroutine = local ? call.processor().new_goroutine() : scheduler.new_goroutine();
-  request.body.place(goroutine.closure.data(), request.closure);
-  goroutine.run = request.body.run;
-  goroutine.stack_class = StackClasses::class_of(request.stack_size);
-  goroutine.site.store(request.site, std::memory_order_relaxed);
-  goroutine.activity.store(Activity::runnable, std::memory_order_release);  // pairs with Registry::for_each
-  ready(call, goroutine);
+  ready(call, prepare(goroutine, request));
 }
 
 void spawn(const SpawnRequest& request) {
@@ -69,6 +64,7 @@ std::size_t processor_hint() noexcept {
 void yield() {
   const detail::RuntimeCall call(detail::RuntimeCall::may_park);
   if (call.goroutine() != nullptr) {
+    detail::run_before_park(*call.goroutine());
     call.machine().yield();
   } else {
     std::this_thread::yield();

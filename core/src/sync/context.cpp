@@ -20,6 +20,17 @@ class JoinedNode final : public CancelNode {
   Link other_link_{*this};
 };
 
+/// Its chain is one context's, and its scope another's.
+class GraftedNode final : public ContextNode {
+ public:
+  GraftedNode(NodeRef values, Context ending) : ContextNode(std::move(values), nullptr), ending_(std::move(ending)) {
+    scope = ContextAccess::scope(ending_);
+  }
+
+ private:
+  Context ending_;
+};
+
 }  // namespace
 
 void release(ContextNode* node) noexcept {
@@ -37,6 +48,10 @@ const ContextNode* find_value(const ContextNode* node, const void* key) noexcept
 
 Context with_cancel_of(const Context& ctx, const Context& other) {
   return ContextAccess::make(NodeRef(new JoinedNode(ContextAccess::node(ctx), other)), ContextAccess::deadline(ctx));
+}
+
+Context with_values_of(const Context& ctx, const Context& other) {
+  return ContextAccess::make(NodeRef(new GraftedNode(ContextAccess::node(other), ctx)), ContextAccess::deadline(ctx));
 }
 
 }  // namespace detail

@@ -1,7 +1,6 @@
 #include "task/panic.hpp"
 
 #include <dunlin/core/blocking.hpp>
-#include <dunlin/detail/log.hpp>
 #include <dunlin/detail/recover.hpp>
 
 #include <cxxabi.h>
@@ -13,6 +12,7 @@
 #include "sched/runtime_call.hpp"
 #include "sched/spawn.hpp"
 #include "task/throw_trace.hpp"
+#include "base/runtime_log.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -68,7 +68,7 @@ Hibernator* run_user_code(Goroutine& goroutine) noexcept {
 void report_fatal_panic(const Thrown& thrown) noexcept {
   const RuntimeCall call;
   // On a thread of its own, because this stack may be small and every extra M may be busy.
-  std::thread([&] { log_line(report_of(*call.goroutine(), thrown)); }).join();
+  std::thread([&] { write_to_stderr({.text = report_of(*call.goroutine(), thrown)}); }).join();
   std::abort();
 }
 

@@ -1,7 +1,14 @@
-// The HTTP server. JSON is in <dunlin/http/json.hpp>, so that only those who use it compile it.
+// The HTTP server and client. JSON is in <dunlin/http/json.hpp>, so that only those who use it compile it.
 #pragma once
 
+#include <dunlin/http/admin.hpp>
+#include <dunlin/http/client.hpp>
+#include <dunlin/http/cookie.hpp>
+#include <dunlin/http/files.hpp>
+#include <dunlin/http/form.hpp>
 #include <dunlin/http/headers.hpp>
+#include <dunlin/http/middleware.hpp>
+#include <dunlin/http/proxy.hpp>
 #include <dunlin/http/query.hpp>
 #include <dunlin/http/request.hpp>
 #include <dunlin/http/response.hpp>

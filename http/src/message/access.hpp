@@ -25,6 +25,17 @@ struct HeadersAccess {
 
 struct RequestAccess {
   static std::string_view raw_path(const http::Request& request) noexcept { return request.head_.path; }
+  static std::string_view raw_query(const http::Request& request) noexcept { return request.head_.query; }
+  static const Caller& caller(const http::Request& request) noexcept { return request.caller_; }
+  static BodySource& as_source(http::BodyReader& reader) noexcept { return reader; }
+
+  /// The request's context, except that it does not end at a hang-up, and so costs nothing to make.
+  static Context steady_context(const http::Request& request);
+  /// The request's values, without its deadline.
+  static Context stream_context(const http::Request& request);
+  /// Runs what was given to `on_finish`.
+  static void finish(http::Request& request, const http::Delivery& delivery);
+
   static void set_route(http::Request& request, std::string_view pattern) noexcept { request.route_ = pattern; }
 };
 

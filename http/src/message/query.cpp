@@ -36,4 +36,18 @@ std::vector<std::string_view> Query::all(std::string_view name) const {
   return values;
 }
 
+Query& Query::add(std::string name, std::string value) {
+  parameters_.push_back({std::move(name), std::move(value)});
+  return *this;
+}
+
+std::string Query::encode() const {
+  std::string encoded;
+  for (const auto& [name, value] : parameters_) {
+    if (!encoded.empty()) encoded += '&';
+    encoded += detail::percent_encode(name, "") + '=' + detail::percent_encode(value, "");
+  }
+  return encoded;
+}
+
 }  // namespace dunlin::http

@@ -1,6 +1,10 @@
+#include <dunlin/detail/hooks.hpp>
+#include <dunlin/detail/recover.hpp>
 #include <dunlin/http/request.hpp>
 
 #include "message/access.hpp"
+#include "message/cookie.hpp"
+#include "message/failure.hpp"
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
 
@@ -15,9 +19,12 @@ Result<std::size_t> BodyReader::read(const Context& ctx, std::span<char> buffer)
   return count;
 }
 
-Request::Request(const detail::RequestHead& head, detail::BodySource& body, const net::Address& remote,
-                 Context ctx) noexcept
-    : head_(head), remote_(remote), ctx_(std::move(ctx)), reader_(body) {
+Result<std::string_view> BodyReader::next(const Context& ctx) {
+  return unread_.empty() ? source_.next(ctx) : std::exchange(unread_, {});
+}
+
+Request::Request(const detail::RequestHead& head, detail::BodySource& body, detail::Caller& caller) noexcept
+    : head_(head), caller_(caller), reader_(body) {
   detail::HeadersAccess::borrow(headers_, head.header_lines);
 }
 
@@ -51,15 +58,46 @@ const Query& Request::query() const {
   return *query_;
 }
 
+const Query& Request::cookies() const {
+  if (cookies_) return *cookies_;
+  cookies_.emplace();
+  for (const std::string_view field : headers_.all("Cookie")) detail::parse_cookies(field, *cookies_);
+  return *cookies_;
+}
+
+Context Request::context() const {
+  return ctx_ ? *ctx_ : caller_.context().with_deadline(head_.deadline);
+}
+
 Result<std::string_view> Request::body() {
   if (body_) return *body_;
   while (!reader_.source_.finished()) {
     gathered_ += std::exchange(reader_.unread_, {});
-    reader_.unread_ = DUNLIN_TRY(reader_.source_.next(ctx_));
+    reader_.unread_ = DUNLIN_TRY(reader_.source_.next(detail::RequestAccess::steady_context(*this)));
   }
   // A body that came in one piece is used where it lies.
-  const std::string_view last = std::exchange(reader_.unread_, {});
-  return body_.emplace(gathered_.empty() ? last : std::string_view(gathered_ += last));
+  if (!gathered_.empty()) reader_.unread_ = gathered_ += reader_.unread_;
+  return body_.emplace(reader_.unread_);
 }
 
 }  // namespace dunlin::http
+
+namespace dunlin::detail {
+
+Context RequestAccess::steady_context(const http::Request& request) {
+  const Caller& caller = request.caller_;
+  return request.ctx_ ? caller.ignoring_hangup(*request.ctx_) : caller.server_context().with_deadline(request.head_.deadline);
+}
+
+Context RequestAccess::stream_context(const http::Request& request) {
+  const Context& ending = request.caller_.context();
+  return request.ctx_ ? with_values_of(ending, *request.ctx_) : ending;
+}
+
+void RequestAccess::finish(http::Request& request, const http::Delivery& delivery) {
+  for (auto& fn : request.on_finish_) {
+    std::ignore = recover([&] { fn(delivery); }, [&] { return "an on_finish of " + describe(request); });
+  }
+}
+
+}  // namespace dunlin::detail

@@ -2,6 +2,8 @@
 #include <dunlin/detail/recover.hpp>
 #include <dunlin/detail/respond.hpp>
 
+#include <stdexcept>
+
 #include "message/access.hpp"
 #include "message/failure.hpp"
 #include "message/syntax.hpp"
@@ -10,11 +12,6 @@ namespace dunlin::detail {
 
 http::Response text_response(std::string body, int status) {
   return {status, HeadersAccess::constant("Content-Type: text/plain; charset=utf-8\r\n"), std::move(body)};
-}
-
-// Declared in http/json.hpp, which is slow to compile.
-http::Response json_response(std::string body, int status) {
-  return {status, HeadersAccess::constant("Content-Type: application/json\r\n"), scrub_utf8(std::move(body))};
 }
 
 http::Response status_response(int status, std::string_view message) {
@@ -34,9 +31,9 @@ std::string describe(const http::Request& request) {
 }
 
 http::Response error_response(const Error& error, const http::Request& request) {
-  if (const Result<> cause = request.context().cause();
-      error == Errc::canceled && !cause && cause.error() == Errc::closed) {
-    return status_response(503);  // the server's drain has run out
+  if (const Caller& caller = RequestAccess::caller(request); is_cancellation(error)) {
+    if (caller.server_context().done()) return status_response(503);  // the drain has run out
+    if (caller.hung_up()) return status_response(http::status_hung_up);
   }
   // A cancellation is routine, and a panic has been logged where it was recovered.
   const bool unexplained = http::status_of(error) == 500 && error.code().category() != http::status_category() &&
@@ -53,3 +50,14 @@ http::Response respond_or_recover(HandlerRef handler, http::Request& request) {
 }
 
 }  // namespace dunlin::detail
+
+namespace dunlin::http {
+
+Response redirect(std::string_view location, int status) {
+  if ((status < 301 || status > 303) && status != 307 && status != 308) {
+    throw std::invalid_argument(fmt::format("http::redirect takes 301, 302, 303, 307 or 308, not {}", status));
+  }
+  return {.status = status, .headers = {{"Location", detail::encode_for_url(location, "!#$&'()*+,/:;=?@[]")}}};
+}
+
+}  // namespace dunlin::http

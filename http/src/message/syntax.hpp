@@ -2,6 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -62,7 +65,19 @@ constexpr bool has_token(std::string_view list, std::string_view token) noexcept
 /// Undoes percent-encoding. A "%" without two hex digits stays as it is.
 std::string percent_decode(std::string_view text);
 
-/// Replaces each byte that is not part of valid UTF-8 with U+FFFD.
-std::string scrub_utf8(std::string text);
+/// Encodes every byte but letters, digits, "-._~" and `kept`.
+std::string percent_encode(std::string_view text, std::string_view kept);
+
+/// The same, for text that may be partly encoded already: a "%" with two hex digits stays as it is.
+std::string encode_for_url(std::string_view text, std::string_view kept);
+
+std::string in_lower_case(std::string_view text);
+
+/// Digits and nothing else.
+inline std::optional<std::uint64_t> parse_decimal(std::string_view text) noexcept {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
 
 }  // namespace dunlin::detail

@@ -2,6 +2,7 @@
 
 #include <dunlin/detail/recover.hpp>
 
+#include "message/failure.hpp"
 #include "server/exchange.hpp"
 
 namespace dunlin::detail {
@@ -16,15 +17,28 @@ constexpr std::size_t most_blank_bytes = 4;
 
 }  // namespace
 
+Connection::Connection(Server& server, net::Conn conn, Acceptor::Seat seat)
+    : seat_(std::move(seat)), server_(server), conn_(std::move(conn)) {
+  if (server_.metrics != nullptr) server_.metrics->count_connection(1);
+}
+
+Connection::~Connection() {
+  unlisten(seat_.shard().drain);
+  if (server_.metrics != nullptr) server_.metrics->count_connection(-1);
+}
+
 std::optional<TimePoint> Connection::resume(Event event) {
   Transport transport(conn_, server_.options, server_.acceptor.local_shard().handlers);
   switch (event) {
     case Event::start:
-      wait_at_most(server_.options.header_timeout);
+      wait_at_most(server_.options.tls ? server_.options.tls->options().handshake_timeout : server_.options.header_timeout);
       if (!listen(seat_.shard().drain)) interrupt();
       break;
     case Event::input:
-      if (!serve_input(transport)) return std::nullopt;
+      if (server_.options.tls && ConnAccess::is_plain(conn_) && !shake_hands(transport)) return std::nullopt;
+      do {
+        if (!serve_input(transport)) return std::nullopt;
+      } while (ConnAccess::holds_end_of_input(conn_));
       break;
     case Event::stalled:
       if (!transport.flush()) return std::nullopt;
@@ -40,9 +54,28 @@ std::optional<TimePoint> Connection::resume(Event event) {
   return idle_deadline_;
 }
 
+/// Until its first bytes come, a connection hibernates with no TLS state at all.
+bool Connection::shake_hands(Transport& transport) {
+  static const std::array<std::string, 2> protocols = {"http/1.1", "http/1.0"};
+  const Context ctx = transport.context().with_deadline(idle_deadline_);
+  const Result<> agreed = accept_tls(ctx, ConnAccess::state(*server_.options.tls), conn_, protocols);
+  if (agreed) {
+    wait_at_most(server_.options.header_timeout);
+    return true;
+  }
+  if (agreed.error() != Errc::eof) count_connection_error();
+  if (agreed.error() == std::errc::wrong_protocol_type) {
+    const http::Response refusal = status_response(400, "this port speaks HTTPS");
+    write_head(transport.output, refusal, {});
+    transport.output.append(refusal.body);
+  }
+  if (!ctx.done()) transport.linger();  // so that the client can read why
+  return false;
+}
+
 /// Answers the requests that have come. Returns whether the connection stays open.
 bool Connection::serve_input(Transport& transport) {
-  if (const Result<std::size_t> count = socket().try_read(transport.input); !count) {
+  if (const Result<std::size_t> count = ConnAccess::try_read(conn_, transport.input); !count) {
     if (count.error() != Errc::eof) count_connection_error();
     std::ignore = transport.flush();  // a client that has half-closed may still be reading
     return false;

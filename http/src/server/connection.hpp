@@ -17,15 +17,15 @@ namespace dunlin::detail {
 
 class Connection final : public SocketRoutine, private CancelListener {
  public:
-  Connection(Server& server, net::Conn conn, Acceptor::Seat seat) noexcept
-      : seat_(std::move(seat)), server_(server), conn_(std::move(conn)) {}
-  ~Connection() override { unlisten(seat_.shard().drain); }
+  Connection(Server& server, net::Conn conn, Acceptor::Seat seat);
+  ~Connection() override;
 
  private:
   std::optional<TimePoint> resume(Event event) override;
   Socket& socket() noexcept override { return ConnAccess::socket(conn_); }
   void on_cancel(Cancellation& /*drain*/) noexcept override { interrupt(); }
 
+  bool shake_hands(Transport& transport);
   bool serve_input(Transport& transport);
   bool has_request(Buffer& input) noexcept;
   void wait_at_most(Duration timeout) noexcept;

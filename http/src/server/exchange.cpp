@@ -4,6 +4,7 @@
 #include <dunlin/detail/log.hpp>
 #include <dunlin/detail/recover.hpp>
 
+#include "message/access.hpp"
 #include "message/failure.hpp"
 #include "server/response_stream.hpp"
 
@@ -43,11 +44,36 @@ Result<> Exchange::read_head() {
 
 /// Returns whether the connection can be used again.
 bool Exchange::serve() {
+  RequestBody body(parser_, transport_, caller_, server_.options.body_timeout);
   // Reading a body parks, perhaps in another goroutine; so earlier responses go now.
-  if (!body_.finished() && !transport_.output.empty() && !transport_.flush()) return false;
+  if (!body.finished() && !transport_.output.empty() && !transport_.flush()) return false;
 
-  http::Request request(parser_.head(), body_, transport_.remote_address(), transport_.context());
-  http::Response response = call_handler(request);
+  const TimePoint start = server_.metrics != nullptr ? now() : TimePoint();
+  http::Request request(parser_.head(), body, caller_);
+  http::Response response = call_handler(request, body);
+  http::Delivery delivery{.status = response.status};
+  // Whatever a handler makes of its cancellation, the failure was not the server's.
+  if (response.status >= 500 && caller_.hung_up()) delivery.status = http::status_hung_up;
+  const bool keep_alive = send(response, request, body, delivery);
+
+  if (server_.metrics != nullptr) {
+    server_.metrics->count_request(request.method(), request.route(), delivery.status);
+    server_.metrics->time_request(request.route(), now() - start);
+  }
+  RequestAccess::finish(request, delivery);
+  return keep_alive;
+}
+
+http::Response Exchange::call_handler(http::Request& request, RequestBody& body) {
+  http::Response response = [&] {
+    // The responses to earlier pipelined requests wait for this one only as long as it does not park.
+    const auto before_park = [this] {
+      transport_.post();
+      caller_.start_watching();
+    };
+    const BeforePark hook(before_park);
+    return respond_or_recover(server_.handler, request);
+  }();
   if (response.status < 200 || response.status > 999) {
     log("{}: {} cannot be a response's status", describe(request), response.status);
     response = status_response(500);
@@ -55,43 +81,39 @@ bool Exchange::serve() {
 
   // A stream may still want the body, and a client cannot be invited once the response has begun.
   if (response.stream) {
-    std::ignore = body_.invite();
+    std::ignore = body.invite();
   } else {
-    body_.discard();
+    body.discard();
   }
-  if (const std::optional<Error>& fault = body_.fault()) {
+  if (const Error* fault = body.fault()) {
     count_connection_error();
     if (response.status < 400 || response.stream) response = failure_response(*fault);
   }
-  return send(response, request);
+  return response;
 }
 
-http::Response Exchange::call_handler(http::Request& request) {
-  if (transport_.output.empty()) return respond_or_recover(server_.handler, request);
-  // The responses to earlier pipelined requests wait for this one only as long as it does not park.
-  const auto post = [this] { transport_.post(); };
-  const BeforePark hook(post);
-  return respond_or_recover(server_.handler, request);
-}
-
-bool Exchange::send(http::Response& response, const http::Request& request) {
-  const bool body_is_settled = !body_.fault() && (body_.finished() || response.stream);
+bool Exchange::send(http::Response& response, const http::Request& request, RequestBody& body,
+                    http::Delivery& delivery) {
+  const bool streams = static_cast<bool>(response.stream);
+  const bool body_is_settled = body.fault() == nullptr && (body.finished() || streams);
   const ResponseFraming framing = write_head(transport_.output, response, terms(body_is_settled && !drain_.done()));
 
-  if (framing.body != BodyFraming::none) {
-    if (response.stream) {
-      if (!send_stream(response.stream, framing, transport_, request)) return false;
-    } else if (response.body.size() <= most_coalesced) {
+  if (framing.body != BodyFraming::none && streams) {
+    caller_.start_watching();
+    send_stream(response.stream, framing, transport_, request, delivery);
+  } else if (framing.body != BodyFraming::none) {
+    delivery.bytes = response.body.size();
+    if (response.body.size() <= most_coalesced) {
       transport_.output.append(response.body);
     } else if (!transport_.flush(transport_.context(), response.body)) {
-      return false;
+      delivery = {.status = transport_.context().done() ? delivery.status : http::status_hung_up, .complete = false};
     }
   }
-  if ((transport_.output.size() > most_coalesced || (response.stream && !body_.finished())) && !transport_.flush()) {
-    return false;
-  }
-  if (response.stream) body_.discard();
-  return framing.keep_alive && body_.finished();
+  response.stream = nullptr;  // and with it any goroutine that was reading the body
+  if (!delivery.complete) return false;
+  if ((transport_.output.size() > most_coalesced || (streams && !body.finished())) && !transport_.flush()) return false;
+  if (streams) body.discard();
+  return framing.keep_alive && body.finished();
 }
 
 ResponseTerms Exchange::terms(bool may_keep_alive) const noexcept {
@@ -106,6 +128,7 @@ ResponseTerms Exchange::terms(bool may_keep_alive) const noexcept {
 void Exchange::refuse(const Error& error) {
   count_connection_error();
   const http::Response response = status_response(http::status_of(error), error.message());
+  if (server_.metrics != nullptr) server_.metrics->count_request("", "", response.status);
   const std::string_view method = parser_.head().method;
   const bool head_only = method.empty() ? transport_.input.view().starts_with("HEAD ") : method == "HEAD";
   if (write_head(transport_.output, response, {.head_only = head_only}).body != BodyFraming::none) {
@@ -115,8 +138,8 @@ void Exchange::refuse(const Error& error) {
 }
 
 void Exchange::close() {
-  // Some clients send a CRLF after a body.
-  const bool client_is_done = !parser_.framing().keep_alive && !parser_.framing().has_body && transport_.input.empty();
+  // Some clients send a CRLF after a body, and with TLS any may send a close_notify.
+  const bool client_is_done = ConnAccess::is_plain(transport_.conn()) && !parser_.framing().keep_alive && !parser_.framing().has_body && transport_.input.empty();
   if (transport_.context().done()) {
     transport_.post();  // the drain has run out, so the response goes only if it can go at once
   } else if (client_is_done) {

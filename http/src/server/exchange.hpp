@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/conn_caller.hpp"
 #include "server/request_body.hpp"
 #include "server/server.hpp"
 #include "server/transport.hpp"
@@ -16,7 +17,7 @@ class Exchange {
         transport_(transport),
         drain_(drain),
         parser_(server.options.max_header, server.options.max_body),
-        body_(parser_, transport, server.options.body_timeout) {}
+        caller_(transport, server.options.cancel_on_half_close) {}
 
   /// Serves the request that starts the input. Returns true if another may follow; the response may then still be in
   /// the output, so that the responses to pipelined requests leave together. Otherwise the connection is ready to
@@ -26,8 +27,8 @@ class Exchange {
  private:
   bool serve();
   Result<> read_head();
-  http::Response call_handler(http::Request& request);
-  bool send(http::Response& response, const http::Request& request);
+  http::Response call_handler(http::Request& request, RequestBody& body);
+  bool send(http::Response& response, const http::Request& request, RequestBody& body, http::Delivery& delivery);
   [[nodiscard]] ResponseTerms terms(bool may_keep_alive) const noexcept;
   void refuse(const Error& error);
   void close();
@@ -37,7 +38,7 @@ class Exchange {
   Transport& transport_;
   const Context& drain_;
   RequestParser parser_;
-  RequestBody body_;
+  ConnCaller caller_;
 };
 
 }  // namespace dunlin::detail

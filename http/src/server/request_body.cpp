@@ -1,5 +1,7 @@
 #include "server/request_body.hpp"
 
+#include <mutex>
+
 #include "wire/response_writer.hpp"
 
 namespace dunlin::detail {
@@ -19,28 +21,25 @@ constexpr Duration longest_discard = 100ms;  // the response waits for it
 
 Result<std::string_view> RequestBody::next(const Context& ctx) {
   if (fault_) return fail(*fault_);
-  DUNLIN_TRY(invite());
+  if (!invite()) return blame_client(http::fail(400, "the client has gone"));
   for (;;) {
     Result<std::string_view> piece = parser_.parse_body(transport_.input);
     if (!piece) return blame_client(fail(piece.error()));
+    finished_.store(parser_.finished(), std::memory_order_release);
     if (!piece->empty() || parser_.finished()) return piece;
     DUNLIN_TRY(wait_for_more(ctx));
   }
 }
 
-bool RequestBody::awaits_invitation() const noexcept {
-  return parser_.framing().expects_continue && !invited_ && !parser_.finished();
-}
-
 Result<> RequestBody::invite() {
-  if (!awaits_invitation()) return {};
-  invited_ = true;
-  if (!transport_.flush(transport_.context(), continue_response))
-    return blame_client(http::fail(400, "the client has gone"));
-  return {};
+  if (!parser_.framing().expects_continue || finished()) return {};
+  const std::scoped_lock lock(invitation_);
+  return std::exchange(invited_, true) ? Result<>() : transport_.interject(continue_response);
 }
 
-Result<> RequestBody::wait_for_more(const Context& ctx) {
+Result<> RequestBody::wait_for_more(const Context& given) {
+  // A body is often followed by a FIN, and all of it can still be read.
+  const Context ctx = caller_.ignoring_hangup(given);
   // The parser has consumed all of the input, so none is lost with the buffer.
   if (!std::exchange(head_kept_, true)) head_bytes_ = std::move(transport_.input);
   if (received_ >= bytes_per_timeout) {
@@ -56,18 +55,20 @@ Result<> RequestBody::wait_for_more(const Context& ctx) {
     received_ += *count;
     return {};
   }
-  DUNLIN_TRY(ctx.check());
+  if (ctx.done()) return caller_.ignoring_hangup(given).check();
   if (count.error() == Errc::deadline_exceeded) return blame_client(http::fail(408, "the body came too slowly"));
   return blame_client(http::fail(400, "the connection ended before the body did"));
 }
 
 std::unexpected<Error> RequestBody::blame_client(std::unexpected<Error> fault) {
   fault_ = fault.error();
+  faulty_.store(true, std::memory_order_release);
   return fault;
 }
 
 void RequestBody::discard() {
-  if (finished() || awaits_invitation() || parser_.declared_remainder() > most_discarded) return;
+  const bool awaits_invitation = parser_.framing().expects_continue && !invited_;
+  if (finished() || awaits_invitation || parser_.declared_remainder() > most_discarded) return;
   const Context ctx = transport_.context().with_timeout(longest_discard);
   for (std::size_t dropped = 0; !finished() && dropped <= most_discarded;) {
     const Result<std::string_view> piece = next(ctx);

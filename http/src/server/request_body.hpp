@@ -1,5 +1,6 @@
 #pragma once
 
+#include <dunlin/core/mutex.hpp>
 #include <dunlin/detail/request_parts.hpp>
 
 #include <optional>
@@ -10,13 +11,14 @@
 namespace dunlin::detail {
 
 /// The body of an HTTP/1 request, read from the connection as the handler asks for it.
+/// While another goroutine reads it, as a proxy's does, the server may call all but `discard`.
 class RequestBody final : public BodySource {
  public:
-  RequestBody(RequestParser& parser, Transport& transport, Duration timeout) noexcept
-      : parser_(parser), transport_(transport), timeout_(timeout), patience_(timeout) {}
+  RequestBody(RequestParser& parser, Transport& transport, const Caller& caller, Duration timeout) noexcept
+      : parser_(parser), transport_(transport), caller_(caller), timeout_(timeout), patience_(timeout), finished_(parser.finished()) {}
 
   Result<std::string_view> next(const Context& ctx) override;
-  [[nodiscard]] bool finished() const noexcept override { return parser_.finished(); }
+  [[nodiscard]] bool finished() const noexcept override { return finished_.load(std::memory_order_acquire); }
 
   /// Says "100 Continue", if the client is waiting for that.
   Result<> invite();
@@ -25,20 +27,23 @@ class RequestBody final : public BodySource {
   void discard();
 
   /// Why the body cannot be read, if the client is to blame.
-  [[nodiscard]] const std::optional<Error>& fault() const noexcept { return fault_; }
+  [[nodiscard]] const Error* fault() const noexcept { return faulty_.load(std::memory_order_acquire) ? &*fault_ : nullptr; }
 
  private:
-  [[nodiscard]] bool awaits_invitation() const noexcept;
-  Result<> wait_for_more(const Context& ctx);
+  Result<> wait_for_more(const Context& given);
   std::unexpected<Error> blame_client(std::unexpected<Error> fault);
 
   RequestParser& parser_;
   Transport& transport_;
+  const Caller& caller_;
   const Duration timeout_;
   Duration patience_;         // what is left of the timeout
   std::size_t received_ = 0;  // since the timeout was last renewed
-  bool invited_ = false;
-  std::optional<Error> fault_;
+  std::atomic<bool> finished_;
+  std::atomic<bool> faulty_{false};
+  std::optional<Error> fault_;  // written once, before faulty_
+  Mutex invitation_;
+  bool invited_ = false;  // invitation_
   Buffer head_bytes_;  // the first input buffer, which the Request has views of
   bool head_kept_ = false;
 };

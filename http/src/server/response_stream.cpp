@@ -3,83 +3,72 @@
 #include <dunlin/detail/log.hpp>
 #include <dunlin/detail/recover.hpp>
 
+#include "message/access.hpp"
 #include "message/failure.hpp"
 
 namespace dunlin::detail {
 namespace {
 
-/// Up to this size, a copy is cheaper than a second write for the chunk's ending.
-constexpr std::size_t largest_copied_chunk = std::size_t{60} << 10;
+/// Below this, asking whether a file is in memory costs more than copying it.
+constexpr std::uint64_t least_sent_in_place = std::uint64_t{128} << 10;
 
-class StreamWriter final : public http::BodyWriter {
+/// Of a file that is not known to be in memory, this much is copied before asking again.
+constexpr std::uint64_t most_copied_at_once = std::uint64_t{4} << 20;
+
+class StreamWriter final : public FramedWriter {
  public:
-  StreamWriter(const ResponseFraming& framing, Transport& transport) noexcept
-      : body_(framing.body), remaining_(framing.length), transport_(transport) {}
+  StreamWriter(const ResponseFraming& framing, Transport& transport, const Caller& caller) noexcept
+      : FramedWriter(framing.body, framing.length, transport.output), transport_(transport), caller_(caller) {}
 
-  Result<> write(const Context& ctx, std::string_view bytes) override {
-    if (state_ && !bytes.empty()) state_ = send(ctx, bytes);
-    return state_;
-  }
-
-  /// Ends the body, unless it has failed or is short.
-  Result<> finish() {
-    DUNLIN_TRY(state_);
-    if (remaining_ != 0) return fail(Errc::eof, fmt::format("it is {} bytes short of its Content-Length", remaining_));
-    if (body_ == BodyFraming::chunked) transport_.output.append(last_chunk);
+  Result<> write_file(const Context& given, const file::File& file, std::uint64_t offset, std::uint64_t size) override {
+    const Context ctx = context_for(given);
+    while (size != 0) {
+      std::uint64_t count = 0;
+      if (size >= least_sent_in_place && may_bypass(size)) {
+        count = DUNLIN_TRY(bypassed(transport_.send_resident(ctx, file, offset, size)));
+      }
+      if (count == 0) {
+        count = std::min(size, most_copied_at_once);
+        DUNLIN_TRY(BodyWriter::write_file(ctx, file, offset, count));
+      }
+      offset += count;
+      size -= count;
+    }
     return {};
   }
 
-  [[nodiscard]] bool connection_lost() const noexcept { return connection_lost_; }
-
  private:
-  Result<> send(const Context& ctx, std::string_view bytes) {
-    DUNLIN_TRY(ctx.check());
-    if (body_ == BodyFraming::counted) {
-      if (bytes.size() > remaining_) return fail(Errc::too_large, "it is longer than its Content-Length");
-      remaining_ -= bytes.size();
-    }
-    if (body_ != BodyFraming::chunked) return flush(ctx, bytes);
-    write_chunk_start(transport_.output, bytes.size());
-    if (bytes.size() <= largest_copied_chunk) {
-      transport_.output.append(bytes);
-    } else {
-      DUNLIN_TRY(flush(ctx, bytes));
-    }
-    return flush(ctx, chunk_end);
-  }
+  Result<> flush(const Context& ctx, std::string_view tail) override { return transport_.flush(ctx, tail); }
+  Context context_for(const Context& ctx) const override { return caller_.ignoring_hangup(ctx); }
 
-  Result<> flush(const Context& ctx, std::string_view tail) {
-    Result<> flushed = transport_.flush(ctx, tail);
-    connection_lost_ = !flushed;
-    return flushed;
-  }
-
-  const BodyFraming body_;
-  std::uint64_t remaining_;
   Transport& transport_;
-  Result<> state_;
-  bool connection_lost_ = false;
+  const Caller& caller_;
 };
 
 }  // namespace
 
-bool send_stream(http::Stream& stream, const ResponseFraming& framing, Transport& transport,
-                 const http::Request& request) {
+void send_stream(http::Stream& stream, const ResponseFraming& framing, Transport& transport,
+                 const http::Request& request, http::Delivery& delivery) {
   // The head goes first, since the stream may have nothing to say for a long time.
-  if (!transport.flush()) return false;
-  StreamWriter writer(framing, transport);
+  delivery.complete = transport.flush().has_value();
+  if (!delivery.complete) return;
+  const Caller& caller = RequestAccess::caller(request);
+  StreamWriter writer(framing, transport, caller);
   Result<> result;
-  const Result<> survived = recover([&] { result = stream(transport.context(), writer); },
+  const Result<> survived = recover([&] { result = stream(RequestAccess::stream_context(request), writer); },
                                     [&] { return fmt::format("the stream of {}", describe(request)); });
   if (survived && result) result = writer.finish();
-  if (survived && result) return true;
+  delivery.bytes = writer.written();
+  delivery.complete = survived && result;
+  if (delivery.complete) return;
 
-  if (!result && !writer.connection_lost() && result.error() != Errc::canceled) {
+  const bool caller_left = writer.connection_lost() || (!result && caller.hung_up() && is_cancellation(result.error()));
+  if (caller_left && !transport.context().done()) delivery.status = http::status_hung_up;
+  if (!result && !caller_left && result.error() != Errc::canceled) {
     log("the stream of {} failed: {}", describe(request), printable(result.error().message()));
   }
   // A missing last chunk or a short count tells the client. Where the close itself ends the body, only a reset can.
   if (framing.body == BodyFraming::until_close) transport.abort();
-  return false;
 }
 
 }  // namespace dunlin::detail

@@ -8,9 +8,9 @@
 
 namespace dunlin::detail {
 
-/// Sends the head that is in the output, and then the body that `stream` writes. Returns whether it is complete;
-/// if it is not, the connection must be closed, and the client can tell.
-bool send_stream(http::Stream& stream, const ResponseFraming& framing, Transport& transport,
-                 const http::Request& request);
+/// Sends the head that is in the output, and then the body that `stream` writes, and notes in `delivery` how that went.
+/// If it is not complete the connection must be closed, and the client can tell.
+void send_stream(http::Stream& stream, const ResponseFraming& framing, Transport& transport,
+                 const http::Request& request, http::Delivery& delivery);
 
 }  // namespace dunlin::detail

@@ -6,15 +6,19 @@
 
 #include <atomic>
 
+#include "server/metrics.hpp"
+
 namespace dunlin::detail {
 
 /// What the connections of one call of `http::serve` share.
 struct Server {
   Server(const Context& ctx, HandlerRef request_handler, const http::ServeOptions& serve_options)
-      : handler(request_handler), options(serve_options), acceptor(ctx) {}
+      : handler(request_handler), options(serve_options), metrics(options.metrics ? &ServerMetrics::get() : nullptr),
+ acceptor(ctx, {options.max_connections, options.drain_delay, options.drain_timeout}) {}
 
   const HandlerRef handler;
   const http::ServeOptions options;
+  const ServerMetrics* const metrics;
   std::atomic<bool> cut_off{false};  // a request was in flight when the drain ran out
   Acceptor acceptor;
 };

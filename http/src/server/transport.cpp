@@ -2,12 +2,13 @@
 
 #include <sys/ioctl.h>
 
+#include <dunlin/detail/file_serving.hpp>
 #include <dunlin/detail/recover.hpp>
+
+#include "server/paced_write.hpp"
 
 namespace dunlin::detail {
 namespace {
-
-constexpr std::size_t bytes_per_write_timeout = std::size_t{256} << 10;
 
 constexpr Duration longest_linger = 5s;
 constexpr Duration longest_silence_in_linger = 1s;
@@ -15,18 +16,29 @@ constexpr Duration longest_silence_in_linger = 1s;
 }  // namespace
 
 Result<> Transport::flush(const Context& ctx, std::string_view tail) {
-  do {
-    const std::string_view slice = tail.substr(0, bytes_per_write_timeout);
-    tail.remove_prefix(slice.size());
-    Result<> written = socket().write(ctx.with_timeout(options_.write_timeout), output.view(), slice);
-    output.reset();
-    if (!written) {
-      if (written.error() != Errc::closed) count_connection_error();
-      abort();  // or the kernel would go on offering megabytes to a client that does not read
-      return written;
-    }
-  } while (!tail.empty());
-  return {};
+  Result<> written = paced_write(ctx, conn_, output, tail, options_.write_timeout);
+  if (!written) abandon(written.error());
+  return written;
+}
+
+Result<> Transport::interject(std::string_view bytes) {
+  Result<> written = conn_.write(ctx_.with_timeout(options_.write_timeout), bytes);
+  if (!written) abandon(written.error());
+  return written;
+}
+
+Result<std::size_t> Transport::send_resident(const Context& ctx, const file::File& file, std::uint64_t offset,
+                                             std::uint64_t size) {
+  if (!ConnAccess::is_plain(conn_)) return 0;
+  Result<std::size_t> sent =
+      detail::send_resident(ctx, socket(), file, offset, size, options_.write_timeout);
+  if (!sent) abandon(sent.error());
+  return sent;
+}
+
+void Transport::abandon(const Error& error) noexcept {
+  if (error != Errc::closed) count_connection_error();
+  abort();  // or the kernel would go on offering megabytes to a client that does not read
 }
 
 bool Transport::has_unsent() const {
@@ -35,7 +47,7 @@ bool Transport::has_unsent() const {
 }
 
 void Transport::linger() {
-  if (!flush() || !socket().close_write()) return;
+  if (!flush() || !ConnAccess::close_write(conn_, ctx_.with_timeout(options_.write_timeout))) return;
   const Context limit = ctx_.with_timeout(longest_linger);
   do {
     input.consume(input.size());

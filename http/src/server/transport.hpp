@@ -15,17 +15,26 @@ class Transport {
 
   /// The server's context for handlers: it ends when the drain has run out.
   [[nodiscard]] const Context& context() const noexcept { return ctx_; }
-  [[nodiscard]] const net::Address& remote_address() const noexcept { return conn_.remote_address(); }
+  [[nodiscard]] net::Conn& conn() const noexcept { return conn_; }
+  [[nodiscard]] Socket& socket() const noexcept { return ConnAccess::socket(conn_); }
 
   /// Parks until there is more input.
-  [[nodiscard]] Result<std::size_t> fill(const Context& ctx) { return socket().read(ctx, input); }
+  [[nodiscard]] Result<std::size_t> fill(const Context& ctx) { return ConnAccess::read(conn_, ctx, input); }
 
   /// Starts to send the output without parking, if nothing is in the way, and says whether it did.
-  bool post() { return output.empty() || socket().post(output); }
+  bool post() { return output.empty() || ConnAccess::post(conn_, output); }
 
   /// Parks until the kernel has what was posted, the output, and then `tail`. A failure aborts the connection.
   [[nodiscard]] Result<> flush(const Context& ctx, std::string_view tail);
   [[nodiscard]] Result<> flush() { return flush(ctx_, {}); }
+
+  /// Writes `bytes` alone, so another goroutine may have the output.
+  [[nodiscard]] Result<> interject(std::string_view bytes);
+
+  /// Sends the start of a range of a file without a copy, if that is possible, and says how much. All that came before
+  /// has been flushed.
+  [[nodiscard]] Result<std::size_t> send_resident(const Context& ctx, const file::File& file, std::uint64_t offset,
+                                                  std::uint64_t size);
 
   /// Sends the output and a FIN, then discards input for a while. Closing with unread input would send a reset, and
   /// the client could lose the response to it.
@@ -40,7 +49,7 @@ class Transport {
   Buffer output;
 
  private:
-  [[nodiscard]] Socket& socket() const noexcept { return ConnAccess::socket(conn_); }
+  void abandon(const Error& error) noexcept;
 
   net::Conn& conn_;
   const http::ServeOptions& options_;

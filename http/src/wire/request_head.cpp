@@ -52,6 +52,12 @@ bool is_valid_host(std::string_view host) noexcept {
   });
 }
 
+/// One that cannot be read is ignored.
+TimePoint deadline_in(std::string_view milliseconds) noexcept {
+  const std::optional<std::uint64_t> count = parse_decimal(milliseconds);
+  return count ? after(saturate(std::chrono::duration<double, std::milli>(*count))) : never;
+}
+
 /// Percent-encodes the bytes of `target`, which is a part of `input`, that are not ASCII.
 void encode_target(Buffer& input, std::string_view target) {
   const std::string_view bytes = input.view();
@@ -182,6 +188,8 @@ Result<> RequestParser::read_fields() {
     } else if (equal_in_any_case(field->name, "expect") && !framing_.http_1_0 && !field->value.empty()) {
       if (!equal_in_any_case(field->value, "100-continue")) return http::fail(417);
       framing_.expects_continue = true;
+    } else if (equal_in_any_case(field->name, http::timeout_header)) {
+      head_.deadline = std::min(head_.deadline, deadline_in(field->value));
     }
   }
   framing_.keep_alive = keep_alive && !close;

@@ -2,23 +2,16 @@
 
 #include <dunlin/detail/per_thread.hpp>
 
-#include <fmt/chrono.h>
-
 #include <array>
-#include <charconv>
 #include <ctime>
 #include <optional>
 
+#include "message/date.hpp"
 #include "message/syntax.hpp"
+#include "wire/write.hpp"
 
 namespace dunlin::detail {
 namespace {
-
-void write_number(Buffer& out, std::uint64_t number, int base = 10) {
-  constexpr std::size_t most_digits = 20;
-  char* start = out.reserve(most_digits).data();
-  out.commit(static_cast<std::size_t>(std::to_chars(start, start + most_digits, number, base).ptr - start));
-}
 
 /// The line is formatted once a second on each thread.
 DUNLIN_PER_THREAD void write_date(Buffer& out) {
@@ -26,8 +19,7 @@ DUNLIN_PER_THREAD void write_date(Buffer& out) {
   thread_local std::time_t formatted = 0;
   thread_local std::array<char, size> line;
   if (const std::time_t second = std::time(nullptr); second != formatted) {
-    // fmt uses the C locale's names whatever the program has set, which strftime does not.
-    fmt::format_to_n(line.data(), size, "Date: {:%a, %d %b %Y %H:%M:%S} GMT\r\n", fmt::gmtime(second));
+    fmt::format_to_n(line.data(), size, "Date: {}\r\n", format_date(second));
     formatted = second;
   }
   out.append({line.data(), size});
@@ -45,19 +37,6 @@ void write_status_line(Buffer& out, int status) {
   out.append("\r\n");
 }
 
-void write_field(Buffer& out, http::Field field) {
-  out.append(field.name);
-  out.append(": ");
-  out.append(field.value);
-  out.append("\r\n");
-}
-
-std::optional<std::uint64_t> parse_length(std::string_view text) noexcept {
-  std::uint64_t length = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), length);
-  return error == std::errc() && end == text.end() ? std::optional(length) : std::nullopt;
-}
-
 }  // namespace
 
 ResponseFraming write_head(Buffer& out, const http::Response& response, ResponseTerms terms) {
@@ -67,7 +46,7 @@ ResponseFraming write_head(Buffer& out, const http::Response& response, Response
   bool dated = false;
   for (const http::Field field : response.headers) {
     if (equal_in_any_case(field.name, "content-length")) {
-      length = parse_length(field.value);
+      length = parse_decimal(field.value);
     } else if (equal_in_any_case(field.name, "connection")) {
       framing.keep_alive &= !has_token(field.value, "close");
     } else if (!equal_in_any_case(field.name, "transfer-encoding")) {
@@ -86,9 +65,7 @@ ResponseFraming write_head(Buffer& out, const http::Response& response, Response
   } else if (length) {
     framing.body = BodyFraming::counted;
     framing.length = *length;
-    out.append("Content-Length: ");
-    write_number(out, *length);
-    out.append("\r\n");
+    write_length(out, *length);
   } else if (terms.http_1_0) {
     framing.body = BodyFraming::until_close;
     framing.keep_alive = false;
@@ -102,11 +79,6 @@ ResponseFraming write_head(Buffer& out, const http::Response& response, Response
   if (framing.keep_alive && terms.http_1_0) out.append("Connection: keep-alive\r\n");
   out.append("\r\n");
   return framing;
-}
-
-void write_chunk_start(Buffer& out, std::size_t size) {
-  write_number(out, size, 16);
-  out.append("\r\n");
 }
 
 }  // namespace dunlin::detail

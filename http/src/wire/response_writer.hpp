@@ -7,11 +7,11 @@
 #include <cstdint>
 #include <string_view>
 
+#include "wire/framed_writer.hpp"
+
 namespace dunlin::detail {
 
 inline constexpr std::string_view continue_response = "HTTP/1.1 100 Continue\r\n\r\n";
-inline constexpr std::string_view chunk_end = "\r\n";
-inline constexpr std::string_view last_chunk = "0\r\n\r\n";
 
 /// What the request and the server allow of the response.
 struct ResponseTerms {
@@ -19,8 +19,6 @@ struct ResponseTerms {
   bool http_1_0 = false;
   bool keep_alive = false;
 };
-
-enum class BodyFraming : std::uint8_t { none, counted, chunked, until_close };
 
 /// How the body must follow the head that was written.
 struct ResponseFraming {
@@ -32,7 +30,5 @@ struct ResponseFraming {
 /// Appends the status line and the headers. The fields that frame a message are the server's: a handler's own never
 /// contradict the body. The status must be from 200 to 999.
 ResponseFraming write_head(Buffer& out, const http::Response& response, ResponseTerms terms);
-
-void write_chunk_start(Buffer& out, std::size_t size);
 
 }  // namespace dunlin::detail

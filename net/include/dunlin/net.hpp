@@ -1,4 +1,4 @@
-// TCP and Unix sockets, for goroutines.
+// TCP, Unix sockets and TLS, for goroutines.
 #pragma once
 
 #include <dunlin/core.hpp>
@@ -9,4 +9,5 @@
 #include <dunlin/net/reader.hpp>
 #include <dunlin/net/resolve.hpp>
 #include <dunlin/net/serve.hpp>
+#include <dunlin/net/tls.hpp>
 #include <dunlin/net/wait.hpp>

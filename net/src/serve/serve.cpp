@@ -1,5 +1,6 @@
 #include <dunlin/core/go.hpp>
 #include <dunlin/detail/acceptor.hpp>
+#include <dunlin/detail/conn_access.hpp>
 #include <dunlin/detail/log.hpp>
 #include <dunlin/detail/recover.hpp>
 #include <dunlin/net/serve.hpp>
@@ -11,7 +12,7 @@ bool is_connection_error(const Error& error) noexcept {
   return error == Errc::deadline_exceeded || error == Errc::too_large || error == std::errc::connection_reset ||
          error == std::errc::broken_pipe || error == std::errc::timed_out || error == std::errc::not_connected ||
          error == std::errc::connection_aborted || error == std::errc::host_unreachable ||
-         error == std::errc::network_unreachable;
+         error == std::errc::network_unreachable || error == std::errc::protocol_error;
 }
 
 /// A million resets must not write a million lines.
@@ -24,7 +25,11 @@ void report(const Error& error, const net::Address& remote) {
   }
 }
 
-void handle(ConnHandlerRef handler, const Context& ctx, net::Conn conn) {
+void handle(ConnHandlerRef handler, const net::ServeOptions& options, const Context& ctx, net::Conn conn) {
+  if (options.tls && !accept_tls(ctx, ConnAccess::state(*options.tls), conn)) {
+    count_connection_error();
+    return;
+  }
   const net::Address remote = conn.remote_address();
   Result<> result;
   // A context of its own, so that its waits share no lock with other connections.
@@ -42,11 +47,12 @@ Result<> serve_conns(const Context& ctx, net::Listener listener, ConnHandlerRef 
     Acceptor::Seat seat;
     net::Conn conn;
     ConnHandlerRef handler;
-    void operator()() { handle(handler, seat.shard().handlers, std::move(conn)); }
+    const net::ServeOptions* options;
+    void operator()() { handle(handler, *options, seat.shard().handlers, std::move(conn)); }
   };
-  const auto acceptor = std::make_unique<Acceptor>(ctx);
-  return acceptor->run(std::move(listener), options.drain_timeout, [&](net::Conn conn, Acceptor::Seat seat) {
-    go(Connection{.seat = std::move(seat), .conn = std::move(conn), .handler = handler}, site);
+  const auto acceptor = std::make_unique<Acceptor>(ctx, Acceptor::Limits{options.max_connections, options.drain_delay, options.drain_timeout});
+  return acceptor->run(std::move(listener), [&](net::Conn conn, Acceptor::Seat seat) {
+    go(Connection{.seat = std::move(seat), .conn = std::move(conn), .handler = handler, .options = &options}, site);
   });
 }
 

@@ -22,7 +22,7 @@ Result<std::string> Reader::read_line(const Context& ctx) {
       consume(complete ? newline + 1 : bytes.size());
       return result;
     }
-    const Result<std::size_t> more = detail::ConnAccess::socket(conn_).read(ctx, buffer_);
+    const Result<std::size_t> more = detail::ConnAccess::read(conn_, ctx, buffer_);
     ended = !more && more.error() == Errc::eof && !buffer_.empty();
     if (!more && !ended) return fail(more.error());
   }
@@ -33,7 +33,7 @@ Result<> Reader::read_exact(const Context& ctx, std::span<char> buffer) {
   // The bytes gather here, and not in the caller's buffer, so that a timeout loses none.
   while (buffer_.size() < buffer.size()) {
     buffer_.reserve(buffer.size() - buffer_.size());
-    DUNLIN_TRY(detail::ConnAccess::socket(conn_).read(ctx, buffer_));
+    DUNLIN_TRY(detail::ConnAccess::read(conn_, ctx, buffer_));
   }
   consume(buffer_.view().copy(buffer.data(), buffer.size()));
   return {};

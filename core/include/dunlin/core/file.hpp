@@ -85,6 +85,7 @@ class File {
   void seek(std::uint64_t position) noexcept { position_ = position; }
 
  private:
+  friend struct detail::OpenFile;
   friend Result<File> open(const Context& ctx, const Path& path, const OpenOptions& options);
 
   std::shared_ptr<detail::OpenFile> open_;  // shared with the calls that were abandoned

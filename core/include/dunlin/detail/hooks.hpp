@@ -38,7 +38,10 @@ struct CancelWaker final : CancelListener {
 /// A child of `ctx` that also ends when `other` is cancelled.
 Context with_cancel_of(const Context& ctx, const Context& other);
 
-/// While it lives, the first park of the calling goroutine runs `fn`, which must neither park nor throw.
+/// Ends as `ctx` does, and has the values of `other`.
+Context with_values_of(const Context& ctx, const Context& other);
+
+/// While it lives, the first park or yield of the calling goroutine runs `fn`, which must neither park nor throw.
 class BeforePark {
  public:
   explicit BeforePark(FunctionRef<void()> fn) noexcept;

@@ -48,6 +48,13 @@ class Socket {
   /// Takes `bytes` and starts to send them, without parking. Leaves them alone, and says so, if an earlier write is
   /// under way. What does not fit the socket goes out at the start of the next `write`, which may be an empty one.
   bool post(Buffer& bytes);
+  [[nodiscard]] bool can_post();
+
+  /// Sends a few last bytes, if they can go at once and would overtake nothing. Any thread may call it.
+  void send_if_idle(std::string_view bytes) const noexcept;
+
+  /// Whether a read would return at once, with bytes or an error.
+  [[nodiscard]] bool has_input() const;
 
   /// Repeats a system call, which returns -1 and sets errno as usual, until it does not fail with EAGAIN.
   [[nodiscard]] Result<std::size_t> retry(const Context& ctx, Direction direction, FunctionRef<ssize_t(int fd)> call);
@@ -60,6 +67,7 @@ class Socket {
   void close() noexcept;
 
  private:
+  friend class HangupWatch;
   friend class SocketRoutine;
 
   Descriptor* descriptor_ = nullptr;

@@ -3,7 +3,9 @@
 
 #include <dunlin/core/context.hpp>
 #include <dunlin/core/result.hpp>
+#include <dunlin/net/conn.hpp>
 
+#include <optional>
 #include <string_view>
 
 namespace dunlin::detail {
@@ -16,6 +18,7 @@ struct RequestHead {
   std::string_view query;
   std::string_view host;
   std::string_view header_lines;  // "Name: value\r\n" for each field, already checked
+  TimePoint deadline = never;     // the caller's own
 };
 
 class BodySource {
@@ -27,6 +30,24 @@ class BodySource {
 
  protected:
   ~BodySource() = default;
+};
+
+/// Whoever sent a request. Any thread may use it.
+class Caller {
+ public:
+  /// Has the server's values, and ends when its drain runs out.
+  [[nodiscard]] virtual const Context& server_context() const noexcept = 0;
+  /// A child of that, which also ends when the caller hangs up. It is made when it is first asked for.
+  [[nodiscard]] virtual const Context& context() = 0;
+  [[nodiscard]] virtual bool hung_up() const noexcept = 0;
+  /// For the work of answering, which goes on after a hang-up that may be only a half-close.
+  [[nodiscard]] virtual Context ignoring_hangup(const Context& ctx) const noexcept = 0;
+
+  [[nodiscard]] virtual const net::Address& address() const noexcept = 0;
+  [[nodiscard]] virtual std::optional<net::TlsInfo> tls() const = 0;
+
+ protected:
+  ~Caller() = default;
 };
 
 }  // namespace dunlin::detail

@@ -15,6 +15,9 @@ struct HeadersAccess;
 
 namespace dunlin::http {
 
+/// How many milliseconds the caller will wait. `Client` sends it, and it shortens the request's Context in a server.
+inline constexpr std::string_view timeout_header = "X-Timeout-Ms";
+
 struct Field {
   std::string_view name;
   std::string_view value;

@@ -1,6 +1,8 @@
 // JSON, on Boost.JSON.
 #pragma once
 
+#include <dunlin/detail/json_decode.hpp>
+#include <dunlin/http/request.hpp>
 #include <dunlin/http/response.hpp>
 
 #include <boost/json/serialize.hpp>
@@ -22,6 +24,27 @@ namespace dunlin::http {
 template <class T>
 [[nodiscard]] Response json(const T& value, int status = 200) {
   return json(boost::json::value_from(value), status);
+}
+
+/// Reads `text` as a T: a number, a bool, a string, a container, an enum with BOOST_DESCRIBE_ENUM, a struct with
+/// BOOST_DESCRIBE_STRUCT, a `boost::json::value`, or anything else that `value_to` makes. A member must be there unless
+/// it is a `std::optional`, and unknown ones are ignored. It fails with `std::errc::bad_message`, naming the field or
+/// the line; also for more than 64 levels.
+template <std::default_initializable T>
+[[nodiscard]] Result<T> parse_json(std::string_view text) {
+  const boost::json::value value = DUNLIN_TRY(detail::parse_json_text(text));
+  T decoded{};
+  DUNLIN_TRY(detail::decode_json(value, decoded, nullptr));
+  return decoded;
+}
+
+/// The same for a request's body, whatever its Content-Type. It parks, and its error is a 400 that the client sees.
+template <std::default_initializable T>
+[[nodiscard]] Result<T> read_json(Request& request) {
+  const std::string_view body = DUNLIN_TRY(request.body());
+  Result<T> decoded = parse_json<T>(body);
+  if (!decoded) return fail(400, decoded.error().message());
+  return decoded;
 }
 
 }  // namespace dunlin::http

@@ -7,7 +7,7 @@
 
 namespace dunlin::http {
 
-/// The decoded parameters of a query string, in order.
+/// The decoded parameters of a query string or a form, or a request's cookies, in order.
 class Query {
  public:
   struct Parameter {
@@ -24,6 +24,10 @@ class Query {
   [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const noexcept;
   [[nodiscard]] std::vector<std::string_view> all(std::string_view name) const;
   [[nodiscard]] bool contains(std::string_view name) const noexcept { return get(name).has_value(); }
+
+  Query& add(std::string name, std::string value);
+  /// "a=1&b=x%20y", for a URL or a form.
+  [[nodiscard]] std::string encode() const;
 
   [[nodiscard]] bool empty() const noexcept { return parameters_.empty(); }
   [[nodiscard]] std::size_t size() const noexcept { return parameters_.size(); }

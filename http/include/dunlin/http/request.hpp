@@ -8,6 +8,7 @@
 #include <dunlin/net/address.hpp>
 
 #include <forward_list>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,7 +21,7 @@ struct RequestAccess;
 namespace dunlin::http {
 
 /// A request's body, as a stream.
-class BodyReader {
+class BodyReader final : private detail::BodySource {
  public:
   explicit BodyReader(detail::BodySource& source) noexcept : source_(source) {}
   BodyReader(const BodyReader&) = delete;
@@ -32,17 +33,30 @@ class BodyReader {
 
  private:
   friend class Request;
+  friend struct detail::RequestAccess;
+
+  Result<std::string_view> next(const Context& ctx) override;
+  bool finished() const noexcept override { return unread_.empty() && source_.finished(); }
 
   detail::BodySource& source_;
   std::string_view unread_;  // of the source's last piece
 };
 
+/// What became of a response.
+struct Delivery {
+  /// That of the response; or `status_hung_up`, if the caller's leaving made it fail or cut it short.
+  int status = 0;
+  /// Of the body.
+  std::uint64_t bytes = 0;
+  bool complete = true;
+};
+
 /// A request that the server has received. It and its views are valid until the response has been sent.
-/// One goroutine at a time may use it.
+/// One goroutine at a time may use it, but any may call `context`.
 class Request {
  public:
   /// For the library's protocols.
-  Request(const detail::RequestHead& head, detail::BodySource& body, const net::Address& remote, Context ctx) noexcept;
+  Request(const detail::RequestHead& head, detail::BodySource& body, detail::Caller& caller) noexcept;
   Request(const Request&) = delete;
   Request& operator=(const Request&) = delete;
   ~Request() = default;
@@ -66,16 +80,28 @@ class Request {
 
   [[nodiscard]] const Headers& headers() const noexcept { return headers_; }
   [[nodiscard]] Headers& headers() noexcept { return headers_; }
-  [[nodiscard]] const net::Address& remote_address() const noexcept { return remote_; }
+  [[nodiscard]] const net::Address& remote_address() const noexcept { return caller_.address(); }
+  /// Nothing on a plain connection.
+  [[nodiscard]] std::optional<net::TlsInfo> tls() const { return caller_.tls(); }
+
+  /// Unquoted and percent-decoded, from every Cookie header.
+  [[nodiscard]] const Query& cookies() const;
+  [[nodiscard]] std::optional<std::string_view> cookie(std::string_view name) const { return cookies().get(name); }
 
   /// The whole body, less what `body_reader()` has taken. The first call parks until it has come, or `context()` ends.
   /// A handler that returns the error answers with the right status: 400, 408, or 413 past `max_body`.
   [[nodiscard]] Result<std::string_view> body();
+  /// After `body()`, it gives those bytes again.
   [[nodiscard]] BodyReader& body_reader() noexcept { return reader_; }
 
-  [[nodiscard]] Context context() const noexcept { return ctx_; }
+  /// It has the server's values. It ends when the caller hangs up, when the time in the caller's `timeout_header` has
+  /// passed, or when the server's drain runs out. A hang-up is watched for from the handler's first park or yield.
+  [[nodiscard]] Context context() const;
   /// For middleware: the Context that later handlers get.
   void set_context(Context ctx) noexcept { ctx_ = std::move(ctx); }
+
+  /// Has `fn` called when the response has ended, streamed or not, complete or not. The last to be added runs first.
+  void on_finish(std::move_only_function<void(const Delivery&)> fn) { on_finish_.push_front(std::move(fn)); }
 
  private:
   friend struct detail::RequestAccess;
@@ -88,15 +114,17 @@ class Request {
   std::string_view decode(std::string_view raw) const;
 
   const detail::RequestHead& head_;
-  const net::Address& remote_;
-  Context ctx_;
+  detail::Caller& caller_;
+  std::optional<Context> ctx_;  // once middleware has set one
   Headers headers_;
   std::string_view route_;
   BodyReader reader_;
   std::string gathered_;  // the body, if it came in more than one piece
   std::optional<std::string_view> body_;
   mutable std::optional<Query> query_;
+  mutable std::optional<Query> cookies_;
   mutable std::forward_list<Decoded> decoded_;
+  std::forward_list<std::move_only_function<void(const Delivery&)>> on_finish_;
 };
 
 }  // namespace dunlin::http

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dunlin/core/context.hpp>
+#include <dunlin/core/file.hpp>
 #include <dunlin/core/result.hpp>
 #include <dunlin/http/headers.hpp>
 
@@ -11,12 +12,16 @@
 
 namespace dunlin::http {
 
-/// Where a streamed response's body goes. One goroutine at a time may use it.
+/// Where a streamed body goes. One goroutine at a time may use it.
 class BodyWriter {
  public:
-  /// Sends `bytes` now. It parks while the client is slow, and fails when the context ends or the client has gone.
-  /// After a failure the response is aborted, whatever the stream returns.
+  /// Sends `bytes` now. It parks while the peer is slow, and fails when the context ends or the peer has gone; a
+  /// caller that has only half-closed is still written to. After a failure the body is aborted, whatever the stream returns.
   [[nodiscard]] virtual Result<> write(const Context& ctx, std::string_view bytes) = 0;
+
+  /// The same for a range of a file: without a copy, where that is possible and cannot wait for the disk.
+  [[nodiscard]] virtual Result<> write_file(const Context& ctx, const file::File& file, std::uint64_t offset,
+                                            std::uint64_t size);
 
  protected:
   ~BodyWriter() = default;
@@ -33,6 +38,9 @@ struct Response {
   /// If set, it writes the body. See `stream`.
   Stream stream = {};
 };
+
+/// Logged for a request whose caller hung up before it was answered. It is nginx's number, and no standard's.
+inline constexpr int status_hung_up = 499;
 
 /// The standard phrase for a status, such as "Not Found"; empty if it has none.
 [[nodiscard]] std::string_view reason_phrase(int status) noexcept;
@@ -63,10 +71,15 @@ template <class Text>
   return detail::text_response(std::string(std::forward<Text>(body)), status);
 }
 
+/// Sends the client to `location`, in which whatever a URL cannot hold is percent-encoded.
+/// Panics unless `status` is 301, 302, 303, 307 or 308.
+[[nodiscard]] Response redirect(std::string_view location, int status = 302);
+
 /// A response whose body `write` produces, piece by piece. It is chunked, unless a Content-Length header is set.
 ///
 /// `write` runs after the handler and the middleware have returned, so it must own what it captures. Its Context
-/// ends when the server's drain runs out. If it fails or throws, the response is aborted, never ended as if complete.
+/// has the request's values, and ends when the caller hangs up or the server's drain runs out.
+/// If it fails or throws, the response is aborted, never ended as if complete.
 [[nodiscard]] inline Response stream(Stream write, int status = 200) {
   return {.status = status, .stream = std::move(write)};
 }

@@ -38,6 +38,10 @@ concept Handler = detail::ReturnsResponse<std::decay_t<F>, Request&>;
 template <class F>
 concept Middleware = detail::ReturnsResponse<std::decay_t<F>, Request&, Next>;
 
+/// The types of the library's own handlers and middleware.
+using HandlerFunction = std::function<Result<Response>(Request&)>;
+using MiddlewareFunction = std::function<Response(Request&, Next)>;
+
 /// Chooses a handler by method and path. It is itself a Handler. Set it up first, and then serve it.
 ///
 /// In a pattern, `{name}` is one segment that is not empty, and a final `{name...}` is all that follows the slash.

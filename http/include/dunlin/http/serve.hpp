@@ -30,6 +30,18 @@ struct ServeOptions {
   std::size_t max_header = std::size_t{32} << 10;
   /// A request's body, however it is read. 413.
   std::size_t max_body = std::size_t{8} << 20;
+  /// If set, the server speaks HTTPS.
+  std::optional<net::TlsServer> tls = {};
+  /// Past this many, new connections wait in the backlog. Zero means as many as the file limit allows.
+  std::size_t max_connections = 0;
+  /// How long to go on serving as usual after the server's Context has ended, so that a load balancer can see
+  /// `readiness` fail first.
+  Duration drain_delay = 0s;
+  /// TCP cannot tell a caller that has closed from one that has only finished sending, so both end a request's
+  /// Context. Without this, only a reset does.
+  bool cancel_on_half_close = true;
+  /// Counts connections and requests in `metrics::registry()`.
+  bool metrics = true;
 };
 
 }  // namespace dunlin::http

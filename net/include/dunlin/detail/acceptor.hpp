@@ -2,12 +2,14 @@
 #pragma once
 
 #include <dunlin/core/context.hpp>
+#include <dunlin/core/semaphore.hpp>
 #include <dunlin/core/wait_group.hpp>
 #include <dunlin/detail/function_ref.hpp>
 #include <dunlin/net/listener.hpp>
 
 #include <array>
 #include <cstddef>
+#include <optional>
 
 namespace dunlin::detail {
 
@@ -26,7 +28,9 @@ class Acceptor {
     Seat(Seat&& other) noexcept : acceptor_(std::exchange(other.acceptor_, nullptr)), shard_(other.shard_) {}
     Seat& operator=(Seat&&) = delete;
     ~Seat() {
-      if (acceptor_ != nullptr) acceptor_->seated_.done();
+      if (acceptor_ == nullptr) return;
+      if (acceptor_->vacancies_) acceptor_->vacancies_->release();
+      acceptor_->seated_.done();
     }
 
     [[nodiscard]] const Shard& shard() const noexcept { return *shard_; }
@@ -38,20 +42,29 @@ class Acceptor {
 
   using Start = FunctionRef<void(net::Conn, Seat)>;
 
-  explicit Acceptor(const Context& ctx);
+  struct Limits {
+    std::size_t max_connections;
+    Duration drain_delay;
+    Duration drain_timeout;
+  };
+
+  Acceptor(const Context& ctx, const Limits& limits);
 
   /// Passes each connection to `start`, which must not park, until the context ends. Then closes the listener, and
   /// waits for the Seats to go. Returns `Errc::deadline_exceeded` if it had to end the handlers' contexts for that.
-  [[nodiscard]] Result<> run(net::Listener listener, Duration drain_timeout, Start start);
+  [[nodiscard]] Result<> run(net::Listener listener, Start start);
 
   /// The shard that the caller's P has to itself.
   [[nodiscard]] const Shard& local_shard() const noexcept;
 
  private:
-  Result<> accept_until_done(net::Listener& listener, Start start);
+  Result<> accept_until_done(const Context& ctx, net::Listener& listener, Start start);
+  Result<net::Conn> accept_for_vacancy(const Context& ctx, net::Listener& listener);
   void seat(net::Conn conn, Start start);
 
   Context ctx_;
+  const Limits limits_;
+  std::optional<Semaphore> vacancies_;  // if there is a cap
   CancelContext handlers_;
   CancelContext drain_;
   std::array<Shard, 64> shards_;

@@ -5,8 +5,10 @@
 #include <dunlin/detail/function_ref.hpp>
 #include <dunlin/net/conn.hpp>
 #include <dunlin/net/listener.hpp>
+#include <dunlin/net/tls.hpp>
 
 #include <concepts>
+#include <optional>
 #include <source_location>
 #include <string_view>
 #include <type_traits>
@@ -24,6 +26,12 @@ using dunlin::draining;
 struct ServeOptions {
   /// How long handlers may go on after the server's Context has ended, before their own Contexts end.
   Duration drain_timeout = 30s;
+  /// If set, the handler gets each connection after its handshake. One that fails is only counted.
+  std::optional<TlsServer> tls = {};
+  /// Past this many, new connections wait in the backlog. Zero means as many as the file limit allows.
+  std::size_t max_connections = 0;
+  /// How long to go on accepting after the server's Context has ended, so that a load balancer can notice first.
+  Duration drain_delay = 0s;
 };
 
 }  // namespace net

@@ -1,0 +1,23 @@
+// What a file server needs beyond the public calls.
+#pragma once
+
+#include <dunlin/core/file.hpp>
+#include <dunlin/detail/socket.hpp>
+
+namespace dunlin::detail {
+
+struct FoundFile {
+  file::File file;
+  file::Info info;
+};
+
+/// Opens `relative` for reading, as the kernel finds it under `root`. If ".." or a symbolic link leads out of `root`,
+/// even for a moment, it fails with `std::errc::cross_device_link`.
+[[nodiscard]] Result<FoundFile> open_beneath(const Context& ctx, const file::Path& root, const std::string& relative);
+
+/// Sends a range of a file without copying it, for as long as its pages are known to be in memory.
+/// Returns how many bytes that was, which may be none. `patience` bounds each wait for room.
+[[nodiscard]] Result<std::size_t> send_resident(const Context& ctx, Socket& socket, const file::File& file,
+                                                std::uint64_t offset, std::size_t size, Duration patience);
+
+}  // namespace dunlin::detail

@@ -1,0 +1,65 @@
+// A Context that ends when a socket's peer hangs up, at no cost to those who never wait on it.
+#pragma once
+
+#include <dunlin/core/context.hpp>
+#include <dunlin/detail/socket.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+namespace dunlin::detail {
+
+class ReadyList;
+class RuntimeCall;
+class Scheduler;
+
+/// How far a peer has gone. TCP cannot tell a peer that has closed from one that has only finished sending.
+enum class Hangup : std::uint8_t { none, finished, reset };
+
+/// Nothing is allocated until `context` is called, and the kernel is asked only once `start` has been called too.
+/// A socket has one at a time, and outlives it.
+class HangupWatch {
+ public:
+  /// The cause of a Context that ended this way.
+  static constexpr std::errc cause = std::errc::connection_aborted;
+
+  HangupWatch(Socket& socket, const Context& parent, Hangup least) noexcept
+      : descriptor_(*socket.descriptor_), parent_(parent), least_(least) {}
+  HangupWatch(const HangupWatch&) = delete;
+  HangupWatch& operator=(const HangupWatch&) = delete;
+  ~HangupWatch() {
+    if (made()) stop();
+  }
+
+  /// A child of `parent`. Any thread may call it.
+  [[nodiscard]] const Context& context();
+
+  /// For a BeforePark.
+  void start() noexcept;
+
+  [[nodiscard]] bool fired() const noexcept { return made() && ended_by_hangup(*ctx_); }
+
+  /// `ctx`, as it would be if the peer had stayed: for I/O on the socket itself, which finds out for itself whether the
+  /// peer is gone, and which must go on if it has only finished sending.
+  [[nodiscard]] Context ignoring_hangup(const Context& ctx) const noexcept;
+
+  /// For the netpoller, with the Descriptor locked.
+  void notify(ReadyList& woken) noexcept;
+
+ private:
+  static bool ended_by_hangup(const Context& ctx) noexcept;
+
+  [[nodiscard]] bool made() const noexcept { return made_.load(std::memory_order_acquire); }
+  void subscribe(const RuntimeCall& call, ReadyList& woken) noexcept;
+  void stop() noexcept;
+
+  Descriptor& descriptor_;
+  const Context& parent_;
+  const Hangup least_;
+  std::atomic<bool> made_{false};     // set once, under the Descriptor's lock, after ctx_
+  std::optional<CancelContext> ctx_;  // constant once made_
+  Scheduler* scheduler_ = nullptr;    // the Descriptor's lock; null until it has started
+};
+
+}  // namespace dunlin::detail

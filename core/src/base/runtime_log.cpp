@@ -1,0 +1,78 @@
+#include "base/runtime_log.hpp"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <mutex>
+#include <thread>
+
+#include "base/signals.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+struct Letter {
+  enum State : std::uint8_t { free, being_written, posted };
+
+  std::atomic<State> state{free};
+  std::size_t size = 0;
+  std::array<char, longest_runtime_message> text{};
+};
+
+// These messages are rate-limited, so only a sink that is stuck leaves no letter free.
+constinit std::array<Letter, 16> letters;
+sem_t letters_posted;
+constinit std::atomic<void (*)(const LogEntry&) noexcept> relay_target{nullptr};
+
+void deliver_letters() {
+  pthread_setname_np(pthread_self(), "dunlin-log");
+  for (;;) {
+    sem_wait(&letters_posted);
+    for (Letter& letter : letters) {
+      if (letter.state.load(std::memory_order_acquire) != Letter::posted) continue;
+      const auto deliver = relay_target.load();
+      (deliver != nullptr ? deliver : write_to_stderr)({.text = {letter.text.data(), letter.size}});
+      letter.state.store(Letter::free, std::memory_order_release);
+    }
+  }
+}
+
+}  // namespace
+
+void write_to_stderr(const LogEntry& entry) noexcept {
+  const auto piece = [](std::string_view bytes) { return iovec{const_cast<char*>(bytes.data()), bytes.size()}; };
+  const std::array pieces = {piece(entry.kind == LogEntry::Kind::message ? "dunlin: " : ""), piece(entry.text),
+                             piece("\n")};
+  // If stderr is gone there is nowhere to say so; and a log collector that has died must not take the server with it.
+  const QuietWrites quiet;
+  [[maybe_unused]] const ssize_t written = writev(STDERR_FILENO, pieces.data(), pieces.size());
+}
+
+void relay_message(std::string_view text) noexcept {
+  if (relay_target.load() != nullptr) {
+    for (Letter& letter : letters) {
+      Letter::State expected = Letter::free;
+      if (!letter.state.compare_exchange_strong(expected, Letter::being_written, std::memory_order_acquire)) continue;
+      letter.size = text.copy(letter.text.data(), letter.text.size());
+      letter.state.store(Letter::posted, std::memory_order_release);
+      sem_post(&letters_posted);
+      return;
+    }
+  }
+  write_to_stderr({.text = text});
+}
+
+void use_relay(void (*deliver)(const LogEntry&) noexcept) {
+  static std::once_flag started;
+  if (deliver != nullptr) {
+    std::call_once(started, [] {
+      sem_init(&letters_posted, 0, 0);
+      std::thread(deliver_letters).detach();
+    });
+  }
+  relay_target.store(deliver);
+}
+
+}  // namespace dunlin::detail

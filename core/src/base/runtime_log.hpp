@@ -1,0 +1,35 @@
+// Logging from where user code cannot run: inside the scheduler, on the monitor's thread, in a signal handler.
+#pragma once
+
+#include <dunlin/detail/log.hpp>
+
+#include <array>
+
+namespace dunlin::detail {
+
+inline constexpr std::size_t longest_runtime_message = 512;
+
+/// In one system call. A message gets the prefix "dunlin: ".
+void write_to_stderr(const LogEntry& entry) noexcept;
+
+/// Neither allocates nor waits. If there is a sink, a thread takes the message to it.
+void relay_message(std::string_view text) noexcept;
+
+/// Starts that thread, if this is the first time; or sends messages straight to stderr again.
+void use_relay(void (*deliver)(const LogEntry&) noexcept);
+
+enum class Severity : bool { survivable, fatal };
+
+template <Severity severity = Severity::survivable, class... Args>
+void log_from_runtime(fmt::format_string<Args...> format, Args&&... args) noexcept {
+  std::array<char, longest_runtime_message> line;
+  const std::string_view text(line.data(),
+                              fmt::format_to_n(line.data(), line.size(), format, std::forward<Args>(args)...).out);
+  if constexpr (severity == Severity::fatal) {
+    write_to_stderr({.text = text});
+  } else {
+    relay_message(text);
+  }
+}
+
+}  // namespace dunlin::detail

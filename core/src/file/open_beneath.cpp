@@ -1,0 +1,66 @@
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+
+#include <dunlin/detail/file_serving.hpp>
+
+#include "file/disk_call.hpp"
+#include "file/open_file.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+// Without O_NONBLOCK, a FIFO would wait for a writer.
+constexpr int serving_flags = O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+
+/// A rename or a mount anywhere in the system makes the kernel give up on a ".." that it cannot vouch for.
+constexpr int most_open_attempts = 8;
+
+Result<UniqueFd> open_at(int folder, const std::string& path, std::uint64_t flags, std::uint64_t resolve) {
+  open_how how{.flags = flags, .mode = 0, .resolve = resolve};
+  const auto call = [&] { return syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how); };
+  return UniqueFd(static_cast<int>(DUNLIN_TRY(system_call(call))));
+}
+
+Result<FoundFile> describe_opened(Result<UniqueFd> fd, const std::string& path) {
+  if (!fd) return fail(fd.error());
+  struct stat status{};
+  DUNLIN_TRY(system_call([&] { return fstat(fd->get(), &status); }));
+  return FoundFile{OpenFile::to_file(std::make_shared<OpenFile>(*std::move(fd), path, serving_flags, true)),
+                   to_info(status)};
+}
+
+/// The root is looked up each time, so a deployment may swap it by a rename or a link.
+Result<UniqueFd> walk_beneath(const file::Path& root, const std::string& relative, std::uint64_t cached) {
+  const UniqueFd folder = DUNLIN_TRY(open_at(AT_FDCWD, root.native(), O_PATH | O_DIRECTORY | O_CLOEXEC, cached));
+  return open_at(folder.get(), relative, serving_flags, RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS | cached);
+}
+
+Result<UniqueFd> open_cached(const file::Path& root, const std::string& relative, const std::string& joined) {
+  // With no ".." and no link, a path cannot leave the root, and one call is enough.
+  if (!relative.contains("..")) {
+    Result<UniqueFd> fd = open_at(AT_FDCWD, joined, serving_flags, RESOLVE_NO_SYMLINKS | RESOLVE_CACHED);
+    if (fd || fd.error() != std::errc::too_many_symbolic_link_levels) return fd;
+  }
+  return walk_beneath(root, relative, RESOLVE_CACHED);
+}
+
+}  // namespace
+
+Result<FoundFile> open_beneath(const Context& ctx, const file::Path& root, const std::string& relative) {
+  const std::string joined = root.native() + '/' + relative;
+  if (!ctx.done() && !joined.contains('\0')) {
+    Result<UniqueFd> fd = open_cached(root, relative, joined);
+    if (fd) return describe_opened(std::move(fd), joined);
+    if (fd.error() == std::errc::no_such_file_or_directory) return file_error("open", joined, fd.error());
+  }
+  return disk_call(ctx, "open", joined, [root, relative, joined] {
+    for (int attempt = 1;; ++attempt) {
+      Result<UniqueFd> fd = walk_beneath(root, relative, 0);
+      if (fd || fd.error() != std::errc::resource_unavailable_try_again || attempt == most_open_attempts) {
+        return describe_opened(std::move(fd), joined);
+      }
+    }
+  });
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,136 @@
+#include <dunlin/core/mutex.hpp>
+#include <dunlin/detail/log.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <mutex>
+#include <stdexcept>
+
+#include "metrics/family.hpp"
+
+namespace dunlin {
+namespace detail {
+namespace {
+
+using MetricType = MetricShape::Type;
+
+[[noreturn]] void refuse_metric(std::string_view name, std::string_view why) {
+  throw std::invalid_argument(printable(fmt::format("the metric \"{}\": {}", name, why)));
+}
+
+bool is_metric_name(std::string_view name) {
+  constexpr std::string_view allowed = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_";
+  return !name.empty() && name.find_first_not_of(allowed) == std::string_view::npos && name.front() > '9' &&
+         !name.starts_with("__");
+}
+
+void check_shape(std::string_view name, const MetricShape& shape) {
+  if (!is_metric_name(name)) refuse_metric(name, "a name is a letter, and then letters, digits and underscores");
+  for (const std::string& label : shape.labels) {
+    const bool reserved = label == "le" && shape.type == MetricType::histogram;
+    if (!is_metric_name(label) || reserved || std::ranges::count(shape.labels, label) != 1) {
+      refuse_metric(name, fmt::format("\"{}\" cannot be one of its labels", label));
+    }
+  }
+  if (!std::ranges::all_of(shape.buckets, [](double bound) { return std::isfinite(bound); }) ||
+      std::ranges::adjacent_find(shape.buckets, std::greater_equal()) != shape.buckets.end()) {
+    refuse_metric(name, "its buckets must be finite, and rise");
+  }
+}
+
+}  // namespace
+
+struct MetricRegistry {
+  std::shared_ptr<MetricFamily> add(std::string_view name, std::string_view help, MetricShape shape,
+                                    std::function<double()> read = {}) {
+    check_shape(name, shape);
+    const std::scoped_lock lock(mutex);
+    if (const auto found = families.find(name); found != families.end()) {
+      if (found->second->shape != shape || found->second->read || read) refuse_metric(name, "another has that name");
+      return found->second;
+    }
+    for (const std::string suffix : {"_bucket", "_sum", "_count"}) {
+      const auto owner = families.find(name.substr(0, name.size() - suffix.size()));
+      if ((name.ends_with(suffix) && owner != families.end() && owner->second->shape.type == MetricType::histogram) ||
+          (shape.type == MetricType::histogram && families.contains(std::string(name) + suffix))) {
+        refuse_metric(name, fmt::format("a histogram's {} would have the name of another metric", suffix));
+      }
+    }
+    auto family = std::make_shared<MetricFamily>(name, help, std::move(shape), std::move(read));
+    families.emplace(family->name, family);
+    return family;
+  }
+
+  Mutex mutex;
+  std::map<std::string_view, std::shared_ptr<MetricFamily>> families;  // mutex
+};
+
+}  // namespace detail
+
+namespace metrics {
+
+using detail::MetricType;
+
+void Counter::add(double amount, Labels labels) const {
+  if (!(amount >= 0)) detail::refuse_metric(family_->name, fmt::format("a counter cannot grow by {}", amount));
+  family_->series(labels).add(0, amount);
+}
+
+double Counter::value(Labels labels) const {
+  return family_->value(labels);
+}
+
+void Gauge::add(double amount, Labels labels) const {
+  family_->series(labels).add(0, amount);
+}
+
+void Gauge::set(double level, Labels labels) const {
+  family_->series(labels).set(0, level);
+}
+
+double Gauge::value(Labels labels) const {
+  return family_->value(labels);
+}
+
+void Histogram::observe(double value, Labels labels) const {
+  const std::vector<double>& bounds = family_->shape.buckets;
+  detail::Series& series = family_->series(labels);
+  const auto bucket = std::ranges::find_if(bounds, [value](double bound) { return value <= bound; });
+  series.add(static_cast<std::size_t>(bucket - bounds.begin()), 1);
+  series.add(bounds.size() + 1, value);
+}
+
+Registry::Registry() : state_(std::make_shared<detail::MetricRegistry>()) {}
+
+Counter Registry::counter(std::string_view name, std::string_view help, const MetricOptions& options) {
+  return Counter(state_->add(name, help, {MetricType::counter, options.labels}));
+}
+
+Gauge Registry::gauge(std::string_view name, std::string_view help, const MetricOptions& options) {
+  return Gauge(state_->add(name, help, {MetricType::gauge, options.labels}));
+}
+
+Histogram Registry::histogram(std::string_view name, std::string_view help, const HistogramOptions& options) {
+  return Histogram(state_->add(name, help, {MetricType::histogram, options.labels, options.buckets}));
+}
+
+void Registry::counter_function(std::string_view name, std::string_view help, std::function<double()> read) {
+  state_->add(name, help, {MetricType::counter}, std::move(read));
+}
+
+void Registry::gauge_function(std::string_view name, std::string_view help, std::function<double()> read) {
+  state_->add(name, help, {MetricType::gauge}, std::move(read));
+}
+
+std::string Registry::text() const {
+  std::unique_lock lock(state_->mutex);
+  const auto families = state_->families;  // a copy, so that a user's function may use the registry
+  lock.unlock();
+  std::string out;
+  for (const auto& [name, family] : families) detail::write_family(out, *family);
+  return out;
+}
+
+}  // namespace metrics
+}  // namespace dunlin

@@ -1,0 +1,49 @@
+// A gateway: each request fans out to all the back ends at once, under one deadline.
+//
+// When the deadline passes, the caller hangs up or one back end fails, the other calls end, and so do the Contexts of
+// the handlers that were serving them.
+
+#include <dunlin/http.hpp>
+#include <dunlin/http/json.hpp>
+
+#include <cstdio>
+
+using namespace dunlin;
+
+namespace {
+
+Result<http::Response> fan_out(http::Request& req, const http::Client& client, std::span<char*> back_ends) {
+  std::vector<std::string> answers(back_ends.size());
+  ErrGroup calls(req.context());
+  for (std::size_t i = 0; i < back_ends.size(); ++i) {
+    calls.go([&, i](const Context& ctx) -> Result<> {
+      Result<http::Reply> reply = client.get(ctx, fmt::format("{}{}", back_ends[i], req.target()));
+      DUNLIN_TRY(ctx.check());  // the deadline becomes a 504, and a hang-up is logged as 499
+      if (!reply || reply->status != 200) return http::fail(502, fmt::format("back end {} failed", i + 1));
+      answers[i] = std::move(reply->body);
+      return {};
+    });
+  }
+  DUNLIN_TRY(calls.wait());
+  return http::json(answers);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::span<char*> arguments(argv, static_cast<std::size_t>(argc));
+  if (arguments.size() < 3) {
+    fmt::print(stderr, "usage: example-gateway ADDRESS BACK_END_URL...\n");
+    return 2;
+  }
+  return run([&](const Context& ctx) -> Result<> {
+    const http::Client client;
+    http::Router app;
+    app.use(http::access_log()).use(http::timeout(2s));
+    app.get("/{path...}", [&](http::Request& req) { return fan_out(req, client, arguments.subspan(2)); });
+
+    net::Listener listener = DUNLIN_TRY(net::listen(ctx, arguments[1]));
+    fmt::print(stderr, "listening on http://{}\n", listener.address());
+    return http::serve(ctx, std::move(listener), app);
+  });
+}

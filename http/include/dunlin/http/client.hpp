@@ -1,0 +1,116 @@
+// An HTTP/1.1 client, for http and https.
+#pragma once
+
+#include <dunlin/http/headers.hpp>
+#include <dunlin/http/response.hpp>
+#include <dunlin/net/tls.hpp>
+
+#include <memory>
+#include <span>
+#include <string>
+
+namespace dunlin::detail {
+class ConnectionPool;
+struct ReplyStream;
+}  // namespace dunlin::detail
+
+namespace dunlin::http {
+
+/// Every limit is on. `Duration::max()` lifts a timeout. The timeouts bound silence; a Context bounds the whole call.
+struct ClientOptions {
+  net::TlsClient tls = {};
+  Duration dial_timeout = 10s;
+  /// From the end of the request to the end of the reply's headers.
+  Duration header_timeout = 60s;
+  /// For each read of a reply's body, and for each 256 KiB of a request's.
+  Duration body_timeout = 60s;
+  /// A connection that has been idle for longer is closed when the client is next used.
+  Duration idle_timeout = 90s;
+  /// To one scheme, host and port. Further requests wait their turn.
+  std::size_t max_connections_per_host = 256;
+  /// To all hosts together.
+  std::size_t max_idle = 256;
+  std::size_t max_header = std::size_t{64} << 10;
+  /// For a body that is read whole, after gzip has been undone. `Errc::too_large`.
+  std::size_t max_body = std::size_t{8} << 20;
+  /// More is an error. With zero, a redirect is returned like any other reply.
+  std::size_t max_redirects = 10;
+  /// Asks for gzip and undoes it, unless the request has an Accept-Encoding or a Range of its own.
+  bool gzip = true;
+  /// Tells the server how long the Context has left, in `timeout_header`.
+  bool send_deadline = true;
+};
+
+struct ClientRequest {
+  std::string method = "GET";
+  /// Spaces and other bytes that a URL cannot hold are percent-encoded. "user:password@" becomes Basic authorization.
+  std::string url = {};
+  Headers headers = {};
+  std::string body = {};
+  /// If set, it writes the body: chunked, unless a Content-Length header is set. It runs in a goroutine of its own,
+  /// until the reply has been read or dropped, which ends its Context and waits for it. If it fails, so does the call.
+  Stream stream = {};
+};
+
+/// A reply's body, as a stream. It is move-only, and may outlive its Client. Reading it to the end frees the
+/// connection for another request; dropping it sooner closes that.
+class ReplyBody {
+ public:
+  ReplyBody(ReplyBody&& other) noexcept;
+  ReplyBody& operator=(ReplyBody&& other) noexcept;
+  ~ReplyBody();
+
+  /// At least one byte, or `Errc::eof` at the end. A body that was cut short gives another error.
+  /// A read whose context ended loses nothing.
+  [[nodiscard]] Result<std::size_t> read(const Context& ctx, std::span<char> buffer);
+
+  /// All that is left, up to `max_body`.
+  [[nodiscard]] Result<std::string> read_all(const Context& ctx);
+
+ private:
+  friend class Client;
+  explicit ReplyBody(std::unique_ptr<detail::ReplyStream> stream) noexcept;
+
+  std::unique_ptr<detail::ReplyStream> stream_;
+};
+
+template <class Body>
+struct BasicReply {
+  int status = 0;
+  Headers headers;
+  Body body;
+  /// The last one, after redirects.
+  std::string url;
+};
+
+using Reply = BasicReply<std::string>;
+using StreamingReply = BasicReply<ReplyBody>;
+
+/// A pool of keep-alive connections. It is a handle: copies share the pool, and any goroutine may use it.
+///
+/// Its calls park, and fail with the context's error when that ends. Any status is a reply, and not an error.
+/// A request is sent again only if it is idempotent, has no stream, and met a pooled connection that was already dead.
+/// A redirect to another origin drops Authorization, Proxy-Authorization and Cookie.
+class Client {
+ public:
+  /// Panics if `max_connections_per_host` is zero.
+  explicit Client(const ClientOptions& options);
+  Client() : Client(ClientOptions()) {}
+
+  [[nodiscard]] Result<Reply> get(const Context& ctx, std::string_view url) const;
+  [[nodiscard]] Result<Reply> post(const Context& ctx, std::string_view url, std::string_view content_type,
+                                   std::string body) const;
+
+  /// Any request, and the whole of its reply.
+  [[nodiscard]] Result<Reply> fetch(const Context& ctx, ClientRequest request) const;
+
+  /// Returns once the headers are in. `ctx` has no more say after that.
+  [[nodiscard]] Result<StreamingReply> send(const Context& ctx, ClientRequest request) const;
+
+  void close_idle() const;
+
+ private:
+  std::shared_ptr<detail::ConnectionPool> pool_;
+};
+
+}  // namespace dunlin::http

@@ -1,0 +1,111 @@
+#include <dunlin/detail/log.hpp>
+#include <dunlin/http/client.hpp>
+
+#include "client/reply_stream.hpp"
+#include "message/syntax.hpp"
+
+namespace dunlin::http {
+namespace {
+
+using detail::Call;
+using detail::Url;
+
+/// The query is left out, since it may hold secrets.
+std::string subject_of(const ClientRequest& request, const Url& url) {
+  return fmt::format("{} {}{}", detail::printable(request.method), url.origin(), url.target.substr(0, url.target.find('?')));
+}
+
+bool becomes_get(int status, std::string_view method) noexcept {
+  return status == 303 ? method != "HEAD" : status <= 302 && method == "POST";
+}
+
+/// Where to go next, if anywhere. A stream cannot be sent twice.
+std::optional<std::string> redirect_of(const detail::ResponseHead& head, const ClientRequest& request) {
+  const bool redirects = (head.status >= 301 && head.status <= 303) || head.status == 307 || head.status == 308;
+  if (!redirects || (request.stream && !becomes_get(head.status, request.method))) return std::nullopt;
+  return std::optional<std::string>(head.headers.get("Location"));
+}
+
+void adapt_to_redirect(ClientRequest& request, int status, bool same_origin) {
+  if (becomes_get(status, request.method)) {
+    request.method = "GET";
+    request.body.clear();
+    request.stream = nullptr;
+    for (const char* name : {"Content-Type", "Content-Encoding", "Content-Language", "Content-Length", "Expect"}) {
+      request.headers.remove(name);
+    }
+  }
+  if (same_origin) return;
+  for (const char* name : {"Authorization", "Proxy-Authorization", "Cookie", "Host"}) request.headers.remove(name);
+}
+
+/// Leaves in `url` where the reply came from.
+Result<std::unique_ptr<Call>> follow_redirects(const Context& ctx, const std::shared_ptr<detail::ConnectionPool>& pool,
+                                               Url& url, const std::shared_ptr<ClientRequest>& request) {
+  const std::size_t most = pool->options.max_redirects;
+  for (std::size_t followed = 0;; ++followed) {
+    if (!url.authorization.empty() && !request->headers.contains("Authorization")) {
+      request->headers.add("Authorization", url.authorization);
+    }
+    std::unique_ptr<Call> call = DUNLIN_TRY(Call::make(ctx, pool, url, request));
+    const int status = call->head.status;
+    const std::optional<std::string> location = redirect_of(call->head, *request);
+    if (!location || most == 0) return call;
+    if (followed == most) return dunlin::fail(std::errc::too_many_links, fmt::format("more than {} redirects", most));
+    call->discard(ctx);
+    call.reset();  // its upload uses the request
+    Result<Url> next = detail::resolve_url(url, *location);
+    if (!next) return dunlin::fail(next.error().wrap("its redirect"));
+    adapt_to_redirect(*request, status, next->origin() == url.origin());
+    url = *std::move(next);
+  }
+}
+
+}  // namespace
+
+Client::Client(const ClientOptions& options) : pool_(std::make_shared<detail::ConnectionPool>(options)) {}
+
+Result<Reply> Client::get(const Context& ctx, std::string_view url) const {
+  return fetch(ctx, {.url = std::string(url)});
+}
+
+Result<Reply> Client::post(const Context& ctx, std::string_view url, std::string_view content_type,
+                           std::string body) const {
+  return fetch(ctx, {"POST", std::string(url), {{"Content-Type", content_type}}, std::move(body)});
+}
+
+Result<Reply> Client::fetch(const Context& ctx, ClientRequest request) const {
+  StreamingReply reply = DUNLIN_TRY(send(ctx, std::move(request)));
+  std::string body = DUNLIN_TRY(reply.body.read_all(ctx));
+  return Reply{reply.status, std::move(reply.headers), std::move(body), std::move(reply.url)};
+}
+
+Result<StreamingReply> Client::send(const Context& ctx, ClientRequest request) const {
+  Url url = DUNLIN_TRY(detail::parse_url(request.url));
+  const bool asks_for_gzip = pool_->options.gzip && request.method != "HEAD" &&
+                             !request.headers.contains("Accept-Encoding") && !request.headers.contains("Range");
+  if (asks_for_gzip) request.headers.add("Accept-Encoding", "gzip");
+  if (!request.headers.contains("User-Agent")) request.headers.add("User-Agent", "dunlin");
+
+  const auto shared = std::make_shared<ClientRequest>(std::move(request));
+  Result<std::unique_ptr<Call>> call = follow_redirects(ctx, pool_, url, shared);
+  if (!call) {
+    // The message of a status is for this server's own caller.
+    const bool is_status = call.error().code().category() == status_category();
+    return dunlin::fail(is_status ? call.error() : call.error().wrap(subject_of(*shared, url)));
+  }
+
+  auto stream = std::make_unique<detail::ReplyStream>(*std::move(call), pool_->options.max_body, subject_of(*shared, url));
+  detail::ResponseHead head = std::move(stream->call->head);
+  if (asks_for_gzip && detail::equal_in_any_case(head.headers.get("Content-Encoding").value_or(""), "gzip")) {
+    stream->gzip.emplace();
+    head.headers.remove("Content-Encoding").remove("Content-Length");
+  }
+  return StreamingReply{head.status, std::move(head.headers), ReplyBody(std::move(stream)), url.text()};
+}
+
+void Client::close_idle() const {
+  pool_->close_idle();
+}
+
+}  // namespace dunlin::http

@@ -1,0 +1,54 @@
+#include <dunlin/http/form.hpp>
+#include <dunlin/http/response.hpp>
+
+#include "message/access.hpp"
+#include "message/media_type.hpp"
+
+namespace dunlin::http {
+namespace {
+
+constexpr std::size_t most_form_fields = MultipartOptions().max_parts;
+
+Result<Query> read_multipart_form(Request& request) {
+  const Context ctx = detail::RequestAccess::steady_context(request);
+  Multipart parts = DUNLIN_TRY(read_multipart(request));
+  Query fields;
+  while (std::optional<Part> part = DUNLIN_TRY(parts.next(ctx))) {
+    std::string value = DUNLIN_TRY(parts.read_all(ctx));
+    fields.add(std::move(part->name), std::move(value));
+  }
+  return fields;
+}
+
+}  // namespace
+
+Result<Query> read_form(Request& request) {
+  const std::string_view type = detail::without_parameters(request.headers().get("Content-Type").value_or(""));
+  if (detail::equal_in_any_case(type, "multipart/form-data")) return read_multipart_form(request);
+  if (!type.empty() && !detail::equal_in_any_case(type, "application/x-www-form-urlencoded")) {
+    return fail(415, "a form is application/x-www-form-urlencoded or multipart/form-data");
+  }
+  std::string_view body = DUNLIN_TRY(request.body());
+  if (std::cmp_greater_equal(std::ranges::count(body, '&'), most_form_fields)) {
+    return fail(413, fmt::format("the form has more than {} fields", most_form_fields));
+  }
+  // An encoder never writes these; an editor or `echo` does.
+  if (body.starts_with("\xEF\xBB\xBF")) body.remove_prefix(3);
+  while (body.ends_with('\n') || body.ends_with('\r')) body.remove_suffix(1);
+  return Query(body);
+}
+
+Result<Multipart> read_multipart(Request& request, const MultipartOptions& options) {
+  constexpr std::size_t longest_boundary = 200;  // the standard's 70 is not always kept to
+  std::string_view field = request.headers().get("Content-Type").value_or("");
+  const std::string boundary = detail::find_parameter(field, "boundary").value_or("");
+  if (!detail::equal_in_any_case(detail::take_until(field, '/'), "multipart")) {
+    return fail(415, "the Content-Type must be multipart/form-data");
+  }
+  if (boundary.empty() || boundary.size() > longest_boundary) {
+    return fail(400, fmt::format("the Content-Type needs a boundary of 1 to {} bytes", longest_boundary));
+  }
+  return Multipart(request.body_reader(), boundary, options);
+}
+
+}  // namespace dunlin::http

@@ -1,0 +1,50 @@
+// The gzip coding, on zlib.
+#pragma once
+
+#include <dunlin/core/result.hpp>
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+namespace dunlin::detail {
+
+class GzipEncoder {
+ public:
+  explicit GzipEncoder(int level);
+  GzipEncoder(const GzipEncoder&) = delete;
+  GzipEncoder& operator=(const GzipEncoder&) = delete;
+  ~GzipEncoder() { deflateEnd(&zlib_); }
+
+  /// Enough for the peer to decode all of `bytes`.
+  std::string encode(std::string_view bytes) { return run(bytes, Z_SYNC_FLUSH); }
+  /// The same, and the end of the stream.
+  std::string finish(std::string_view bytes) { return run(bytes, Z_FINISH); }
+
+ private:
+  std::string run(std::string_view bytes, int flush);
+
+  z_stream zlib_{};
+};
+
+class GzipDecoder {
+ public:
+  GzipDecoder();
+  GzipDecoder(const GzipDecoder&) = delete;
+  GzipDecoder& operator=(const GzipDecoder&) = delete;
+  ~GzipDecoder() { inflateEnd(&zlib_); }
+
+  /// Consumes some of `input`, and returns how much of `output` it filled. Zero means that it needs more input.
+  Result<std::size_t> decode(std::string_view& input, std::span<char> output);
+
+  /// Whether the input may end here.
+  [[nodiscard]] bool complete() const noexcept { return zlib_.total_in == 0; }
+
+ private:
+  z_stream zlib_{};
+};
+
+}  // namespace dunlin::detail

@@ -1,0 +1,58 @@
+#include <dunlin/detail/log.hpp>
+#include <dunlin/detail/utf8.hpp>
+#include <dunlin/http/json.hpp>
+
+#include <boost/json/parser.hpp>
+
+#include "message/access.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+/// Parsing, decoding and destroying each recurse, and together they take under 1 KiB of stack for a level.
+constexpr std::size_t deepest_json = 64;
+
+/// A key may be the client's own, and any length.
+constexpr std::size_t longest_quoted_key = 64;
+
+std::string spell(const JsonPath& path) {
+  const std::string outer = path.parent != nullptr ? spell(*path.parent) : "";
+  if (path.index) return fmt::format("{}[{}]", outer, *path.index);
+  return fmt::format("{}{}{}", outer, outer.empty() ? "" : ".", path.key.substr(0, longest_quoted_key));
+}
+
+std::unexpected<Error> bad_json(std::string why) {
+  return fail(std::errc::bad_message, std::move(why));
+}
+
+}  // namespace
+
+std::unexpected<Error> json_mismatch(const JsonPath* path, std::string_view complaint) {
+  if (path == nullptr) return bad_json(fmt::format("the JSON {}", complaint));
+  return bad_json(fmt::format("the field \"{}\" {}", scrub_utf8(printable(spell(*path))), complaint));
+}
+
+Result<boost::json::value> parse_json_text(std::string_view text) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  if (text.empty()) return bad_json("there is no JSON: the body is empty");
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) return bad_json("JSON must be UTF-8, not UTF-16");
+
+  boost::json::parse_options options;
+  options.max_depth = deepest_json;
+  boost::json::parser parser({}, options);
+  boost::system::error_code error;
+  const std::string_view parsed = text.substr(0, parser.write(text, error));
+  if (!error) return parser.release();
+  if (error == boost::json::error::too_deep) {
+    return bad_json(fmt::format("the JSON is nested more than {} deep", deepest_json));
+  }
+  return bad_json(fmt::format("the JSON is not valid at line {}, column {}: {}", std::ranges::count(parsed, '\n') + 1,
+                              parsed.size() - parsed.rfind('\n'), error.message()));
+}
+
+http::Response json_response(std::string body, int status) {
+  return {status, HeadersAccess::constant("Content-Type: application/json\r\n"), scrub_utf8(std::move(body))};
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <dunlin/detail/file_serving.hpp>
+#include <dunlin/http/request.hpp>
+#include <dunlin/http/response.hpp>
+
+namespace dunlin::detail {
+
+/// The answer to a GET or a HEAD of an open file: all of it, some ranges, or a 304, 412 or 416.
+Result<http::Response> respond_with_file(const Context& ctx, const http::Request& request, FoundFile found,
+                                         std::string_view content_type);
+
+}  // namespace dunlin::detail

@@ -1,0 +1,37 @@
+#include "message/media_type.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+/// `rest` starts after the opening quote. Some clients send a Windows path as it is, so a backslash escapes only what
+/// has to be escaped.
+std::string take_quoted(std::string_view& rest) {
+  std::string text;
+  for (; !rest.empty() && rest.front() != '"'; rest.remove_prefix(1)) {
+    if (rest.starts_with("\\\"") || rest.starts_with("\\\\")) rest.remove_prefix(1);
+    text += rest.front();
+  }
+  take_until(rest, ';');
+  return text;
+}
+
+}  // namespace
+
+std::optional<std::string> find_parameter(std::string_view field, std::string_view name) {
+  take_until(field, ';');
+  while (!field.empty()) {
+    const std::size_t end = field.find_first_of("=;");
+    if (end == std::string_view::npos) break;
+    const std::string_view key = trim(field.substr(0, end));
+    const bool has_value = field[end] == '=';
+    field = trim(field.substr(end + 1));
+    if (!has_value) continue;
+    const bool quoted = field.starts_with('"');
+    if (quoted) field.remove_prefix(1);
+    std::string value = quoted ? take_quoted(field) : std::string(trim(take_until(field, ';')));
+    if (equal_in_any_case(key, name)) return value;
+  }
+  return std::nullopt;
+}
+
+}  // namespace dunlin::detail

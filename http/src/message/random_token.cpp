@@ -1,0 +1,20 @@
+#include "message/random_token.hpp"
+
+#include <dunlin/detail/per_thread.hpp>
+
+#include <fmt/format.h>
+
+#include <random>
+
+namespace dunlin::detail {
+
+DUNLIN_PER_THREAD std::string random_token() {
+  thread_local const auto generator = [] {
+    std::random_device device;
+    std::seed_seq seed{device(), device(), device(), device()};
+    return std::make_unique<std::mt19937_64>(seed);
+  }();
+  return fmt::format("{:016x}{:016x}", (*generator)(), (*generator)());
+}
+
+}  // namespace dunlin::detail

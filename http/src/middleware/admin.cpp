@@ -1,0 +1,22 @@
+#include <dunlin/core/stats.hpp>
+#include <dunlin/http/admin.hpp>
+
+#include "server/metrics.hpp"
+
+namespace dunlin::http {
+
+Router admin(const metrics::Registry& registry) {
+  detail::ServerMetrics::get();  // so that they are there before the first request
+  Router routes;
+  routes.get("/metrics", [registry](Request& /*request*/) {
+    return Response{.headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, .body = registry.text()};
+  });
+  routes.get("/debug/goroutines", [](Request& /*request*/) { return text(dump_goroutines()); });
+  return routes;
+}
+
+HandlerFunction readiness(Context ctx) {
+  return [ctx = std::move(ctx)](Request& /*request*/) { return ctx.done() ? text("draining\n", 503) : text("ready\n"); };
+}
+
+}  // namespace dunlin::http

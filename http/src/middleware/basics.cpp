@@ -1,0 +1,64 @@
+// The middleware that needs only a few lines.
+#include <dunlin/core/semaphore.hpp>
+#include <dunlin/detail/hooks.hpp>
+#include <dunlin/http/middleware.hpp>
+
+#include <stdexcept>
+
+#include "message/failure.hpp"
+#include "message/random_token.hpp"
+#include "message/syntax.hpp"
+
+namespace dunlin::http {
+namespace {
+
+bool is_acceptable_id(std::string_view id) noexcept {
+  constexpr std::size_t longest = 128;
+  return !id.empty() && id.size() <= longest && std::ranges::all_of(id, [](char c) {
+    return detail::is_alphanumeric(c) || std::string_view("-_.:=+/").contains(c);
+  });
+}
+
+}  // namespace
+
+MiddlewareFunction timeout(Duration limit) {
+  if (limit <= 0s) throw std::invalid_argument("http::timeout must be above zero");
+  return [limit](Request& request, Next next) {
+    const Context outer = request.context();
+    request.set_context(outer.with_timeout(limit));
+    Response response = next(request);
+    // The middleware outside this one keeps its own time, and sees the values that were added.
+    request.set_context(detail::with_values_of(outer, request.context()));
+    return response;
+  };
+}
+
+MiddlewareFunction request_id() {
+  return [](Request& request, Next next) {
+    constexpr std::string_view name = "X-Request-Id";
+    std::string id(request.headers().get(name).value_or(""));
+    if (!is_acceptable_id(id)) {
+      id = detail::random_token();
+      request.headers().set(name, id);
+    }
+    request.set_context(request.context().with_value(request_id_key, id));
+    Response response = next(request);
+    response.headers.set(name, id);
+    return response;
+  };
+}
+
+MiddlewareFunction max_in_flight(std::size_t most) {
+  if (most == 0) throw std::invalid_argument("http::max_in_flight must be above zero");
+  return [places = std::make_shared<Semaphore>(most)](Request& request, Next next) {
+    if (!places->try_acquire()) {
+      Response refusal = detail::status_response(503, "the server is busy");
+      refusal.headers.add("Retry-After", "1");
+      return refusal;
+    }
+    request.on_finish([places](const Delivery& /*delivery*/) { places->release(); });
+    return next(request);
+  };
+}
+
+}  // namespace dunlin::http

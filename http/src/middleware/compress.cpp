@@ -1,0 +1,96 @@
+#include <dunlin/http/middleware.hpp>
+
+#include <stdexcept>
+
+#include "content/gzip.hpp"
+#include "message/media_type.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+bool accepts_gzip(const http::Headers& request) {
+  bool by_wildcard = false;
+  for (std::string_view list : request.all("Accept-Encoding")) {
+    while (!list.empty()) {
+      const std::string_view item = take_until(list, ',');
+      const bool wanted = find_parameter(item, "q").value_or("1").find_first_not_of("0.") != std::string::npos;
+      if (equal_in_any_case(without_parameters(item), "gzip")) return wanted;
+      if (without_parameters(item) == "*") by_wildcard = wanted;
+    }
+  }
+  return by_wildcard;
+}
+
+bool is_compressible_type(std::string_view field) {
+  const std::string type = in_lower_case(without_parameters(field));
+  if (type.starts_with("text/")) return type != "text/event-stream";  // a quarter of a megabyte for each idle listener
+  return type.ends_with("json") || type.ends_with("xml") || type.ends_with("/javascript") || type.ends_with("/yaml") ||
+         type.ends_with("/wasm");
+}
+
+bool is_worth_compressing(const http::Response& response, std::size_t min_size) {
+  const http::Headers& headers = response.headers;
+  const std::uint64_t size =
+      response.stream ? parse_decimal(headers.get("Content-Length").value_or("")).value_or(min_size) : response.body.size();
+  const auto forbids = [](std::string_view list) { return has_token(list, "no-transform"); };
+  return size >= min_size && response.status != 204 && response.status != 206 && response.status != 304 &&
+         is_compressible_type(headers.get("Content-Type").value_or("")) && !headers.contains("Content-Encoding") &&
+         std::ranges::none_of(headers.all("Cache-Control"), forbids);
+}
+
+/// It keeps the promises that the writer below can no longer check: a failure sticks, and a declared length holds.
+class GzipWriter final : public http::BodyWriter {
+ public:
+  GzipWriter(http::BodyWriter& out, int level) : out_(out), encoder_(level) {}
+
+  Result<> write(const Context& ctx, std::string_view bytes) override {
+    written_ += bytes.size();
+    return out_.write(ctx, bytes.empty() ? "" : encoder_.encode(bytes));
+  }
+
+  Result<> finish(const Context& ctx, std::optional<std::uint64_t> length) {
+    if (length && *length != written_) return fail(Errc::eof, "it is not as long as its Content-Length");
+    return out_.write(ctx, encoder_.finish({}));
+  }
+
+ private:
+  http::BodyWriter& out_;
+  GzipEncoder encoder_;
+  std::uint64_t written_ = 0;
+};
+
+void compress(http::Response& response, int level) {
+  http::Headers& headers = response.headers;
+  if (response.stream) {
+    const std::optional<std::uint64_t> length = parse_decimal(headers.get("Content-Length").value_or(""));
+    response.stream = [plain = std::move(response.stream), level, length](const Context& ctx,
+                                                                          http::BodyWriter& out) mutable -> Result<> {
+      GzipWriter writer(out, level);
+      DUNLIN_TRY(plain(ctx, writer));
+      return writer.finish(ctx, length);
+    };
+  } else {
+    response.body = GzipEncoder(level).finish(response.body);
+  }
+  headers.remove("Content-Length").remove("Accept-Ranges").add("Content-Encoding", "gzip");
+  // These are other bytes, which must not be joined to a range of the plain ones.
+  if (const auto etag = headers.get("ETag"); etag && !etag->starts_with("W/")) headers.set("ETag", fmt::format("W/{}", *etag));
+}
+
+}  // namespace
+}  // namespace dunlin::detail
+
+namespace dunlin::http {
+
+MiddlewareFunction gzip(const GzipOptions& options) {
+  if (options.level < 1 || options.level > 9) throw std::invalid_argument("http::gzip takes a level from 1 to 9");
+  return [options](Request& request, Next next) {
+    Response response = next(request);
+    if (!detail::is_worth_compressing(response, options.min_size)) return response;
+    response.headers.add("Vary", "Accept-Encoding");
+    if (detail::accepts_gzip(request.headers())) detail::compress(response, options.level);
+    return response;
+  };
+}
+
+}  // namespace dunlin::http

@@ -1,0 +1,91 @@
+// A bucket is one number: the time at which it will be full again. One that is full need not be remembered.
+#include <dunlin/core/mutex.hpp>
+#include <dunlin/http/middleware.hpp>
+
+#include <arpa/inet.h>
+
+#include <cmath>
+#include <mutex>
+#include <stdexcept>
+#include <unordered_map>
+
+#include "message/failure.hpp"
+#include "message/random_token.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+/// One IPv6 customer has a whole /64.
+std::string network_of(const http::Request& request) {
+  std::string host = request.remote_address().host();
+  std::array<char, 16> ipv6{};
+  return inet_pton(AF_INET6, host.c_str(), ipv6.data()) == 1 ? std::string(ipv6.data(), 8) : host;
+}
+
+class Buckets {
+ public:
+  explicit Buckets(const http::RateLimitOptions& options)
+      : interval_(1 / options.per_second),
+        refill_(interval_ * static_cast<double>(options.burst)),
+        generation_size_(options.max_keys / shards_.size() + 1) {}
+
+  /// Takes a token and returns zero, or says how many seconds it will be until there is one.
+  double take(const std::string& key) {
+    const std::size_t hash = std::hash<std::string>()(salt_ + key);
+    Shard& shard = shards_[hash % shards_.size()];
+    const std::scoped_lock lock(shard.mutex);
+    const double moment = std::chrono::duration<double>(now() - origin_).count();
+    double& full_at = find(shard, hash, moment);
+    const double debt = std::max(full_at - moment, 0.0) + interval_;
+    if (debt > refill_ + interval_ * 1e-6) return debt - refill_;
+    full_at = moment + debt;
+    return 0;
+  }
+
+ private:
+  /// Two generations, so that forgetting needs no search. Keys are hashes, so that long ones cost no memory.
+  struct alignas(64) Shard {
+    Mutex mutex;
+    std::unordered_map<std::size_t, double> young;  // mutex
+    std::unordered_map<std::size_t, double> old;    // mutex
+    double born = 0;                                // mutex
+  };
+
+  double& find(Shard& shard, std::size_t hash, double moment) const {
+    if (const auto found = shard.young.find(hash); found != shard.young.end()) return found->second;
+    const auto earlier = shard.old.extract(hash);
+    if (shard.young.size() >= generation_size_ || moment - shard.born > refill_) {
+      shard.old = std::exchange(shard.young, {});
+      shard.born = moment;
+    }
+    return shard.young[hash] = earlier ? earlier.mapped() : 0;
+  }
+
+  std::array<Shard, 64> shards_;
+  const std::string salt_ = random_token();
+  const TimePoint origin_ = now();
+  const double interval_;
+  const double refill_;
+  const std::size_t generation_size_;
+};
+
+}  // namespace
+}  // namespace dunlin::detail
+
+namespace dunlin::http {
+
+MiddlewareFunction rate_limit(RateLimitOptions options) {
+  if (!(options.per_second > 0) || std::isinf(options.per_second) || options.burst == 0) {
+    throw std::invalid_argument("http::rate_limit's per_second and burst must be finite and above zero");
+  }
+  if (!options.key) options.key = detail::network_of;
+  return [buckets = std::make_shared<detail::Buckets>(options), key = options.key](Request& request, Next next) {
+    const double wait = buckets->take(key(request));
+    if (wait == 0) return next(request);
+    Response refusal = detail::status_response(429);
+    refusal.headers.add("Retry-After", fmt::format("{:.0f}", std::ceil(wait)));
+    return refusal;
+  };
+}
+
+}  // namespace dunlin::http

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <dunlin/core/metrics.hpp>
+#include <dunlin/core/time.hpp>
+
+namespace dunlin::detail {
+
+/// Of all the process's servers. The labels are bounded: the parser knows every method, and a route is a pattern.
+class ServerMetrics {
+ public:
+  static const ServerMetrics& get();
+
+  void count_connection(double change) const { connections_.add(change); }
+  void count_request(std::string_view method, std::string_view route, int status) const;
+  void time_request(std::string_view route, Duration taken) const;
+
+ private:
+  explicit ServerMetrics(metrics::Registry& registry);
+
+  metrics::Gauge connections_;
+  metrics::Counter requests_;
+  metrics::Histogram durations_;
+};
+
+}  // namespace dunlin::detail

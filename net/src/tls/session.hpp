@@ -1,0 +1,75 @@
+// One connection's TLS.
+//
+// OpenSSL never touches the socket. It reads from one Buffer and writes to another, under a lock that is never held
+// across I/O; so nothing parks inside it, and a reader that waits does not hold up a writer. While the connection is
+// idle, neither the Buffers nor OpenSSL's own have any memory.
+#pragma once
+
+#include <dunlin/core/mutex.hpp>
+#include <dunlin/detail/socket.hpp>
+#include <dunlin/net/conn.hpp>
+
+#include <atomic>
+
+#include "tls/openssl.hpp"
+
+namespace dunlin::detail {
+
+/// Its calls are those of a Socket, with the same contracts.
+class TlsSession {
+ public:
+  /// `owner` is whatever the callbacks of `context` will need.
+  explicit TlsSession(SSL_CTX& context, std::shared_ptr<void> owner = {});
+
+  /// For setting up, before the handshake.
+  [[nodiscard]] SSL* ssl() const noexcept { return ssl_.get(); }
+  Result<> handshake(const Context& ctx, Socket& socket);
+
+  Result<std::size_t> read(const Context& ctx, Socket& socket, std::span<char> target);
+  /// These two decrypt all that has come, so that no plaintext is left where a poller cannot see it.
+  Result<std::size_t> read(const Context& ctx, Socket& socket, Buffer& target);
+  Result<std::size_t> try_read(Socket& socket, Buffer& target);
+
+  Result<> write(const Context& ctx, Socket& socket, std::string_view head, std::string_view tail);
+  bool post(Socket& socket, Buffer& bytes);
+
+  /// Sends close_notify.
+  Result<> close_write(const Context& ctx, Socket& socket);
+  /// The same if it can go at once, and makes later calls fail.
+  void close(Socket& socket) noexcept;
+
+  /// Whether the peer's close_notify, or an error, has been read.
+  [[nodiscard]] bool input_ended() const noexcept { return input_ != Input::open; }
+  [[nodiscard]] bool got_close_notify() const noexcept { return input_ == Input::notified; }
+
+  [[nodiscard]] net::TlsInfo info() const;
+
+ private:
+  enum class Input : std::uint8_t { open, notified, broken };
+
+  static const BIO_METHOD* buffer_method();
+
+  template <class Decrypt, class Receive>
+  Result<std::size_t> read_with(const Context& ctx, Decrypt decrypt, Receive receive);
+  Result<std::size_t> decrypt(Socket& socket, std::span<char> target);
+  Result<std::size_t> decrypt_all(Socket& socket, Buffer& target);
+  Error explain_eof();
+  Result<Buffer> encrypt(std::string_view head, std::string_view tail);
+  Buffer make_close_notify();
+  Result<> send(const Context& ctx, Socket& socket, const Buffer& records);
+
+  std::shared_ptr<void> owner_;
+  Mutex read_turn_;
+  Mutex write_turn_;  // records must reach the socket in the order that they were made
+  mutable Mutex ssl_lock_;
+  Buffer received_;        // read_turn_
+  Buffer unsent_;          // ssl_lock_
+  bool may_read_ = false;  // ssl_lock_; the caller has read_turn_
+  bool send_ended_ = false;  // write_turn_
+  std::atomic<bool> closed_{false};
+  std::atomic<Input> input_{Input::open};  // written under read_turn_
+  std::unique_ptr<Error> read_error_;      // read_turn_
+  Openssl<SSL> ssl_;                       // ssl_lock_
+};
+
+}  // namespace dunlin::detail
