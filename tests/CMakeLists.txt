@@ -4,9 +4,18 @@ include(GoogleTest)
 
 set(pollers io_uring epoll)
 
+add_library(properties STATIC fuzz/properties.cpp)
+target_link_libraries(properties PUBLIC dunlin::http PRIVATE dunlin::llhttp)
+target_include_directories(properties PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/http/src)
+dunlin_warnings(properties)
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer")
+  add_subdirectory(fuzz)
+  return()
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp core/*.cpp net/*.cpp http/*.cpp stress/*.cpp)
 add_executable(dunlin-tests ${sources})
-target_link_libraries(dunlin-tests PRIVATE dunlin::http GTest::gmock Boost::context dunlin::llhttp)
+target_link_libraries(dunlin-tests PRIVATE properties GTest::gmock Boost::context dunlin::llhttp OpenSSL::Crypto)
 target_include_directories(dunlin-tests PRIVATE . ${PROJECT_SOURCE_DIR}/core/src ${PROJECT_SOURCE_DIR}/http/src)
 target_precompile_headers(dunlin-tests PRIVATE <gmock/gmock.h> <fmt/format.h> <chrono> <expected> <random> <thread>)
 dunlin_warnings(dunlin-tests)
@@ -22,7 +31,11 @@ endforeach()
 
 # The programs, driven from outside as their users would.
 if(DUNLIN_BUILD_PROGRAMS)
+  dunlin_program(test-fetch SOURCES programs/fetch.cpp LIBRARIES dunlin::http)
   file(GLOB scripts CONFIGURE_DEPENDS programs/test_*.py)
+  if(CMAKE_CXX_FLAGS MATCHES "sanitize")
+    list(FILTER scripts EXCLUDE REGEX test_memory) # a sanitizer's own memory would be counted
+  endif()
   foreach(script IN LISTS scripts)
     cmake_path(GET script STEM name)
     foreach(poller IN LISTS pollers)

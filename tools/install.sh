@@ -16,6 +16,10 @@ is_installed() {
   [ "$(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
 }
 
+is_debian_12() {
+  grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release
+}
+
 need_packages() {
   local package missing=()
   command -v apt-get >/dev/null || die "this needs Debian 12 or 13; elsewhere, install $* and use CMake directly"
@@ -59,7 +63,7 @@ need_llhttp_of_debian_13() {
 need_build_tools() {
   local common=(g++ cmake ninja-build pkgconf liburing-dev libfmt-dev libssl-dev zlib1g-dev libcli11-dev
     libgtest-dev libgmock-dev)
-  if grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release; then
+  if is_debian_12; then
     need_packages "${common[@]}" libboost-context1.81-dev libboost-json1.81-dev libboost-url1.81-dev
     need_llhttp_of_debian_13
   else
@@ -67,8 +71,25 @@ need_build_tools() {
   fi
 }
 
+# need_unpacked PROGRAM PACKAGE: installing a server's package would also start it, on every interface.
+need_unpacked() {
+  PATH=$PWD/.deps/usr/bin:$PWD/.deps/usr/sbin:$PATH
+  [ -x ".deps/usr/bin/$1" ] || [ -x ".deps/usr/sbin/$1" ] && return
+  say "unpacking $2 into .deps/"
+  as_root apt-get update -qq
+  mkdir -p .deps
+  (cd .deps && apt-get -qq -o "APT::Sandbox::User=$(id -un)" download "$2" && dpkg -x "$2"_*.deb . && rm "$2"_*.deb)
+}
+
+need_nginx() {
+  need_packages libpcre2-8-0 zlib1g openssl
+  need_unpacked nginx nginx
+}
+
 need_test_tools() {
-  need_packages curl gdb python3
+  need_packages curl gdb python3 openssl default-jdk-headless
+  need_nginx
+  if is_debian_12; then need_unpacked promtool prometheus; else need_unpacked promtool promtool; fi
 }
 
 need_format_tools() {
@@ -80,17 +101,6 @@ need_lint_tools() {
   need_build_tools
   need_packages git clang-19 clang-tidy-19 shellcheck mypy
   need_conda ruff ruff
-}
-
-# Installing nginx would also start it, on port 80 of every interface. It is only unpacked.
-need_nginx() {
-  PATH=$PWD/.deps/usr/sbin:$PATH
-  [ -x .deps/usr/sbin/nginx ] && return
-  need_packages libpcre2-8-0 zlib1g openssl
-  say "unpacking nginx into .deps/"
-  as_root apt-get update -qq
-  mkdir -p .deps
-  (cd .deps && apt-get -qq -o "APT::Sandbox::User=$(id -un)" download nginx && dpkg -x nginx_*.deb . && rm nginx_*.deb)
 }
 
 need_bench_tools() {

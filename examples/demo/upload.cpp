@@ -50,7 +50,8 @@ Result<http::Response> upload(http::Request& req) {
       size += *count;
     }
     if (count.error() != Errc::eof) return fail(count.error());
-    summary.push_back({{"name", part->name}, {"filename", part->filename}, {"size", size}, {"sha256", digest.finish()}});
+    summary.push_back(
+        {{"name", part->name}, {"filename", part->filename}, {"size", size}, {"sha256", digest.finish()}});
   }
   return http::json(summary);
 }

@@ -13,6 +13,7 @@ from pathlib import Path
 BUILD = Path(os.environ["DUNLIN_BUILD"])
 ROOT = Path(__file__).resolve().parents[2]
 HANG_LIMIT = 60
+os.environ["PATH"] += f":{ROOT}/.deps/usr/bin:{ROOT}/.deps/usr/sbin"
 
 
 class Server:
@@ -65,8 +66,10 @@ def serving(*command, **options):
     """A server that prints its address. It must exit with status 0 on SIGTERM."""
     server = Server([BUILD / "bin" / command[0], *command[1:]], **options)
     try:
-        server.address = ("127.0.0.1", int(server.await_log(r"127\.0\.0\.1:(\d+)")[1]))
-        server.url = "http://{}:{}".format(*server.address)
+        start = server.await_log(r"(https?://)?127\.0\.0\.1:(\d+)(?:, admin on (\S+))?")
+        server.address = ("127.0.0.1", int(start[2]))
+        server.url = f"{start[1] or 'http://'}127.0.0.1:{start[2]}"
+        server.admin_url = start[3]
         yield server
         assert server.killed or server.stop() == 0, "".join(server.log)
     finally:
@@ -80,6 +83,15 @@ def demo(*flags, **options):
 
 def run(*command, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=HANG_LIMIT, check=False, **options)
+
+
+def make_certificate(folder, name="first"):
+    """Writes cert.pem and key.pem, and returns the demo's flags for them."""
+    cert, key = Path(folder, "cert.pem"), Path(folder, "key.pem")
+    options = f"-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN={name} -days 1"
+    names = "subjectAltName=IP:127.0.0.1"
+    run("openssl", "req", *options.split(), "-addext", names, "-out", cert, "-keyout", key).check_returncode()
+    return "--tls-cert", cert, "--tls-key", key
 
 
 def curl(*arguments):

@@ -55,6 +55,9 @@ class Flags(unittest.TestCase):
     def test_a_bad_flag_gets_one_line_that_names_it(self):
         self.assert_refused(["--nonsense"], "--nonsense")
         self.assert_refused(["--procs", "0"], "--procs")
+        self.assert_refused(["--tls-cert", "cert.pem"], "--tls-key")
+        self.assert_refused(["--tls-cert", "/no/cert.pem", "--tls-key", "/no/key.pem"], "/no/cert.pem")
+        self.assert_refused(["--static", "/no/folder"], "/no/folder")
         self.assert_refused(["--poller", "kqueue"], "kqueue")
         self.assert_refused(["--idle-timeout", "5"], "--idle-timeout")
         self.assert_refused(["--idle-timeout", "0s"], "--idle-timeout")
@@ -82,6 +85,16 @@ class Life(unittest.TestCase):
             with busy.makefile("rb") as answer:
                 self.assertRegex(answer.read(), rb"(?s)^HTTP/1.1 200 .*Connection: close.*last$")
             self.assertEqual(server.process.wait(HANG_LIMIT), 0)
+
+    def test_readiness_fails_during_the_drain_delay_while_requests_are_served(self):
+        with demo("--drain-delay", "2m", "--admin", "127.0.0.1:0") as server:
+            self.assertEqual(curl(f"{server.url}/readyz")[0], 200)
+            server.process.send_signal(signal.SIGTERM)
+            while (status := curl(f"{server.admin_url}/readyz")[0]) == 200:
+                pass
+            self.assertEqual([status, curl(f"{server.url}/readyz")[0]], [503, 503])
+            self.assertEqual(curl(f"{server.url}/plaintext")[0], 200)
+            server.kill()
 
     def test_at_the_file_limit_it_neither_spins_nor_dies_and_recovers(self):
         limit = 64

@@ -1,6 +1,5 @@
 #include "fiber/stack_arena.hpp"
 
-
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -52,7 +52,8 @@ void Series::set(std::size_t column, double value) noexcept {
 
 double Series::total(std::size_t column) const noexcept {
   double sum = 0;
-  for (std::size_t shard = 0; shard < shard_count(); ++shard) sum += cell(shard, column).load(std::memory_order_relaxed);
+  for (std::size_t shard = 0; shard < shard_count(); ++shard)
+    sum += cell(shard, column).load(std::memory_order_relaxed);
   return sum;
 }
 

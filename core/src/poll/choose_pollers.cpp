@@ -1,6 +1,5 @@
 #include "poll/choose_pollers.hpp"
 
-
 #include <sys/resource.h>
 
 #include <atomic>

@@ -1,6 +1,5 @@
 #include "poll/ring.hpp"
 
-
 #include <sys/mman.h>
 
 #include <cerrno>

@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "base/clock.hpp"
-#include "sched/park.hpp"
 #include "base/runtime_log.hpp"
+#include "sched/park.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -61,7 +61,8 @@ void ExtraMachines::summon(Lock& lock) noexcept {
       std::thread(&ExtraMachines::work, shared_from_this()).detach();
       return;
     } catch (const std::exception& error) {
-      if (static LogLimit limit; limit.allow()) log_from_runtime("cannot start a thread for blocking calls: {}", error.what());
+      if (static LogLimit limit; limit.allow())
+        log_from_runtime("cannot start a thread for blocking calls: {}", error.what());
     }
     lock.lock();
     one_is_starting_ = false;

@@ -94,8 +94,8 @@ Goroutine* Processor::find_work() noexcept {
   return nullptr;
 }
 
-/// Goroutines that run long tend to come together, and each is known only once it has. So those that queued behind a new
-/// one are deferred: they run one at a time, those furthest from it first, with ready I/O in between.
+/// Goroutines that run long tend to come together, and each is known only once it has. So those that queued behind a
+/// new one are deferred: they run one at a time, those furthest from it first, with ready I/O in between.
 void Processor::recover_from_long_run() noexcept {
   const bool was_known = preempted_turn_ == never;
   ReadyList suspects;

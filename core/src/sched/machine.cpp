@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <thread>
 
+#include "base/runtime_log.hpp"
 #include "sched/overflow.hpp"
 #include "sched/runtime_call.hpp"
 #include "sched/scheduler.hpp"
-#include "base/runtime_log.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -94,7 +94,8 @@ Goroutine* Machine::await_pinned() noexcept {
       processor_ = nullptr;
       break;
     }
-    if (static LogLimit limit; limit.allow()) log_from_runtime("{}; only goroutines that have a thread can run", handed.error());
+    if (static LogLimit limit; limit.allow())
+      log_from_runtime("{}; only goroutines that have a thread can run", handed.error());
     Goroutine* next = processor_->find_work();
     if (next == nullptr) return nullptr;
     spin_until([next] { return !next->on_thread.load(std::memory_order_acquire); });
@@ -133,7 +134,8 @@ bool Machine::provide_stack(Goroutine& goroutine) noexcept {
   if (goroutine.fiber == nullptr) goroutine.fiber = scheduler_.stacks()[goroutine.stack_class].get();
   if (goroutine.fiber != nullptr) return true;
 
-  if (static LogLimit limit; limit.allow()) relay_message("no address space for another stack; goroutines wait for one");
+  if (static LogLimit limit; limit.allow())
+    relay_message("no address space for another stack; goroutines wait for one");
   postpone(goroutine);
   return false;
 }

@@ -1,12 +1,11 @@
 #include "sched/machine_pool.hpp"
 
-
 #include <algorithm>
 #include <thread>
 
 #include "base/clock.hpp"
-#include "sched/scheduler.hpp"
 #include "base/runtime_log.hpp"
+#include "sched/scheduler.hpp"
 
 namespace dunlin::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/clock.hpp"
-#include "sched/scheduler.hpp"
 #include "base/runtime_log.hpp"
+#include "sched/scheduler.hpp"
 
 namespace dunlin::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <tuple>
 
-#include "sched/machine.hpp"
 #include "base/runtime_log.hpp"
+#include "sched/machine.hpp"
 
 namespace dunlin::detail {
 namespace {

@@ -168,7 +168,7 @@ class alignas(cache_line) Processor {
   TimePoint last_poll_;
   TimePoint next_trim_ = never;
   TimePoint preempted_turn_ = never;  // when a preempted goroutine goes ahead of other work
-  TimePoint deferred_turn_ = never;  // when those that were deferred go back to the queue
+  TimePoint deferred_turn_ = never;   // when those that were deferred go back to the queue
   std::uint64_t slice_at_last_poll_ = 0;
   std::uint64_t next_id_ = 0;
   std::minstd_rand random_;

@@ -9,10 +9,10 @@
 #include <cstdlib>
 #include <thread>
 
+#include "base/runtime_log.hpp"
 #include "sched/runtime_call.hpp"
 #include "sched/spawn.hpp"
 #include "task/throw_trace.hpp"
-#include "base/runtime_log.hpp"
 
 namespace dunlin::detail {
 namespace {

@@ -12,7 +12,8 @@ using detail::Url;
 
 /// The query is left out, since it may hold secrets.
 std::string subject_of(const ClientRequest& request, const Url& url) {
-  return fmt::format("{} {}{}", detail::printable(request.method), url.origin(), url.target.substr(0, url.target.find('?')));
+  return fmt::format("{} {}{}", detail::printable(request.method), url.origin(),
+                     url.target.substr(0, url.target.find('?')));
 }
 
 bool becomes_get(int status, std::string_view method) noexcept {
@@ -95,7 +96,8 @@ Result<StreamingReply> Client::send(const Context& ctx, ClientRequest request) c
     return dunlin::fail(is_status ? call.error() : call.error().wrap(subject_of(*shared, url)));
   }
 
-  auto stream = std::make_unique<detail::ReplyStream>(*std::move(call), pool_->options.max_body, subject_of(*shared, url));
+  auto stream =
+      std::make_unique<detail::ReplyStream>(*std::move(call), pool_->options.max_body, subject_of(*shared, url));
   detail::ResponseHead head = std::move(stream->call->head);
   if (asks_for_gzip && detail::equal_in_any_case(head.headers.get("Content-Encoding").value_or(""), "gzip")) {
     stream->gzip.emplace();

@@ -96,7 +96,8 @@ class Proxy {
     headers.set("X-Forwarded-For", fmt::format("{}", fmt::join(callers, ", ")));
     headers.set("X-Forwarded-Host", request.host()).set("X-Forwarded-Proto", request.tls() ? "https" : "http");
 
-    if (request.headers().contains("Transfer-Encoding") || request.headers().get("Content-Length").value_or("0") != "0") {
+    if (request.headers().contains("Transfer-Encoding") ||
+        request.headers().get("Content-Length").value_or("0") != "0") {
       sent->stream = [&body = request.body_reader()](const Context& ctx, http::BodyWriter& out) {
         return relay_body(ctx, RequestAccess::as_source(body), out);
       };
@@ -107,7 +108,8 @@ class Proxy {
   std::unexpected<Error> explain(const Error& error, const Context& ctx, const http::Request& request) {
     const bool callers_fault = error.code().category() == http::status_category() || error == Errc::too_large;
     if (callers_fault || ctx.done()) return fail(error);
-    if (log_limit_.allow()) log("{}: the upstream {}: {}", describe(request), upstream_.origin(), printable(error.message()));
+    if (log_limit_.allow())
+      log("{}: the upstream {}: {}", describe(request), upstream_.origin(), printable(error.message()));
     return http::fail(error == Errc::deadline_exceeded ? 504 : 502);
   }
 

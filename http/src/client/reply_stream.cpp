@@ -4,7 +4,8 @@ namespace dunlin {
 
 Result<std::size_t> detail::ReplyStream::read(const Context& ctx, std::span<char> buffer) {
   for (;;) {
-    const std::size_t count = gzip ? DUNLIN_TRY(gzip->decode(unread, buffer)) : unread.copy(buffer.data(), buffer.size());
+    const std::size_t count =
+        gzip ? DUNLIN_TRY(gzip->decode(unread, buffer)) : unread.copy(buffer.data(), buffer.size());
     if (!gzip) unread.remove_prefix(count);
     if (count != 0) return count;
     unread = DUNLIN_TRY(call->next(ctx));

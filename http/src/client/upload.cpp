@@ -17,7 +17,8 @@ class UploadWriter final : public FramedWriter {
 
   Result<> flush(const Context& ctx, std::string_view tail) override {
     Result<> written = paced_write(ctx, conn_, head_, tail, timeout_);
-    server_stopped_reading = !written && written.error() != Errc::deadline_exceeded && written.error() != Errc::canceled;
+    server_stopped_reading =
+        !written && written.error() != Errc::deadline_exceeded && written.error() != Errc::canceled;
     return written;
   }
 
@@ -54,7 +55,8 @@ void Upload::run(http::ClientRequest& request, OutgoingFraming framing, Duration
   complete_ = sent.has_value();
   ended_at_ = now();
   if (sent || writer.server_stopped_reading) return;
-  fault_ = sent.error().code().category() == http::status_category() ? sent.error() : sent.error().wrap("the request's body");
+  fault_ = sent.error().code().category() == http::status_category() ? sent.error()
+                                                                     : sent.error().wrap("the request's body");
   aborted_ = true;
   ConnAccess::abort(conn_);
 }

@@ -21,7 +21,8 @@ Result<boost::urls::url> parse_leniently(std::string_view text) {
   const std::size_t slash = text.find_first_of("/?");
   const bool has_authority = slash != std::string_view::npos && text.substr(slash).starts_with("//");
   const std::size_t path_start = has_authority ? std::min(text.find_first_of("/?", slash + 2), text.size()) : 0;
-  const std::string encoded = std::string(text.substr(0, path_start)) + encode_for_url(text.substr(path_start), "!$&'()*+,;=:@/?");
+  const std::string encoded =
+      std::string(text.substr(0, path_start)) + encode_for_url(text.substr(path_start), "!$&'()*+,;=:@/?");
   const auto parsed = boost::urls::parse_uri_reference(encoded);
   if (!parsed) return bad_url("its host or port cannot be read");
   return boost::urls::url(*parsed);

@@ -9,7 +9,7 @@
 namespace dunlin::detail {
 namespace {
 
-/// Parsing, decoding and destroying each recurse, and together they take under 1 KiB of stack for a level.
+/// Parsing, decoding and destroying each recurse, and this many levels leave a goroutine most of its stack.
 constexpr std::size_t deepest_json = 64;
 
 /// A key may be the client's own, and any length.
@@ -19,6 +19,13 @@ std::string spell(const JsonPath& path) {
   const std::string outer = path.parent != nullptr ? spell(*path.parent) : "";
   if (path.index) return fmt::format("{}[{}]", outer, *path.index);
   return fmt::format("{}{}{}", outer, outer.empty() ? "" : ".", path.key.substr(0, longest_quoted_key));
+}
+
+void make_finite(boost::json::value& value) {
+  if (value.is_double() && !std::isfinite(value.get_double())) value = nullptr;
+  if (value.is_array()) std::ranges::for_each(value.get_array(), make_finite);
+  if (!value.is_object()) return;
+  for (boost::json::key_value_pair& member : value.get_object()) make_finite(member.value());
 }
 
 std::unexpected<Error> bad_json(std::string why) {
@@ -51,7 +58,14 @@ Result<boost::json::value> parse_json_text(std::string_view text) {
                               parsed.size() - parsed.rfind('\n'), error.message()));
 }
 
-http::Response json_response(std::string body, int status) {
+http::Response json_response(const boost::json::value& value, int status) {
+  std::string body = boost::json::serialize(value);
+  // Boost spells these differently from version to version, and never as a number that every reader takes.
+  if (body.contains("NaN") || body.contains("Infinity") || body.contains("1e99999")) {
+    boost::json::value finite = value;
+    make_finite(finite);
+    body = boost::json::serialize(finite);
+  }
   return {status, HeadersAccess::constant("Content-Type: application/json\r\n"), scrub_utf8(std::move(body))};
 }
 

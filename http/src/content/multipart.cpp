@@ -121,7 +121,8 @@ void Multipart::consume(std::size_t count) noexcept {
 std::size_t Multipart::scan() {
   const std::string_view bytes = input_.view();
   if (bytes.size() < delimiter_.size()) return 0;
-  const auto* found = static_cast<const char*>(memmem(bytes.data(), bytes.size(), delimiter_.data(), delimiter_.size()));
+  const auto* found =
+      static_cast<const char*>(memmem(bytes.data(), bytes.size(), delimiter_.data(), delimiter_.size()));
   if (found == nullptr) return bytes.size() - delimiter_.size() + 1;
   if (found != bytes.data()) return static_cast<std::size_t>(found - bytes.data());
 
@@ -131,7 +132,8 @@ std::size_t Multipart::scan() {
     place_ = Place::end;
     return 0;
   }
-  rest.remove_prefix(std::min({rest.substr(0, longest_padding).find_first_not_of(" \t"), rest.size(), longest_padding}));
+  rest.remove_prefix(
+      std::min({rest.substr(0, longest_padding).find_first_not_of(" \t"), rest.size(), longest_padding}));
   if (rest.empty() || rest == "\r") return 0;
   const std::size_t ending = line_ending(rest);
   if (ending == 0) return 1;  // it only looked like one

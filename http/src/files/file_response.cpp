@@ -42,9 +42,10 @@ void attach_ranges(http::Response& response, FoundFile found, const std::vector<
   std::vector<Segment> segments;
   segments.reserve(ranges.size() + 1);
   for (const ByteRange range : ranges) {
-    segments.push_back({fmt::format("{}--{}\r\nContent-Type: {}\r\nContent-Range: {}\r\n\r\n", segments.empty() ? "" : "\r\n",
-                                    boundary, content_type, content_range(range, found.info.size)),
-                        range});
+    segments.push_back(
+        {fmt::format("{}--{}\r\nContent-Type: {}\r\nContent-Range: {}\r\n\r\n", segments.empty() ? "" : "\r\n",
+                     boundary, content_type, content_range(range, found.info.size)),
+         range});
   }
   segments.push_back({fmt::format("\r\n--{}--\r\n", boundary), {0, 0}});
   response.headers.add("Content-Type", "multipart/byteranges; boundary=" + boundary);

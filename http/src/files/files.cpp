@@ -45,7 +45,8 @@ Result<FoundFile> find_file(const Context& ctx, const file::Path& root, std::str
 http::Response redirect_to_folder(const http::Request& request) {
   const std::string_view path = RequestAccess::raw_path(request);
   const std::string_view query = RequestAccess::raw_query(request);
-  return http::redirect(fmt::format("./{}/{}{}", path.substr(path.rfind('/') + 1), query.empty() ? "" : "?", query), 301);
+  return http::redirect(fmt::format("./{}/{}{}", path.substr(path.rfind('/') + 1), query.empty() ? "" : "?", query),
+                        301);
 }
 
 Result<http::Response> serve_file(http::Request& request, const file::Path& root, const http::FilesOptions& options) {
@@ -66,7 +67,8 @@ Result<http::Response> serve_file(http::Request& request, const file::Path& root
   if (found.info.type != file::Type::regular) return http::fail(404);
 
   http::Response response = DUNLIN_TRY(respond_with_file(ctx, request, std::move(found), http::content_type_of(name)));
-  if (!options.cache_control.empty() && response.status < 400) response.headers.add("Cache-Control", options.cache_control);
+  if (!options.cache_control.empty() && response.status < 400)
+    response.headers.add("Cache-Control", options.cache_control);
   return response;
 }
 

@@ -9,7 +9,8 @@ Result<> BodyWriter::write_file(const Context& ctx, const file::File& file, std:
   while (size != 0) {
     const std::span<char> piece = space.reserve(piece_size).first(std::min(size, piece_size));
     const Result<std::size_t> count = file.read_at(ctx, offset, piece);
-    if (!count) return dunlin::fail(count.error() == Errc::eof ? Error(Errc::eof, "the file is too short") : count.error());
+    if (!count)
+      return dunlin::fail(count.error() == Errc::eof ? Error(Errc::eof, "the file is too short") : count.error());
     DUNLIN_TRY(write(ctx, {piece.data(), *count}));
     offset += *count;
     size -= *count;

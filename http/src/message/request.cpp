@@ -86,7 +86,8 @@ namespace dunlin::detail {
 
 Context RequestAccess::steady_context(const http::Request& request) {
   const Caller& caller = request.caller_;
-  return request.ctx_ ? caller.ignoring_hangup(*request.ctx_) : caller.server_context().with_deadline(request.head_.deadline);
+  return request.ctx_ ? caller.ignoring_hangup(*request.ctx_)
+                      : caller.server_context().with_deadline(request.head_.deadline);
 }
 
 Context RequestAccess::stream_context(const http::Request& request) {

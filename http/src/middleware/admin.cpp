@@ -16,7 +16,8 @@ Router admin(const metrics::Registry& registry) {
 }
 
 HandlerFunction readiness(Context ctx) {
-  return [ctx = std::move(ctx)](Request& /*request*/) { return ctx.done() ? text("draining\n", 503) : text("ready\n"); };
+  return
+      [ctx = std::move(ctx)](Request& /*request*/) { return ctx.done() ? text("draining\n", 503) : text("ready\n"); };
 }
 
 }  // namespace dunlin::http

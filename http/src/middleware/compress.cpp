@@ -30,8 +30,9 @@ bool is_compressible_type(std::string_view field) {
 
 bool is_worth_compressing(const http::Response& response, std::size_t min_size) {
   const http::Headers& headers = response.headers;
-  const std::uint64_t size =
-      response.stream ? parse_decimal(headers.get("Content-Length").value_or("")).value_or(min_size) : response.body.size();
+  const std::uint64_t size = response.stream
+                                 ? parse_decimal(headers.get("Content-Length").value_or("")).value_or(min_size)
+                                 : response.body.size();
   const auto forbids = [](std::string_view list) { return has_token(list, "no-transform"); };
   return size >= min_size && response.status != 204 && response.status != 206 && response.status != 304 &&
          is_compressible_type(headers.get("Content-Type").value_or("")) && !headers.contains("Content-Encoding") &&
@@ -74,7 +75,8 @@ void compress(http::Response& response, int level) {
   }
   headers.remove("Content-Length").remove("Accept-Ranges").add("Content-Encoding", "gzip");
   // These are other bytes, which must not be joined to a range of the plain ones.
-  if (const auto etag = headers.get("ETag"); etag && !etag->starts_with("W/")) headers.set("ETag", fmt::format("W/{}", *etag));
+  if (const auto etag = headers.get("ETag"); etag && !etag->starts_with("W/"))
+    headers.set("ETag", fmt::format("W/{}", *etag));
 }
 
 }  // namespace

@@ -32,9 +32,10 @@ void check_origins(CorsOptions& options) {
 Response answer_preflight(const Request& request, const CorsOptions& options, bool allowed) {
   Response response{.status = 204, .headers = {{"Vary", "Access-Control-Request-Headers"}}};
   if (!allowed) return response;
-  const std::string headers = options.headers.empty()
-                                  ? fmt::format("{}", fmt::join(request.headers().all("Access-Control-Request-Headers"), ", "))
-                                  : as_list(options.headers);
+  const std::string headers =
+      options.headers.empty()
+          ? fmt::format("{}", fmt::join(request.headers().all("Access-Control-Request-Headers"), ", "))
+          : as_list(options.headers);
   if (!headers.empty()) response.headers.add("Access-Control-Allow-Headers", headers);
   response.headers.add("Access-Control-Allow-Methods", as_list(options.methods));
   response.headers.add("Access-Control-Max-Age", std::to_string(options.max_age.count()));

@@ -31,7 +31,8 @@ std::optional<TimePoint> Connection::resume(Event event) {
   Transport transport(conn_, server_.options, server_.acceptor.local_shard().handlers);
   switch (event) {
     case Event::start:
-      wait_at_most(server_.options.tls ? server_.options.tls->options().handshake_timeout : server_.options.header_timeout);
+      wait_at_most(server_.options.tls ? server_.options.tls->options().handshake_timeout
+                                       : server_.options.header_timeout);
       if (!listen(seat_.shard().drain)) interrupt();
       break;
     case Event::input:

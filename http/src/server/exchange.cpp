@@ -139,7 +139,8 @@ void Exchange::refuse(const Error& error) {
 
 void Exchange::close() {
   // Some clients send a CRLF after a body, and with TLS any may send a close_notify.
-  const bool client_is_done = ConnAccess::is_plain(transport_.conn()) && !parser_.framing().keep_alive && !parser_.framing().has_body && transport_.input.empty();
+  const bool client_is_done = ConnAccess::is_plain(transport_.conn()) && !parser_.framing().keep_alive &&
+                              !parser_.framing().has_body && transport_.input.empty();
   if (transport_.context().done()) {
     transport_.post();  // the drain has run out, so the response goes only if it can go at once
   } else if (client_is_done) {

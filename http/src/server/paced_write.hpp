@@ -8,7 +8,8 @@ namespace dunlin::detail {
 inline constexpr std::size_t bytes_per_write_timeout = std::size_t{256} << 10;
 
 /// Writes `head`, which it empties, and then `tail`.
-inline Result<> paced_write(const Context& ctx, net::Conn& conn, Buffer& head, std::string_view tail, Duration timeout) {
+inline Result<> paced_write(const Context& ctx, net::Conn& conn, Buffer& head, std::string_view tail,
+                            Duration timeout) {
   do {
     const std::string_view slice = tail.substr(0, bytes_per_write_timeout);
     tail.remove_prefix(slice.size());

@@ -15,7 +15,12 @@ namespace dunlin::detail {
 class RequestBody final : public BodySource {
  public:
   RequestBody(RequestParser& parser, Transport& transport, const Caller& caller, Duration timeout) noexcept
-      : parser_(parser), transport_(transport), caller_(caller), timeout_(timeout), patience_(timeout), finished_(parser.finished()) {}
+      : parser_(parser),
+        transport_(transport),
+        caller_(caller),
+        timeout_(timeout),
+        patience_(timeout),
+        finished_(parser.finished()) {}
 
   Result<std::string_view> next(const Context& ctx) override;
   [[nodiscard]] bool finished() const noexcept override { return finished_.load(std::memory_order_acquire); }
@@ -27,7 +32,9 @@ class RequestBody final : public BodySource {
   void discard();
 
   /// Why the body cannot be read, if the client is to blame.
-  [[nodiscard]] const Error* fault() const noexcept { return faulty_.load(std::memory_order_acquire) ? &*fault_ : nullptr; }
+  [[nodiscard]] const Error* fault() const noexcept {
+    return faulty_.load(std::memory_order_acquire) ? &*fault_ : nullptr;
+  }
 
  private:
   Result<> wait_for_more(const Context& given);
@@ -44,7 +51,7 @@ class RequestBody final : public BodySource {
   std::optional<Error> fault_;  // written once, before faulty_
   Mutex invitation_;
   bool invited_ = false;  // invitation_
-  Buffer head_bytes_;  // the first input buffer, which the Request has views of
+  Buffer head_bytes_;     // the first input buffer, which the Request has views of
   bool head_kept_ = false;
 };
 

@@ -24,10 +24,9 @@ Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handl
                     std::source_location site) {
   DUNLIN_TRY(check(options));
   const auto server = std::make_unique<Server>(ctx, handler, options);
-  Result<> result =
-      server->acceptor.run(std::move(listener), [&](net::Conn conn, Acceptor::Seat seat) {
-        go_hibernating(std::make_unique<Connection>(*server, std::move(conn), std::move(seat)), site);
-      });
+  Result<> result = server->acceptor.run(std::move(listener), [&](net::Conn conn, Acceptor::Seat seat) {
+    go_hibernating(std::make_unique<Connection>(*server, std::move(conn), std::move(seat)), site);
+  });
   // A connection that was only idle, or on its way to closing, lost nothing.
   if (!result && result.error() == Errc::deadline_exceeded && !server->cut_off) return {};
   return result;

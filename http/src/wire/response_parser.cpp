@@ -67,7 +67,8 @@ Result<ResponseHead> ResponseParser::take_apart(std::string_view bytes) {
 
   const bool has_no_body = answers_head_ || head.status == 204 || head.status == 304;
   const std::vector<std::string_view> codings = head.headers.all("Transfer-Encoding");
-  const bool chunked = (llhttp_.flags & F_CHUNKED) != 0 && codings.size() == 1 && equal_in_any_case(codings[0], "chunked");
+  const bool chunked =
+      (llhttp_.flags & F_CHUNKED) != 0 && codings.size() == 1 && equal_in_any_case(codings[0], "chunked");
   if (!has_no_body && !codings.empty() && !chunked) return bad_response("its transfer coding is not plain chunked");
   if (has_no_body) llhttp_.flags |= F_SKIPBODY;
   finished_ = has_no_body || ((llhttp_.flags & F_CONTENT_LENGTH) != 0 && llhttp_.content_length == 0);

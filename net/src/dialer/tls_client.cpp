@@ -29,7 +29,8 @@ class SessionCache {
   Openssl<SSL_SESSION> find(const std::string& server) {
     const std::scoped_lock lock(mutex_);
     const auto found = sessions_.find(server);
-    return Openssl<SSL_SESSION>(found != sessions_.end() && found->second ? SSL_SESSION_dup(found->second.get()) : nullptr);
+    return Openssl<SSL_SESSION>(found != sessions_.end() && found->second ? SSL_SESSION_dup(found->second.get())
+                                                                          : nullptr);
   }
 
  private:
@@ -129,7 +130,8 @@ Result<Conn> TlsClient::connect(const Context& ctx, Conn conn, std::string_view 
   SSL_CTX* context = DUNLIN_TRY(detail::context_of(ctx, *state_));
 
   const std::string server = fmt::format("{} {}", host, conn.remote_address().port());
-  auto session = std::make_unique<detail::TlsSession>(*context, std::make_shared<detail::TicketAddress>(state_, server));
+  auto session =
+      std::make_unique<detail::TlsSession>(*context, std::make_shared<detail::TicketAddress>(state_, server));
   if (!detail::expect_host(session->ssl(), std::string(host)) && !options.insecure_skip_verify) {
     return fail(std::errc::invalid_argument,
                 fmt::format("TLS needs a host to verify, and \"{}\" is not one", detail::printable(host)));

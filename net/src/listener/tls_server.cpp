@@ -107,11 +107,13 @@ Result<> accept_tls(const Context& ctx, TlsServerState& server, net::Conn& conn,
   const auto credentials = server.credentials;
   lock.unlock();
 
-  ServerOffer offer{*credentials, encode_protocols(server.options.protocols.empty() ? protocols : server.options.protocols)};
+  ServerOffer offer{*credentials,
+                    encode_protocols(server.options.protocols.empty() ? protocols : server.options.protocols)};
   auto session = std::make_unique<TlsSession>(*credentials->context);
   SSL_set_app_data(session->ssl(), &offer);
   SSL_set_accept_state(session->ssl());
-  const Result<> agreed = session->handshake(ctx.with_timeout(server.options.handshake_timeout), ConnAccess::socket(conn));
+  const Result<> agreed =
+      session->handshake(ctx.with_timeout(server.options.handshake_timeout), ConnAccess::socket(conn));
   if (!agreed) return fail(agreed.error().wrap("TLS handshake"));
   SSL_set_app_data(session->ssl(), nullptr);
   ConnAccess::secure(conn, std::move(session));

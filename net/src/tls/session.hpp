@@ -62,9 +62,9 @@ class TlsSession {
   Mutex read_turn_;
   Mutex write_turn_;  // records must reach the socket in the order that they were made
   mutable Mutex ssl_lock_;
-  Buffer received_;        // read_turn_
-  Buffer unsent_;          // ssl_lock_
-  bool may_read_ = false;  // ssl_lock_; the caller has read_turn_
+  Buffer received_;          // read_turn_
+  Buffer unsent_;            // ssl_lock_
+  bool may_read_ = false;    // ssl_lock_; the caller has read_turn_
   bool send_ended_ = false;  // write_turn_
   std::atomic<bool> closed_{false};
   std::atomic<Input> input_{Input::open};  // written under read_turn_

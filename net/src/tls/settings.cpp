@@ -26,7 +26,8 @@ Result<Openssl<STACK_OF(X509)>> load_certificates(const Context& ctx, const file
   const Openssl<BIO> source = reader_of_text(text);
   Openssl<STACK_OF(X509)> all = own(sk_X509_new_null());
   ERR_clear_error();
-  while (X509* next = PEM_read_bio_X509_AUX(source.get(), nullptr, no_passphrase, nullptr)) sk_X509_push(all.get(), next);
+  while (X509* next = PEM_read_bio_X509_AUX(source.get(), nullptr, no_passphrase, nullptr))
+    sk_X509_push(all.get(), next);
   if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE) {
     return bad_file(path, fmt::format("a certificate is damaged ({})", take_openssl_error()));
   }
@@ -76,7 +77,8 @@ Result<Openssl<STACK_OF(X509)>> trust_authorities(const Context& ctx, SSL_CTX& c
   Openssl<STACK_OF(X509)> authorities = DUNLIN_TRY(load_certificates(ctx, path));
   X509_STORE* store = SSL_CTX_get_cert_store(&context);
   X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);  // whatever is in the file is trusted, root or not
-  for (int i = 0; i < sk_X509_num(authorities.get()); ++i) X509_STORE_add_cert(store, sk_X509_value(authorities.get(), i));
+  for (int i = 0; i < sk_X509_num(authorities.get()); ++i)
+    X509_STORE_add_cert(store, sk_X509_value(authorities.get(), i));
   return authorities;
 }
 

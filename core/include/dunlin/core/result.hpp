@@ -97,13 +97,20 @@ auto unwrap(R&& result) {
 
 /// The value of a Result; or, if it failed, returns its error from the enclosing function.
 /// Use it as a whole statement or a whole initializer: inside a braced list, g++ 12 leaks the members already built.
-#define DUNLIN_TRY(...)                                                                  \
-  __extension__({                                                                        \
-    auto&& dunlin_tried = (__VA_ARGS__);                                                 \
-    if (!dunlin_tried) [[unlikely]]                                                      \
-      return ::dunlin::fail(std::forward<decltype(dunlin_tried)>(dunlin_tried).error()); \
-    ::dunlin::detail::unwrap(std::forward<decltype(dunlin_tried)>(dunlin_tried));        \
+#define DUNLIN_TRY(...) DUNLIN_DETAIL_TRY(DUNLIN_DETAIL_TRIED(__COUNTER__), __VA_ARGS__)
+
+// Each use has a name of its own, so that one inside another shadows nothing.
+#define DUNLIN_DETAIL_TRIED(number) DUNLIN_DETAIL_PASTE(dunlin_tried_, number)
+#define DUNLIN_DETAIL_PASTE(left, right) left##right
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define DUNLIN_DETAIL_TRY(tried, ...)                                      \
+  __extension__({                                                          \
+    auto&& tried = (__VA_ARGS__);                                          \
+    if (!tried) [[unlikely]]                                               \
+      return ::dunlin::fail(std::forward<decltype(tried)>(tried).error()); \
+    ::dunlin::detail::unwrap(std::forward<decltype(tried)>(tried));        \
   })
+// NOLINTEND(bugprone-macro-parentheses)
 
 template <>
 struct fmt::formatter<dunlin::Error> : fmt::formatter<std::string_view> {

@@ -36,7 +36,8 @@ template <class T>
 inline constexpr bool is_optional<std::optional<T>> = true;
 
 template <class T>
-concept HasOwnConversion = requires(const boost::json::value& value) { tag_invoke(boost::json::value_to_tag<T>(), value); };
+concept HasOwnConversion =
+    requires(const boost::json::value& value) { tag_invoke(boost::json::value_to_tag<T>(), value); };
 
 template <class T>
 Result<> decode_json_number(const boost::json::value& value, T& out, const JsonPath* path) {
@@ -147,7 +148,8 @@ Result<> decode_json(const boost::json::value& value, T& out, const JsonPath* pa
       return decode_json_struct(value, out, path);
     } else if constexpr (standard && requires { out[std::string()]; }) {
       return decode_json_map(value, out, path);
-    } else if constexpr (standard && requires(typename T::value_type element) { out.insert(out.end(), std::move(element)); }) {
+    } else if constexpr (standard &&
+                         requires(typename T::value_type element) { out.insert(out.end(), std::move(element)); }) {
       return decode_json_sequence(value, out, path);
     } else {
       return decode_json_by_boost(value, out, path);

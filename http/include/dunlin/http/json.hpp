@@ -10,14 +10,15 @@
 #include <boost/json/value_from.hpp>
 
 namespace dunlin::detail {
-http::Response json_response(std::string body, int status);
+http::Response json_response(const boost::json::value& value, int status);
 }
 
 namespace dunlin::http {
 
-/// A response of type "application/json". Bytes in a string that are not UTF-8 become U+FFFD.
+/// A response of type "application/json". Bytes in a string that are not UTF-8 become U+FFFD; NaN and the
+/// infinities become null.
 [[nodiscard]] inline Response json(const boost::json::value& value, int status = 200) {
-  return detail::json_response(boost::json::serialize(value), status);
+  return detail::json_response(value, status);
 }
 
 /// The same, for a container, a struct with BOOST_DESCRIBE_STRUCT, or anything else that `value_from` takes.

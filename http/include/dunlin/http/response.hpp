@@ -16,7 +16,8 @@ namespace dunlin::http {
 class BodyWriter {
  public:
   /// Sends `bytes` now. It parks while the peer is slow, and fails when the context ends or the peer has gone; a
-  /// caller that has only half-closed is still written to. After a failure the body is aborted, whatever the stream returns.
+  /// caller that has only half-closed is still written to. After a failure the body is aborted, whatever the stream
+  /// returns.
   [[nodiscard]] virtual Result<> write(const Context& ctx, std::string_view bytes) = 0;
 
   /// The same for a range of a file: without a copy, where that is possible and cannot wait for the disk.

@@ -17,7 +17,8 @@ namespace dunlin::http {
 template <Handler F>
 [[nodiscard]] Result<Reply> call_handler(const Context& ctx, F&& handler, ClientRequest request,
                                          const ServeOptions& options = {}) {
-  return detail::call_handler(ctx, [&](Request& each) { return detail::respond(handler, each); }, std::move(request), options);
+  return detail::call_handler(
+      ctx, [&](Request& each) { return detail::respond(handler, each); }, std::move(request), options);
 }
 
 /// Serves a handler on a free port of 127.0.0.1. The destructor drains, and waits.

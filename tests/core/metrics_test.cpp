@@ -1,0 +1,60 @@
+#include "support/go_test.hpp"
+
+namespace test {
+namespace {
+
+GO_TEST(Metrics, NoCountIsLostAmongGoroutinesAndThreads) {
+  metrics::Registry registry;
+  const metrics::Counter jobs = registry.counter("jobs_total", "Jobs.", {.labels = {"kind"}});
+  const auto work = [&] {
+    for (int i = 0; i < 1000; ++i) jobs.add(1, {std::to_string(i % 100)});
+  };
+  WaitGroup group;
+  for (int i = 0; i < 10; ++i) {
+    group.go(work);
+    group.go([&] { blocking(work); });
+    group.go([&] { EXPECT_THAT(registry.text(), HasSubstr("# TYPE jobs_total counter")); });
+  }
+  group.wait();
+  for (int i = 0; i < 100; ++i) EXPECT_EQ(jobs.value({std::to_string(i)}), 200);
+}
+
+TEST(MetricsUnit, TheTextIsPrometheussWithUsersWordsEscaped) {
+  metrics::Registry registry;
+  const metrics::Gauge level = registry.gauge("level", "Two\nlines.", {.labels = {"name"}});
+  level.add(5, {"a\"b\\\n"});
+  level.set(-1.5, {"a\"b\\\n"});
+  const metrics::Histogram sizes = registry.histogram("size", "Sizes.", {.buckets = {1, 10}});
+  for (const double size : {1, 2, 20}) sizes.observe(size);
+  EXPECT_EQ(registry.text(), R"(# HELP level Two\nlines.
+# TYPE level gauge
+level{name="a\"b\\\n"} -1.5
+# HELP size Sizes.
+# TYPE size histogram
+size_bucket{le="1"} 1
+size_bucket{le="10"} 2
+size_bucket{le="+Inf"} 3
+size_sum 23
+size_count 3
+)");
+}
+
+TEST(MetricsUnit, SeriesAreBounded) {
+  const metrics::Counter visits = metrics::Registry().counter("visits_total", "Visits.", {.labels = {"user"}});
+  for (int i = 0; i < 10'500; ++i) visits.add(1, {std::to_string(i)});
+  EXPECT_EQ(visits.value({"other"}), 500);
+}
+
+TEST(MetricsUnit, MisusePanics) {
+  metrics::Registry registry;
+  registry.counter("taken", "").add();
+  EXPECT_EQ(registry.counter("taken", "").value(), 1);
+  EXPECT_ANY_THROW(std::ignore = registry.gauge("taken", ""));
+  EXPECT_ANY_THROW(std::ignore = registry.gauge("two words", ""));
+  EXPECT_ANY_THROW(std::ignore = registry.histogram("falling", "", {.buckets = {2, 1}}));
+  EXPECT_ANY_THROW(registry.counter("taken", "").add(-1));
+  EXPECT_ANY_THROW(registry.counter("taken", "").add(1, {"extra"}));
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,5 @@
+foreach(property IN ITEMS framing reply query cookie range multipart)
+  add_executable(fuzz-${property} target.cpp)
+  target_compile_definitions(fuzz-${property} PRIVATE DUNLIN_PROPERTY="${property}")
+  target_link_libraries(fuzz-${property} PRIVATE properties -fsanitize=fuzzer)
+endforeach()

@@ -1,0 +1,180 @@
+#include "support/http.hpp"
+
+#include <dunlin/http/test.hpp>
+
+#include <set>
+
+namespace test {
+namespace {
+
+using http::TestServer;
+
+http::Response tell_port(http::Request& req) {
+  return http::text(req.remote_address().to_string());
+}
+
+/// Answers each request's head with the next of `replies`. An empty one, or the last, closes the connection.
+class ScriptedServer : public Serving {
+ public:
+  ScriptedServer(const Context& ctx, std::vector<std::string> replies)
+      : Serving(ctx, [replies = std::move(replies)](const Context& until, net::Listener listener) -> Result<> {
+          for (auto next = replies.begin(); next != replies.end();) {
+            net::Conn conn = DUNLIN_TRY(listener.accept(until));
+            while (next != replies.end() && read_some(until, conn) && !(next++)->empty()) {
+              DUNLIN_TRY(conn.write(until, next[-1]));
+            }
+          }
+          return {};
+        }) {}
+
+  [[nodiscard]] std::string url() const { return fmt::format("http://{}/", address()); }
+};
+
+std::string counted_reply(std::string_view body) {
+  return fmt::format("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{}", body.size(), body);
+}
+
+GO_TEST(Client, ReusesAConnectionUnlessABodyWasLeftUnread) {
+  const TestServer server(ctx, [](http::Request& req) {
+    return req.path() == "/long" ? http::text(counted_bytes(4 << 20)) : tell_port(req);
+  });
+  const http::Client client;
+  const std::string first = must(client.get(ctx, server.url())).body;
+  EXPECT_EQ(must(client.fetch(ctx, {.method = "HEAD", .url = server.url("/long")})).body, "");
+  EXPECT_TRUE(must(client.get(ctx, server.url("/long"))).body == counted_bytes(4 << 20));
+  EXPECT_EQ(must(client.get(ctx, server.url())).body, first);
+  must(client.send(ctx, {.url = server.url("/long")}));
+  EXPECT_THAT(must(client.get(ctx, server.url())).body, AllOf(StartsWith("127."), testing::Ne(first)));
+}
+
+GO_TEST(Client, RequestsPastTheLimitForAHostWaitTheirTurn) {
+  const TestServer server(ctx, tell_port);
+  const http::Client client({.max_connections_per_host = 2});
+  std::vector<std::string> ports(50);
+  WaitGroup group;
+  for (std::string& port : ports) group.go([&] { port = must(client.get(ctx, server.url())).body; });
+  group.wait();
+  EXPECT_LE(std::set(ports.begin(), ports.end()).size(), 2);
+}
+
+GO_TEST(Client, TakesAUrlAsPeopleWriteIt) {
+  const TestServer server(ctx, [](http::Request& req) {
+    return http::text(fmt::format("{} {}", req.target(), req.headers().get("Authorization").value_or("")));
+  });
+  const http::Client client;
+  EXPECT_EQ(must(client.get(ctx, server.url("/a b/é?x[]=5%#top"))).body.substr(0, 15), "/a%20b/%C3%A9?x");
+  EXPECT_EQ(must(client.get(ctx, server.url("/a\r\nInjected: 1"))).body, "/a%0D%0AInjected:%201 ");
+  EXPECT_EQ(must(client.get(ctx, fmt::format("HTTP://ann:p%40ss@{}?q", server.address()))).body,
+            "/?q Basic YW5uOnBAc3M=");
+  for (const char* url : {"", "/relative", "ftp://127.0.0.1/", "http://", "http://127.0.0.1:99999/"}) {
+    EXPECT_FAILS(client.get(ctx, url), std::errc::invalid_argument) << url;
+  }
+  EXPECT_FALSE(client.fetch(ctx, {.method = "GET /other", .url = server.url()}));
+}
+
+GO_TEST(Client, BothBodiesStreamAtOnce) {
+  const TestServer server(ctx, [](http::Request& req) {
+    return http::stream([&req](const Context& until, http::BodyWriter& out) -> Result<> {
+      std::array<char, 100> piece{};
+      while (const Result<std::size_t> count = req.body_reader().read(until, piece)) {
+        DUNLIN_TRY(out.write(until, {piece.data(), *count}));
+      }
+      return {};
+    });
+  });
+  const Chan<std::string> words(1);
+  words.send("one");
+  const auto speak = [&](const Context& until, http::BodyWriter& out) -> Result<> {
+    while (const Result<std::string> word = words.recv(until)) DUNLIN_TRY(out.write(until, *word));
+    return {};
+  };
+  http::StreamingReply reply = must(http::Client().send(ctx, {.method = "POST", .url = server.url(), .stream = speak}));
+  std::array<char, 100> heard{};
+  EXPECT_EQ(std::string_view(heard.data(), must(reply.body.read(ctx, heard))), "one");
+  EXPECT_FAILS(reply.body.read(ctx.with_timeout(1ms), heard), Errc::deadline_exceeded);
+  words.send("two");
+  words.close();
+  EXPECT_EQ(must(reply.body.read_all(ctx)), "two");
+}
+
+GO_TEST(Client, AnUploadThatFailsFailsTheCallAndOneThatIsRefusedGetsItsAnswer) {
+  const TestServer server(ctx, describe_request, {.max_body = 100});
+  const auto broken = [](const Context& /*ctx*/, http::BodyWriter& /*out*/) -> Result<> {
+    return fail(std::errc::io_error);
+  };
+  const http::Client client;
+  EXPECT_FAILS(client.fetch(ctx, {.method = "PUT", .url = server.url(), .stream = broken}), std::errc::io_error);
+  EXPECT_EQ(must(client.post(ctx, server.url(), "text/plain", std::string(overflowing_size, 'x'))).status, 413);
+}
+
+GO_TEST(Client, UndoesGzipAndBoundsWhatComesOut) {
+  http::Router app;
+  app.use(http::gzip()).get("/", [](http::Request&) { return http::text(std::string(1'000'000, 'z')); });
+  const TestServer server(ctx, app);
+  const http::Reply reply = must(http::Client().get(ctx, server.url()));
+  EXPECT_TRUE(reply.body == std::string(1'000'000, 'z'));
+  EXPECT_FALSE(reply.headers.contains("Content-Encoding"));
+
+  const http::Client small({.max_body = 100'000});
+  EXPECT_FAILS(small.get(ctx, server.url()), Errc::too_large);
+  EXPECT_THAT(must(small.fetch(ctx, {.url = server.url(), .headers = {{"Accept-Encoding", "gzip"}}})).body,
+              StartsWith("\x1f\x8b"));
+  EXPECT_FAILS(http::Client({.max_body = 100'000, .gzip = false}).get(ctx, server.url()), Errc::too_large);
+}
+
+GO_TEST(Client, FollowsRedirectsAndKeepsCredentialsFromOtherOrigins) {
+  const auto handler = [](http::Request& req) -> Result<http::Response> {
+    if (req.path() == "/loop") return http::redirect("loop");
+    if (const auto to = req.query("to")) return http::redirect(*to, std::stoi(std::string(req.path().substr(1))));
+    const std::string_view body = DUNLIN_TRY(req.body());
+    return http::text(fmt::format("{} {} {}{}", req.method(), body, req.headers().get("Authorization").value_or(""),
+                                  req.headers().get("Cookie").value_or("")));
+  };
+  const TestServer server(ctx, handler);
+  const TestServer other(ctx, handler);
+  const auto post = [&](const std::string& target) {
+    return must(
+        http::Client().fetch(ctx, {"POST", server.url(target), {{"authorization", "a"}, {"cookie", "c"}}, "body"}));
+  };
+  EXPECT_EQ(post("/303?to=end").body, "GET  ac");
+  EXPECT_EQ(post("/307?to=../end").url, server.url("/end"));
+  EXPECT_EQ(post("/308?to=/end").body, "POST body ac");
+  EXPECT_EQ(post("/307?to=" + other.url()).body, "POST body ");
+  EXPECT_THAT(message_of(http::Client().get(ctx, server.url("/loop"))), HasSubstr("more than 10 redirects"));
+  EXPECT_EQ(must(http::Client({.max_redirects = 0}).get(ctx, server.url("/loop"))).status, 302);
+  EXPECT_FALSE(http::Client().get(ctx, server.url("/302?to=file:///secret")));
+}
+
+GO_TEST(Client, RetriesOnlyAnIdempotentRequestOnAStaleConnection) {
+  const ScriptedServer server(ctx, {counted_reply("1"), "", counted_reply("2"), "", "", counted_reply("3")});
+  const http::Client client;
+  EXPECT_EQ(must(client.get(ctx, server.url())).body, "1");
+  EXPECT_EQ(must(client.get(ctx, server.url())).body, "2");
+  EXPECT_FALSE(client.post(ctx, server.url(), "text/plain", "once"));
+  EXPECT_FALSE(client.get(ctx, server.url())) << "a new connection is not stale";
+  EXPECT_EQ(must(client.get(ctx, server.url())).body, "3");
+}
+
+GO_TEST(Client, ReadsEachFramingAndNeverTakesPartForTheWhole) {
+  const auto body_of = [&](const std::string& reply) -> Result<std::string> {
+    const ScriptedServer server(ctx, {reply});
+    return DUNLIN_TRY(http::Client({.max_header = 1000}).get(ctx, server.url())).body;
+  };
+  EXPECT_EQ(must(body_of("HTTP/1.0 200 OK\r\n\r\nuntil close")), "until close");
+  EXPECT_EQ(must(body_of("HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + counted_reply("final"))), "final");
+  EXPECT_EQ(must(body_of("HTTP/1.1 200\r\ntransfer-encoding: chunked\r\n\r\n1\r\na\r\n0\r\nT: 1\r\n\r\n")), "a");
+  EXPECT_FALSE(body_of("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf"));
+  EXPECT_FALSE(body_of("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n"));
+  EXPECT_FALSE(body_of("HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: 3\r\n\r\n\x1f\x8b\x08"));
+  EXPECT_FALSE(body_of("HTTP/1.1 200 OK\r\nLong: " + std::string(1000, 'x') + "\r\n\r\n"));
+  EXPECT_FALSE(body_of("SSH-2.0-OpenSSH\r\n"));
+}
+
+GO_TEST(Client, ASilentServerMeetsTheHeaderTimeout) {
+  const net::Listener silent = must(net::listen(ctx, "127.0.0.1:0"));
+  EXPECT_THAT(message_of(http::Client({.header_timeout = 5ms}).get(ctx, fmt::format("http://{}", silent.address()))),
+              HasSubstr("header_timeout"));
+}
+
+}  // namespace
+}  // namespace test

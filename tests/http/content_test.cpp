@@ -1,0 +1,132 @@
+// JSON, forms, uploads and cookies, as real clients write them.
+
+#include "support/http.hpp"
+
+#include <dunlin/http/json.hpp>
+#include <dunlin/http/test.hpp>
+
+#include <boost/describe.hpp>
+
+namespace test::content {
+
+BOOST_DEFINE_ENUM_CLASS(Size, small, large)
+
+struct Line {
+  std::string item;
+  std::uint8_t count = 0;
+  std::optional<Size> size;
+};
+BOOST_DESCRIBE_STRUCT(Line, (), (item, count, size))
+
+struct Order {
+  std::vector<Line> lines;
+  std::optional<double> tip;
+};
+BOOST_DESCRIBE_STRUCT(Order, (), (lines, tip))
+
+namespace {
+
+http::Reply post_order(const Context& ctx, std::string body) {
+  const auto echo = [](http::Request& req) -> Result<http::Response> {
+    return http::json(DUNLIN_TRY(http::read_json<Order>(req)));
+  };
+  return must(http::call_handler(ctx, echo, {.method = "POST", .url = "/", .body = std::move(body)}));
+}
+
+GO_TEST(Json, AStructGoesInAndOut) {
+  const std::string clean = R"({"lines":[{"item":"thé","count":2,"size":"large"}],"tip":null})";
+  EXPECT_EQ(post_order(ctx, clean).body, clean);
+  EXPECT_EQ(
+      post_order(
+          ctx, "\xEF\xBB\xBF { \"new\": 1, \"lines\": [{\"size\":\"large\",\"count\":2.0,\"item\":\"th\\u00e9\"}]}\r\n")
+          .body,
+      clean);
+}
+
+GO_TEST(Json, A400NamesTheField) {
+  for (const auto& [body, complaint] :
+       std::map<std::string, std::string>{{"", "empty"},
+                                          {"{\n\"lines\": [,]}", "line 2"},
+                                          {R"({"lines":[]} x)", "line 1"},
+                                          {"{}", "\"lines\""},
+                                          {R"({"lines":[{"item":1,"count":1}]})", "\"lines[0].item\""},
+                                          {R"({"lines":[{"item":"","count":256}]})", "\"lines[0].count\""},
+                                          {R"({"lines":[{"item":"","count":1.5}]})", "\"lines[0].count\""},
+                                          {R"({"lines":[{"item":"","count":1,"size":"huge"}]})", "\"lines[0].size\""},
+                                          {R"({"lines":[],"tip":1e999})", "tip"},
+                                          {std::string(100'000, '['), "64 deep"}}) {
+    const http::Reply reply = post_order(ctx, body);
+    EXPECT_EQ(reply.status, 400) << body;
+    EXPECT_THAT(reply.body, HasSubstr(complaint));
+  }
+}
+
+GO_TEST(Json, TheDeepestValueFitsHalfAStack) {
+  const std::string deepest = std::string(64, '[') + std::string(64, ']');
+  WaitGroup().go({.stack_size = 128 << 10},
+                 [&] { EXPECT_EQ(http::json(must(http::parse_json<boost::json::value>(deepest))).body, deepest); });
+}
+
+TEST(JsonUnit, WhatGoesOutIsAlwaysJson) {
+  EXPECT_EQ(http::json(std::string("\xff")).body, "\"\xEF\xBF\xBD\"");
+  EXPECT_EQ(http::json(std::map<std::string, std::vector<double>>{{"NaN", {NAN, -INFINITY}}}).body,
+            R"({"NaN":[null,null]})");
+}
+
+http::Reply post_form(const Context& ctx, std::string_view type, std::string body) {
+  const auto show = [](http::Request& req) -> Result<http::Response> {
+    return http::text(DUNLIN_TRY(http::read_form(req)).encode());
+  };
+  return must(http::call_handler(ctx, show, {"POST", "/", {{"content-type", type}}, std::move(body)}));
+}
+
+GO_TEST(Form, EitherEncodingGivesTheSameFields) {
+  const std::string parts =
+      "--a b\r\ncontent-disposition: form-data; name=\"x[]\"\r\n\r\n5% é\r\n--a b\r\nContent-Disposition: form-data; "
+      "name=y\r\n\r\n\r\n--a b--\r\n";
+  const std::string fields = "x%5B%5D=5%25%20%C3%A9&y=";
+  EXPECT_EQ(post_form(ctx, "Application/X-WWW-Form-Urlencoded; charset=UTF-8", "x[]=5%+é&y").body, fields);
+  EXPECT_EQ(post_form(ctx, "multipart/form-data; charset=utf-8; Boundary=\"a b\"", parts).body, fields);
+  EXPECT_EQ(post_form(ctx, "multipart/form-data; boundary=\"a b\"", parts.substr(0, 60)).status, 400);
+  EXPECT_EQ(post_form(ctx, "multipart/form-data", parts).status, 400);
+  EXPECT_EQ(post_form(ctx, "application/json", "{}").status, 415);
+}
+
+GO_TEST(Form, AFileNameIsDecodedAndLosesItsFolders) {
+  const auto name_of = [&](std::string_view parameter) {
+    const auto show = [](http::Request& req) -> Result<http::Response> {
+      http::Multipart parts = DUNLIN_TRY(http::read_multipart(req));
+      return http::text(DUNLIN_TRY(parts.next(req.context())).value_or(http::Part()).filename);
+    };
+    const std::string body =
+        fmt::format("--b\r\nContent-Disposition: form-data; name=f; {}\r\n\r\n\r\n--b--", parameter);
+    return must(http::call_handler(ctx, show,
+                                   {"POST", "/", {{"Content-Type", "multipart/form-data; boundary=b"}}, body}))
+        .body;
+  };
+  EXPECT_EQ(name_of("filename=\"é; 1.txt\""), "é; 1.txt");
+  EXPECT_EQ(name_of("filename=\"e.txt\"; filename*=UTF-8''%C3%A9.txt"), "é.txt");
+  EXPECT_EQ(name_of("filename=\"a%22b\""), "a\"b");
+  EXPECT_EQ(name_of(R"(filename="C:\Users\me\a.txt")"), "a.txt");
+  EXPECT_EQ(name_of("filename=\"../../a.txt\""), "a.txt");
+}
+
+GO_TEST(Cookies, ComeFromEveryHeaderAndGoOutSafely) {
+  const auto handler = [](http::Request& req) {
+    http::Response response = http::text(req.cookies().encode());
+    http::set_cookie(response, {.name = "id", .value = "a; b", .max_age = 1h, .same_site = http::SameSite::none});
+    return response;
+  };
+  const http::Reply reply = must(
+      http::call_handler(ctx, handler, {.url = "/", .headers = {{"Cookie", "a=1;odd; b=\"x=y\""}, {"cookie", "c="}}}));
+  EXPECT_EQ(reply.body, "a=1&b=x%3Dy&c=");
+  EXPECT_EQ(reply.headers.get("Set-Cookie"), "id=a%3B%20b; Path=/; Max-Age=3600; Secure; HttpOnly; SameSite=None");
+}
+
+TEST(RedirectUnit, ALocationStaysOneUrl) {
+  EXPECT_EQ(http::redirect("/é b?x=%20\r\n").headers.get("Location"), "/%C3%A9%20b?x=%20%0D%0A");
+  EXPECT_THROW(std::ignore = http::redirect("/", 200), std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace test::content

@@ -1,0 +1,126 @@
+#include "support/http.hpp"
+#include "support/process.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+namespace test {
+namespace {
+
+struct Site {
+  explicit Site(const Context& ctx) : server(ctx, [this](http::Request& req) { return app(req); }) {
+    folder.put("secret", "outside");
+    folder.put("root/digits.txt", "0123456789");
+    app.get("/static/{path...}", http::files(folder / "root"));
+  }
+
+  [[nodiscard]] Reply get(std::string_view path, std::string_view headers = "") const {
+    return server.ask(request("GET", fmt::format("/static/{}", path), headers));
+  }
+
+  TempFolder folder;
+  http::Router app;
+  HttpServer server;
+};
+
+GO_TEST(Files, AreServedWithTheirTypesUnderAnyName) {
+  const Site site(ctx);
+  site.folder.put("root/Zoë 100%+.PNG", "image");
+  site.folder.put("root/empty", "");
+  EXPECT_EQ(site.get("digits.txt").header("content-type"), "text/plain; charset=utf-8");
+  EXPECT_EQ(site.get("Zo%C3%AB%20100%25+.PNG?v=1").header("content-type"), "image/png");
+  EXPECT_EQ(site.get("Zoë%20100%+.PNG").body, "image");
+  EXPECT_EQ(site.get("empty").header("content-length"), "0");
+  EXPECT_EQ(
+      must(site.server.connect().send(request("HEAD", "/static/digits.txt")).read_head()).header("content-length"),
+      "10");
+}
+
+GO_TEST(Files, AFolderHasItsIndexAndIsNeverListed) {
+  const Site site(ctx);
+  site.folder.put("root/docs/index.html", "index");
+  EXPECT_EQ(site.get("docs/").body, "index");
+  EXPECT_EQ(site.get("docs?a").header("location"), "./docs/?a");
+  EXPECT_EQ(site.get("").status, 404);
+}
+
+GO_TEST(Files, NothingOutsideTheRootCanBeReached) {
+  const Site site(ctx);
+  site.folder.put("root/.git/config", "hidden");
+  std::filesystem::create_symlink("../secret", site.folder / "root/up");
+  std::filesystem::create_symlink(site.folder.path(), site.folder / "root/absolute");
+  std::filesystem::create_symlink("loop", site.folder / "root/loop");
+  std::filesystem::create_symlink("digits.txt", site.folder / "root/inside");
+  ASSERT_EQ(mkfifo((site.folder / "root/fifo").c_str(), 0600), 0);
+  for (const std::string& path :
+       std::vector<std::string>{"../secret", "%2e%2e/secret", "..%2fsecret", "%252e%252e/secret", "..\\secret", "up",
+                                "absolute/secret", "loop", "fifo", ".git/config", "digits.txt%00", "digits.txt/",
+                                site.folder / "secret", std::string(5000, 'n')}) {
+    EXPECT_EQ(site.get(path).status, 404) << path;
+  }
+  EXPECT_EQ(site.get("inside").body, "0123456789");
+}
+
+GO_TEST(Files, RangesAreAnswered) {
+  const Site site(ctx);
+  const auto range = [&](std::string_view value) {
+    return site.get("digits.txt", fmt::format("Range: {}\r\n", value));
+  };
+  const Reply middle = range("bytes=2-4");
+  EXPECT_EQ(middle.status, 206);
+  EXPECT_EQ(middle.body + middle.header("content-range"), "234bytes 2-4/10");
+  EXPECT_EQ(range("bytes=-3").body, "789");
+  EXPECT_EQ(range("bytes=8-99999999999999999999999").body, "89");
+  EXPECT_EQ(range("bytes=10-").status, 416);
+  EXPECT_EQ(range("bytes=10-").header("content-range"), "bytes */10");
+  for (const char* ignored : {"bytes=4-2", "lines=1-2", "bytes=0-,0-"})
+    EXPECT_EQ(range(ignored).status, 200) << ignored;
+
+  const Reply several = range("bytes=0-0, -2");
+  EXPECT_THAT(several.header("content-type"), StartsWith("multipart/byteranges; boundary="));
+  EXPECT_THAT(several.body,
+              AllOf(HasSubstr("0-0/10\r\n\r\n0\r\n--"), HasSubstr("8-9/10\r\n\r\n89\r\n--"), EndsWith("--\r\n")));
+}
+
+GO_TEST(Files, ConditionsAreChecked) {
+  const Site site(ctx);
+  const Reply first = site.get("digits.txt");
+  const std::string tag = first.header("etag");
+  const auto status = [&](const std::string& header) { return site.get("digits.txt", header + "\r\n").status; };
+  EXPECT_EQ(status("If-None-Match: \"other\", W/" + tag), 304);
+  EXPECT_EQ(status("If-Modified-Since: " + first.header("last-modified")), 304);
+  EXPECT_EQ(status("If-Modified-Since: Sunday, 06-Nov-94 08:49:37 GMT"), 200);
+  EXPECT_EQ(status("If-None-Match: \"other\"\r\nIf-Modified-Since: " + first.header("last-modified")), 200);
+  EXPECT_EQ(status("If-Unmodified-Since: Sun Nov  6 08:49:37 1994"), 412);
+  EXPECT_EQ(status("If-Match: W/" + tag), 412);
+  EXPECT_EQ(status("Range: bytes=1-\r\nIf-Range: " + tag), 206);
+  site.folder.put("root/digits.txt", "changed");
+  EXPECT_EQ(status("If-None-Match: " + tag), 200);
+  EXPECT_EQ(status("Range: bytes=1-\r\nIf-Range: " + tag), 200);
+}
+
+GO_TEST(Files, ALargeFileArrivesWholeWhetherOrNotItIsInMemory) {
+  const Site site(ctx);
+  const std::string large = counted_bytes(6'000'001);
+  site.folder.put("root/large", large);
+  EXPECT_TRUE(site.get("large").body == large);
+
+  const int descriptor = open((site.folder / "root/large").c_str(), O_RDONLY | O_CLOEXEC);
+  blocking([&] { fdatasync(descriptor); });
+  posix_fadvise(descriptor, 1 << 20, 3 << 20, POSIX_FADV_DONTNEED);
+  close(descriptor);
+  EXPECT_TRUE(site.get("large", "Range: bytes=12345-\r\n").body == large.substr(12'345));
+}
+
+GO_TEST(Files, OneThatShrinksIsAbortedAndNotPadded) {
+  const Site site(ctx);
+  site.folder.put("root/large", "");
+  std::filesystem::resize_file(site.folder / "root/large", 2 * overflowing_size);
+  RawClient client = site.server.connect();
+  must(client.send(request("GET", "/static/large")).read_head());
+  std::filesystem::resize_file(site.folder / "root/large", 1);
+  EXPECT_LT(read_to_end(ctx, client.conn).value_or("").size(), overflowing_size);
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,62 @@
+#include "support/certificates.hpp"
+#include "support/http.hpp"
+
+namespace test {
+namespace {
+
+GO_TEST(Https, AHandlerSeesWhatTheHandshakeSettled) {
+  const Authority authority;
+  const auto who = [](http::Request& req) {
+    const net::TlsInfo tls = req.tls().value_or(net::TlsInfo());
+    return http::text(tls.peer_subject + " " + tls.protocol);
+  };
+  const HttpServer server(ctx, who, {.tls = authority.server(ctx, {.client_ca_file = authority.file()})});
+  const std::string url = fmt::format("https://{}", server.address());
+  const http::Client ann(
+      {.tls = authority.client(ctx, {.certificate = authority.issue("ann"), .protocols = {"h2", "http/1.1"}})});
+  EXPECT_EQ(must(ann.get(ctx, url)).body, "CN=ann http/1.1");
+  EXPECT_FALSE(http::Client({.tls = authority.client(ctx)}).get(ctx, url));
+  EXPECT_FAILS(http::Client().get(ctx, url), std::errc::protocol_error);
+}
+
+GO_TEST(Https, PlainHttpIsToldItsMistake) {
+  const HttpServer server(ctx, describe_request, {.tls = Authority().server(ctx)});
+  const Reply reply = server.get("/");
+  EXPECT_EQ(reply.status, 400);
+  EXPECT_THAT(reply.body, HasSubstr("HTTPS"));
+}
+
+GO_TEST(Https, AnIdleConnectionHibernatesAndWakesForPipelinedRequests) {
+  const Authority authority;
+  const HttpServer server(ctx, describe_request, {.tls = authority.server(ctx)});
+  RawClient client = server.connect();
+  client.conn = must(authority.client(ctx).connect(ctx, std::move(client.conn), "localhost"));
+  EXPECT_EQ(client.get("/first").body, "GET /first ");
+  wait_until([] { return dump_goroutines().contains("hibernating"); });
+
+  const std::string large = counted_bytes(1 << 20);
+  EXPECT_EQ(client.ask(request("GET", "/second") + request("PUT", "/third", "", large)).body, "GET /second ");
+  EXPECT_TRUE(client.read().body == "PUT /third " + large);
+  server.begin_drain();
+  EXPECT_TRUE(client.sees_close());
+}
+
+GO_TEST(Https, AHangUpEndsTheContext) {
+  const Authority authority;
+  const CancelContext entered = ctx.with_cancel();
+  const CancelContext left = ctx.with_cancel();
+  const auto wait = [&](http::Request& req) {
+    entered.cancel();
+    req.context().wait();
+    left.cancel();
+    return http::text("");
+  };
+  const HttpServer server(ctx, wait, {.tls = authority.server(ctx)});
+  EXPECT_FAILS(http::Client({.tls = authority.client(ctx)}).get(entered, fmt::format("https://{}", server.address())),
+               Errc::canceled);
+  left.wait();
+  EXPECT_OK(ctx.check());
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,150 @@
+#include "support/http.hpp"
+#include "support/log.hpp"
+
+#include <dunlin/http/json.hpp>
+#include <dunlin/http/test.hpp>
+#include <dunlin/test.hpp>
+
+namespace test {
+namespace {
+
+template <class Handler = decltype(&describe_request)>
+http::Router behind(http::MiddlewareFunction middleware, Handler handler = describe_request) {
+  http::Router app;
+  app.use(std::move(middleware)).any("/{rest...}", std::move(handler));
+  return app;
+}
+
+http::Reply call(const Context& ctx, const http::Router& app, http::Headers headers = {}, std::string method = "GET") {
+  return must(http::call_handler(ctx, app, {std::move(method), "/", std::move(headers)}));
+}
+
+GO_TEST(Middleware, TimeoutEndsTheContext) {
+  const auto wait = [](http::Request& req) -> Result<http::Response> {
+    DUNLIN_TRY(sleep(req.context(), 1h));
+    return http::text("");
+  };
+  EXPECT_EQ(call(ctx, behind(http::timeout(1ms), wait)).status, 504);
+}
+
+GO_TEST(Middleware, ARequestKeepsASoundIdAndOtherwiseGetsOne) {
+  const http::Router app = behind(
+      http::request_id(), [](http::Request& req) { return http::text(*req.context().value(http::request_id_key)); });
+  EXPECT_EQ(call(ctx, app, {{"x-request-id", "abc-1"}}).body, "abc-1");
+  const http::Reply made = call(ctx, app, {{"X-Request-Id", "<script>"}});
+  EXPECT_EQ(made.headers.get("X-Request-Id"), made.body);
+  EXPECT_THAT(made.body, AllOf(Not(HasSubstr("script")), testing::Ne(call(ctx, app).body)));
+}
+
+GO_TEST(Middleware, TheAccessLogSeesAStreamsEndAndKeepsTextAsText) {
+  const CapturedLog log;
+  const CancelContext gate = ctx.with_cancel();
+  const HttpServer server(ctx, behind(http::access_log(), [&](http::Request&) {
+                            return http::stream([&](const Context& until, http::BodyWriter& out) {
+                              must(out.write(until, "one"));
+                              gate.wait();
+                              return out.write(until, "two");
+                            });
+                          }));
+  RawClient client = server.connect();
+  must(client.send(request("GET", "/a?\"b\\", "User-Agent: \",\"status\":1,\"\xff\xc2\x9b\r\n")).read_head());
+  EXPECT_TRUE(log.empty());
+  gate.cancel();
+  const std::string line = log.next(ctx);
+  const boost::json::value entry = must(http::parse_json<boost::json::value>(line));
+  EXPECT_EQ(entry.at("target"), "/a?\"b\\");
+  EXPECT_EQ(entry.at("route"), "/{rest...}");
+  EXPECT_EQ(entry.at("status"), 200);
+  EXPECT_EQ(entry.at("bytes"), 6);
+  EXPECT_THAT(line, HasSubstr("\xEF\xBF\xBD\\u009b"));
+}
+
+GO_TEST(Middleware, CorsSpeaksOnlyToItsOrigins) {
+  const http::Router app = behind(http::cors({.origins = {"https://app.test/"}, .credentials = true}));
+  const http::Reply preflight = call(ctx, app,
+                                     {{"Origin", "https://app.test"},
+                                      {"Access-Control-Request-Method", "PUT"},
+                                      {"Access-Control-Request-Headers", "x-a"}},
+                                     "OPTIONS");
+  EXPECT_EQ(preflight.status, 204);
+  EXPECT_EQ(preflight.headers.get("Access-Control-Allow-Headers"), "x-a");
+  EXPECT_EQ(preflight.headers.get("Access-Control-Allow-Credentials"), "true");
+  EXPECT_EQ(call(ctx, app, {{"Origin", "https://app.test"}}).headers.get("Access-Control-Allow-Origin"),
+            "https://app.test");
+  const http::Reply refused = call(ctx, app, {{"Origin", "https://app.test.other.test"}});
+  EXPECT_FALSE(refused.headers.contains("Access-Control-Allow-Origin"));
+  EXPECT_EQ(refused.headers.get("Vary"), "Origin");
+  EXPECT_THROW(std::ignore = http::cors({.origins = {"*"}, .credentials = true}), std::invalid_argument);
+}
+
+GO_TEST(Middleware, GzipIsForThoseWhoAcceptItAndForWhatShrinks) {
+  const auto encoding = [&](std::string_view accepted, std::string_view type, std::size_t size) {
+    const http::Router app = behind(http::gzip(), [&](http::Request&) {
+      return http::Response{.headers = {{"Content-Type", type}}, .body = std::string(size, 'z')};
+    });
+    return std::string(
+        call(ctx, app, {{"Accept-Encoding", accepted}}).headers.get("Content-Encoding").value_or("none"));
+  };
+  EXPECT_EQ(encoding("br, GZIP;q=0.5", "application/json; charset=utf-8", 2000), "gzip");
+  EXPECT_EQ(encoding("*", "text/html", 2000), "gzip");
+  EXPECT_EQ(encoding("*, gzip; q=0.0", "text/html", 2000), "none");
+  EXPECT_EQ(encoding("gzip", "image/png", 2000), "none");
+  EXPECT_EQ(encoding("gzip", "text/html", 20), "none");
+}
+
+GO_TEST(Middleware, GzipHoldsBackNoWriteOfAStream) {
+  const CancelContext gate = ctx.with_cancel();
+  const http::TestServer server(ctx, behind(http::gzip(), [&](http::Request&) {
+                                  http::Response response =
+                                      http::stream([&](const Context& until, http::BodyWriter& out) {
+                                        must(out.write(until, "one"));
+                                        gate.wait();
+                                        return out.write(until, "two");
+                                      });
+                                  response.headers.set("Content-Type", "text/plain");
+                                  return response;
+                                }));
+  http::StreamingReply reply = must(http::Client().send(ctx, {.url = server.url()}));
+  std::array<char, 10> first{};
+  EXPECT_EQ(must(reply.body.read(ctx, first)), 3);
+  gate.cancel();
+  EXPECT_EQ(must(reply.body.read_all(ctx)), "two");
+  EXPECT_EQ(must(http::Client().fetch(ctx, {.url = server.url(), .headers = {{"Accept-Encoding", "gzip"}}}))
+                .headers.get("Content-Encoding"),
+            "gzip");
+}
+
+DUNLIN_TEST(Middleware, EachKeyHasABurstAndThenARate, .fake_clock = true) {
+  const auto user = [](const http::Request& req) { return std::string(req.headers().get("User").value_or("")); };
+  const http::Router app = behind(http::rate_limit({.per_second = 0.5, .burst = 3, .key = user}));
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(call(ctx, app).status, 200);
+  const http::Reply refused = call(ctx, app);
+  EXPECT_EQ(refused.status, 429);
+  EXPECT_EQ(refused.headers.get("Retry-After"), "2");
+  EXPECT_EQ(call(ctx, app, {{"User", "other"}}).status, 200);
+  sleep(2s);
+  EXPECT_EQ(call(ctx, app).status, 200);
+  EXPECT_EQ(call(ctx, app).status, 429);
+}
+
+GO_TEST(Middleware, TheCapShedsUntilAStreamHasEnded) {
+  const CancelContext entered = ctx.with_cancel();
+  const CancelContext gate = ctx.with_cancel();
+  const http::Router app = behind(http::max_in_flight(1), [&](http::Request&) {
+    return http::stream([&](const Context& /*ctx*/, http::BodyWriter& /*out*/) -> Result<> {
+      entered.cancel();
+      gate.wait();
+      return {};
+    });
+  });
+  WaitGroup first;
+  first.go([&] { EXPECT_EQ(call(ctx, app).status, 200); });
+  entered.wait();
+  EXPECT_EQ(call(ctx, app).status, 503);
+  gate.cancel();
+  first.wait();
+  EXPECT_EQ(call(ctx, app).status, 200);
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,53 @@
+#include "support/http.hpp"
+#include "support/log.hpp"
+#include "support/process.hpp"
+
+#include <dunlin/http/test.hpp>
+
+namespace test {
+namespace {
+
+GO_TEST(Admin, MetricsAreLabelledByRouteAndNeverByPath) {
+  http::Router app = http::admin();
+  app.get("/users/{id}", describe_request);
+  const HttpServer server(ctx, std::move(app));
+  RawClient client = server.connect();
+  for (const char* path : {"/users/4711", "/4711"}) client.get(path);
+  EXPECT_THAT(
+      client.get("/metrics").body,
+      AllOf(HasSubstr(R"(dunlin_http_requests_total{method="GET",route="/users/{id}",status="200"})"),
+            HasSubstr("dunlin_http_connections 1\n"), HasSubstr("dunlin_goroutines "), Not(HasSubstr("/4711"))));
+  EXPECT_THAT(client.get("/debug/goroutines").body, HasSubstr("http.cpp"));
+}
+
+GO_TEST(Admin, ReadinessFailsWhileTheServerStillAnswers) {
+  const CancelContext serving = ctx.with_cancel();
+  const HttpServer probe(ctx, http::readiness(serving));
+  EXPECT_EQ(probe.get("/").status, 200);
+  serving.cancel();
+  EXPECT_EQ(probe.get("/").status, 503);
+}
+
+GO_TEST(MaxConnections, TheNextWaitsForAPlace) {
+  const HttpServer server(ctx, describe_request, {.max_connections = 1});
+  RawClient first = server.connect();
+  EXPECT_EQ(first.get("/").status, 200);
+  RawClient second = server.connect();
+  second.send(request("GET", "/"));
+  EXPECT_FAILS(read_some(ctx.with_timeout(20ms), second.conn), Errc::deadline_exceeded);
+  first.conn.close();
+  EXPECT_EQ(second.read().status, 200);
+}
+
+GO_TEST(LogSink, TakesTheMessagesAndOneThatThrowsLosesNone) {
+  const auto throwing = [](http::Request&) -> http::Response { throw std::runtime_error("on purpose"); };
+  const auto provoke = [&] { EXPECT_EQ(must(http::call_handler(ctx, throwing, {.url = "/"})).status, 500); };
+  const CapturedLog log;
+  EXPECT_EQ(stderr_of(provoke), "");
+  EXPECT_THAT(log.next(ctx), HasSubstr("on purpose"));
+  set_log_sink([](const LogEntry& /*entry*/) { throw std::runtime_error("the sink is broken"); });
+  EXPECT_THAT(stderr_of(provoke), HasSubstr("on purpose"));
+}
+
+}  // namespace
+}  // namespace test

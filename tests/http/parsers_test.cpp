@@ -1,0 +1,29 @@
+#include "fuzz/properties.hpp"
+#include "support/go_test.hpp"
+
+namespace test {
+namespace {
+
+class ParsersUnit : public testing::TestWithParam<std::size_t> {};
+
+TEST_P(ParsersUnit, ThePropertyHoldsForSeededInput) {
+  const fuzz::Property& property = fuzz::properties()[GetParam()];
+  for (const std::string_view seed : property.seeds) EXPECT_TRUE(property.check(seed)) << seed;
+
+  constexpr int rounds = scaled(30'000);
+  std::mt19937 random(GetParam());
+  std::string input;
+  int accepted = 0;
+  for (int i = 0; i < rounds; ++i) {
+    property.mutate(input, random);
+    ASSERT_NO_THROW(accepted += property.check(input) ? 1 : 0) << testing::PrintToString(input);
+  }
+  EXPECT_GT(accepted, rounds / 10);
+  EXPECT_LT(accepted, rounds);
+}
+
+INSTANTIATE_TEST_SUITE_P(, ParsersUnit, testing::Range(std::size_t{0}, fuzz::properties().size()),
+                         [](const auto& each) { return std::string(fuzz::properties()[each.param].name); });
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,47 @@
+"""Bodies stream: their size does not show in the server's memory."""
+
+import json
+import re
+import unittest
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from support import curl, demo, make_certificate
+
+SIZE = 2 << 30
+ALLOWANCE = 16_000_000
+
+
+def status_bytes(server, field):
+    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1])
+
+
+class Memory(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(TemporaryDirectory()))
+        with (self.folder / "large").open("wb") as file:
+            file.truncate(SIZE)
+
+    def transfer(self, path, *arguments):
+        """Yields what curl printed, over plain TCP and over TLS."""
+        for tls in (), make_certificate(self.folder):
+            with demo("--static", self.folder, "--max-body", "3GiB", *tls) as server:
+                before = status_bytes(server, "VmRSS")
+                status, output = curl("--cacert", self.folder / "cert.pem", *arguments, server.url + path)
+                growth = status_bytes(server, "VmHWM") - before
+            print(f"{server.url}{path}: {growth} bytes")
+            self.assertEqual(status, 200)
+            self.assertLess(growth, ALLOWANCE)
+            yield output
+
+    def test_an_upload_of_2_gib(self):
+        for output in self.transfer("/upload", "-F", f"file=@{self.folder}/large"):
+            self.assertEqual(json.loads(output)[0]["size"], SIZE)
+
+    def test_a_download_of_2_gib_to_a_slow_reader(self):
+        slowly = ["--limit-rate", "300M", "--output", "/dev/null", "--write-out", "%{size_download}%{http_code}"]
+        self.assertEqual(list(self.transfer("/static/large", *slowly)), [str(SIZE)] * 2)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,57 @@
+#include "support/http.hpp"
+
+#include <dunlin/test.hpp>
+
+namespace test {
+namespace {
+
+/// Sends a byte a second for as long as no answer comes, and says how long that was.
+Duration drip(const Context& ctx, const HttpServer& server, std::string_view opening) {
+  RawClient client = server.connect();
+  client.send(opening);
+  const TimePoint start = now();
+  const CancelContext answered = ctx.with_cancel();
+  WaitGroup group;
+  group.go([&] {
+    while (sleep(answered, 1100ms)) client.send("x");
+  });
+  EXPECT_EQ(client.read().status, 408);
+  answered.cancel();
+  return now() - start;
+}
+
+DUNLIN_TEST(SlowClients, AThousandAreDroppedOnTimeWhileOthersAreServed, .fake_clock = true) {
+  constexpr int of_each = scaled(334);
+  const http::ServeOptions limits{.header_timeout = 3s, .body_timeout = 5s, .write_timeout = 7s};
+  const std::string piece(64 << 10, 'x');
+  const Chan<Duration> stalls(of_each);
+  http::Router app;
+  app.any("/", describe_request).get("/endless", [&](http::Request&) {
+    return http::stream([&](const Context& until, http::BodyWriter& out) -> Result<> {
+      TimePoint progressed = now();
+      while (out.write(until, piece)) progressed = now();
+      stalls.send(now() - progressed);
+      return {};
+    });
+  });
+  const HttpServer server(ctx, std::move(app), limits);
+
+  WaitGroup group;
+  std::vector<std::unique_ptr<RawClient>> deaf;
+  for (int i = 0; i < of_each; ++i) {
+    group.go([&] { EXPECT_EQ(drip(ctx, server, "GET / HTTP/1.1\r\nSlow: "), limits.header_timeout); });
+    group.go(
+        [&] { EXPECT_EQ(drip(ctx, server, request("PUT", "/", "Content-Length: 100\r\n")), limits.body_timeout); });
+    deaf.emplace_back(std::make_unique<RawClient>(ctx, server.address()))->send(request("GET", "/endless"));
+  }
+  for (int i = 0; i < 6; ++i) {
+    const TimePoint asked = now();
+    EXPECT_EQ(server.get("/").status, 200);
+    EXPECT_EQ(now(), asked);
+    sleep(1s);
+  }
+  for (int i = 0; i < of_each; ++i) EXPECT_EQ(must(stalls.recv(ctx)), limits.write_timeout);
+}
+
+}  // namespace
+}  // namespace test
