@@ -14,10 +14,11 @@ namespace {
 
 Result<http::Response> fan_out(http::Request& req, const http::Client& client, std::span<char*> back_ends) {
   std::vector<std::string> answers(back_ends.size());
+  const std::string target = fmt::format("{}{}{}", req.raw_path(), req.raw_query().empty() ? "" : "?", req.raw_query());
   ErrGroup calls(req.context());
   for (std::size_t i = 0; i < back_ends.size(); ++i) {
     calls.go([&, i](const Context& ctx) -> Result<> {
-      Result<http::Reply> reply = client.get(ctx, fmt::format("{}{}", back_ends[i], req.target()));
+      Result<http::Reply> reply = client.get(ctx, back_ends[i] + target);
       DUNLIN_TRY(ctx.check());  // the deadline becomes a 504, and a hang-up is logged as 499
       if (!reply || reply->status != 200) return http::fail(502, fmt::format("back end {} failed", i + 1));
       answers[i] = std::move(reply->body);

@@ -124,5 +124,20 @@ GO_TEST(Deadline, ItTravelsToTheNextServiceAndBecomesA504) {
   EXPECT_EQ(must(http::Client({.send_deadline = false}).get(ctx, url)).body, "none");
 }
 
+GO_TEST(HangUp, AWriteThatTimesOutEndsTheContext) {
+  const Chan<Result<>> ended(1);
+  const auto flood = [&](const Context& until, http::BodyWriter& out) -> Result<> {
+    const std::string piece(1 << 20, 'x');
+    while (out.write(until, piece)) continue;
+    until.wait();
+    ended.send(until.check());
+    return {};
+  };
+  const HttpServer server(ctx, [&](http::Request&) { return http::stream(flood); }, {.write_timeout = 10ms});
+  RawClient deaf = server.connect();
+  deaf.send(request("GET", "/"));
+  EXPECT_FAILS(must(ended.recv(ctx)), Errc::canceled);
+}
+
 }  // namespace
 }  // namespace test

@@ -176,5 +176,75 @@ GO_TEST(Client, ASilentServerMeetsTheHeaderTimeout) {
               HasSubstr("header_timeout"));
 }
 
+GO_TEST(Client, ResolvesARedirectWithoutDecodingIt) {
+  const TestServer server(ctx, [](http::Request& req) {
+    if (!req.query("to")) return http::text(std::string(req.target()));
+    return http::Response{.status = 302, .headers = {{"Location", *req.query("to")}}};
+  });
+  const http::Client client;
+  const auto follow = [&](std::string location) {
+    http::Query query;
+    query.add("to", std::move(location));
+    return must(client.get(ctx, server.url("/a%2Fb/c/d?" + query.encode())));
+  };
+  const std::map<std::string, std::string> targets = {{"e%2Ff%3F?x=%26", "/a%2Fb/c/e%2Ff%3F?x=%26"},
+                                                      {"../e/./f/..", "/a%2Fb/e/"},
+                                                      {"/../../e?/../", "/e?/../"},
+                                                      {"?x", "/a%2Fb/c/d?x"},
+                                                      {".", "/a%2Fb/c/"},
+                                                      {fmt::format("//{}/e%25", server.address()), "/e%25"},
+                                                      {server.url("/e//../f"), "/e/f"}};
+  for (const auto& [location, target] : targets) EXPECT_EQ(follow(location).body, target) << location;
+  EXPECT_EQ(follow("").status, 302);
+}
+
+GO_TEST(Client, TheHostIsWhatFollowsTheLastAtSign) {
+  const TestServer server(ctx, [](http::Request& req) { return http::text(std::string(*req.headers().get("Authorization"))); });
+  const http::Client client;
+  EXPECT_EQ(must(client.get(ctx, fmt::format("http://a:@127.0.0.1@{}", server.address()))).body, "Basic YTpAMTI3LjAuMC4x");
+  for (const char* form : {"http://{}x/", "http://{}:80/", "http://{} /a", "http://{0}\\@{0}/"}) {
+    EXPECT_FAILS(client.get(ctx, fmt::format(fmt::runtime(form), server.address())), std::errc::invalid_argument) << form;
+  }
+}
+
+GO_TEST(Client, AnUploadThatFailsFailsTheReply) {
+  const TestServer server(ctx, [](http::Request&) {
+    return http::stream([](const Context& until, http::BodyWriter&) {
+      until.wait();
+      return until.check();
+    });
+  });
+  const auto failure_of = [&](const Error& fault) {
+    const CancelContext answered = ctx.with_cancel();
+    const auto upload = [&](const Context&, http::BodyWriter&) -> Result<> {
+      answered.wait();
+      return fail(fault);
+    };
+    http::StreamingReply reply = must(http::Client().send(ctx, {.method = "PUT", .url = server.url(), .stream = upload}));
+    answered.cancel();
+    return reply.body.read_all(ctx);
+  };
+  EXPECT_FAILS(failure_of(Errc::eof), std::errc::io_error);
+  EXPECT_EQ(message_of(failure_of(http::fail(413, "for the caller").error())), "for the caller");
+}
+
+GO_TEST(Client, AReplyThatIsTooLargeIsNotTheFaultOfAHandlersCaller) {
+  const ScriptedServer server(ctx, {counted_reply("eleven long")});
+  const Result<http::Reply> reply = http::Client({.max_body = 10}).get(ctx, server.url());
+  ASSERT_FALSE(reply);
+  EXPECT_EQ(reply.error(), Errc::too_large);
+  EXPECT_EQ(http::status_of(reply.error()), 500);
+}
+
+GO_TEST(Client, HeaderLinesMayEndInLfAloneAndChunksMayNot) {
+  const ScriptedServer server(ctx, {"HTTP/1.1 200 OK\nContent-Length: 2\nName: value\n\nok",
+                                    "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\nok\n0\n\n"});
+  const http::Client client;
+  const http::Reply reply = must(client.get(ctx, server.url()));
+  EXPECT_EQ(reply.body, "ok");
+  EXPECT_EQ(reply.headers.get("Name"), "value");
+  EXPECT_FAILS(client.get(ctx, server.url()), std::errc::bad_message);
+}
+
 }  // namespace
 }  // namespace test

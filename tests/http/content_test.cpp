@@ -128,5 +128,23 @@ TEST(RedirectUnit, ALocationStaysOneUrl) {
   EXPECT_THROW(std::ignore = http::redirect("/", 200), std::invalid_argument);
 }
 
+GO_TEST(Form, CanBeReadTwice) {
+  const auto twice = [](http::Request& req) -> Result<http::Response> {
+    DUNLIN_TRY(http::read_form(req));
+    return http::text(DUNLIN_TRY(http::read_form(req)).encode());
+  };
+  const std::string body = "--b\r\nContent-Disposition: form-data; name=a\r\n\r\n1\r\n--b--\r\n";
+  EXPECT_EQ(must(http::call_handler(ctx, twice, {"POST", "/", {{"Content-Type", "multipart/form-data; boundary=b"}}, body})).body, "a=1");
+}
+
+TEST(JsonUnit, ADoubleComesBackAsItWasSent) {
+  std::mt19937_64 random(1);
+  for (int i = 0; i < 2000; ++i) {
+    const double number = std::ldexp(std::uniform_real_distribution(-1.0, 1.0)(random), i % 200 - 100);
+    EXPECT_EQ(must(http::parse_json<double>(fmt::format("{}", number))), number);
+    EXPECT_EQ(must(http::parse_json<std::vector<double>>(http::json(std::vector{number}).body))[0], number);
+  }
+}
+
 }  // namespace
 }  // namespace test::content

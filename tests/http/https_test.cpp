@@ -58,5 +58,20 @@ GO_TEST(Https, AHangUpEndsTheContext) {
   EXPECT_OK(ctx.check());
 }
 
+GO_TEST(Https, ASilentConnectionDoesNotHoldUpTheDrain) {
+  const Authority authority;
+  const net::TlsServer tls = authority.server(ctx, {.handshake_timeout = 1h});
+  HttpServer web(ctx, describe_request, {.drain_timeout = 1h, .tls = tls});
+  Serving raw(ctx, [&](const Context& until, net::Listener listener) {
+    const auto ignore = [](const Context&, net::Conn) -> Result<> { return {}; };
+    return net::serve(until, std::move(listener), ignore, {.drain_timeout = 1h, .tls = tls});
+  });
+  for (Serving* server : {static_cast<Serving*>(&web), &raw}) {
+    const net::Conn silent = must(net::dial(ctx, server->address()));
+    must(authority.client(ctx).dial(ctx, server->address().to_string()));  // so the silent one has been accepted
+    EXPECT_OK(server->stop());
+  }
+}
+
 }  // namespace
 }  // namespace test

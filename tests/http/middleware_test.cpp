@@ -146,5 +146,25 @@ GO_TEST(Middleware, TheCapShedsUntilAStreamHasEnded) {
   EXPECT_EQ(call(ctx, app).status, 200);
 }
 
+GO_TEST(Middleware, A304KeepsTheTagOfTheCompressedForm) {
+  const http::Router app =
+      behind(http::gzip(), [](http::Request&) { return http::Response{.status = 304, .headers = {{"ETag", "\"1\""}}}; });
+  const http::Reply compressed = call(ctx, app, {{"If-None-Match", "W/\"1\""}});
+  EXPECT_EQ(compressed.headers.get("ETag"), "W/\"1\"");
+  EXPECT_EQ(compressed.headers.get("Vary"), "Accept-Encoding");
+  EXPECT_EQ(call(ctx, app, {{"If-None-Match", "\"1\""}}).headers.get("ETag"), "\"1\"");
+}
+
+GO_TEST(Middleware, AResponseDoesNotWaitForItsOnFinish) {
+  const CancelContext answered = ctx.with_cancel();
+  const HttpServer server(ctx, [&](http::Request& req) {
+    req.on_finish([&](const http::Delivery&) { answered.wait(); });
+    return http::text("first");
+  });
+  EXPECT_EQ(server.get("/").body, "first");
+  EXPECT_FALSE(answered.done());
+  answered.cancel();
+}
+
 }  // namespace
 }  // namespace test

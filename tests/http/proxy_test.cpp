@@ -3,6 +3,8 @@
 
 #include <dunlin/http/test.hpp>
 
+#include <deque>
+
 namespace test {
 namespace {
 
@@ -75,6 +77,28 @@ GO_TEST(Proxy, AnUpstreamThatFailsIs502AndOneThatIsLate504) {
   });
   EXPECT_EQ(HttpServer(ctx, http::reverse_proxy(fmt::format("http://{}", rude.address()))).get("/").status, 502);
   EXPECT_THROW(std::ignore = http::reverse_proxy("127.0.0.1:9000"), std::invalid_argument);
+}
+
+GO_TEST(Proxy, StripsThePrefixHoweverItIsEncoded) {
+  const http::TestServer upstream(ctx, describe_request);
+  const HttpServer proxy(ctx, http::reverse_proxy(upstream.url(), {.strip_prefix = "/café/v1/"}));
+  EXPECT_EQ(proxy.get("/caf%C3%a9/%761/menu").body, "GET /menu ");
+  EXPECT_EQ(proxy.get("http://elsewhere/café/v1").body, "GET / ");
+  EXPECT_EQ(proxy.get("/café/v10").body, "GET /café/v10 ");
+}
+
+GO_TEST(Proxy, LongResponsesDoNotStarveTheOthers) {
+  const http::TestServer upstream(ctx, [](http::Request&) {
+    return http::stream([](const Context& until, http::BodyWriter&) {
+      until.wait();
+      return until.check();
+    });
+  });
+  const HttpServer proxy(ctx, http::reverse_proxy(upstream.url()));
+  std::deque<RawClient> callers;
+  while (callers.size() < 260) {
+    EXPECT_EQ(must(callers.emplace_back(ctx, proxy.address()).send(request("GET", "/")).read_head()).status, 200);
+  }
 }
 
 }  // namespace

@@ -3,6 +3,19 @@
 
 #include <openssl/err.h>
 
+#include <atomic>
+#include <ctime>
+
+namespace test {
+std::atomic<time_t> calendar_shift = 0;
+}
+
+/// OpenSSL reads the date here.
+extern "C" time_t time(time_t* copy) noexcept {
+  const time_t shifted = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()) + test::calendar_shift;
+  return copy != nullptr ? *copy = shifted : shifted;
+}
+
 namespace test {
 namespace {
 
@@ -177,6 +190,30 @@ GO_TEST(Tls, FailuresElsewhereOnTheThreadDisturbNoConnection) {
     EXPECT_EQ(must(read_some(ctx, good)), "ping");
     EXPECT_FALSE(read_to_end(ctx, bad).value_or("").contains("ping"));
   }
+}
+
+GO_TEST(Tls, ResumptionDoesNotOutliveEitherCertificate) {
+  const Defer restore([] { calendar_shift = 0; });
+  for (const bool is_the_clients : {true, false}) {
+    const Authority authority;
+    const net::Certificate own = authority.issue("localhost", "DNS:localhost", is_the_clients ? 60min : 10min);
+    const net::Certificate anns = authority.issue("ann", "DNS:ann", is_the_clients ? 10min : 60min);
+    const net::TlsServer server = authority.server(ctx, {.certificates = {own}, .client_ca_file = authority.file()});
+    const net::TlsClient ann = authority.client(ctx, {.certificate = anns});
+    secure_pair(ctx, ann, server);
+    EXPECT_TRUE(settled(secure_pair(ctx, ann, server).server).resumed);
+    calendar_shift += 20 * 60;
+    EXPECT_THAT(message_of(shake(ctx, ann, server).server), HasSubstr("expired")) << is_the_clients;
+  }
+}
+
+GO_TEST(Tls, AClientThatOnlyWritesAndClosesLosesNothing) {
+  const Authority authority;
+  Handshake done = shake(ctx, authority.client(ctx), authority.server(ctx));
+  const std::string bytes = counted_bytes(scaled(16 << 20));
+  WaitGroup group;
+  group.go([&] { EXPECT_OK(net::Conn(must(std::move(done.client))).write(ctx, bytes)); });
+  EXPECT_TRUE(read_to_end(ctx, *done.server) == bytes);
 }
 
 }  // namespace

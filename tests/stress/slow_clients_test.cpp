@@ -1,4 +1,5 @@
 #include "support/http.hpp"
+#include "support/process.hpp"
 
 #include <dunlin/test.hpp>
 
@@ -51,6 +52,26 @@ DUNLIN_TEST(SlowClients, AThousandAreDroppedOnTimeWhileOthersAreServed, .fake_cl
     sleep(1s);
   }
   for (int i = 0; i < of_each; ++i) EXPECT_EQ(must(stalls.recv(ctx)), limits.write_timeout);
+}
+
+DUNLIN_TEST(SlowClients, OneWhoNeverReadsHasOneTimeoutWhateverTheBody, .fake_clock = true) {
+  const TempFolder folder;
+  const std::string large(overflowing_size, 'x');
+  folder.put("large", large);
+  const Chan<TimePoint> dropped(1);
+  http::Router app;
+  app.use([&](http::Request& req, http::Next next) {
+    req.on_finish([&](const http::Delivery&) { dropped.send(now()); });
+    return next(req);
+  });
+  app.get("/file/{path...}", http::files(folder / ".")).get("/text", [&](http::Request&) { return http::text(large); });
+  const HttpServer server(ctx, std::move(app), {.write_timeout = 16s});
+  for (const char* path : {"/file/large", "/text"}) {
+    RawClient deaf = server.connect();
+    const TimePoint asked = now();
+    deaf.send(request("GET", path));
+    EXPECT_THAT((must(dropped.recv(ctx)) - asked) / 1s, AllOf(testing::Ge(16), testing::Lt(24))) << path;
+  }
 }
 
 }  // namespace

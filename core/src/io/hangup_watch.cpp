@@ -33,13 +33,12 @@ void HangupWatch::start() noexcept {
 }
 
 void HangupWatch::subscribe(const RuntimeCall& call, ReadyList& woken) noexcept {
-  if (descriptor_.closed) return;
   descriptor_.on_hangup = this;
   // Inside `blocking` the caller has no P, and any P's set will do.
   const bool has_processor = call.goroutine() != nullptr && &call.goroutine()->scheduler == scheduler_;
   Processor& processor = has_processor ? call.processor() : scheduler_->processor(0);
   // If the kernel has no memory for this, the work goes on to its deadline.
-  std::ignore = processor.poller().watch_hangup(descriptor_);
+  if (!descriptor_.closed) std::ignore = processor.poller().watch_hangup(descriptor_);
   notify(woken);
 }
 

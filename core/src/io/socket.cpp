@@ -31,6 +31,8 @@ void Socket::close() noexcept {
   ReadyList woken;
   descriptor->in.wake(woken);
   descriptor->out.wake(woken);
+  descriptor->hangup = Hangup::reset;  // the kernel will report nothing more
+  if (descriptor->on_hangup != nullptr) descriptor->on_hangup->notify(woken);
   if (descriptor->in.in_ring) {
     // Ends the receive; close() would not, and would send no FIN until it ended. Shutting down the sending side too
     // would turn an abort into a clean end of stream.

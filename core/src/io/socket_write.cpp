@@ -56,15 +56,19 @@ void send_directly(Turn& turn, Pieces& pieces) {
   }
 }
 
+/// The kernel reports room only when a third of its buffer is free, so a wait that times out is followed by a last try.
+/// The first wait is short: room that was there all along must not pass for progress when the time is up.
 Result<> send_all(Turn& turn, const Context& ctx, Pieces& pieces) {
   DUNLIN_TRY(side_error(turn.side()));
+  const TimePoint deadline = ctx.deadline().value_or(never);
+  bool is_early = deadline != never;
   for (bool first = true; pieces.size() != 0; first = false) {
-    Result<> waited = first ? Result<>() : turn.wait_until_ready(ctx);
-    // The kernel reports room only when a third of its buffer is free, so at the deadline there may be enough.
+    Result<> waited;
+    if (!first) waited = turn.wait_until_ready(is_early ? ctx.with_timeout((deadline - now()) / 16) : ctx);
     if (!waited && waited.error() != Errc::deadline_exceeded) return waited;
     send_directly(turn, pieces);
     DUNLIN_TRY(side_error(turn.side()));
-    if (pieces.size() != 0) DUNLIN_TRY(waited);
+    if (!waited && pieces.size() != 0 && !std::exchange(is_early, false)) return waited;
   }
   return {};
 }

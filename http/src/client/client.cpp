@@ -2,6 +2,7 @@
 #include <dunlin/http/client.hpp>
 
 #include "client/reply_stream.hpp"
+#include "message/failure.hpp"
 #include "message/syntax.hpp"
 
 namespace dunlin::http {
@@ -24,7 +25,8 @@ bool becomes_get(int status, std::string_view method) noexcept {
 std::optional<std::string> redirect_of(const detail::ResponseHead& head, const ClientRequest& request) {
   const bool redirects = (head.status >= 301 && head.status <= 303) || head.status == 307 || head.status == 308;
   if (!redirects || (request.stream && !becomes_get(head.status, request.method))) return std::nullopt;
-  return std::optional<std::string>(head.headers.get("Location"));
+  const std::string_view location = head.headers.get("Location").value_or("");
+  return location.empty() ? std::nullopt : std::optional<std::string>(location);
 }
 
 void adapt_to_redirect(ClientRequest& request, int status, bool same_origin) {
@@ -90,11 +92,7 @@ Result<StreamingReply> Client::send(const Context& ctx, ClientRequest request) c
 
   const auto shared = std::make_shared<ClientRequest>(std::move(request));
   Result<std::unique_ptr<Call>> call = follow_redirects(ctx, pool_, url, shared);
-  if (!call) {
-    // The message of a status is for this server's own caller.
-    const bool is_status = call.error().code().category() == status_category();
-    return dunlin::fail(is_status ? call.error() : call.error().wrap(subject_of(*shared, url)));
-  }
+  if (!call) return dunlin::fail(detail::wrap_unless_status(call.error(), subject_of(*shared, url)));
 
   auto stream =
       std::make_unique<detail::ReplyStream>(*std::move(call), pool_->options.max_body, subject_of(*shared, url));

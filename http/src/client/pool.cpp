@@ -7,6 +7,11 @@
 #include <stdexcept>
 
 namespace dunlin::detail {
+namespace {
+
+constexpr std::size_t usual_connections_per_host = 256;
+
+}  // namespace
 
 ConnectionPool::Loan::Loan(std::shared_ptr<ConnectionPool> pool, const std::string& origin)
     : pool_(std::move(pool)), host_(pool_->join(origin)) {}
@@ -46,7 +51,7 @@ void ConnectionPool::close_idle() {
 
 ConnectionPool::Host& ConnectionPool::join(const std::string& origin) {
   const std::scoped_lock lock(mutex_);
-  Host& host = hosts_.try_emplace(origin, origin, options.max_connections_per_host).first->second;
+  Host& host = hosts_.try_emplace(origin, origin, options.max_connections_per_host.value_or(usual_connections_per_host)).first->second;
   ++host.loans;
   return host;
 }

@@ -3,12 +3,14 @@
 
 #include <fmt/ranges.h>
 
+#include <limits>
 #include <set>
 #include <stdexcept>
 
 #include "client/call.hpp"
 #include "message/access.hpp"
 #include "message/failure.hpp"
+#include "message/pattern.hpp"
 #include "message/syntax.hpp"
 
 namespace dunlin::detail {
@@ -46,14 +48,29 @@ Result<> relay_body(const Context& ctx, BodySource& from, http::BodyWriter& to) 
   }
 }
 
+/// `path`, as it was sent, less the segments that decode to those of `prefix`.
+std::string_view without_prefix(std::string_view path, std::string_view prefix) {
+  std::string_view rest = path;
+  while (!prefix.empty()) {
+    if (rest.empty() || percent_decode(take_segment(rest)) != percent_decode(take_segment(prefix))) return path;
+  }
+  return rest;
+}
+
+http::ClientOptions with_a_connection_each(http::ClientOptions options) {
+  options.max_connections_per_host = options.max_connections_per_host.value_or(std::numeric_limits<int>::max());
+  return options;
+}
+
 class Proxy {
  public:
   Proxy(Url upstream, const http::ProxyOptions& options)
       : upstream_(std::move(upstream)),
         prefix_(options.strip_prefix),
         keep_host_(options.keep_host),
-        pool_(std::make_shared<ConnectionPool>(options.client)) {
+        pool_(std::make_shared<ConnectionPool>(with_a_connection_each(options.client))) {
     if (upstream_.target.ends_with('/')) upstream_.target.pop_back();
+    if (!prefix_.starts_with('/')) prefix_.insert(0, 1, '/');
     if (prefix_.ends_with('/')) prefix_.pop_back();
   }
 
@@ -72,12 +89,10 @@ class Proxy {
  private:
   /// The target goes on as it was sent.
   [[nodiscard]] Url url_for(const http::Request& request) const {
-    std::string_view path = RequestAccess::raw_path(request);
-    if (path == prefix_ || path.starts_with(prefix_ + '/')) path.remove_prefix(prefix_.size());
     Url url = upstream_;
-    url.target += path;
+    url.target += without_prefix(request.raw_path(), prefix_);
     if (url.target.empty()) url.target = "/";
-    if (request.target().contains('?')) url.target += fmt::format("?{}", RequestAccess::raw_query(request));
+    if (request.target().contains('?')) url.target += fmt::format("?{}", request.raw_query());
     return url;
   }
 

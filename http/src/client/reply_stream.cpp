@@ -1,5 +1,7 @@
 #include "client/reply_stream.hpp"
 
+#include "message/failure.hpp"
+
 namespace dunlin {
 
 Result<std::size_t> detail::ReplyStream::read(const Context& ctx, std::span<char> buffer) {
@@ -27,7 +29,7 @@ Result<std::size_t> ReplyBody::read(const Context& ctx, std::span<char> buffer) 
   DUNLIN_TRY(ctx.check());
   Result<std::size_t> count = stream_->read(ctx, buffer);
   if (count || count.error() == Errc::eof) return count;
-  return dunlin::fail(count.error().wrap(stream_->subject));
+  return dunlin::fail(detail::wrap_unless_status(count.error(), stream_->subject));
 }
 
 Result<std::string> ReplyBody::read_all(const Context& ctx) {
@@ -41,7 +43,7 @@ Result<std::string> ReplyBody::read_all(const Context& ctx) {
     if (!count && count.error() == Errc::eof) return all;
     all.append(piece.data(), DUNLIN_TRY(count));
   }
-  return dunlin::fail(Errc::too_large, fmt::format("{}: the reply is larger than {} bytes", stream_->subject, most));
+  return dunlin::fail(detail::reply_too_large(), fmt::format("{}: the reply is larger than {} bytes", stream_->subject, most));
 }
 
 }  // namespace http

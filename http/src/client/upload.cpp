@@ -3,6 +3,7 @@
 #include <dunlin/detail/conn_access.hpp>
 #include <dunlin/detail/recover.hpp>
 
+#include "message/failure.hpp"
 #include "server/paced_write.hpp"
 
 namespace dunlin::detail {
@@ -55,8 +56,9 @@ void Upload::run(http::ClientRequest& request, OutgoingFraming framing, Duration
   complete_ = sent.has_value();
   ended_at_ = now();
   if (sent || writer.server_stopped_reading) return;
-  fault_ = sent.error().code().category() == http::status_category() ? sent.error()
-                                                                     : sent.error().wrap("the request's body");
+  // To whoever reads the reply, eof would say that all of it had come.
+  const Error fault = sent.error() == Errc::eof ? Error(std::errc::io_error, sent.error().message()) : sent.error();
+  fault_ = wrap_unless_status(fault, "the request's body");
   aborted_ = true;
   ConnAccess::abort(conn_);
 }

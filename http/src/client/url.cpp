@@ -5,6 +5,7 @@
 #include <boost/url/parse.hpp>
 #include <boost/url/url.hpp>
 
+#include "message/pattern.hpp"
 #include "message/syntax.hpp"
 
 namespace dunlin::detail {
@@ -14,18 +15,52 @@ std::unexpected<Error> bad_url(std::string_view why) {
   return fail(std::errc::invalid_argument, fmt::format("the URL is not valid: {}", why));
 }
 
-/// Boost.URL is strict. People write spaces, brackets, UTF-8 and a stray "%" in a path or a query.
+/// Boost.URL is strict. People write spaces, brackets, UTF-8 and a stray "%" in a path or a query, and "@" in a password.
 Result<boost::urls::url> parse_leniently(std::string_view text) {
   text = trim(text);
   text = take_until(text, '#');
-  const std::size_t slash = text.find_first_of("/?");
-  const bool has_authority = slash != std::string_view::npos && text.substr(slash).starts_with("//");
-  const std::size_t path_start = has_authority ? std::min(text.find_first_of("/?", slash + 2), text.size()) : 0;
-  const std::string encoded =
-      std::string(text.substr(0, path_start)) + encode_for_url(text.substr(path_start), "!$&'()*+,;=:@/?");
+  std::string encoded;
+  std::string authority;
+  if (const std::size_t slash = text.find_first_of("/?"); slash < text.size() && text.substr(slash).starts_with("//")) {
+    encoded = text.substr(0, slash + 2);
+    const std::string_view given = text.substr(encoded.size(), text.find_first_of("/?", slash + 2) - encoded.size());
+    text.remove_prefix(encoded.size() + given.size());
+    // A backslash is left to be refused, since a browser would end the host there.
+    const std::size_t at = given.contains('@') ? given.rfind('@') : 0;
+    authority = encode_for_url(given.substr(0, at), ":\\").append(given.substr(at));
+  }
+  encoded += authority + encode_for_url(text, "!$&'()*+,;=:@/?");
   const auto parsed = boost::urls::parse_uri_reference(encoded);
-  if (!parsed) return bad_url("its host or port cannot be read");
+  // Boost 1.81 takes what it cannot read of an authority for the start of the path.
+  if (!parsed || parsed->encoded_authority().size() != authority.size()) return bad_url("its host or port cannot be read");
   return boost::urls::url(*parsed);
+}
+
+/// RFC 3986, section 5.2.4. Boost's own also decodes "%2F", and so names another resource.
+std::string without_dot_segments(std::string_view target) {
+  std::string_view path = target.substr(0, target.find('?'));
+  const std::string_view query = target.substr(path.size());
+  std::string kept;
+  while (!path.empty()) {
+    const std::string_view segment = take_segment(path);
+    if (segment == ".." && !kept.empty()) kept.erase(kept.rfind('/'));
+    if (segment != "." && segment != "..") {
+      kept.append("/").append(segment);
+    } else if (path.empty()) {
+      kept += '/';
+    }
+  }
+  return kept.append(query);
+}
+
+/// What a reference leaves out, and takes from `base`.
+std::string missing_start(const boost::urls::url& reference, const Url& base) {
+  if (reference.has_scheme()) return "";
+  if (reference.has_authority()) return base.secure ? "https:" : "http:";
+  if (reference.is_path_absolute()) return base.origin();
+  const std::string path = base.target.substr(0, base.target.find('?'));
+  if (!reference.encoded_path().empty()) return base.origin() + path.substr(0, path.rfind('/') + 1);
+  return reference.has_query() ? base.origin() + path : base.text();
 }
 
 std::string basic_authorization(const std::string& credentials) {
@@ -65,9 +100,9 @@ Result<Url> parse_url(std::string_view text) {
 }
 
 Result<Url> resolve_url(const Url& base, std::string_view location) {
-  boost::urls::url resolved = DUNLIN_TRY(parse_leniently(base.text()));
-  if (!resolved.resolve(DUNLIN_TRY(parse_leniently(location)))) return bad_url("it cannot be resolved");
-  Url url = DUNLIN_TRY(take_apart(resolved));
+  const boost::urls::url reference = DUNLIN_TRY(parse_leniently(location));
+  Url url = DUNLIN_TRY(parse_url(missing_start(reference, base) + reference.c_str()));
+  url.target = without_dot_segments(url.target);
   if (url.authorization.empty() && url.origin() == base.origin()) url.authorization = base.authorization;
   return url;
 }

@@ -1,7 +1,6 @@
 #include <dunlin/http/form.hpp>
 #include <dunlin/http/response.hpp>
 
-#include "message/access.hpp"
 #include "message/media_type.hpp"
 
 namespace dunlin::http {
@@ -9,9 +8,36 @@ namespace {
 
 constexpr std::size_t most_form_fields = MultipartOptions().max_parts;
 
+class WholeBody final : public detail::BodySource {
+ public:
+  explicit WholeBody(std::string_view bytes) noexcept : bytes_(bytes) {}
+  Result<std::string_view> next(const Context& /*ctx*/) override { return std::exchange(bytes_, {}); }
+  [[nodiscard]] bool finished() const noexcept override { return bytes_.empty(); }
+
+ private:
+  std::string_view bytes_;
+};
+
+Result<std::string> boundary_of(const Request& request) {
+  constexpr std::size_t longest_boundary = 200;  // the standard's 70 is not always kept to
+  std::string_view field = request.headers().get("Content-Type").value_or("");
+  std::string boundary = detail::find_parameter(field, "boundary").value_or("");
+  if (!detail::equal_in_any_case(detail::take_until(field, '/'), "multipart")) {
+    return fail(415, "the Content-Type must be multipart/form-data");
+  }
+  if (boundary.empty() || boundary.size() > longest_boundary) {
+    return fail(400, fmt::format("the Content-Type needs a boundary of 1 to {} bytes", longest_boundary));
+  }
+  return boundary;
+}
+
+/// From `body()`, so that middleware and its handler can both read the form.
 Result<Query> read_multipart_form(Request& request) {
-  const Context ctx = detail::RequestAccess::steady_context(request);
-  Multipart parts = DUNLIN_TRY(read_multipart(request));
+  const std::string boundary = DUNLIN_TRY(boundary_of(request));
+  WholeBody body(DUNLIN_TRY(request.body()));
+  BodyReader reader(body);
+  Multipart parts(reader, boundary);
+  const Context ctx;  // nothing waits
   Query fields;
   while (std::optional<Part> part = DUNLIN_TRY(parts.next(ctx))) {
     std::string value = DUNLIN_TRY(parts.read_all(ctx));
@@ -39,15 +65,7 @@ Result<Query> read_form(Request& request) {
 }
 
 Result<Multipart> read_multipart(Request& request, const MultipartOptions& options) {
-  constexpr std::size_t longest_boundary = 200;  // the standard's 70 is not always kept to
-  std::string_view field = request.headers().get("Content-Type").value_or("");
-  const std::string boundary = detail::find_parameter(field, "boundary").value_or("");
-  if (!detail::equal_in_any_case(detail::take_until(field, '/'), "multipart")) {
-    return fail(415, "the Content-Type must be multipart/form-data");
-  }
-  if (boundary.empty() || boundary.size() > longest_boundary) {
-    return fail(400, fmt::format("the Content-Type needs a boundary of 1 to {} bytes", longest_boundary));
-  }
+  const std::string boundary = DUNLIN_TRY(boundary_of(request));
   return Multipart(request.body_reader(), boundary, options);
 }
 

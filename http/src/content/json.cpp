@@ -2,8 +2,9 @@
 #include <dunlin/detail/utf8.hpp>
 #include <dunlin/http/json.hpp>
 
-#include <boost/json/parser.hpp>
+#include <boost/json/basic_parser_impl.hpp>
 
+#include "content/json_builder.hpp"
 #include "message/access.hpp"
 
 namespace dunlin::detail {
@@ -47,10 +48,11 @@ Result<boost::json::value> parse_json_text(std::string_view text) {
 
   boost::json::parse_options options;
   options.max_depth = deepest_json;
-  boost::json::parser parser({}, options);
+  boost::json::basic_parser<JsonBuilder> parser(options);
   boost::system::error_code error;
-  const std::string_view parsed = text.substr(0, parser.write(text, error));
-  if (!error) return parser.release();
+  const std::string_view parsed = text.substr(0, parser.write_some(false, text.data(), text.size(), error));
+  if (!error && parsed.size() < text.size()) error = boost::json::error::extra_data;
+  if (!error) return parser.handler().stack.release();
   if (error == boost::json::error::too_deep) {
     return bad_json(fmt::format("the JSON is nested more than {} deep", deepest_json));
   }

@@ -43,8 +43,8 @@ Result<FoundFile> find_file(const Context& ctx, const file::Path& root, std::str
 
 /// The Location is relative, so that a path such as "//host" cannot make it lead to another site.
 http::Response redirect_to_folder(const http::Request& request) {
-  const std::string_view path = RequestAccess::raw_path(request);
-  const std::string_view query = RequestAccess::raw_query(request);
+  const std::string_view path = request.raw_path();
+  const std::string_view query = request.raw_query();
   return http::redirect(fmt::format("./{}/{}{}", path.substr(path.rfind('/') + 1), query.empty() ? "" : "?", query),
                         301);
 }
@@ -61,7 +61,7 @@ Result<http::Response> serve_file(http::Request& request, const file::Path& root
   FoundFile found = DUNLIN_TRY(find_file(ctx, root, name));
   if (found.info.type == file::Type::directory && !options.index.empty()) {
     found = DUNLIN_TRY(find_file(ctx, root, fmt::format("./{}/{}", name, options.index)));
-    if (!RequestAccess::raw_path(request).ends_with('/')) return redirect_to_folder(request);
+    if (!request.raw_path().ends_with('/')) return redirect_to_folder(request);
     name = options.index;
   }
   if (found.info.type != file::Type::regular) return http::fail(404);

@@ -24,8 +24,6 @@ struct HeadersAccess {
 };
 
 struct RequestAccess {
-  static std::string_view raw_path(const http::Request& request) noexcept { return request.head_.path; }
-  static std::string_view raw_query(const http::Request& request) noexcept { return request.head_.query; }
   static const Caller& caller(const http::Request& request) noexcept { return request.caller_; }
   static BodySource& as_source(http::BodyReader& reader) noexcept { return reader; }
 

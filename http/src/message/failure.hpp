@@ -12,6 +12,14 @@ http::Response status_response(int status, std::string_view message = {});
 /// The response for `error`. It shows the error's message only if that was written for the client.
 http::Response failure_response(const Error& error);
 
+/// The message of a status is shown to this server's own caller, so nothing may be added to it.
+inline Error wrap_unless_status(const Error& error, std::string_view what) {
+  return error.code().category() == http::status_category() ? error : error.wrap(what);
+}
+
+/// Equal to `Errc::too_large`, but no fault of this server's own caller, and so not a 413.
+std::error_code reply_too_large() noexcept;
+
 /// Whether it is what `check` or `cause` gives for a request's Context that the server has ended.
 inline bool is_cancellation(const Error& error) noexcept {
   return error == Errc::canceled || error == HangupWatch::cause;

@@ -27,7 +27,7 @@ http::Response failure_response(const Error& error) {
 }
 
 std::string describe(const http::Request& request) {
-  return fmt::format("{} {}", request.method(), RequestAccess::raw_path(request));
+  return fmt::format("{} {}", request.method(), request.raw_path());
 }
 
 http::Response error_response(const Error& error, const http::Request& request) {

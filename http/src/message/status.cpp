@@ -4,6 +4,8 @@
 #include <array>
 #include <stdexcept>
 
+#include "message/failure.hpp"
+
 namespace dunlin::http {
 namespace {
 
@@ -77,6 +79,15 @@ class StatusCategory final : public std::error_category {
   }
 };
 
+class ReplyCategory final : public std::error_category {
+ public:
+  [[nodiscard]] const char* name() const noexcept override { return "http reply"; }
+  [[nodiscard]] std::string message(int code) const override { return default_error_condition(code).message(); }
+  [[nodiscard]] std::error_condition default_error_condition(int code) const noexcept override {
+    return make_error_code(static_cast<Errc>(code)).default_error_condition();
+  }
+};
+
 }  // namespace
 
 std::string_view reason_phrase(int status) noexcept {
@@ -101,8 +112,13 @@ int status_of(const Error& error) noexcept {
   if (error.code().category() == status_category()) return error.code().value();
   if (error == Errc::deadline_exceeded) return 504;
   if (error == Errc::full) return 503;
-  if (error == Errc::too_large) return 413;
+  if (error.code() == Errc::too_large) return 413;
   return 500;
 }
 
 }  // namespace dunlin::http
+
+std::error_code dunlin::detail::reply_too_large() noexcept {
+  static const http::ReplyCategory category;
+  return {static_cast<int>(Errc::too_large), category};
+}

@@ -79,6 +79,13 @@ void compress(http::Response& response, int level) {
     headers.set("ETag", fmt::format("W/{}", *etag));
 }
 
+/// A 304 has no type to go by, but a client that holds the compressed form has asked about its weak tag.
+void match_cached_form(http::Response& response, const http::Headers& request) {
+  const std::string weak = fmt::format("W/{}", response.headers.get("ETag").value_or(""));
+  if (!has_token(request.get("If-None-Match").value_or(""), weak)) return;
+  response.headers.set("ETag", weak).add("Vary", "Accept-Encoding");
+}
+
 }  // namespace
 }  // namespace dunlin::detail
 
@@ -88,6 +95,7 @@ MiddlewareFunction gzip(const GzipOptions& options) {
   if (options.level < 1 || options.level > 9) throw std::invalid_argument("http::gzip takes a level from 1 to 9");
   return [options](Request& request, Next next) {
     Response response = next(request);
+    if (response.status == 304) detail::match_cached_form(response, request.headers());
     if (!detail::is_worth_compressing(response, options.min_size)) return response;
     response.headers.add("Vary", "Accept-Encoding");
     if (detail::accepts_gzip(request.headers())) detail::compress(response, options.level);

@@ -97,7 +97,7 @@ Router& Router::mount(std::string_view prefix, Router router) {
 }
 
 Response Router::operator()(Request& request) const {
-  const std::string_view path = detail::RequestAccess::raw_path(request);
+  const std::string_view path = request.raw_path();
   if (const Route* route = state_->tree.find(request.method(), path)) {
     detail::RequestAccess::set_route(request, route->pattern);
     if (state_->middleware.empty() && route->middleware.empty()) return (*route->handler)(request);

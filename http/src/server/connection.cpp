@@ -8,10 +8,6 @@
 namespace dunlin::detail {
 namespace {
 
-/// A request may be on its way when the drain begins. An idle connection waits this long for it, and the response
-/// then says "Connection: close"; so a client that is busy never finds its connection gone.
-constexpr Duration drain_grace = 100ms;
-
 /// Some clients send a CRLF or two after a body. That is not the start of a request.
 constexpr std::size_t most_blank_bytes = 4;
 
@@ -59,12 +55,13 @@ std::optional<TimePoint> Connection::resume(Event event) {
 bool Connection::shake_hands(Transport& transport) {
   static const std::array<std::string, 2> protocols = {"http/1.1", "http/1.0"};
   const Context ctx = transport.context().with_deadline(idle_deadline_);
-  const Result<> agreed = accept_tls(ctx, ConnAccess::state(*server_.options.tls), conn_, protocols);
+  const Result<> agreed = accept_tls(ctx, ConnAccess::state(*server_.options.tls), conn_, seat_.shard().drain, protocols);
   if (agreed) {
     wait_at_most(server_.options.header_timeout);
     return true;
   }
-  if (agreed.error() != Errc::eof) count_connection_error();
+  if (agreed.error() == Errc::eof) return false;
+  count_connection_error();
   if (agreed.error() == std::errc::wrong_protocol_type) {
     const http::Response refusal = status_response(400, "this port speaks HTTPS");
     write_head(transport.output, refusal, {});

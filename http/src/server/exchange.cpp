@@ -60,6 +60,8 @@ bool Exchange::serve() {
     server_.metrics->count_request(request.method(), request.route(), delivery.status);
     server_.metrics->time_request(request.route(), now() - start);
   }
+  const auto post = [this] { transport_.post(); };  // the response does not wait for a slow log
+  const BeforePark hook(post);
   RequestAccess::finish(request, delivery);
   return keep_alive;
 }

@@ -30,7 +30,8 @@ Result<> Transport::interject(std::string_view bytes) {
 Result<std::size_t> Transport::send_resident(const Context& ctx, const file::File& file, std::uint64_t offset,
                                              std::uint64_t size) {
   if (!ConnAccess::is_plain(conn_)) return 0;
-  Result<std::size_t> sent = detail::send_resident(ctx, socket(), file, offset, size, options_.write_timeout);
+  // A client that keeps it waiting is left to the writes that follow, which have the whole timeout.
+  Result<std::size_t> sent = detail::send_resident(ctx, socket(), file, offset, size, options_.write_timeout / 16);
   if (!sent) abandon(sent.error());
   return sent;
 }

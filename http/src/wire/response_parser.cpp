@@ -29,6 +29,7 @@ ResponseParser::ResponseParser(std::size_t max_header, bool answers_head) noexce
 void ResponseParser::restart() noexcept {
   llhttp_init(&llhttp_, HTTP_RESPONSE, &settings);
   llhttp_set_lenient_spaces_after_chunk_size(&llhttp_, 1);  // some servers pad it
+  llhttp_set_lenient_optional_cr_before_lf(&llhttp_, 1);    // and scripts end their header lines with LF alone
   llhttp_.data = this;
   parsed_ = 0;
 }
@@ -74,6 +75,7 @@ Result<ResponseHead> ResponseParser::take_apart(std::string_view bytes) {
   finished_ = has_no_body || ((llhttp_.flags & F_CONTENT_LENGTH) != 0 && llhttp_.content_length == 0);
   keep_alive_ = llhttp_should_keep_alive(&llhttp_) != 0;
   allowance_ = max_header_;
+  llhttp_set_lenient_optional_cr_before_lf(&llhttp_, 0);  // in a chunk's framing it could hide a second response
   return head;
 }
 

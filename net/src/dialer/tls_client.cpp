@@ -29,8 +29,8 @@ class SessionCache {
   Openssl<SSL_SESSION> find(const std::string& server) {
     const std::scoped_lock lock(mutex_);
     const auto found = sessions_.find(server);
-    return Openssl<SSL_SESSION>(found != sessions_.end() && found->second ? SSL_SESSION_dup(found->second.get())
-                                                                          : nullptr);
+    if (found == sessions_.end() || !found->second || peer_has_expired(*found->second)) return nullptr;
+    return Openssl<SSL_SESSION>(SSL_SESSION_dup(found->second.get()));
   }
 
  private:
@@ -108,6 +108,11 @@ namespace net {
 using detail::ConnAccess;
 
 TlsClient::TlsClient() : state_(std::make_shared<detail::TlsClientState>()) {}
+
+// Inline, these draw a false -Wmaybe-uninitialized from g++ 12 wherever options are written in nested braces.
+TlsClient::TlsClient(const TlsClient& other) noexcept = default;
+TlsClient& TlsClient::operator=(const TlsClient& other) noexcept = default;
+TlsClient::~TlsClient() = default;
 
 Result<TlsClient> TlsClient::load(const Context& ctx, TlsClientOptions options) {
   DUNLIN_TRY(detail::check_tls_options(options.protocols, options.handshake_timeout));

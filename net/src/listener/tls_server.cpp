@@ -59,6 +59,13 @@ int accept_name(SSL* /*ssl*/, int* /*alert*/, void* /*data*/) noexcept {
   return SSL_TLSEXT_ERR_OK;
 }
 
+SSL_TICKET_RETURN judge_ticket(SSL* /*ssl*/, SSL_SESSION* session, const unsigned char* /*key_name*/,
+                               std::size_t /*key_name_size*/, SSL_TICKET_STATUS status, void* /*data*/) noexcept {
+  const bool is_genuine = status == SSL_TICKET_SUCCESS || status == SSL_TICKET_SUCCESS_RENEW;
+  if (!is_genuine || peer_has_expired(*session)) return SSL_TICKET_RETURN_IGNORE_RENEW;
+  return status == SSL_TICKET_SUCCESS ? SSL_TICKET_RETURN_USE : SSL_TICKET_RETURN_USE_RENEW;
+}
+
 Result<> require_client_certificates(const Context& ctx, SSL_CTX& context, const net::TlsServerOptions& options) {
   const auto authorities = DUNLIN_TRY(trust_authorities(ctx, context, options.client_ca_file));
   for (int i = 0; i < sk_X509_num(authorities.get()); ++i) {
@@ -66,6 +73,7 @@ Result<> require_client_certificates(const Context& ctx, SSL_CTX& context, const
   }
   const int insistence = options.client_certificate_optional ? 0 : SSL_VERIFY_FAIL_IF_NO_PEER_CERT;
   SSL_CTX_set_verify(&context, SSL_VERIFY_PEER | insistence, nullptr);
+  SSL_CTX_set_session_ticket_cb(&context, nullptr, judge_ticket, nullptr);
   // Without an id, OpenSSL fails the handshake of a verified client that tries to resume.
   constexpr std::array<unsigned char, 1> id{};
   SSL_CTX_set_session_id_context(&context, id.data(), id.size());
@@ -100,7 +108,7 @@ struct TlsServerState {
   std::shared_ptr<const ServerCredentials> credentials;  // mutex
 };
 
-Result<> accept_tls(const Context& ctx, TlsServerState& server, net::Conn& conn,
+Result<> accept_tls(const Context& ctx, TlsServerState& server, net::Conn& conn, const Context& drain,
                     std::span<const std::string> protocols) {
   if (!ConnAccess::is_plain(conn)) return fail(std::errc::invalid_argument, "the connection has TLS already");
   std::unique_lock lock(server.mutex);
@@ -112,8 +120,9 @@ Result<> accept_tls(const Context& ctx, TlsServerState& server, net::Conn& conn,
   auto session = std::make_unique<TlsSession>(*credentials->context);
   SSL_set_app_data(session->ssl(), &offer);
   SSL_set_accept_state(session->ssl());
-  const Result<> agreed =
-      session->handshake(ctx.with_timeout(server.options.handshake_timeout), ConnAccess::socket(conn));
+  const Context limit = ctx.with_timeout(server.options.handshake_timeout);
+  Result<> agreed = session->await_hello(limit, drain, ConnAccess::socket(conn));
+  if (agreed) agreed = session->handshake(limit, ConnAccess::socket(conn));
   if (!agreed) return fail(agreed.error().wrap("TLS handshake"));
   SSL_set_app_data(session->ssl(), nullptr);
   ConnAccess::secure(conn, std::move(session));

@@ -25,8 +25,9 @@ void report(const Error& error, const net::Address& remote) {
   }
 }
 
-void handle(ConnHandlerRef handler, const net::ServeOptions& options, const Context& ctx, net::Conn conn) {
-  if (options.tls && !accept_tls(ctx, ConnAccess::state(*options.tls), conn)) {
+void handle(ConnHandlerRef handler, const net::ServeOptions& options, const Acceptor::Shard& shard, net::Conn conn) {
+  const Context& ctx = shard.handlers;
+  if (options.tls && !accept_tls(ctx, ConnAccess::state(*options.tls), conn, shard.drain)) {
     count_connection_error();
     return;
   }
@@ -48,7 +49,7 @@ Result<> serve_conns(const Context& ctx, net::Listener listener, ConnHandlerRef 
     net::Conn conn;
     ConnHandlerRef handler;
     const net::ServeOptions* options;
-    void operator()() { handle(handler, *options, seat.shard().handlers, std::move(conn)); }
+    void operator()() { handle(handler, *options, seat.shard(), std::move(conn)); }
   };
   const auto acceptor = std::make_unique<Acceptor>(
       ctx, Acceptor::Limits{options.max_connections, options.drain_delay, options.drain_timeout});

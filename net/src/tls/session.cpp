@@ -1,6 +1,12 @@
 // A session's life: the handshake, what it settled, and the close.
 #include "tls/session.hpp"
 
+#include <dunlin/detail/acceptor.hpp>
+#include <dunlin/detail/hooks.hpp>
+
+#include <sys/socket.h>
+
+#include <array>
 #include <mutex>
 
 namespace dunlin::detail {
@@ -51,6 +57,13 @@ TlsSession::TlsSession(SSL_CTX& context, std::shared_ptr<void> owner)
   BIO_set_init(bio, 1);
   SSL_set_bio(ssl(), bio, bio);
   SSL_set_app_data(ssl(), owner_.get());
+}
+
+Result<> TlsSession::await_hello(const Context& ctx, const Context& drain, Socket& socket) {
+  const Result<std::size_t> count = socket.read(with_cancel_of(ctx, drain), received_);
+  if (count) return {};
+  if (!drain.done()) return fail(count.error());
+  return socket.read(ctx.with_timeout(drain_grace), received_) ? Result<>() : fail(Errc::eof);
 }
 
 // Nobody else has the session yet, so it takes no lock.
@@ -115,8 +128,18 @@ Result<> TlsSession::close_write(const Context& ctx, Socket& socket) {
   return notified;
 }
 
+/// A client that has only written has not read the server's tickets. Closing with them unread would send a reset, in
+/// place of whatever the kernel has still to send.
+void TlsSession::discard_tickets(Socket& socket) noexcept {
+  const std::unique_lock turn(read_turn_, std::try_to_lock);
+  if (!turn) return;
+  std::array<char, SSL3_RT_MAX_PLAIN_LENGTH> tickets;
+  std::ignore = socket.control([&](int fd) { return recv(fd, tickets.data(), tickets.size(), MSG_DONTWAIT); });
+}
+
 void TlsSession::close(Socket& socket) noexcept {
   if (closed_.exchange(true)) return;
+  if (SSL_is_server(ssl()) == 0) discard_tickets(socket);
   const std::unique_lock turn(write_turn_, std::try_to_lock);
   if (turn && !send_ended_) socket.send_if_idle(make_close_notify().view());
 }

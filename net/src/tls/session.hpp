@@ -23,6 +23,8 @@ class TlsSession {
 
   /// For setting up, before the handshake.
   [[nodiscard]] SSL* ssl() const noexcept { return ssl_.get(); }
+  /// For a server, before the handshake. A client that is still silent when `drain` ends is taken to have left.
+  Result<> await_hello(const Context& ctx, const Context& drain, Socket& socket);
   Result<> handshake(const Context& ctx, Socket& socket);
 
   Result<std::size_t> read(const Context& ctx, Socket& socket, std::span<char> target);
@@ -56,6 +58,7 @@ class TlsSession {
   Error explain_eof();
   Result<Buffer> encrypt(std::string_view head, std::string_view tail);
   Buffer make_close_notify();
+  void discard_tickets(Socket& socket) noexcept;
   Result<> send(const Context& ctx, Socket& socket, const Buffer& records);
 
   std::shared_ptr<void> owner_;

@@ -7,6 +7,8 @@ namespace {
 
 /// Of replies, such as warnings, to a peer that provokes them and does not read.
 constexpr std::size_t most_unsent = std::size_t{64} << 10;
+/// A peer that floods a reader with records that hold no data would never let it reach its timeout.
+constexpr std::size_t most_without_plaintext = std::size_t{64} << 10;
 
 }  // namespace
 
@@ -62,13 +64,16 @@ Result<std::size_t> TlsSession::read_with(const Context& ctx, Decrypt decrypt, R
   if (closed_) return fail(Errc::closed);
   DUNLIN_TRY(read_turn_.lock(ctx));
   const std::scoped_lock turn(std::adopt_lock, read_turn_);
-  for (;;) {
+  for (std::size_t taken = 0; !closed_;) {
     Result<std::size_t> count = decrypt();
     if (!count || *count != 0) return count;
+    if (taken > most_without_plaintext) return fail(std::errc::protocol_error, "TLS: too many records without data");
     count = receive();
     if (!count) return fail(count.error() == Errc::eof ? explain_eof() : count.error());
     if (*count == 0) return 0;
+    taken += *count;
   }
+  return fail(Errc::closed);
 }
 
 Result<std::size_t> TlsSession::read(const Context& ctx, Socket& socket, std::span<char> target) {

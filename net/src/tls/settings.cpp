@@ -99,4 +99,9 @@ std::string encode_protocols(std::span<const std::string> protocols) {
   return encoded;
 }
 
+bool peer_has_expired(SSL_SESSION& session) noexcept {
+  const X509* peer = SSL_SESSION_get0_peer(&session);
+  return peer != nullptr && X509_cmp_current_time(X509_get0_notAfter(peer)) <= 0;
+}
+
 }  // namespace dunlin::detail

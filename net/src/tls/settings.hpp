@@ -25,4 +25,7 @@ Result<> check_tls_options(std::span<const std::string> protocols, Duration hand
 /// ALPN's form of a list: each name after its length.
 std::string encode_protocols(std::span<const std::string> protocols);
 
+/// A handshake that resumes a session verifies no certificate, and yields a new ticket; so this is checked apart.
+bool peer_has_expired(SSL_SESSION& session) noexcept;
+
 }  // namespace dunlin::detail

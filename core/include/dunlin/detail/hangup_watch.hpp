@@ -44,7 +44,7 @@ class HangupWatch {
   /// peer is gone, and which must go on if it has only finished sending.
   [[nodiscard]] Context ignoring_hangup(const Context& ctx) const noexcept;
 
-  /// For the netpoller, with the Descriptor locked.
+  /// For the netpoller and for `close`, with the Descriptor locked.
   void notify(ReadyList& woken) noexcept;
 
  private:

@@ -6,6 +6,7 @@
 #include <dunlin/net/tls.hpp>
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -26,8 +27,9 @@ struct ClientOptions {
   Duration body_timeout = 60s;
   /// A connection that has been idle for longer is closed when the client is next used.
   Duration idle_timeout = 90s;
-  /// To one scheme, host and port. Further requests wait their turn.
-  std::size_t max_connections_per_host = 256;
+  /// To one scheme, host and port. Further requests wait their turn. By default a Client has 256, and a proxy one
+  /// for each of its callers, so that long responses cannot starve the others.
+  std::optional<std::size_t> max_connections_per_host = {};
   /// To all hosts together.
   std::size_t max_idle = 256;
   std::size_t max_header = std::size_t{64} << 10;

@@ -64,6 +64,9 @@ class Request {
   [[nodiscard]] std::string_view method() const noexcept { return head_.method; }
   /// As it was sent: "/a%20b?x=1".
   [[nodiscard]] std::string_view target() const noexcept { return head_.target; }
+  /// Its two parts, not decoded: "/a%20b" and "x=1". They have no scheme or host, even if the target does.
+  [[nodiscard]] std::string_view raw_path() const noexcept { return head_.path; }
+  [[nodiscard]] std::string_view raw_query() const noexcept { return head_.query; }
   /// Decoded, and without the query: "/a b".
   [[nodiscard]] std::string_view path() const;
   /// The authority of an absolute target, or else the Host header.

@@ -13,6 +13,10 @@
 
 namespace dunlin::detail {
 
+/// A client's first bytes may be on their way when the drain begins. An idle connection waits this long for them; so a
+/// client that is busy never finds its connection gone.
+inline constexpr Duration drain_grace = 100ms;
+
 class Acceptor {
  public:
   /// Waiting on a context takes its lock. Connections are spread over many, so that they do not meet at one.

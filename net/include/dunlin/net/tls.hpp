@@ -17,7 +17,7 @@ struct TlsClientState;
 struct TlsServerState;
 
 /// In place. If it fails, `conn` is still open and plain. `protocols` are for a server whose options name none.
-Result<> accept_tls(const Context& ctx, TlsServerState& server, net::Conn& conn,
+Result<> accept_tls(const Context& ctx, TlsServerState& server, net::Conn& conn, const Context& drain = {},
                     std::span<const std::string> protocols = {});
 }  // namespace dunlin::detail
 
@@ -89,6 +89,9 @@ class TlsClient {
  public:
   /// With the default options. It reads the system's authorities at its first handshake.
   TlsClient();
+  TlsClient(const TlsClient& other) noexcept;
+  TlsClient& operator=(const TlsClient& other) noexcept;
+  ~TlsClient();
 
   [[nodiscard]] static Result<TlsClient> load(const Context& ctx, TlsClientOptions options);
 

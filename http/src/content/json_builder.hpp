@@ -1,0 +1,50 @@
+#pragma once
+
+#include <boost/json/value_stack.hpp>
+
+#include <charconv>
+#include <cstdint>
+
+namespace dunlin::detail {
+
+/// Builds a value from the events of a `boost::json::basic_parser`. Boost's own builder does the same, but before 1.83
+/// it rounds a long number wrongly, so that a double does not come back as it was sent.
+class JsonBuilder {
+ public:
+  using Text = boost::json::string_view;
+  using Code = boost::system::error_code;
+
+  static constexpr std::size_t max_object_size = boost::json::object::max_size();
+  static constexpr std::size_t max_array_size = boost::json::array::max_size();
+  static constexpr std::size_t max_key_size = boost::json::string::max_size();
+  static constexpr std::size_t max_string_size = boost::json::string::max_size();
+
+  bool on_document_begin(Code& /*error*/) { return stack.reset(), true; }
+  bool on_object_end(std::size_t size, Code& /*error*/) { return stack.push_object(size), true; }
+  bool on_array_end(std::size_t size, Code& /*error*/) { return stack.push_array(size), true; }
+  bool on_key_part(Text part, std::size_t /*total*/, Code& /*error*/) { return stack.push_chars(part), true; }
+  bool on_key(Text last, std::size_t /*total*/, Code& /*error*/) { return stack.push_key(last), true; }
+  bool on_string_part(Text part, std::size_t /*total*/, Code& /*error*/) { return stack.push_chars(part), true; }
+  bool on_string(Text last, std::size_t /*total*/, Code& /*error*/) { return stack.push_string(last), true; }
+  bool on_int64(std::int64_t number, Text /*text*/, Code& /*error*/) { return stack.push_int64(number), true; }
+  bool on_uint64(std::uint64_t number, Text /*text*/, Code& /*error*/) { return stack.push_uint64(number), true; }
+  bool on_bool(bool value, Code& /*error*/) { return stack.push_bool(value), true; }
+  bool on_null(Code& /*error*/) { return stack.push_null(), true; }
+
+  /// The input comes in one piece, so `text` is the whole number. One that is out of range keeps Boost's value.
+  bool on_double(double number, Text text, Code& /*error*/) {
+    std::from_chars(text.begin(), text.end(), number);
+    return stack.push_double(number), true;
+  }
+
+  static bool on_document_end(Code& /*error*/) { return true; }
+  static bool on_object_begin(Code& /*error*/) { return true; }
+  static bool on_array_begin(Code& /*error*/) { return true; }
+  static bool on_number_part(Text /*part*/, Code& /*error*/) { return true; }
+  static bool on_comment_part(Text /*part*/, Code& /*error*/) { return true; }
+  static bool on_comment(Text /*last*/, Code& /*error*/) { return true; }
+
+  boost::json::value_stack stack;
+};
+
+}  // namespace dunlin::detail
