@@ -24,9 +24,11 @@ struct Handshake {
   Result<net::Conn> server;
 };
 
+/// A session belongs to a host and a port, and a Unix socket's port is always the same.
 Handshake shake(const Context& ctx, const net::TlsClient& client, const net::TlsServer& server,
                 std::string_view host = "localhost") {
-  ConnPair pair = connect_pair(ctx);
+  const TempFolder folder;
+  ConnPair pair = connect_pair(ctx, "unix:" + (folder / "socket").string());
   Handshake done;
   WaitGroup group;
   group.go([&] { done.server = server.accept(ctx, std::move(pair.server)); });
@@ -209,11 +211,18 @@ GO_TEST(Tls, ResumptionDoesNotOutliveEitherCertificate) {
 
 GO_TEST(Tls, AClientThatOnlyWritesAndClosesLosesNothing) {
   const Authority authority;
-  Handshake done = shake(ctx, authority.client(ctx), authority.server(ctx));
+  ConnPair pair = connect_pair(ctx);
   const std::string bytes = counted_bytes(scaled(16 << 20));
+  const CancelContext ticket_sent = ctx.with_cancel();
   WaitGroup group;
-  group.go([&] { EXPECT_OK(net::Conn(must(std::move(done.client))).write(ctx, bytes)); });
-  EXPECT_TRUE(read_to_end(ctx, *done.server) == bytes);
+  group.go([&] {
+    net::Conn client = must(authority.client(ctx).connect(ctx, std::move(pair.client), "localhost"));
+    ticket_sent.wait();
+    EXPECT_OK(client.write(ctx, bytes));
+  });
+  net::Conn server = must(authority.server(ctx).accept(ctx, std::move(pair.server)));
+  ticket_sent.cancel();
+  EXPECT_TRUE(read_to_end(ctx, server) == bytes);
 }
 
 }  // namespace

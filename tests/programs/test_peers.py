@@ -15,8 +15,9 @@ from tempfile import TemporaryDirectory
 
 from support import BUILD, HANG_LIMIT, ROOT, curl, demo, make_certificate, run
 
+# Only root can change its user, and then the default one could not read the folder.
 NGINX = """
-daemon off; master_process off; pid nginx.pid; events {}
+daemon off; user root; pid nginx.pid; events {}
 http {
   access_log off;
   client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
@@ -115,7 +116,9 @@ class Peers(unittest.TestCase):
             env={**os.environ, "NGINX": "{};{};".format(*descriptors)},
         )
         self.addCleanup(nginx.wait, HANG_LIMIT)
-        self.addCleanup(nginx.kill)
+        self.addCleanup(nginx.terminate)
+        for each in sockets:
+            each.close()
         for scheme, port in zip(["http", "https"], ports, strict=True):
             urls = [f"{scheme}://127.0.0.1:{port}/{path}" for path in ("missing", "moved")]
             result = run(BUILD / "bin" / "test-fetch", self.cert, *urls)

@@ -76,14 +76,15 @@ Result<Url> take_apart(const boost::urls::url& parsed) {
     return bad_url("it must start with http:// or https://");
   }
   if (parsed.encoded_host().empty()) return bad_url("it has no host");
-  if (!parsed.port().empty() && parsed.port_number() == 0) return bad_url("its port is not from 1 to 65535");
 
   Url url;
   url.secure = scheme == boost::urls::scheme::https;
   url.authority = in_lower_case(parsed.encoded_host());
   url.host = url.authority.starts_with('[') ? url.authority.substr(1, url.authority.size() - 2) : url.authority;
   const std::uint16_t usual_port = url.secure ? 443 : 80;
-  const std::uint16_t port = parsed.port().empty() ? usual_port : parsed.port_number();
+  // Boost 1.81's own port_number() wraps around.
+  const std::uint64_t port = parsed.port().empty() ? usual_port : parse_decimal(parsed.port()).value_or(0);
+  if (port == 0 || port > 65535) return bad_url("its port is not from 1 to 65535");
   url.address = fmt::format("{}:{}", url.authority, port);
   if (url.address.starts_with("unix:")) return bad_url("\"unix\" is not a host");
   if (port != usual_port) url.authority = url.address;
