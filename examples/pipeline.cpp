@@ -7,7 +7,7 @@ using namespace dunlin;
 namespace {
 
 Receiver<int> count_to(int last) {
-  const Chan<int> out;
+  Chan<int> out;
   go([out, last] {
     for (int number = 1; number <= last; ++number) out.send(number);
     out.close();
@@ -16,7 +16,7 @@ Receiver<int> count_to(int last) {
 }
 
 Receiver<int> square(Receiver<int> in) {
-  const Chan<int> out;
+  Chan<int> out;
   go([in = std::move(in), out] {
     for (const int number : in) out.send(number * number);
     out.close();

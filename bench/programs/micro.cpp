@@ -22,7 +22,7 @@ void check_sum(Count actual, Count expected) {
 }
 
 Receiver<Count> produce(Count count) {
-  const Chan<Count> items(capacity);
+  Chan<Count> items(capacity);
   go([items, count] {
     for (Count i = 0; i < count; ++i) items.send(i);
   });

@@ -11,7 +11,7 @@ namespace fs = std::filesystem;
 
 GO_TEST(File, WholeFilesComeBackAsTheyWereWritten) {
   const TempFolder folder;
-  for (const std::size_t size : {3'000'000, 4096, 1, 0}) {
+  for (const std::size_t size : {3'000'000U, 4096U, 1U, 0U}) {
     const std::string bytes = counted_bytes(size);
     EXPECT_OK(file::write(ctx, folder / "data", bytes));
     EXPECT_TRUE(file::read(ctx, folder / "data") == bytes);

@@ -96,7 +96,10 @@ GO_TEST(Monitor, GoroutinesThatNeverCallTheRuntimeAllMakeProgress) {
 
 GO_TEST(Monitor, NoWayOfHoldingAThreadStarvesTheTimers) {
   const std::array<void (*)(), 3> offences = {
-      [] { (ThreadPin(), yield()); },
+      [] {
+        const ThreadPin pin;
+        yield();
+      },
       [] { usleep(1); },
       [] { (usleep(3000), Context().with_cancel().cancel()); },
   };

@@ -20,8 +20,10 @@ class ScriptedServer : public Serving {
       : Serving(ctx, [replies = std::move(replies)](const Context& until, net::Listener listener) -> Result<> {
           for (auto next = replies.begin(); next != replies.end();) {
             net::Conn conn = DUNLIN_TRY(listener.accept(until));
-            while (next != replies.end() && read_some(until, conn) && !(next++)->empty()) {
-              DUNLIN_TRY(conn.write(until, next[-1]));
+            while (next != replies.end() && read_some(until, conn)) {
+              const std::string& reply = *next++;
+              if (reply.empty()) break;
+              DUNLIN_TRY(conn.write(until, reply));
             }
           }
           return {};
@@ -199,11 +201,14 @@ GO_TEST(Client, ResolvesARedirectWithoutDecodingIt) {
 }
 
 GO_TEST(Client, TheHostIsWhatFollowsTheLastAtSign) {
-  const TestServer server(ctx, [](http::Request& req) { return http::text(std::string(*req.headers().get("Authorization"))); });
+  const TestServer server(
+      ctx, [](http::Request& req) { return http::text(std::string(*req.headers().get("Authorization"))); });
   const http::Client client;
-  EXPECT_EQ(must(client.get(ctx, fmt::format("http://a:@127.0.0.1@{}", server.address()))).body, "Basic YTpAMTI3LjAuMC4x");
+  EXPECT_EQ(must(client.get(ctx, fmt::format("http://a:@127.0.0.1@{}", server.address()))).body,
+            "Basic YTpAMTI3LjAuMC4x");
   for (const char* form : {"http://{}x/", "http://{}:80/", "http://{} /a", "http://{0}\\@{0}/"}) {
-    EXPECT_FAILS(client.get(ctx, fmt::format(fmt::runtime(form), server.address())), std::errc::invalid_argument) << form;
+    EXPECT_FAILS(client.get(ctx, fmt::format(fmt::runtime(form), server.address())), std::errc::invalid_argument)
+        << form;
   }
 }
 
@@ -220,7 +225,8 @@ GO_TEST(Client, AnUploadThatFailsFailsTheReply) {
       answered.wait();
       return fail(fault);
     };
-    http::StreamingReply reply = must(http::Client().send(ctx, {.method = "PUT", .url = server.url(), .stream = upload}));
+    http::StreamingReply reply =
+        must(http::Client().send(ctx, {.method = "PUT", .url = server.url(), .stream = upload}));
     answered.cancel();
     return reply.body.read_all(ctx);
   };

@@ -7,6 +7,8 @@
 
 #include <boost/describe.hpp>
 
+#include <random>
+
 namespace test::content {
 
 BOOST_DEFINE_ENUM_CLASS(Size, small, large)
@@ -134,7 +136,10 @@ GO_TEST(Form, CanBeReadTwice) {
     return http::text(DUNLIN_TRY(http::read_form(req)).encode());
   };
   const std::string body = "--b\r\nContent-Disposition: form-data; name=a\r\n\r\n1\r\n--b--\r\n";
-  EXPECT_EQ(must(http::call_handler(ctx, twice, {"POST", "/", {{"Content-Type", "multipart/form-data; boundary=b"}}, body})).body, "a=1");
+  EXPECT_EQ(
+      must(http::call_handler(ctx, twice, {"POST", "/", {{"Content-Type", "multipart/form-data; boundary=b"}}, body}))
+          .body,
+      "a=1");
 }
 
 TEST(JsonUnit, ADoubleComesBackAsItWasSent) {

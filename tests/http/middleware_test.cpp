@@ -147,8 +147,8 @@ GO_TEST(Middleware, TheCapShedsUntilAStreamHasEnded) {
 }
 
 GO_TEST(Middleware, A304KeepsTheTagOfTheCompressedForm) {
-  const http::Router app =
-      behind(http::gzip(), [](http::Request&) { return http::Response{.status = 304, .headers = {{"ETag", "\"1\""}}}; });
+  const http::Router app = behind(
+      http::gzip(), [](http::Request&) { return http::Response{.status = 304, .headers = {{"ETag", "\"1\""}}}; });
   const http::Reply compressed = call(ctx, app, {{"If-None-Match", "W/\"1\""}});
   EXPECT_EQ(compressed.headers.get("ETag"), "W/\"1\"");
   EXPECT_EQ(compressed.headers.get("Vary"), "Accept-Encoding");

@@ -5,7 +5,7 @@ namespace test {
 namespace {
 
 template <class Handler>
-Serving serving(const Context& ctx, Handler handler, net::ServeOptions options = {}) {
+Serving serving(const Context& ctx, Handler handler, const net::ServeOptions& options = {}) {
   return {ctx, [=](const Context& until, net::Listener listener) {
             return net::serve(until, std::move(listener), handler, options);
           }};

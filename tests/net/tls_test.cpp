@@ -11,6 +11,7 @@ std::atomic<time_t> calendar_shift = 0;
 }
 
 /// OpenSSL reads the date here.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" time_t time(time_t* copy) noexcept {
   const time_t shifted = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()) + test::calendar_shift;
   return copy != nullptr ? *copy = shifted : shifted;
@@ -185,7 +186,7 @@ GO_TEST(Tls, FailuresElsewhereOnTheThreadDisturbNoConnection) {
   net::Conn good = must(authority.client(ctx).dial(ctx, server.address().to_string()));
   for (int i = 0; i < 30; ++i) {
     net::Conn bad = must(net::dial(ctx, server.address()));
-    must(bad.write(ctx, counted_bytes(100, i)));
+    must(bad.write(ctx, counted_bytes(100, static_cast<unsigned>(i))));
     ERR_raise(ERR_LIB_USER, 1);
     must(good.write(ctx, "ping"));
     ERR_raise(ERR_LIB_USER, 1);
@@ -204,7 +205,7 @@ GO_TEST(Tls, ResumptionDoesNotOutliveEitherCertificate) {
     const net::TlsClient ann = authority.client(ctx, {.certificate = anns});
     secure_pair(ctx, ann, server);
     EXPECT_TRUE(settled(secure_pair(ctx, ann, server).server).resumed);
-    calendar_shift += 20 * 60;
+    calendar_shift += 20min / 1s;
     EXPECT_THAT(message_of(shake(ctx, ann, server).server), HasSubstr("expired")) << is_the_clients;
   }
 }

@@ -1,5 +1,6 @@
 """Other people's clients against the server, and the client against nginx."""
 
+import gzip
 import hashlib
 import json
 import os
@@ -25,8 +26,9 @@ http {
     listen 127.0.0.1:%d; listen 127.0.0.1:%d ssl;
     ssl_certificate cert.pem; ssl_certificate_key key.pem;
     root .; gzip on; gzip_types text/plain;
-    add_header X-Seen "$scheme/$connection_requests/$sent_http_content_encoding" always;
+    add_header X-Seen "$scheme/$connection_requests" always;
     location /moved { return 302 /long.txt; }
+    location /packed { gzip_static always; }
     location /missing { return 404 gone; }
   }
 }
@@ -110,6 +112,7 @@ class Peers(unittest.TestCase):
         (self.folder / "nginx.conf").write_text(NGINX % ports)
         text = " ".join(map(str, range(50_000)))
         (self.folder / "long.txt").write_text(text)
+        (self.folder / "packed.gz").write_bytes(gzip.compress(text.encode()))
         nginx = subprocess.Popen(
             ["nginx", "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"],
             pass_fds=descriptors,
@@ -120,9 +123,9 @@ class Peers(unittest.TestCase):
         for each in sockets:
             each.close()
         for scheme, port in zip(["http", "https"], ports, strict=True):
-            urls = [f"{scheme}://127.0.0.1:{port}/{path}" for path in ("missing", "moved")]
+            urls = [f"{scheme}://127.0.0.1:{port}/{path}" for path in ("missing", "moved", "packed")]
             result = run(BUILD / "bin" / "test-fetch", self.cert, *urls)
-            expected = [f"404 {scheme}/1/ gone", f"200 {scheme}/3/gzip {text}"]
+            expected = [f"404 {scheme}/1 gone", f"200 {scheme}/3 {text}", f"200 {scheme}/4 {text}"]
             self.assertTrue(result.stdout.splitlines() == expected, result.stdout[:200] + result.stderr)
 
 

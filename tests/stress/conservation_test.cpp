@@ -17,13 +17,13 @@ void for_each_seed(void (*body)(const Context&, std::uint64_t seed)) {
 /// Contexts that end at awkward moments.
 class Chaos {
  public:
-  Chaos(const Context& ctx, std::uint64_t seed, std::uint64_t actor) : ctx_(ctx), random_(seed * 1000 + actor) {}
+  Chaos(Context ctx, std::uint64_t seed, std::uint64_t actor) : ctx_(std::move(ctx)), random_(seed * 1000 + actor) {}
 
   std::size_t pick(std::size_t count) { return random_() % count; }
 
   Context impatient() {
     if (pick(2) == 0) return ctx_.with_timeout(1us * pick(100));
-    const CancelContext child = ctx_.with_cancel();
+    CancelContext child = ctx_.with_cancel();
     cancellers_.go([child] { child.cancel(); });
     return child;
   }

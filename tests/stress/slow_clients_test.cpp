@@ -23,7 +23,7 @@ Duration drip(const Context& ctx, const HttpServer& server, std::string_view ope
 
 DUNLIN_TEST(SlowClients, AThousandAreDroppedOnTimeWhileOthersAreServed, .fake_clock = true) {
   constexpr int of_each = scaled(334);
-  const http::ServeOptions limits{.header_timeout = 3s, .body_timeout = 5s, .write_timeout = 7s};
+  const http::ServeOptions timeouts{.header_timeout = 3s, .body_timeout = 5s, .write_timeout = 7s};
   const std::string piece(64 << 10, 'x');
   const Chan<Duration> stalls(of_each);
   http::Router app;
@@ -35,14 +35,14 @@ DUNLIN_TEST(SlowClients, AThousandAreDroppedOnTimeWhileOthersAreServed, .fake_cl
       return {};
     });
   });
-  const HttpServer server(ctx, std::move(app), limits);
+  const HttpServer server(ctx, std::move(app), timeouts);
 
   WaitGroup group;
   std::vector<std::unique_ptr<RawClient>> deaf;
   for (int i = 0; i < of_each; ++i) {
-    group.go([&] { EXPECT_EQ(drip(ctx, server, "GET / HTTP/1.1\r\nSlow: "), limits.header_timeout); });
+    group.go([&] { EXPECT_EQ(drip(ctx, server, "GET / HTTP/1.1\r\nSlow: "), timeouts.header_timeout); });
     group.go(
-        [&] { EXPECT_EQ(drip(ctx, server, request("PUT", "/", "Content-Length: 100\r\n")), limits.body_timeout); });
+        [&] { EXPECT_EQ(drip(ctx, server, request("PUT", "/", "Content-Length: 100\r\n")), timeouts.body_timeout); });
     deaf.emplace_back(std::make_unique<RawClient>(ctx, server.address()))->send(request("GET", "/endless"));
   }
   for (int i = 0; i < 6; ++i) {
@@ -51,7 +51,7 @@ DUNLIN_TEST(SlowClients, AThousandAreDroppedOnTimeWhileOthersAreServed, .fake_cl
     EXPECT_EQ(now(), asked);
     sleep(1s);
   }
-  for (int i = 0; i < of_each; ++i) EXPECT_EQ(must(stalls.recv(ctx)), limits.write_timeout);
+  for (int i = 0; i < of_each; ++i) EXPECT_EQ(must(stalls.recv(ctx)), timeouts.write_timeout);
 }
 
 DUNLIN_TEST(SlowClients, OneWhoNeverReadsHasOneTimeoutWhateverTheBody, .fake_clock = true) {

@@ -16,9 +16,7 @@
 #include "file/open_file.hpp"
 #include "sched/machine.hpp"
 
-namespace dunlin {
-
-namespace file {
+namespace dunlin::file {
 namespace {
 
 using detail::disk_call;
@@ -229,5 +227,4 @@ Result<> File::close(const Context& ctx) {
   });
 }
 
-}  // namespace file
-}  // namespace dunlin
+}  // namespace dunlin::file

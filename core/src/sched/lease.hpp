@@ -26,6 +26,7 @@ class Lease {
 
   /// For any thread. Null between a retake and the next grant.
   [[nodiscard]] Machine* holder() const noexcept {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a tagged pointer
     return reinterpret_cast<Machine*>(word_.load(std::memory_order_acquire) &
                                       ~challenged);  // NOLINT(performance-no-int-to-ptr)
   }

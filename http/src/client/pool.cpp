@@ -37,7 +37,7 @@ Result<> ConnectionPool::Loan::connect(const Context& ctx, const Url& url, bool 
   return {};
 }
 
-ConnectionPool::ConnectionPool(const http::ClientOptions& client_options) : options(client_options) {
+ConnectionPool::ConnectionPool(http::ClientOptions client_options) : options(std::move(client_options)) {
   if (options.max_connections_per_host == 0) throw std::invalid_argument("max_connections_per_host must be above zero");
 }
 
@@ -51,7 +51,8 @@ void ConnectionPool::close_idle() {
 
 ConnectionPool::Host& ConnectionPool::join(const std::string& origin) {
   const std::scoped_lock lock(mutex_);
-  Host& host = hosts_.try_emplace(origin, origin, options.max_connections_per_host.value_or(usual_connections_per_host)).first->second;
+  Host& host = hosts_.try_emplace(origin, origin, options.max_connections_per_host.value_or(usual_connections_per_host))
+                   .first->second;
   ++host.loans;
   return host;
 }

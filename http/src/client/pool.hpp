@@ -42,7 +42,7 @@ class ConnectionPool {
     bool keep_ = false;
   };
 
-  explicit ConnectionPool(const http::ClientOptions& client_options);
+  explicit ConnectionPool(http::ClientOptions client_options);
 
   void close_idle();
 

@@ -15,7 +15,8 @@ std::unexpected<Error> bad_url(std::string_view why) {
   return fail(std::errc::invalid_argument, fmt::format("the URL is not valid: {}", why));
 }
 
-/// Boost.URL is strict. People write spaces, brackets, UTF-8 and a stray "%" in a path or a query, and "@" in a password.
+/// Boost.URL is strict. People write spaces, brackets, UTF-8 and a stray "%" in a path or a query, and "@" in a
+/// password.
 Result<boost::urls::url> parse_leniently(std::string_view text) {
   text = trim(text);
   text = take_until(text, '#');
@@ -32,7 +33,8 @@ Result<boost::urls::url> parse_leniently(std::string_view text) {
   encoded += authority + encode_for_url(text, "!$&'()*+,;=:@/?");
   const auto parsed = boost::urls::parse_uri_reference(encoded);
   // Boost 1.81 takes what it cannot read of an authority for the start of the path.
-  if (!parsed || parsed->encoded_authority().size() != authority.size()) return bad_url("its host or port cannot be read");
+  if (!parsed || parsed->encoded_authority().size() != authority.size())
+    return bad_url("its host or port cannot be read");
   return boost::urls::url(*parsed);
 }
 

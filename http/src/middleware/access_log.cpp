@@ -33,8 +33,8 @@ void write_access(const Request& request, const Delivery& delivery, Duration tak
       R"({{"time":"{:%FT%T}.{:03}Z","remote":{},"method":{},"target":{},"route":{},"status":{},"bytes":{},"ms":{:.3f})",
       fmt::gmtime(std::chrono::system_clock::to_time_t(wall)), wall.time_since_epoch() % 1s / 1ms,
       json_string(request.remote_address().to_string()), json_string(request.method()),
-      json_string(options.query ? request.target() : request.raw_path()),
-      json_string(request.route()), delivery.status, delivery.bytes, taken / 1.0ms);
+      json_string(options.query ? request.target() : request.raw_path()), json_string(request.route()), delivery.status,
+      delivery.bytes, taken / 1.0ms);
   if (!delivery.complete) line += R"(,"aborted":true)";
   if (const auto id = request.headers().get("X-Request-Id")) line += R"(,"request_id":)" + json_string(*id);
   if (const auto agent = request.headers().get("User-Agent")) line += R"(,"user_agent":)" + json_string(*agent);

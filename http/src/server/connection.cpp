@@ -55,7 +55,8 @@ std::optional<TimePoint> Connection::resume(Event event) {
 bool Connection::shake_hands(Transport& transport) {
   static const std::array<std::string, 2> protocols = {"http/1.1", "http/1.0"};
   const Context ctx = transport.context().with_deadline(idle_deadline_);
-  const Result<> agreed = accept_tls(ctx, ConnAccess::state(*server_.options.tls), conn_, seat_.shard().drain, protocols);
+  const Result<> agreed =
+      accept_tls(ctx, ConnAccess::state(*server_.options.tls), conn_, seat_.shard().drain, protocols);
   if (agreed) {
     wait_at_most(server_.options.header_timeout);
     return true;

@@ -12,9 +12,9 @@ namespace dunlin::detail {
 
 /// What the connections of one call of `http::serve` share.
 struct Server {
-  Server(const Context& ctx, HandlerRef request_handler, const http::ServeOptions& serve_options)
+  Server(const Context& ctx, HandlerRef request_handler, http::ServeOptions serve_options)
       : handler(request_handler),
-        options(serve_options),
+        options(std::move(serve_options)),
         metrics(options.metrics ? &ServerMetrics::get() : nullptr),
         acceptor(ctx, {options.max_connections, options.drain_delay, options.drain_timeout}) {}
 

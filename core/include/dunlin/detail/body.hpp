@@ -51,7 +51,7 @@ void request_spawn(F&& fn, std::source_location site, std::size_t stack_size, Sp
   if constexpr (sizeof(Closure) <= Body::capacity && alignof(Closure) <= Body::alignment &&
                 std::is_nothrow_move_constructible_v<Closure>) {
     Closure closure(std::forward<F>(fn));
-    spawn(SpawnRequest{body_of<Closure>, &closure, site, stack_size});
+    spawn(SpawnRequest{body_of<Closure>, static_cast<void*>(&closure), site, stack_size});
   } else {
     request_spawn([boxed = std::make_unique<Closure>(std::forward<F>(fn))] { (*boxed)(); }, site, stack_size, spawn);
   }
