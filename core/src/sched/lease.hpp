@@ -27,8 +27,7 @@ class Lease {
   /// For any thread. Null between a retake and the next grant.
   [[nodiscard]] Machine* holder() const noexcept {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): a tagged pointer
-    return reinterpret_cast<Machine*>(word_.load(std::memory_order_acquire) &
-                                      ~challenged);  // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<Machine*>(word_.load(std::memory_order_acquire) & ~challenged);
   }
 
   /// For an M that has said that it is in the runtime, and passed a light fence. Whether it still has the P.

@@ -8,6 +8,8 @@
 #include <dunlin/detail/channel.hpp>
 #include <dunlin/detail/spin_lock.hpp>
 
+#include <cstring>
+
 #include "sync/wait.hpp"
 
 namespace dunlin::detail {
@@ -26,7 +28,7 @@ class Channel {
   Transfer offer(void* value, Parker*& woken) noexcept {
     if (closed_) return Transfer::closed;
     if (const ChannelWaiter* receiver = complete_first(receivers, Transfer::done)) {
-      type_.move(receiver->value, value);
+      transport(type_.move, receiver->value, value);
       woken = receiver->parker;
       return Transfer::done;
     }
@@ -42,7 +44,7 @@ class Channel {
       pop(landing);
       if (sender != nullptr) push(sender->value);
     } else if (sender != nullptr) {
-      type_.move(landing, sender->value);
+      transport(type_.move, landing, sender->value);
     } else {
       return closed_ ? Transfer::closed : Transfer::none;
     }
@@ -68,9 +70,20 @@ class Channel {
   [[nodiscard]] void* slot(std::size_t index) const noexcept {
     return ring_ + (index < capacity_ ? index : index - capacity_) * type_.size;
   }
-  void push(void* value) noexcept { type_.move(slot(head_ + size_++), value); }
+  /// For an integer or a pointer, the indirect call would be a large part of the whole transfer.
+  void transport(decltype(ElementType::move) construct, void* to, void* from) const noexcept {
+    if (type_.is_scalar && type_.size == sizeof(std::uint64_t)) {
+      std::memcpy(to, from, sizeof(std::uint64_t));
+    } else if (type_.is_scalar && type_.size == sizeof(std::uint32_t)) {
+      std::memcpy(to, from, sizeof(std::uint32_t));
+    } else {
+      construct(to, from);
+    }
+  }
+
+  void push(void* value) noexcept { transport(type_.move, slot(head_ + size_++), value); }
   void pop(void* landing) noexcept {
-    type_.relocate(landing, slot(head_));
+    transport(type_.relocate, landing, slot(head_));
     head_ = head_ + 1 < capacity_ ? head_ + 1 : 0;
     --size_;
   }

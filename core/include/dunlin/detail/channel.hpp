@@ -16,6 +16,7 @@ class Channel;
 struct ElementType {
   std::size_t size;
   std::size_t alignment;
+  bool is_scalar;
   /// Constructs at `to`. `move` leaves `from` to its owner, and `relocate` destroys it.
   void (*move)(void* to, void* from) noexcept;
   void (*relocate)(void* to, void* from) noexcept;
@@ -26,6 +27,7 @@ template <class T>
 inline constexpr ElementType element_type_of = {
     .size = sizeof(T),
     .alignment = alignof(T),
+    .is_scalar = std::is_scalar_v<T>,
     .move = [](void* to, void* from) noexcept { ::new (to) T(std::move(*static_cast<T*>(from))); },
     .relocate =
         [](void* to, void* from) noexcept {
