@@ -95,10 +95,10 @@ TEST(Blocking, WhenNoThreadCanBeStartedNothingHangs) {
 
     const bool refused = error_of(blocking(ctx, [] {})) == std::errc::resource_unavailable_try_again;
     WaitGroup group;
-    for (int i = 0; i < 4; ++i) {
+    for (int i = 0; i < 12; ++i) {
       group.go([] {
         const ThreadPin pin;
-        sleep(1ms);
+        for (int nap = 0; nap < 5; ++nap) sleep(1ms);
       });
     }
     group.wait();

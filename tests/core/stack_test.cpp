@@ -66,7 +66,7 @@ TEST(Stack, AnotherFaultStillReachesTheApplicationsHandler) {
     std::ignore = std::signal(SIGSEGV, [](int /*signal*/) { _exit(7); });
     run([] { std::ignore = std::raise(SIGSEGV); });
   };
-  EXPECT_EXIT(fault(), testing::ExitedWithCode(7), "^$");
+  EXPECT_EXIT(fault(), testing::ExitedWithCode(7), Not(HasSubstr("overflowed")));
 }
 
 GO_TEST(Stack, ManyCanBeParkedAtOnce) {

@@ -73,6 +73,10 @@ TEST(JsonUnit, WhatGoesOutIsAlwaysJson) {
   EXPECT_EQ(http::json(std::string("\xff")).body, "\"\xEF\xBF\xBD\"");
   EXPECT_EQ(http::json(std::map<std::string, std::vector<double>>{{"NaN", {NAN, -INFINITY}}}).body,
             R"({"NaN":[null,null]})");
+  EXPECT_EQ(http::json(std::vector{1234.5, 3.0, -0.01, 1e300}).body, "[1234.5,3,-0.01,1e+300]");
+  const std::string key = std::string(5000, 'k') + "\"\n";
+  const std::map<std::string, std::vector<std::string>> nested = {{"", {}}, {key, {"", key}}};
+  EXPECT_EQ(must(http::parse_json<std::remove_const_t<decltype(nested)>>(http::json(nested).body)), nested);
 }
 
 http::Reply post_form(const Context& ctx, std::string_view type, std::string body) {

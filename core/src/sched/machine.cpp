@@ -78,7 +78,7 @@ Goroutine* Machine::find_goroutine() noexcept {
     if (next == nullptr) return nullptr;
     spin_until([next] { return !next->on_thread.load(std::memory_order_acquire); });
     if (next->pins != 0) {
-      next->machine->offer(*std::exchange(processor_, nullptr));
+      resume_on_own_thread(*next);
     } else if (provide_stack(*next)) {
       return next;
     }
@@ -94,18 +94,19 @@ Goroutine* Machine::await_pinned() noexcept {
       processor_ = nullptr;
       break;
     }
+    tenure_.store(Tenure::kept, std::memory_order_release);
     if (static LogLimit limit; limit.allow())
       log_from_runtime("{}; only goroutines that have a thread can run", handed.error());
     Goroutine* next = processor_->find_work();
     if (next == nullptr) return nullptr;
     spin_until([next] { return !next->on_thread.load(std::memory_order_acquire); });
-    if (next == pinned_) return std::exchange(pinned_, nullptr);
-    if (next->pins != 0) {
-      next->machine->offer(*std::exchange(processor_, nullptr));
-    } else {
-      postpone(*next);
+    if (next == pinned_) {
+      tenure_.store(Tenure::none, std::memory_order_relaxed);
+      return std::exchange(pinned_, nullptr);
     }
+    next->pins != 0 ? resume_on_own_thread(*next) : postpone(*next);
   }
+  tenure_.store(Tenure::none, std::memory_order_release);
   while (!take_offer()) {
     if (scheduler_.stopping()) return nullptr;
     wakeup_.wait();
@@ -113,9 +114,19 @@ Goroutine* Machine::await_pinned() noexcept {
   return std::exchange(pinned_, nullptr);
 }
 
+/// Sends this thread's P to that of a pinned goroutine; unless that one could not give its own away, since a thread
+/// with two Ps would leave one untended.
+void Machine::resume_on_own_thread(Goroutine& goroutine) noexcept {
+  Machine& owner = *goroutine.machine;
+  spin_until([&] { return owner.tenure_.load(std::memory_order_acquire) != Tenure::ending; });
+  if (owner.tenure_.load(std::memory_order_acquire) == Tenure::kept) return postpone(goroutine);
+  owner.offer(*std::exchange(processor_, nullptr));
+}
+
 /// For a goroutine that lacks a stack or a thread. Those that have them run first, and may give one back.
 void Machine::postpone(Goroutine& goroutine) noexcept {
   scheduler_.global_queue().push(goroutine);
+  scheduler_.idle().announce_work();
   if (!processor_->has_local_work()) std::this_thread::sleep_for(pause_in_shortage);
   processor_->request_preemption();
 }
@@ -186,7 +197,10 @@ void Machine::suspend() noexcept {
 
 void Machine::leave_for(Goroutine* next) noexcept {
   Goroutine& self = *goroutine_;
-  if (self.pins != 0) pinned_ = &self;
+  if (self.pins != 0) {
+    pinned_ = &self;
+    tenure_.store(Tenure::ending, std::memory_order_relaxed);  // published by finish_switch
+  }
   left_ = &self;
   jump(*self.fiber, next);
 }

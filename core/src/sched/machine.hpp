@@ -113,8 +113,12 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   Machine& jump(Fiber& from, Goroutine* next) noexcept;
   void begin(Goroutine& goroutine) noexcept;
   void finish_switch() noexcept;
+  /// What has become of the P of a thread whose pinned goroutine has parked. It is `kept` if no thread could take it.
+  enum class Tenure : std::uint8_t { none, ending, kept };
+
   Goroutine* find_goroutine() noexcept;
   Goroutine* await_pinned() noexcept;
+  void resume_on_own_thread(Goroutine& goroutine) noexcept;
   bool provide_stack(Goroutine& goroutine) noexcept;
   void postpone(Goroutine& goroutine) noexcept;
   bool take_offer() noexcept;
@@ -143,6 +147,7 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
 
   // Written by others.
   std::atomic<Processor*> offered_{nullptr};
+  std::atomic<Tenure> tenure_{Tenure::none};
   std::atomic<bool> reprieved_{false};
   std::atomic<TraceRequest*> trace_request_{nullptr};
   Event wakeup_;

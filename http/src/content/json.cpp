@@ -3,6 +3,10 @@
 #include <dunlin/http/json.hpp>
 
 #include <boost/json/basic_parser_impl.hpp>
+#include <boost/json/serializer.hpp>
+
+#include <array>
+#include <cmath>
 
 #include "content/json_builder.hpp"
 #include "message/access.hpp"
@@ -22,12 +26,43 @@ std::string spell(const JsonPath& path) {
   return fmt::format("{}{}{}", outer, outer.empty() ? "" : ".", path.key.substr(0, longest_quoted_key));
 }
 
-void make_finite(boost::json::value& value) {
-  if (value.is_double() && !std::isfinite(value.get_double())) value = nullptr;
-  if (value.is_array()) std::ranges::for_each(value.get_array(), make_finite);
-  if (!value.is_object()) return;
-  for (boost::json::key_value_pair& member : value.get_object()) make_finite(member.value());
-}
+/// Boost would write 1234.5 as 1.2345E3, and NaN as something that is not JSON; so it is given no doubles.
+class JsonWriter {
+ public:
+  void write(const boost::json::value& value) {
+    if (value.is_object()) return write_list('{', value.get_object(), '}');
+    if (value.is_array()) return write_list('[', value.get_array(), ']');
+    if (!value.is_double()) return write_leaf(&value);
+    text += std::isfinite(value.get_double()) ? fmt::to_string(value.get_double()) : "null";
+  }
+
+  std::string text;
+
+ private:
+  void write(const boost::json::key_value_pair& member) {
+    write_leaf(member.key());
+    text += ':';
+    write(member.value());
+  }
+
+  template <class List>
+  void write_list(char opening, const List& list, char closing) {
+    text += opening;
+    for (const auto& item : list) {
+      if (&item != list.begin()) text += ',';
+      write(item);
+    }
+    text += closing;
+  }
+
+  template <class Leaf>
+  void write_leaf(Leaf leaf) {
+    for (leaves_.reset(leaf); !leaves_.done();) text += leaves_.read(piece_.data(), piece_.size());
+  }
+
+  boost::json::serializer leaves_;
+  std::array<char, 1024> piece_;
+};
 
 std::unexpected<Error> bad_json(std::string why) {
   return fail(std::errc::bad_message, std::move(why));
@@ -61,14 +96,9 @@ Result<boost::json::value> parse_json_text(std::string_view text) {
 }
 
 http::Response json_response(const boost::json::value& value, int status) {
-  std::string body = boost::json::serialize(value);
-  // Boost spells these differently from version to version, and never as a number that every reader takes.
-  if (body.contains("NaN") || body.contains("Infinity") || body.contains("1e99999")) {
-    boost::json::value finite = value;
-    make_finite(finite);
-    body = boost::json::serialize(finite);
-  }
-  return {status, HeadersAccess::constant("Content-Type: application/json\r\n"), scrub_utf8(std::move(body))};
+  JsonWriter writer;
+  writer.write(value);
+  return {status, HeadersAccess::constant("Content-Type: application/json\r\n"), scrub_utf8(std::move(writer.text))};
 }
 
 }  // namespace dunlin::detail
