@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context json url)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context json)
 find_package(OpenSSL 3 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)

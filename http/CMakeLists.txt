@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 dunlin_library(http ${sources})
 target_link_libraries(dunlin_http PUBLIC dunlin::net Boost::json
-                      PRIVATE Boost::url ZLIB::ZLIB $<BUILD_INTERFACE:dunlin::llhttp>
+                      PRIVATE ZLIB::ZLIB $<BUILD_INTERFACE:dunlin::llhttp>
                               $<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}/dunlin/libllhttp.a>)

@@ -64,10 +64,10 @@ need_build_tools() {
   local common=(g++ cmake ninja-build pkgconf liburing-dev libfmt-dev libssl-dev zlib1g-dev libcli11-dev
     libgtest-dev libgmock-dev)
   if is_debian_12; then
-    need_packages "${common[@]}" libboost-context1.81-dev libboost-json1.81-dev libboost-url1.81-dev
+    need_packages "${common[@]}" libboost-context1.81-dev libboost-json1.81-dev
     need_llhttp_of_debian_13
   else
-    need_packages "${common[@]}" libboost-context-dev libboost-json-dev libboost-url-dev libllhttp-dev
+    need_packages "${common[@]}" libboost-context-dev libboost-json-dev libllhttp-dev
   fi
 }
 

@@ -1,3 +1,4 @@
+#include "client/url.hpp"
 #include "support/http.hpp"
 
 #include <dunlin/http/test.hpp>
@@ -194,6 +195,7 @@ GO_TEST(Client, ResolvesARedirectWithoutDecodingIt) {
                                                       {"/../../e?/../", "/e?/../"},
                                                       {"?x", "/a%2Fb/c/d?x"},
                                                       {".", "/a%2Fb/c/"},
+                                                      {"e//f", "/a%2Fb/c/e//f"},
                                                       {fmt::format("//{}/e%25", server.address()), "/e%25"},
                                                       {server.url("/e//../f"), "/e/f"}};
   for (const auto& [location, target] : targets) EXPECT_EQ(follow(location).body, target) << location;
@@ -250,6 +252,18 @@ GO_TEST(Client, HeaderLinesMayEndInLfAloneAndChunksMayNot) {
   EXPECT_EQ(reply.body, "ok");
   EXPECT_EQ(reply.headers.get("Name"), "value");
   EXPECT_FAILS(client.get(ctx, server.url()), std::errc::bad_message);
+}
+
+TEST(UrlUnit, TheWholeAuthoritySaysWhatIsDialled) {
+  const std::map<std::string, std::string> addresses = {{"http://10.0.0.1.Example.test", "10.0.0.1.example.test:80"},
+                                                        {"https://[::1]?q", "[::1]:443"},
+                                                        {"http://[::1]:81/", "[::1]:81"},
+                                                        {"http://a_b:/", "a_b:80"}};
+  for (const auto& [url, address] : addresses) EXPECT_EQ(must(detail::parse_url(url)).address, address);
+  for (const char* url : {"http://[::1", "http://[::1]x/", "http://[a]/", "http://a\r\nb/", "http://u@/", "http:a",
+                          "http://a:65536", "http://a:0", "http://unix:1/"}) {
+    EXPECT_FAILS(detail::parse_url(url), std::errc::invalid_argument) << url;
+  }
 }
 
 }  // namespace

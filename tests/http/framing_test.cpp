@@ -76,6 +76,7 @@ std::vector<Case> cases() {
       {request("GET", "/", "Long: " + filler + "\r\n"), 431},
       {chunked("0\r\nLong: " + filler + "\r\n\r\n"), 431},
       {request("BREW", "/"), 501},
+      {request("BREW", "/\t"), 400},
       {request("CONNECT", "example.test:443"), 501},
       {request("CONNECT", "/", "Transfer-Encoding: chunked\r\n"), 501},
       {chunked("", "gzip, chunked"), 501},

@@ -29,7 +29,7 @@ void deliver(Descriptor& descriptor, std::uint32_t events, ReadyList& ready) noe
     descriptor.out.wake(ready);
   }
   if ((events & (EPOLLRDHUP | failure_events)) != 0) {
-    descriptor.hangup = (events & failure_events) != 0 ? Hangup::reset : Hangup::finished;
+    descriptor.hangup = std::max(descriptor.hangup, (events & failure_events) != 0 ? Hangup::reset : Hangup::finished);
     if (descriptor.on_hangup != nullptr) descriptor.on_hangup->notify(ready);
   }
 }

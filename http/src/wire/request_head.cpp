@@ -113,7 +113,7 @@ Result<bool> RequestParser::judge_refused_line(Buffer& input, std::string_view a
   if (end.empty() || end == "\r") return false;
 
   const std::optional<RequestLine> line = split_line(take_until(rest, '\n'));
-  if (!line || !is_token(line->method) || std::ranges::any_of(line->target, is_control)) return malformed_line();
+  if (!end.starts_with("\r\n") || !line || !is_token(line->method)) return malformed_line();
   if (line->major != '1') return unsupported_version();
   if (llhttp_.error == HPE_INVALID_METHOD || llhttp_.error == HPE_INVALID_CONSTANT) {
     if (line->target.contains(' ')) return malformed_line();

@@ -6,7 +6,6 @@
 
 #include <sys/socket.h>
 
-#include <array>
 #include <mutex>
 
 namespace dunlin::detail {
@@ -133,8 +132,9 @@ Result<> TlsSession::close_write(const Context& ctx, Socket& socket) {
 void TlsSession::discard_tickets(Socket& socket) noexcept {
   const std::unique_lock turn(read_turn_, std::try_to_lock);
   if (!turn) return;
-  std::array<char, SSL3_RT_MAX_PLAIN_LENGTH> tickets;
-  std::ignore = socket.control([&](int fd) { return recv(fd, tickets.data(), tickets.size(), MSG_DONTWAIT); });
+  Buffer tickets;
+  const std::span<char> room = tickets.reserve(SSL3_RT_MAX_PLAIN_LENGTH);
+  std::ignore = socket.control([&](int fd) { return recv(fd, room.data(), room.size(), MSG_DONTWAIT); });
 }
 
 void TlsSession::close(Socket& socket) noexcept {
