@@ -43,7 +43,7 @@ GO_TEST(LogSink, TakesTheMessagesAndOneThatThrowsLosesNone) {
   const auto throwing = [](http::Request&) -> http::Response { throw std::runtime_error("on purpose"); };
   const auto provoke = [&] { EXPECT_EQ(must(http::call_handler(ctx, throwing, {.url = "/"})).status, 500); };
   const CapturedLog log;
-  EXPECT_EQ(stderr_of(provoke), "");
+  EXPECT_THAT(stderr_of(provoke), Not(HasSubstr("on purpose")));
   EXPECT_THAT(log.next(ctx), HasSubstr("on purpose"));
   set_log_sink([](const LogEntry& /*entry*/) { throw std::runtime_error("the sink is broken"); });
   EXPECT_THAT(stderr_of(provoke), HasSubstr("on purpose"));

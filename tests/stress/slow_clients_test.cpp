@@ -65,7 +65,8 @@ DUNLIN_TEST(SlowClients, OneWhoNeverReadsHasOneTimeoutWhateverTheBody, .fake_clo
     return next(req);
   });
   app.get("/file/{path...}", http::files(folder / ".")).get("/text", [&](http::Request&) { return http::text(large); });
-  const HttpServer server(ctx, std::move(app), {.write_timeout = 16s});
+  // TCP would make room again at each delayed ACK, which comes in real time.
+  const HttpServer server(ctx, std::move(app), {.write_timeout = 16s}, "unix:" + (folder / "socket").string());
   for (const char* path : {"/file/large", "/text"}) {
     RawClient deaf = server.connect();
     const TimePoint asked = now();

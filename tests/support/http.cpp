@@ -70,11 +70,13 @@ std::string request(std::string_view method, std::string_view target, std::strin
   return fmt::format("{} {} HTTP/1.1\r\nHost: test\r\n{}{}\r\n{}", method, target, headers, length, body);
 }
 
-HttpServer::HttpServer(const Context& ctx, Handler handler, const http::ServeOptions& options)
-    : Serving(ctx,
-              [handler = std::move(handler), options](const Context& until, net::Listener listener) mutable {
-                return http::serve(until, std::move(listener), handler, options);
-              }),
+HttpServer::HttpServer(const Context& ctx, Handler handler, const http::ServeOptions& options, std::string_view address)
+    : Serving(
+          ctx,
+          [handler = std::move(handler), options](const Context& until, net::Listener listener) mutable {
+            return http::serve(until, std::move(listener), handler, options);
+          },
+          address),
       ctx_(ctx) {}
 
 Result<http::Response> describe_request(http::Request& req) {

@@ -53,7 +53,8 @@ class HttpServer : public Serving {
  public:
   using Handler = std::move_only_function<Result<http::Response>(http::Request&)>;
 
-  HttpServer(const Context& ctx, Handler handler, const http::ServeOptions& options = {});
+  HttpServer(const Context& ctx, Handler handler, const http::ServeOptions& options = {},
+             std::string_view address = "127.0.0.1:0");
 
   [[nodiscard]] RawClient connect() const { return {ctx_, address()}; }
   /// On a connection of its own.

@@ -86,7 +86,15 @@ class Watcher {
     return scheduler_.extra_machines()->are_idle() && std::ranges::none_of(scheduler_.machines().machines(), is_busy);
   }
 
-  /// Bytes may be on their way between two goroutines, so every P has to poll once more and find nothing.
+  /// A receive is completed by the thread that armed it, which may have lost its P since and be waiting for a CPU.
+  bool threads_without_a_processor_sleep() {
+    std::vector<Machine*> others = scheduler_.machines().machines();
+    for (std::size_t i = 0; i < scheduler_.procs(); ++i) std::erase(others, scheduler_.processor(i).lease().holder());
+    return std::ranges::none_of(others, [](const Machine* machine) { return machine->probe().is_runnable(); });
+  }
+
+  /// Bytes may be on their way between two goroutines, so every P polls twice more and has to find nothing: once to
+  /// submit its sends, and once to reap what they brought.
   bool everything_is_parked() {
     const auto is_quiet = [this] {
       return nothing_else_is_under_way() && scheduler_.global_queue().empty() && !scheduler_.has_work_for_later() &&
@@ -94,6 +102,8 @@ class Watcher {
     };
     const std::uint64_t before = ticks();
     if (!is_quiet()) return false;
+    wake_processors();
+    if (!threads_without_a_processor_sleep()) return false;
     wake_processors();
     return is_quiet() && ticks() == before;
   }
