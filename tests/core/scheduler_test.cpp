@@ -57,7 +57,7 @@ GO_TEST(Scheduler, EveryProcessorGetsWorkThatStartedOnOne) {
 }
 
 GO_TEST(Scheduler, YieldingGoroutinesStarveNeitherTimersNorOutsiders) {
-  for (const int count : {1, 20, 256, 257, 3000}) {  // 256 fill a local queue
+  for (const int count : {1, 20, 256, 257, scaled(3000)}) {  // 256 fill a local queue
     std::atomic<bool> stop = false;
     WaitGroup busy;
     for (int i = 0; i < count; ++i) {
