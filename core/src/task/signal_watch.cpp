@@ -1,17 +1,24 @@
 #include "task/signal_watch.hpp"
 
 #include <fmt/format.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cerrno>
 #include <csignal>
+#include <cstdint>
 #include <mutex>
 #include <stdexcept>
 #include <thread>
 
-#include "base/event.hpp"
+#include "base/cpu.hpp"
+
+// TSan's `sigaction` puts a handler off until its thread next calls into TSan, which a thread on its way into a futex
+// or a ring never does. This name of glibc's is not intercepted.
+extern "C" int __sigaction(int, const struct sigaction*, struct sigaction*);
 
 namespace dunlin::detail {
 namespace {
@@ -19,14 +26,34 @@ namespace {
 // A handler that returns from a fault only meets it again.
 constexpr std::array uncatchable = {SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
 
-constinit std::array<std::atomic<bool>, NSIG> pending{};
-constinit Event arrived;
+#if __has_cpp_attribute(clang::disable_sanitizer_instrumentation)
+#define DUNLIN_UNSEEN_BY_TSAN [[clang::disable_sanitizer_instrumentation]]
+#else
+#define DUNLIN_UNSEEN_BY_TSAN [[gnu::no_sanitize_thread]]
+#endif
 
-void note_signal(int signal) {
-  const int saved_errno = errno;
-  pending[static_cast<std::size_t>(signal)].store(true);
-  arrived.set();
-  errno = saved_errno;
+#ifdef DUNLIN_TSAN
+constexpr auto set_action = __sigaction;
+#else
+constexpr auto set_action = sigaction;
+#endif
+
+constinit std::atomic<std::uint64_t> pending{0};   // bit 0 is signal 1
+constinit std::atomic<std::uint32_t> arrivals{0};  // a futex
+
+constexpr std::uint64_t bit_of(int signal) noexcept {
+  return std::uint64_t{1} << (signal - 1);
+}
+
+// The handler may interrupt TSan itself, so it calls nothing that is instrumented.
+DUNLIN_UNSEEN_BY_TSAN void announce_arrival() noexcept {
+  arrivals.fetch_add(1);
+  syscall(SYS_futex, &arrivals, FUTEX_WAKE_PRIVATE, 1);
+}
+
+DUNLIN_UNSEEN_BY_TSAN void note_signal(int signal) {
+  pending.fetch_or(std::uint64_t{1} << (signal - 1));
+  announce_arrival();
 }
 
 }  // namespace
@@ -52,8 +79,8 @@ class SignalHub {
     for (const int signal : watch.signals_) {
       Disposition& disposition = dispositions_[static_cast<std::size_t>(signal)];
       if (disposition.watches++ != 0) continue;
-      pending[static_cast<std::size_t>(signal)].store(false);
-      sigaction(signal, &action, &disposition.previous);
+      pending.fetch_and(~bit_of(signal));
+      set_action(signal, &action, &disposition.previous);
     }
   }
 
@@ -61,14 +88,14 @@ class SignalHub {
     const std::scoped_lock membership(membership_mutex_);
     for (const int signal : watch.signals_) {
       Disposition& disposition = dispositions_[static_cast<std::size_t>(signal)];
-      if (--disposition.watches == 0) sigaction(signal, &disposition.previous, nullptr);
+      if (--disposition.watches == 0) set_action(signal, &disposition.previous, nullptr);
     }
     std::unique_lock lock(delivery_mutex_);
     watches_.remove(watch);
     if (!watches_.empty()) return;
     lock.unlock();
     thread_.request_stop();
-    arrived.set();
+    announce_arrival();
     thread_.join();
   }
 
@@ -80,13 +107,18 @@ class SignalHub {
 
   void deliver(const std::stop_token& stop) {
     pthread_setname_np(pthread_self(), "dunlin-signals");
-    while (arrived.wait() && !stop.stop_requested()) {
-      const std::scoped_lock lock(delivery_mutex_);
-      for (int signal = 1; signal < NSIG; ++signal) {
-        if (!pending[static_cast<std::size_t>(signal)].exchange(false)) continue;
-        for (SignalWatch* watch = watches_.front(); watch != nullptr; watch = watches_.after(*watch)) {
-          if (std::ranges::count(watch->signals_, signal) != 0) watch->on_signal_(signal);
-        }
+    for (std::uint32_t seen = arrivals.load(); !stop.stop_requested(); seen = arrivals.load()) {
+      notify_watches(pending.exchange(0));
+      syscall(SYS_futex, &arrivals, FUTEX_WAIT_PRIVATE, seen, nullptr);
+    }
+  }
+
+  void notify_watches(std::uint64_t arrived) {
+    const std::scoped_lock lock(delivery_mutex_);
+    for (int signal = 1; signal < NSIG; ++signal) {
+      if ((arrived & bit_of(signal)) == 0) continue;
+      for (SignalWatch* watch = watches_.front(); watch != nullptr; watch = watches_.after(*watch)) {
+        if (std::ranges::count(watch->signals_, signal) != 0) watch->on_signal_(signal);
       }
     }
   }
