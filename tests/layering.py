@@ -7,7 +7,21 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 
 LAYERS = {
-    "core": ["base", "fiber", "timer", "poll", "sched", "sync", "io", "task", "file", "metrics", "diag", "runtime"],
+    "core": [
+        "base",
+        "fiber",
+        "timer",
+        "poll",
+        "sched",
+        "sync",
+        "io",
+        "task",
+        "file",
+        "metrics",
+        "process",
+        "diag",
+        "runtime",
+    ],
     "net": ["address", "tls", "socket", "resolver", "listener", "dialer", "serve"],
     "http": ["message", "content", "wire", "routing", "server", "client", "files", "middleware", "testing"],
 }

@@ -30,6 +30,13 @@ std::string url_of(const net::Listener& listener, std::string_view scheme) {
                                                          : fmt::format("{}://{}", scheme, address);
 }
 
+void announce(std::string_view urls, std::size_t processes) {
+  const Stats runtime = stats();
+  const std::string each = processes > 1 ? fmt::format(" in each of {} processes", processes) : "";
+  fmt::print(stderr, "dunlin-demo: listening on {} ({}, {} procs{})\n", urls, to_string(runtime.poller), runtime.procs,
+             each);
+}
+
 Result<> reload_on_hangup(const Context& ctx, const Receiver<int>& hangups, const net::TlsServer& tls) {
   while (hangups.recv(ctx)) {
     const Result<> reloaded = tls.reload(ctx);
@@ -65,8 +72,7 @@ Result<> serve(const Context& ctx, const demo::Flags& flags) {
     });
   }
 
-  const Stats runtime = stats();
-  fmt::print(stderr, "dunlin-demo: listening on {} ({}, {} procs)\n", urls, to_string(runtime.poller), runtime.procs);
+  if (process_index() == 0) announce(urls, flags.runtime.processes);
   return http::serve(ctx, std::move(listener), app, options);
 }
 

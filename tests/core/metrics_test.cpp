@@ -1,3 +1,4 @@
+#include "metrics/sum.hpp"
 #include "support/go_test.hpp"
 
 namespace test {
@@ -54,6 +55,22 @@ TEST(MetricsUnit, MisusePanics) {
   EXPECT_ANY_THROW(std::ignore = registry.histogram("falling", "", {.buckets = {2, 1}}));
   EXPECT_ANY_THROW(registry.counter("taken", "").add(-1));
   EXPECT_ANY_THROW(registry.counter("taken", "").add(1, {"extra"}));
+}
+
+TEST(MetricSumUnit, AddsSeriesAndKeepsOnlyTheCountsOfAProcessThatHasGone) {
+  const auto text_of = [](double amount) {
+    metrics::Registry registry;
+    registry.counter("jobs_total", "Jobs.").add(amount);
+    registry.gauge("queued", "Jobs that wait.").set(amount);
+    return registry.text();
+  };
+  detail::MetricSum sum;
+  sum.add(text_of(1));
+  sum.add(text_of(2.5));
+  sum.add_without_gauges(text_of(10));
+  EXPECT_EQ(sum.text(),
+            "# HELP jobs_total Jobs.\n# TYPE jobs_total counter\njobs_total 13.5\n"
+            "# HELP queued Jobs that wait.\n# TYPE queued gauge\nqueued 3.5\n");
 }
 
 }  // namespace

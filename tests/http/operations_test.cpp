@@ -28,17 +28,6 @@ GO_TEST(Admin, ReadinessFailsWhileTheServerStillAnswers) {
   EXPECT_EQ(probe.get("/").status, 503);
 }
 
-GO_TEST(MaxConnections, TheNextWaitsForAPlace) {
-  const HttpServer server(ctx, describe_request, {.max_connections = 1});
-  RawClient first = server.connect();
-  EXPECT_EQ(first.get("/").status, 200);
-  RawClient second = server.connect();
-  second.send(request("GET", "/"));
-  EXPECT_FAILS(read_some(ctx.with_timeout(20ms), second.conn), Errc::deadline_exceeded);
-  first.conn.close();
-  EXPECT_EQ(second.read().status, 200);
-}
-
 GO_TEST(LogSink, TakesTheMessagesAndOneThatThrowsLosesNone) {
   const auto throwing = [](http::Request&) -> http::Response { throw std::runtime_error("on purpose"); };
   const auto provoke = [&] { EXPECT_EQ(must(http::call_handler(ctx, throwing, {.url = "/"})).status, 500); };

@@ -84,5 +84,15 @@ GO_TEST(Dial, EndsWithItsContextWhileTheBacklogIsFull) {
   }
 }
 
+GO_TEST(Dial, ComesFromTheLocalAddressThatItIsGiven) {
+  net::Listener listener = must(net::listen("127.0.0.1:0"));
+  const auto from = [&](std::string_view local) {
+    return net::dial(ctx, listener.address(), {.local_address = must(net::Address::parse(local))});
+  };
+  const net::Conn conn = must(from("127.0.0.9:0"));
+  EXPECT_EQ(must(listener.accept(ctx)).remote_address().host(), "127.0.0.9");
+  EXPECT_FAILS(from("[::1]:0"), std::errc::address_family_not_supported);
+}
+
 }  // namespace
 }  // namespace test

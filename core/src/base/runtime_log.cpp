@@ -24,6 +24,7 @@ struct Letter {
 // These messages are rate-limited, so only a sink that is stuck leaves no letter free.
 constinit std::array<Letter, 16> letters;
 sem_t letters_posted;
+constinit std::atomic<bool> relay_started{false};
 constinit std::atomic<void (*)(const LogEntry&) noexcept> relay_target{nullptr};
 
 void deliver_letters() {
@@ -37,6 +38,12 @@ void deliver_letters() {
       letter.state.store(Letter::free, std::memory_order_release);
     }
   }
+}
+
+void start_relay() {
+  sem_init(&letters_posted, 0, 0);
+  std::thread(deliver_letters).detach();
+  relay_started = true;
 }
 
 }  // namespace
@@ -66,13 +73,12 @@ void relay_message(std::string_view text) noexcept {
 
 void use_relay(void (*deliver)(const LogEntry&) noexcept) {
   static std::once_flag started;
-  if (deliver != nullptr) {
-    std::call_once(started, [] {
-      sem_init(&letters_posted, 0, 0);
-      std::thread(deliver_letters).detach();
-    });
-  }
+  if (deliver != nullptr) std::call_once(started, start_relay);
   relay_target.store(deliver);
+}
+
+void restart_relay() {
+  if (relay_started) start_relay();
 }
 
 }  // namespace dunlin::detail

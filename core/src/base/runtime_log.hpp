@@ -18,6 +18,9 @@ void relay_message(std::string_view text) noexcept;
 /// Starts that thread, if this is the first time; or sends messages straight to stderr again.
 void use_relay(void (*deliver)(const LogEntry&) noexcept);
 
+/// For a process that was just forked, and so has lost the relay's thread.
+void restart_relay();
+
 enum class Severity : bool { survivable, fatal };
 
 template <Severity severity = Severity::survivable, class... Args>

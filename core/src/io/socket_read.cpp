@@ -71,6 +71,16 @@ struct IntoBuffer {
   Buffer& target;
 };
 
+struct IntoInbox {
+  static std::size_t from_inbox(const Buffer& inbox) noexcept { return inbox.size(); }
+  static std::size_t from_socket(Turn& turn) {
+    const std::span<char> space = scratch_space();
+    const std::size_t count = receive_directly(turn, space);
+    turn.descriptor().inbox.append({space.data(), count});
+    return count;
+  }
+};
+
 /// Takes what can be had without parking, which may be nothing.
 template <class Target>
 Result<std::size_t> read_available(Turn& turn, Target target) {
@@ -112,6 +122,12 @@ Result<std::size_t> Socket::try_read(Buffer& target) {
   Turn turn(descriptor_, Direction::in);
   DUNLIN_TRY(turn.take(Context()));
   return read_available(turn, IntoBuffer{target});
+}
+
+Result<std::size_t> Socket::peek() {
+  Turn turn(descriptor_, Direction::in);
+  DUNLIN_TRY(turn.take(Context()));
+  return read_available(turn, IntoInbox{});
 }
 
 bool Socket::has_input() const {

@@ -17,26 +17,30 @@ bool is_stalled(const Descriptor& descriptor) noexcept {
 
 }  // namespace
 
+void SocketRoutine::begin_wait(Duration timeout) noexcept {
+  idle_since_ = now();
+  deadline_ = timeout >= never - idle_since_ ? never : idle_since_ + timeout;
+}
+
 bool SocketRoutine::step() {
-  if (std::exchange(hibernated_, false)) {
-    Goroutine& self = *Machine::current()->goroutine();
-    event_ = self.wake() == Wake::timeout ? Event::timeout : Event::input;
-    if (event_ == Event::timeout) {
-      const RuntimeCall call(RuntimeCall::may_park);
+  if (event_ != Event::start) {
+    const RuntimeCall call(RuntimeCall::may_park);
+    leave_idle_queue();
+    if (std::exchange(hibernated_, false) && call.goroutine()->wake() == Wake::timeout) {
+      event_ = Event::timeout;
       Descriptor& descriptor = *socket().descriptor_;
       const std::scoped_lock lock(descriptor.lock);
       descriptor.in.waiter = nullptr;
     }
   }
-  const std::optional<TimePoint> deadline = resume(event_);
-  deadline_ = deadline.value_or(never);
-  return deadline.has_value();
+  return resume(event_);
 }
 
 bool SocketRoutine::hibernate(RuntimeCall& call) {
+  const bool joined = join_idle_queue(call);
   Descriptor& descriptor = *socket().descriptor_;
   const std::scoped_lock lock(descriptor.lock);
-  if (std::exchange(interrupted_, false)) {
+  if (std::exchange(interrupted_, false) || !joined) {
     event_ = Event::interrupt;
     return false;
   }
@@ -57,16 +61,28 @@ bool SocketRoutine::hibernate(RuntimeCall& call) {
   return true;
 }
 
-void SocketRoutine::interrupt() noexcept {
-  const RuntimeCall call;
+/// Returns false, once, if the queue has been closed.
+bool SocketRoutine::join_idle_queue(const RuntimeCall& call) noexcept {
+  shard_ = static_cast<std::uint16_t>(call.processor().index());
+  IdleQueue::Shard& shard = idle_queue().shards_[shard_];
+  const std::scoped_lock lock(shard.lock);
+  if (knows_of_closing_) return true;
+  knows_of_closing_ = shard.closed;
+  if (!shard.closed) shard.routines.push_back(*this);
+  return !shard.closed;
+}
+
+void SocketRoutine::leave_idle_queue() noexcept {
+  IdleQueue::Shard& shard = idle_queue().shards_[shard_];
+  const std::scoped_lock lock(shard.lock);
+  shard.routines.remove(*this);
+}
+
+void SocketRoutine::interrupt(ReadyList& woken) noexcept {
   Descriptor& descriptor = *socket().descriptor_;
-  ReadyList woken;
-  {
-    const std::scoped_lock lock(descriptor.lock);
-    interrupted_ = true;
-    descriptor.in.wake(woken);
-  }
-  ready(call, woken);
+  const std::scoped_lock lock(descriptor.lock);
+  interrupted_ = true;
+  descriptor.in.wake(woken);
 }
 
 }  // namespace dunlin::detail

@@ -77,5 +77,6 @@ class MetricFamily {
 
 /// Appends the metric in the text format.
 void write_family(std::string& out, const MetricFamily& family);
+std::string format_sample_value(double value);
 
 }  // namespace dunlin::detail

@@ -21,12 +21,6 @@ std::string escape(std::string_view text, std::string_view special) {
   return escaped;
 }
 
-std::string format_number(double value) {
-  if (std::isnan(value)) return "NaN";
-  if (std::isinf(value)) return value > 0 ? "+Inf" : "-Inf";
-  return fmt::format("{}", value);
-}
-
 std::string format_label(std::string_view name, std::string_view value) {
   return fmt::format("{}=\"{}\"", name, escape(value, "\\\n\""));
 }
@@ -34,7 +28,7 @@ std::string format_label(std::string_view name, std::string_view value) {
 void write_sample(std::string& out, std::string_view name, const std::vector<std::string>& labels, double value) {
   out += name;
   if (!labels.empty()) out += fmt::format("{{{}}}", fmt::join(labels, ","));
-  out += fmt::format(" {}\n", format_number(value));
+  out += fmt::format(" {}\n", format_sample_value(value));
 }
 
 void write_histogram(std::string& out, const MetricFamily& family, const Series& series,
@@ -44,7 +38,7 @@ void write_histogram(std::string& out, const MetricFamily& family, const Series&
   for (std::size_t i = 0; i <= bounds.size(); ++i) {
     count += series.total(i);
     const double bound = i < bounds.size() ? bounds[i] : std::numeric_limits<double>::infinity();
-    labels.push_back(format_label("le", format_number(bound)));
+    labels.push_back(format_label("le", format_sample_value(bound)));
     write_sample(out, family.name + "_bucket", labels, count);
     labels.pop_back();
   }
@@ -53,6 +47,12 @@ void write_histogram(std::string& out, const MetricFamily& family, const Series&
 }
 
 }  // namespace
+
+std::string format_sample_value(double value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value > 0 ? "+Inf" : "-Inf";
+  return fmt::format("{}", value);
+}
 
 void write_family(std::string& out, const MetricFamily& family) {
   constexpr std::array type_names = {"counter", "gauge", "histogram"};

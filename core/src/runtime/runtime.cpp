@@ -2,15 +2,12 @@
 #include <dunlin/core/wait_group.hpp>
 #include <dunlin/detail/log.hpp>
 
-#include <csignal>
 #include <map>
 #include <optional>
 
-#include "diag/dump.hpp"
 #include "runtime/start.hpp"
 #include "sched/runtime_call.hpp"
 #include "sched/spawn.hpp"
-#include "task/signal_watch.hpp"
 
 namespace dunlin {
 namespace detail {
@@ -40,30 +37,6 @@ void name_abandoned(Scheduler& scheduler) {
 }
 
 }  // namespace
-
-int exit_status(const Result<>& result) {
-  if (!result) log_line(result.error().message());
-  return result ? 0 : 1;
-}
-
-int run(const Options& options, FunctionRef<int(const Context&)> main, std::source_location site) {
-  auto scheduler = start_scheduler(options);
-  if (!scheduler) return exit_status(fail(scheduler.error()));
-  Runtime runtime(*std::move(scheduler));
-
-  const SignalWatch quit({SIGQUIT}, [&runtime](int /*signal*/) { log_line(dump(*runtime.scheduler_)); });
-  const SignalWatch watch({SIGINT, SIGTERM}, [&runtime, asked = false](int signal) mutable {
-    if (std::exchange(asked, true)) {
-      std::ignore = std::signal(signal, SIG_DFL);
-      std::ignore = std::raise(signal);
-    }
-    runtime.context_.cancel({Errc::canceled, signal == SIGINT ? "received SIGINT" : "received SIGTERM"});
-  });
-  int status = 1;  // if `main` panics, and Options::on_panic lets the process live
-  runtime.join([&] { status = main(runtime.context_); }, site);
-  return status;
-}
-
 }  // namespace detail
 
 Runtime::Runtime(std::unique_ptr<detail::Scheduler> scheduler)

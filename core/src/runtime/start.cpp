@@ -2,6 +2,8 @@
 
 #include <dunlin/detail/log.hpp>
 
+#include <sys/resource.h>
+
 #include <charconv>
 #include <cstdlib>
 
@@ -32,6 +34,7 @@ namespace detail {
 namespace {
 
 constexpr std::size_t most_procs = 1024;
+constexpr std::size_t most_processes = 1024;
 
 /// Empty if it is not set.
 std::string_view environment(const char* name) noexcept {
@@ -39,9 +42,9 @@ std::string_view environment(const char* name) noexcept {
   return value != nullptr ? value : "";
 }
 
-Result<std::size_t> default_procs() {
+Result<std::size_t> default_procs(std::size_t processes) {
   const std::string_view text = environment("DUNLIN_PROCS");
-  if (text.empty()) return std::min(usable_cpus(), most_procs);
+  if (text.empty()) return std::min((usable_cpus() + processes - 1) / processes, most_procs);
   std::size_t procs = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), procs);
   if (error == std::errc() && end == text.end() && procs >= 1 && procs <= most_procs) return procs;
@@ -49,8 +52,21 @@ Result<std::size_t> default_procs() {
               fmt::format("DUNLIN_PROCS: \"{}\" is not a number from 1 to {}", printable(text), most_procs));
 }
 
-Result<Options> resolve(Options options) {
-  if (options.procs == 0) options.procs = DUNLIN_TRY(default_procs());
+void raise_file_limit() noexcept {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+}  // namespace
+
+Result<Options> resolve_options(Options options) {
+  if (options.processes == 0 || options.processes > most_processes) {
+    return fail(std::errc::invalid_argument,
+                fmt::format("processes is {}; it must be from 1 to {}", options.processes, most_processes));
+  }
+  if (options.procs == 0) options.procs = DUNLIN_TRY(default_procs(options.processes));
   if (options.procs > most_procs) {
     return fail(std::errc::invalid_argument, fmt::format("procs is {}; the most is {}", options.procs, most_procs));
   }
@@ -65,13 +81,13 @@ Result<Options> resolve(Options options) {
   }
   if (options.max_blocking_threads == 0)
     return fail(std::errc::invalid_argument, "max_blocking_threads must be at least 1");
+  if (options.raise_file_limit) raise_file_limit();
   return options;
 }
 
-}  // namespace
-
 Result<std::unique_ptr<Scheduler>> start_scheduler(const Options& options, std::optional<std::uint64_t> shuffle_seed) {
-  Options resolved = DUNLIN_TRY(resolve(options));
+  if (options.processes != 1) return fail(std::errc::invalid_argument, "only run() can start several processes");
+  Options resolved = DUNLIN_TRY(resolve_options(options));
   return Scheduler::start(
       {.options = std::move(resolved), .run_user_code = run_user_code, .shuffle_seed = shuffle_seed});
 }

@@ -178,8 +178,13 @@ void Processor::wait_for_events(TimePoint until, ReadyList& woken) noexcept {
 /// Timers come after I/O, so that bytes which beat a deadline are not reported as late.
 void Processor::do_chores(ReadyList& woken) noexcept {
   last_poll_ = clock_ = real_now();
-  timers_.expire(clock_is_fake() ? now() : clock_, woken);
-  if (clock_ >= next_trim_) trim_stacks();
+  // Behind a backlog they fire more slowly than goroutines run, or a million that are due together would all be queued
+  // in front of the next request.
+  const std::uint64_t ticks = counters_.ticks.load(std::memory_order_relaxed);
+  const std::uint64_t ran = ticks - std::exchange(ticks_at_last_poll_, ticks);
+  const std::size_t most_timers = scheduler_.global_queue().empty() ? SIZE_MAX : 1 + ran / 2;
+  timers_.expire(clock_is_fake() ? now() : clock_, most_timers, woken);
+  if (clock_ >= next_trim_) trim();
   if (scheduler_.machines().lacks_spare()) scheduler_.machines().recruit();
   poll_due_ = false;
   slice_at_last_poll_ = counters_.slices.load(std::memory_order_relaxed);

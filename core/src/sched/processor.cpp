@@ -99,6 +99,7 @@ void Processor::recycle(Goroutine& goroutine) noexcept {
     spare_records_.push_back(&goroutine);
   } else {
     scheduler_.registry().destroy(goroutine);
+    records_overflowed_ = true;
   }
   bump(counters_.finished);
 }
@@ -108,9 +109,14 @@ void Processor::recycle(Fiber& fiber) noexcept {
   if (next_trim_ == never) next_trim_ = clock_ + trim_period;
 }
 
-void Processor::trim_stacks() noexcept {
+void Processor::trim() noexcept {
   fibers_.trim();
-  next_trim_ = scheduler_.trim_stacks(clock_, trim_period);
+  // What is left of a crowd is scattered, and each record would keep a page of the heap.
+  if (std::exchange(records_overflowed_, false)) {
+    for (Goroutine* record : spare_records_) scheduler_.registry().destroy(*record);
+    spare_records_.clear();
+  }
+  next_trim_ = scheduler_.trim(clock_, trim_period);
 }
 
 }  // namespace dunlin::detail

@@ -139,7 +139,7 @@ class alignas(cache_line) Processor {
   void poll(TimePoint until) noexcept;
   void wait_for_events(TimePoint until, ReadyList& woken) noexcept;
   void do_chores(ReadyList& woken) noexcept;
-  void trim_stacks() noexcept;
+  void trim() noexcept;
   Theft steal() noexcept;
   Theft steal_next(Processor& victim) noexcept;
   void idle() noexcept;
@@ -164,12 +164,14 @@ class alignas(cache_line) Processor {
   const bool shuffled_;
   bool spinning_ = false;
   bool poll_due_ = false;
-  TimePoint clock_;  // when the P last looked
+  bool records_overflowed_ = false;  // since the last trim
+  TimePoint clock_;                  // when the P last looked
   TimePoint last_poll_;
   TimePoint next_trim_ = never;
   TimePoint preempted_turn_ = never;  // when a preempted goroutine goes ahead of other work
   TimePoint deferred_turn_ = never;   // when those that were deferred go back to the queue
   std::uint64_t slice_at_last_poll_ = 0;
+  std::uint64_t ticks_at_last_poll_ = 0;
   std::uint64_t next_id_ = 0;
   std::minstd_rand random_;
   std::vector<Goroutine*> spare_records_;

@@ -95,6 +95,11 @@ bool Scheduler::with_the_callers(FunctionRef<void(Scheduler&)> use) {
   return true;
 }
 
+bool Scheduler::any_running() {
+  const std::scoped_lock lock(schedulers().mutex);
+  return !schedulers().running.empty();
+}
+
 Goroutine& Scheduler::new_goroutine() {
   const std::uint64_t id = reserve_ids() + 1;
   Goroutine& goroutine = registry_.create(*this, id / id_batch);
@@ -118,12 +123,15 @@ void Scheduler::add_preempted(Goroutine& goroutine) noexcept {
   idle_.announce_work();
 }
 
-TimePoint Scheduler::trim_stacks(TimePoint moment, Duration period) noexcept {
+TimePoint Scheduler::trim(TimePoint moment, Duration period) noexcept {
+  TimePoint next = never;
   TimePoint due = next_aging_.load(std::memory_order_relaxed);
   if (moment >= due && next_aging_.compare_exchange_strong(due, moment + period, std::memory_order_relaxed)) {
     for (FiberPool& pool : stacks_) pool.age();
+    if (heap_trimmer_.observe(goroutines())) next = moment + period;
+  } else if (heap_trimmer_.is_due(goroutines())) {
+    next = due;
   }
-  TimePoint next = never;
   for (FiberPool& pool : stacks_) {
     if (pool.trim()) return moment;
     if (!pool.empty()) next = moment + period;

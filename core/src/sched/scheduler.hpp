@@ -20,6 +20,7 @@
 #include "fiber/fiber_pool.hpp"
 #include "fiber/stack_classes.hpp"
 #include "sched/extra_machines.hpp"
+#include "sched/heap_trimmer.hpp"
 #include "sched/idle_set.hpp"
 #include "sched/machine_pool.hpp"
 #include "sched/monitor.hpp"
@@ -53,6 +54,8 @@ class Scheduler {
   /// The same, but with the caller's own if it has one.
   static bool with_the_callers(FunctionRef<void(Scheduler&)> use);
 
+  static bool any_running();
+
   explicit Scheduler(Config config);
 
   [[nodiscard]] const Config& config() const noexcept { return config_; }
@@ -83,8 +86,9 @@ class Scheduler {
   /// Returns n, and the ids n + 1 to n + id_batch are the caller's.
   std::uint64_t reserve_ids() noexcept { return next_id_.fetch_add(id_batch, std::memory_order_relaxed); }
 
-  /// Gives back some of the stacks that have gone unused for a `period`. Returns when to call again.
-  TimePoint trim_stacks(TimePoint moment, Duration period) noexcept;
+  /// Gives back some of the stacks that have gone unused for a `period`, and the heap of a crowd that has left. Returns
+  /// when to call again.
+  TimePoint trim(TimePoint moment, Duration period) noexcept;
 
   void count_preemption() noexcept { preemptions_.fetch_add(1, std::memory_order_relaxed); }
   void count_panic() noexcept { panics_.fetch_add(1, std::memory_order_relaxed); }
@@ -102,6 +106,7 @@ class Scheduler {
   std::atomic<bool> stopping_{false};
   const Barrier barrier_;
   StackClasses stacks_;
+  HeapTrimmer heap_trimmer_;
   Registry registry_;
   GlobalQueue global_queue_;
   GlobalQueue deferred_;  // were queued behind a goroutine that ran long

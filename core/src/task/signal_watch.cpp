@@ -99,6 +99,19 @@ class SignalHub {
     thread_.join();
   }
 
+  void ignore_afterwards(const SignalWatch& watch) {
+    const std::scoped_lock membership(membership_mutex_);
+    for (const int signal : watch.signals_) {
+      dispositions_[static_cast<std::size_t>(signal)].previous = {};
+      dispositions_[static_cast<std::size_t>(signal)].previous.sa_handler = SIG_IGN;
+    }
+  }
+
+  bool has_watches() {
+    const std::scoped_lock lock(delivery_mutex_);
+    return !watches_.empty();
+  }
+
  private:
   struct Disposition {
     int watches = 0;
@@ -142,6 +155,14 @@ SignalWatch::SignalWatch(std::vector<int> signals, std::move_only_function<void(
 
 SignalWatch::~SignalWatch() {
   SignalHub::instance().remove(*this);
+}
+
+void SignalWatch::ignore_afterwards() const {
+  SignalHub::instance().ignore_afterwards(*this);
+}
+
+bool SignalWatch::any() {
+  return SignalHub::instance().has_watches();
 }
 
 }  // namespace dunlin::detail

@@ -17,6 +17,12 @@ class SignalWatch : public ListNode<SignalWatch> {
   SignalWatch& operator=(const SignalWatch&) = delete;
   ~SignalWatch();
 
+  /// Makes SIG_IGN the disposition that its signals get back.
+  void ignore_afterwards() const;
+
+  /// Whether the process has any.
+  static bool any();
+
  private:
   friend class SignalHub;
 

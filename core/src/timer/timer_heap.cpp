@@ -33,16 +33,18 @@ void Timer::leave_heap() noexcept {
   if (due_.load(std::memory_order_relaxed) != never) heap.remove(index_);
 }
 
-void TimerHeap::expire(TimePoint moment, ReadyList& ready) noexcept {
+void TimerHeap::expire(TimePoint moment, std::size_t most, ReadyList& ready) noexcept {
   clock_ = moment;
   if (next() > moment) return;
   const std::scoped_lock lock(lock_);
-  for (std::size_t count = 0; count < expiry_batch && next() <= moment; ++count) {
+  for (std::size_t count = 0; count < expiry_batch && most != 0 && next() <= moment; ++count) {
     Timer& timer = *entries_.front().timer;
     remove(0);
     const auto [state, deadline] = timer.sight();
     if (deadline <= moment) {
-      if (timer.claim(Wake::timeout, state)) ready.push(timer);
+      if (!timer.claim(Wake::timeout, state)) continue;
+      ready.push(timer);
+      --most;
     } else if (deadline != never) {
       insert(timer, deadline);
     }

@@ -47,8 +47,8 @@ class TimerHeap {
   /// No later than the earliest deadline.
   [[nodiscard]] TimePoint next() const noexcept { return next_.load(std::memory_order_relaxed); }
 
-  /// Claims the Parkers whose deadlines have passed, up to a batch.
-  void expire(TimePoint moment, ReadyList& ready) noexcept;
+  /// Claims the Parkers whose deadlines have passed, up to a batch and up to `most`.
+  void expire(TimePoint moment, std::size_t most, ReadyList& ready) noexcept;
 
  private:
   friend class Timer;

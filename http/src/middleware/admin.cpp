@@ -9,7 +9,8 @@ Router admin(const metrics::Registry& registry) {
   detail::ServerMetrics::get();  // so that they are there before the first request
   Router routes;
   routes.get("/metrics", [registry](Request& /*request*/) {
-    return Response{.headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, .body = registry.text()};
+    return Response{.headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
+                    .body = registry.summed_text()};
   });
   routes.get("/debug/goroutines", [](Request& /*request*/) { return text(dump_goroutines()); });
   return routes;

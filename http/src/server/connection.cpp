@@ -13,50 +13,45 @@ constexpr std::size_t most_blank_bytes = 4;
 
 }  // namespace
 
-Connection::Connection(Server& server, net::Conn conn, Acceptor::Seat seat)
-    : seat_(std::move(seat)), server_(server), conn_(std::move(conn)) {
+Connection::Connection(Server& server, net::Conn accepted, Acceptor::Seat seat)
+    : ServedConn(std::move(accepted), std::move(seat)), server_(server) {
   if (server_.metrics != nullptr) server_.metrics->count_connection(1);
 }
 
 Connection::~Connection() {
-  unlisten(seat_.shard().drain);
   if (server_.metrics != nullptr) server_.metrics->count_connection(-1);
 }
 
-std::optional<TimePoint> Connection::resume(Event event) {
-  Transport transport(conn_, server_.options, server_.acceptor.local_shard().handlers);
+bool Connection::serve(Event event) {
+  Transport transport(conn(), server_.options, context());
   switch (event) {
     case Event::start:
       wait_at_most(server_.options.tls ? server_.options.tls->options().handshake_timeout
                                        : server_.options.header_timeout);
-      if (!listen(seat_.shard().drain)) interrupt();
       break;
     case Event::input:
-      if (server_.options.tls && ConnAccess::is_plain(conn_) && !shake_hands(transport)) return std::nullopt;
+      if (server_.options.tls && ConnAccess::is_plain(conn()) && !shake_hands(transport)) return false;
       do {
-        if (!serve_input(transport)) return std::nullopt;
-      } while (ConnAccess::holds_end_of_input(conn_));
+        if (!serve_input(transport)) return false;
+      } while (ConnAccess::holds_end_of_input(conn()));
       break;
     case Event::stalled:
-      if (!transport.flush()) return std::nullopt;
+      if (!transport.flush()) return false;
       wait_at_most(server_.options.idle_timeout);
       break;
-    case Event::interrupt:
-      idle_deadline_ = std::min(idle_deadline_, after(std::min(drain_grace, server_.options.drain_timeout)));
-      break;
+    case Event::interrupt: break;
     case Event::timeout:
       if (transport.has_unsent()) transport.linger();  // or a request that came after the close would reset it away
-      return std::nullopt;
+      return false;
   }
-  return idle_deadline_;
+  return true;
 }
 
 /// Until its first bytes come, a connection hibernates with no TLS state at all.
 bool Connection::shake_hands(Transport& transport) {
   static const std::array<std::string, 2> protocols = {"http/1.1", "http/1.0"};
-  const Context ctx = transport.context().with_deadline(idle_deadline_);
-  const Result<> agreed =
-      accept_tls(ctx, ConnAccess::state(*server_.options.tls), conn_, seat_.shard().drain, protocols);
+  const Context ctx = transport.context().with_deadline(deadline());
+  const Result<> agreed = accept_tls(ctx, ConnAccess::state(*server_.options.tls), conn(), drain(), protocols);
   if (agreed) {
     wait_at_most(server_.options.header_timeout);
     return true;
@@ -74,7 +69,7 @@ bool Connection::shake_hands(Transport& transport) {
 
 /// Answers the requests that have come. Returns whether the connection stays open.
 bool Connection::serve_input(Transport& transport) {
-  if (const Result<std::size_t> count = ConnAccess::try_read(conn_, transport.input); !count) {
+  if (const Result<std::size_t> count = ConnAccess::try_read(conn(), transport.input); !count) {
     if (count.error() != Errc::eof) count_connection_error();
     std::ignore = transport.flush();  // a client that has half-closed may still be reading
     return false;
@@ -82,7 +77,7 @@ bool Connection::serve_input(Transport& transport) {
   if (!has_request(transport.input)) return true;
   do {
     blank_bytes_ = 0;
-    if (!Exchange(server_, transport, seat_.shard().drain).run()) return false;
+    if (!Exchange(server_, transport, drain()).run()) return false;
   } while (has_request(transport.input));
 
   if (!transport.post() && !transport.flush()) return false;
@@ -97,10 +92,6 @@ bool Connection::has_request(Buffer& input) noexcept {
   }
   blank_bytes_ += static_cast<std::uint8_t>(bytes.size());
   return false;
-}
-
-void Connection::wait_at_most(Duration timeout) noexcept {
-  idle_deadline_ = after(seat_.shard().drain.done() ? std::min(timeout, drain_grace) : timeout);
 }
 
 }  // namespace dunlin::detail

@@ -5,6 +5,7 @@
 #include <dunlin/net/address.hpp>
 #include <dunlin/net/conn.hpp>
 #include <dunlin/net/dial.hpp>
+#include <dunlin/net/hibernate.hpp>
 #include <dunlin/net/listener.hpp>
 #include <dunlin/net/reader.hpp>
 #include <dunlin/net/resolve.hpp>

@@ -3,6 +3,8 @@
 #include <dunlin/net/dial.hpp>
 #include <dunlin/net/resolve.hpp>
 
+#include <netinet/in.h>
+
 #include <cerrno>
 
 #include "address/socket_address.hpp"
@@ -13,8 +15,20 @@ namespace {
 
 constexpr Duration pause_for_full_backlog = 1ms;
 
-Result<detail::Socket> connect_to(const Context& ctx, const detail::SocketAddress& target) {
-  detail::Socket socket(DUNLIN_TRY(detail::open_stream_socket(target.family())), target.family());
+Result<> bind_to(int fd, const Address& address, int family) {
+  const detail::SocketAddress local(address);
+  if (local.family() != family) return fail(std::errc::address_family_not_supported);
+  if (family != AF_UNIX) DUNLIN_TRY(detail::set_option(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1));
+  return detail::check_call(bind(fd, local.get(), local.size));
+}
+
+Result<detail::Socket> connect_to(const Context& ctx, const detail::SocketAddress& target, const Address& local) {
+  detail::UniqueFd opened = DUNLIN_TRY(detail::open_stream_socket(target.family()));
+  if (local.family() != Address::Family::none) {
+    const Result<> bound = bind_to(opened.get(), local, target.family());
+    if (!bound) return fail(bound.error().wrap(fmt::format("from {}", local)));
+  }
+  detail::Socket socket(std::move(opened), target.family());
   for (;;) {
     // Called again, connect() says how the first call went: success, its error, or EALREADY.
     bool backlog_full = false;
@@ -32,15 +46,15 @@ Result<detail::Socket> connect_to(const Context& ctx, const detail::SocketAddres
 
 }  // namespace
 
-Result<Conn> dial(const Context& ctx, const Address& address) {
-  Result<detail::Socket> socket = connect_to(ctx, detail::SocketAddress(address));
+Result<Conn> dial(const Context& ctx, const Address& address, const DialOptions& options) {
+  Result<detail::Socket> socket = connect_to(ctx, detail::SocketAddress(address), options.local_address);
   if (!socket) return fail(socket.error().wrap(fmt::format("dial {}", address)));
   return detail::ConnAccess::make(*std::move(socket), address);
 }
 
-Result<Conn> dial(const Context& ctx, std::string_view address) {
+Result<Conn> dial(const Context& ctx, std::string_view address, const DialOptions& options) {
   const std::vector<Address> addresses = DUNLIN_TRY(resolve(ctx, address));
-  return dial(ctx, addresses);
+  return dial(ctx, addresses, options);
 }
 
 }  // namespace dunlin::net

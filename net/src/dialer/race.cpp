@@ -23,17 +23,17 @@ std::vector<Address> alternate_families(std::span<const Address> addresses) {
 
 }  // namespace
 
-Result<Conn> dial(const Context& ctx, std::span<const Address> addresses) {
+Result<Conn> dial(const Context& ctx, std::span<const Address> addresses, const DialOptions& options) {
   if (addresses.empty()) return fail(std::errc::invalid_argument, "dial: there is no address");
-  if (addresses.size() == 1) return dial(ctx, addresses.front());
+  if (addresses.size() == 1) return dial(ctx, addresses.front(), options);
 
   const CancelContext race = ctx.with_cancel();
   std::deque<Result<Conn>> outcomes;
   WaitGroup attempts;
   for (const Address& address : alternate_families(addresses)) {
     const CancelContext turn = race.with_timeout(head_start).with_cancel();
-    attempts.go([&race, &outcome = outcomes.emplace_back(), address, turn] {
-      outcome = dial(race, address);
+    attempts.go([&race, &options, &outcome = outcomes.emplace_back(), address, turn] {
+      outcome = dial(race, address, options);
       (outcome ? race : turn).cancel();
     });
     turn.wait();

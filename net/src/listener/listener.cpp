@@ -1,8 +1,10 @@
 #include <dunlin/detail/conn_access.hpp>
+#include <dunlin/detail/shared_port.hpp>
 #include <dunlin/net/listener.hpp>
 #include <dunlin/net/resolve.hpp>
 
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -64,8 +66,14 @@ bool nobody_listens_at(const SocketAddress& address) {
   return probe && connect(probe->get(), address.get(), address.size) < 0 && detail::last_errno() == ECONNREFUSED;
 }
 
-Result<UniqueFd> bind_and_listen(const Address& address, const ListenOptions& options) {
-  const SocketAddress raw(address);
+Result<UniqueFd> bind_and_listen(const Address& address, ListenOptions options,
+                                 std::shared_ptr<detail::PortClaim>& claim) {
+  SocketAddress raw(address);
+  if (detail::is_worker_process()) {
+    if (raw.family() == AF_UNIX) return fail(std::errc::not_supported, "several processes cannot share a Unix socket");
+    claim = DUNLIN_TRY(detail::claim_shared_port(raw.storage, raw.size));
+    options.reuse_port = true;
+  }
   UniqueFd fd = DUNLIN_TRY(detail::open_stream_socket(raw.family()));
   if (raw.family() != AF_UNIX) DUNLIN_TRY(detail::set_option(fd.get(), SOL_SOCKET, SO_REUSEADDR, 1));
   if (raw.family() == AF_INET6) DUNLIN_TRY(detail::set_option(fd.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0));
@@ -96,10 +104,10 @@ Result<Listener> listen(const Context& ctx, std::string_view address, const List
   if (has_file && Listener::SocketFile::inode_at(path) != 0 && nobody_listens_at(SocketAddress(wanted))) {
     unlink(path.c_str());
   }
-  Result<UniqueFd> fd = bind_and_listen(wanted, options);
+  Listener listener;
+  Result<UniqueFd> fd = bind_and_listen(wanted, options, listener.claim_);
   if (!fd) return fail(fd.error().wrap(fmt::format("listen on {}", address)));
 
-  Listener listener;
   listener.address_ = SocketAddress::of(fd->get()).to_address();
   listener.socket_ = detail::Socket(*std::move(fd), SocketAddress(wanted).family());
   if (has_file) listener.file_ = std::make_unique<Listener::SocketFile>(path);
@@ -114,6 +122,7 @@ Listener& Listener::operator=(Listener&& other) noexcept {
   std::swap(socket_, taken.socket_);
   std::swap(address_, taken.address_);
   std::swap(file_, taken.file_);
+  std::swap(claim_, taken.claim_);
   return *this;
 }
 
@@ -123,6 +132,7 @@ Listener::~Listener() {
 
 void Listener::close() noexcept {
   if (file_) file_->remove();
+  if (claim_) claim_->released = true;
   socket_.close();
 }
 
@@ -131,6 +141,16 @@ Result<Conn> Listener::accept(const Context& ctx) {
   const std::size_t fd =
       DUNLIN_TRY(socket_.retry(ctx, detail::Direction::in, [&](int listener) { return accept_one(listener, peer); }));
   return make_conn(fd, peer);
+}
+
+Result<> Listener::await_arrival(const Context& ctx) {
+  DUNLIN_TRY(socket_.retry(ctx, detail::Direction::in, [](int listener) {
+    pollfd polled{.fd = listener, .events = POLLIN, .revents = 0};
+    if (poll(&polled, 1, 0) > 0) return 0;
+    errno = EAGAIN;
+    return -1;
+  }));
+  return {};
 }
 
 std::optional<Conn> Listener::accept_waiting() {

@@ -1,9 +1,12 @@
 #include <dunlin/core/defer.hpp>
 #include <dunlin/core/go.hpp>
+#include <dunlin/core/stats.hpp>
 #include <dunlin/detail/acceptor.hpp>
 #include <dunlin/detail/hooks.hpp>
 #include <dunlin/detail/log.hpp>
 #include <dunlin/net/serve.hpp>
+
+#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -14,9 +17,20 @@ constexpr Key<Context> drain_key{"drain"};
 
 constexpr Duration shortest_backoff = 1ms;
 constexpr Duration longest_backoff = 100ms;
+constexpr Duration longest_backoff_after_eviction = 8ms;
 
 /// Bounds the last look at the backlog, which a flood would keep full.
 constexpr int most_late_arrivals = 4096;
+
+constexpr Duration time_between_complaints = 1min;
+
+/// Leaves descriptors for the runtime, and for what handlers open: files, and connections to other services.
+std::size_t connections_within_file_limit() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  const std::size_t spare = 4 * stats().procs + std::clamp<std::size_t>(files.rlim_cur / 64, 32, 4096);
+  return files.rlim_cur - std::min(spare, files.rlim_cur / 2);
+}
 
 bool is_shortage(const Error& error) noexcept {
   return error == std::errc::too_many_files_open || error == std::errc::too_many_files_open_in_system ||
@@ -33,8 +47,12 @@ Context draining(const Context& ctx) {
 namespace detail {
 
 Acceptor::Acceptor(const Context& ctx, const Limits& limits)
-    : ctx_(ctx), limits_(limits), handlers_(ctx.without_cancel().with_cancel()), drain_(Context().with_cancel()) {
-  if (limits.max_connections != 0) vacancies_.emplace(limits.max_connections);
+    : ctx_(ctx),
+      limits_(limits),
+      capacity_(limits.max_connections != 0 ? limits.max_connections : connections_within_file_limit()),
+      vacancies_(capacity_),
+      handlers_(ctx.without_cancel().with_cancel()),
+      drain_(Context().with_cancel()) {
   for (Shard& shard : shards_) {
     shard.drain = drain_.with_cancel();
     shard.handlers = handlers_.with_cancel().with_value(drain_key, shard.drain);
@@ -48,7 +66,7 @@ const Acceptor::Shard& Acceptor::local_shard() const noexcept {
 Result<> Acceptor::run(net::Listener listener, Start start) {
   // Also if something here throws: the connections refer to the caller's frame.
   const Defer cut_off([&] {
-    drain_.cancel();
+    begin_drain();
     if (seated_.wait(Context().with_timeout(0s))) return;
     handlers_.cancel({Errc::closed, "the server's drain timeout ran out"});
     seated_.wait();
@@ -57,24 +75,50 @@ Result<> Acceptor::run(net::Listener listener, Start start) {
   Result<> accepted = accept_until_done(ctx_, listener, start);
   if (accepted) accepted = accept_until_done(Context().with_timeout(limits_.drain_delay), listener, start);
   // Clients in the backlog believe that they are connected, and would get a reset.
-  for (int count = 0; count < most_late_arrivals && (!vacancies_ || vacancies_->try_acquire()); ++count) {
+  for (int count = 0; count < most_late_arrivals && vacancies_.try_acquire(); ++count) {
     std::optional<net::Conn> conn = listener.accept_waiting();
     if (!conn) break;
     seat(*std::move(conn), start);
   }
   listener.close();
-  drain_.cancel({Errc::canceled, "the server is draining"});
-  if (!seated_.wait(Context().with_timeout(limits_.drain_timeout)) && accepted) {
+  const Context patience = Context().with_timeout(limits_.drain_timeout);
+  begin_drain();
+  if (!seated_.wait(patience) && accepted) {
     return fail(Errc::deadline_exceeded, "the drain timeout ran out, and handlers were cut off");
   }
   return accepted;
 }
 
+void Acceptor::begin_drain() {
+  drain_.cancel({Errc::canceled, "the server is draining"});
+  idle_queue_.interrupt_all();
+}
+
 Result<net::Conn> Acceptor::accept_for_vacancy(const Context& ctx, net::Listener& listener) {
-  if (vacancies_) DUNLIN_TRY(vacancies_->acquire(ctx));
+  if (!vacancies_.try_acquire()) {
+    DUNLIN_TRY(listener.await_arrival(ctx));
+    DUNLIN_TRY(make_room(ctx));
+  }
   Result<net::Conn> conn = listener.accept(ctx);
-  if (!conn && vacancies_) vacancies_->release();
+  if (!conn) vacancies_.release();
   return conn;
+}
+
+/// Takes a vacancy. No event tells of a connection that falls idle, since none can be evicted for `idle_grace` anyway.
+Result<> Acceptor::make_room(const Context& ctx) {
+  while (!vacancies_.try_acquire()) {
+    const TimePoint moment = now();
+    if (moment >= next_complaint_) {
+      next_complaint_ = moment + time_between_complaints;
+      log("at the limit of {} connections ({}); the longest idle make room, or new ones wait", capacity_,
+          limits_.max_connections != 0 ? "max_connections" : "what ulimit -n allows");
+    }
+    const TimePoint since = idle_queue_.interrupt_longest(moment - idle_grace);
+    const bool too_recent = since > moment - idle_grace && since < moment;
+    if (vacancies_.acquire(ctx.with_deadline((too_recent ? since : moment) + idle_grace))) break;
+    DUNLIN_TRY(ctx.check());
+  }
+  return {};
 }
 
 Result<> Acceptor::accept_until_done(const Context& ctx, net::Listener& listener, Start start) {
@@ -89,9 +133,12 @@ Result<> Acceptor::accept_until_done(const Context& ctx, net::Listener& listener
     if (ctx.done()) return {};
     const Error error = conn.error().wrap(fmt::format("accept on {}", listener.address()));
     if (!is_shortage(error)) return fail(error);
-    if (log_limit.allow()) log("{}; new connections wait in the backlog", error);
+    if (log_limit.allow()) log("{}; the longest idle connections make room, or new ones wait", error);
+    // Handlers, or another server, have the descriptors that these connections were to have.
+    const TimePoint latest = now() - idle_grace;
+    const bool evicted = listener.await_arrival(ctx) && idle_queue_.interrupt_longest(latest) <= latest;
     std::ignore = sleep(ctx, backoff);
-    backoff = std::min(2 * backoff, longest_backoff);
+    backoff = std::min(2 * backoff, evicted ? longest_backoff_after_eviction : longest_backoff);
   }
 }
 

@@ -1,29 +1,13 @@
 #include <dunlin/core/go.hpp>
 #include <dunlin/detail/acceptor.hpp>
 #include <dunlin/detail/conn_access.hpp>
-#include <dunlin/detail/log.hpp>
 #include <dunlin/detail/recover.hpp>
 #include <dunlin/net/serve.hpp>
 
+#include "serve/run_handler.hpp"
+
 namespace dunlin::detail {
 namespace {
-
-bool is_connection_error(const Error& error) noexcept {
-  return error == Errc::deadline_exceeded || error == Errc::too_large || error == std::errc::connection_reset ||
-         error == std::errc::broken_pipe || error == std::errc::timed_out || error == std::errc::not_connected ||
-         error == std::errc::connection_aborted || error == std::errc::host_unreachable ||
-         error == std::errc::network_unreachable || error == std::errc::protocol_error;
-}
-
-/// A million resets must not write a million lines.
-void report(const Error& error, const net::Address& remote) {
-  if (error == Errc::eof || error == Errc::closed || error == Errc::canceled) return;
-  if (is_connection_error(error)) {
-    count_connection_error();
-  } else {
-    log("connection from {}: {}", printable(remote.to_string()), printable(error.message()));
-  }
-}
 
 void handle(ConnHandlerRef handler, const net::ServeOptions& options, const Acceptor::Shard& shard, net::Conn conn) {
   const Context& ctx = shard.handlers;
@@ -32,11 +16,8 @@ void handle(ConnHandlerRef handler, const net::ServeOptions& options, const Acce
     return;
   }
   const net::Address remote = conn.remote_address();
-  Result<> result;
   // A context of its own, so that its waits share no lock with other connections.
-  std::ignore = recover([&] { result = handler(ctx.with_cancel(), std::move(conn)); },
-                        [&] { return fmt::format("the handler of a connection from {}", remote); });
-  if (!result) report(result.error(), remote);
+  run_handler(remote, [&] { return handler(ctx.with_cancel(), std::move(conn)); });
 }
 
 }  // namespace

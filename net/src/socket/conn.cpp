@@ -66,6 +66,10 @@ Result<std::size_t> ConnAccess::try_read(net::Conn& conn, Buffer& target) {
   return conn.tls_ ? conn.tls_->try_read(conn.socket_, target) : conn.socket_.try_read(target);
 }
 
+Result<std::size_t> ConnAccess::peek(net::Conn& conn) {
+  return conn.tls_ ? conn.tls_->peek(conn.socket_) : conn.socket_.peek();
+}
+
 Result<> ConnAccess::write(net::Conn& conn, const Context& ctx, std::string_view head, std::string_view tail) {
   return conn.tls_ ? conn.tls_->write(ctx, conn.socket_, head, tail) : conn.socket_.write(ctx, head, tail);
 }

@@ -62,7 +62,7 @@ Result<> TlsSession::await_hello(const Context& ctx, const Context& drain, Socke
   const Result<std::size_t> count = socket.read(with_cancel_of(ctx, drain), received_);
   if (count) return {};
   if (!drain.done()) return fail(count.error());
-  return socket.read(ctx.with_timeout(drain_grace), received_) ? Result<>() : fail(Errc::eof);
+  return socket.read(ctx.with_timeout(idle_grace), received_) ? Result<>() : fail(Errc::eof);
 }
 
 // Nobody else has the session yet, so it takes no lock.

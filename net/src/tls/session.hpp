@@ -31,6 +31,8 @@ class TlsSession {
   /// These two decrypt all that has come, so that no plaintext is left where a poller cannot see it.
   Result<std::size_t> read(const Context& ctx, Socket& socket, Buffer& target);
   Result<std::size_t> try_read(Socket& socket, Buffer& target);
+  /// Zero unless a read would return bytes at once.
+  Result<std::size_t> peek(Socket& socket);
 
   Result<> write(const Context& ctx, Socket& socket, std::string_view head, std::string_view tail);
   bool post(Socket& socket, Buffer& bytes);
@@ -53,7 +55,7 @@ class TlsSession {
 
   template <class Decrypt, class Receive>
   Result<std::size_t> read_with(const Context& ctx, Decrypt decrypt, Receive receive);
-  Result<std::size_t> decrypt(Socket& socket, std::span<char> target);
+  Result<std::size_t> decrypt(Socket& socket, std::span<char> target, decltype(SSL_read_ex)* fetch = SSL_read_ex);
   Result<std::size_t> decrypt_all(Socket& socket, Buffer& target);
   Error explain_eof();
   Result<Buffer> encrypt(std::string_view head, std::string_view tail);

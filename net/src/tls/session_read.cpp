@@ -13,14 +13,14 @@ constexpr std::size_t most_without_plaintext = std::size_t{64} << 10;
 }  // namespace
 
 /// Returns zero if more must be received first.
-Result<std::size_t> TlsSession::decrypt(Socket& socket, std::span<char> target) {
+Result<std::size_t> TlsSession::decrypt(Socket& socket, std::span<char> target, decltype(SSL_read_ex)* fetch) {
   if (read_error_) return fail(*read_error_);
   std::unique_lock lock(ssl_lock_);
   if (received_.empty() && SSL_pending(ssl()) == 0) return 0;
   std::size_t count = 0;
   may_read_ = true;
   ERR_clear_error();
-  const int status = SSL_get_error(ssl(), SSL_read_ex(ssl(), target.data(), target.size(), &count));
+  const int status = SSL_get_error(ssl(), fetch(ssl(), target.data(), target.size(), &count));
   may_read_ = false;
   if (status == SSL_ERROR_ZERO_RETURN) {
     read_error_ = std::make_unique<Error>(Errc::eof);
@@ -87,6 +87,12 @@ Result<std::size_t> TlsSession::read(const Context& ctx, Socket& socket, Buffer&
 
 Result<std::size_t> TlsSession::try_read(Socket& socket, Buffer& target) {
   return read_with({}, [&] { return decrypt_all(socket, target); }, [&] { return socket.try_read(received_); });
+}
+
+Result<std::size_t> TlsSession::peek(Socket& socket) {
+  char first = 0;
+  return read_with(
+      {}, [&] { return decrypt(socket, {&first, 1}, SSL_peek_ex); }, [&] { return socket.try_read(received_); });
 }
 
 }  // namespace dunlin::detail

@@ -91,6 +91,10 @@ class Registry {
   /// In Prometheus's text format, version 0.0.4.
   [[nodiscard]] std::string text() const;
 
+  /// The same; but for `registry()` under `Options::processes`, summed over all the processes. Then it parks, for up to
+  /// three seconds if one of them is stuck.
+  [[nodiscard]] std::string summed_text() const;
+
  private:
   std::shared_ptr<detail::MetricRegistry> state_;
 };

@@ -30,7 +30,8 @@ struct Panic {
 };
 
 struct Options {
-  /// How many goroutines run at once. Zero means DUNLIN_PROCS, or else the CPUs that the process may use.
+  /// How many goroutines run at once. Zero means DUNLIN_PROCS, or else the CPUs that the process may use, shared out
+  /// among `processes`.
   std::size_t procs = 0;
   /// A poller that is named here and is unavailable is an error.
   Poller poller = Poller::automatic;
@@ -47,6 +48,14 @@ struct Options {
 
   /// The most threads for `blocking` calls, files and DNS. Further calls queue.
   std::size_t max_blocking_threads = 512;
+
+  /// For `run`. Above one, it forks this many workers, each with a runtime that runs the function. Their `listen`s
+  /// share each port. The caller becomes their parent, which replaces any that dies and passes signals on. It must not
+  /// have started a thread that the workers need.
+  std::size_t processes = 1;
+
+  /// Raises the process's soft limit on open files to the hard one. Code that uses select(2) needs it left at 1024.
+  bool raise_file_limit = true;
 };
 
 }  // namespace dunlin

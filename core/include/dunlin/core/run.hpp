@@ -22,7 +22,12 @@ class Scheduler;
 /// Prints the error, if there is one, and gives the exit status.
 int exit_status(const Result<>& result);
 
-int run(const Options& options, FunctionRef<int(const Context&)> main, std::source_location site);
+using Main = FunctionRef<int(const Context&)>;
+
+int run(const Options& options, Main main, std::source_location site);
+
+/// In this process. `signalled` is set if SIGINT or SIGTERM came.
+int run_here(const Options& options, Main main, std::source_location site, bool& signalled);
 
 }  // namespace detail
 
@@ -32,6 +37,7 @@ int run(const Options& options, FunctionRef<int(const Context&)> main, std::sour
 /// as does a runtime that cannot start. The Context ends on SIGINT or SIGTERM (a second signal has its usual effect),
 /// and when `fn` returns. Goroutines that outlast `exit_grace` are then named on stderr and abandoned.
 /// `run` may be called again afterwards. While it runs, SIGQUIT prints `dump_goroutines()`.
+/// With `Options::processes` it returns only in the parent: a worker exits when `fn` returns.
 template <detail::TakesContextOrNothing F>
 int run(const Options& options, F&& fn, std::source_location site = std::source_location::current()) {
   using Returned = detail::ContextCallResult<F>;
@@ -54,6 +60,9 @@ template <detail::TakesContextOrNothing F>
 int run(F&& fn, std::source_location site = std::source_location::current()) {
   return run(Options{}, std::forward<F>(fn), site);
 }
+
+/// Which of `Options::processes` this is, from zero. A replacement has the number of the one that it replaces.
+[[nodiscard]] std::size_t process_index() noexcept;
 
 /// A runtime inside a program that has threads of its own. It leaves SIGINT, SIGTERM and SIGQUIT alone.
 /// Any thread may call its members.
@@ -94,7 +103,7 @@ class Runtime {
   [[nodiscard]] Stats stats() const;
 
  private:
-  friend int detail::run(const Options&, detail::FunctionRef<int(const Context&)>, std::source_location);
+  friend int detail::run_here(const Options&, detail::Main, std::source_location, bool&);
 
   explicit Runtime(std::unique_ptr<detail::Scheduler> scheduler);
 

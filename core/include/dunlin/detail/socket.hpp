@@ -42,6 +42,9 @@ class Socket {
   /// The same, but returns zero if no bytes are known to be waiting.
   [[nodiscard]] Result<std::size_t> try_read(Buffer& target);
 
+  /// How many bytes a read would return at once, as far as is known; or the error that it would.
+  [[nodiscard]] Result<std::size_t> peek();
+
   /// Writes all of `head` and then of `tail`, or fails. A failure after the first byte ends the sending side.
   [[nodiscard]] Result<> write(const Context& ctx, std::string_view head, std::string_view tail = {});
 

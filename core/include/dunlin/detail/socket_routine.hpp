@@ -3,15 +3,18 @@
 
 #include <dunlin/core/time.hpp>
 #include <dunlin/detail/hibernator.hpp>
+#include <dunlin/detail/idle_queue.hpp>
 #include <dunlin/detail/socket.hpp>
 
+#include <algorithm>
 #include <cstdint>
-#include <optional>
 
 namespace dunlin::detail {
 
+class ReadyList;
+
 /// Start one with `go_hibernating`. No other goroutine may read from its socket.
-class SocketRoutine : public Hibernator {
+class SocketRoutine : public Hibernator, public ListNode<SocketRoutine> {
  public:
   /// Why `resume` was called.
   enum class Event : std::uint8_t {
@@ -19,25 +22,39 @@ class SocketRoutine : public Hibernator {
     input,      // a read may have something to report; if it has not, hibernate again
     stalled,    // bytes that were posted did not all go out; an empty write finishes them or says why not
     timeout,    // the deadline passed
-    interrupt,  // `interrupt` was called
+    interrupt,  // by the IdleQueue
   };
 
-  /// Ends the present hibernation, or else the next one. It does not park.
-  void interrupt() noexcept;
-
  protected:
-  /// Does the work that there is. Returns the deadline of the hibernation that follows, or nothing to end the routine.
-  virtual std::optional<TimePoint> resume(Event event) = 0;
+  /// Does the work that there is. Returns whether to hibernate, or else to end the routine.
+  virtual bool resume(Event event) = 0;
   virtual Socket& socket() noexcept = 0;
+  virtual IdleQueue& idle_queue() noexcept = 0;
+
+  /// Begins a wait, which goes on through as many hibernations as it takes.
+  void begin_wait(Duration timeout) noexcept;
+  void shorten_wait(TimePoint latest) noexcept { deadline_ = std::min(deadline_, latest); }
+  [[nodiscard]] TimePoint idle_since() const noexcept { return idle_since_; }
+  [[nodiscard]] TimePoint deadline() const noexcept { return deadline_; }
 
  private:
+  friend class IdleQueue;
+
   bool step() final;
   bool hibernate(RuntimeCall& call) final;
+  bool join_idle_queue(const RuntimeCall& call) noexcept;
+  void leave_idle_queue() noexcept;
 
+  /// Ends the present hibernation, or else the next one.
+  void interrupt(ReadyList& woken) noexcept;
+
+  TimePoint idle_since_;
   TimePoint deadline_ = never;
+  std::uint16_t shard_ = 0;  // of the IdleQueue
   Event event_ = Event::start;
   bool hibernated_ = false;
-  bool interrupted_ = false;  // the descriptor's lock
+  bool knows_of_closing_ = false;  // the shard's lock, while it is queued
+  bool interrupted_ = false;       // the descriptor's lock
 };
 
 }  // namespace dunlin::detail

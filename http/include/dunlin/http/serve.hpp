@@ -32,7 +32,8 @@ struct ServeOptions {
   std::size_t max_body = std::size_t{8} << 20;
   /// If set, the server speaks HTTPS.
   std::optional<net::TlsServer> tls = {};
-  /// Past this many, new connections wait in the backlog. Zero means as many as the file limit allows.
+  /// At this many, the longest-idle connection is closed to make room for a new one, which waits in the backlog while
+  /// none is idle. Zero means as many as the file limit allows.
   std::size_t max_connections = 0;
   /// How long to go on serving as usual after the server's Context has ended, so that a load balancer can see
   /// `readiness` fail first.

@@ -5,17 +5,17 @@
 #include <dunlin/core/semaphore.hpp>
 #include <dunlin/core/wait_group.hpp>
 #include <dunlin/detail/function_ref.hpp>
+#include <dunlin/detail/idle_queue.hpp>
 #include <dunlin/net/listener.hpp>
 
 #include <array>
 #include <cstddef>
-#include <optional>
 
 namespace dunlin::detail {
 
-/// A client's first bytes may be on their way when the drain begins. An idle connection waits this long for them; so a
-/// client that is busy never finds its connection gone.
-inline constexpr Duration drain_grace = 100ms;
+/// A client's next bytes may be on their way when a drain begins, or when room is needed. An idle connection waits this
+/// long for them; so a client that is busy never finds its connection gone.
+inline constexpr Duration idle_grace = 100ms;
 
 class Acceptor {
  public:
@@ -33,10 +33,11 @@ class Acceptor {
     Seat& operator=(Seat&&) = delete;
     ~Seat() {
       if (acceptor_ == nullptr) return;
-      if (acceptor_->vacancies_) acceptor_->vacancies_->release();
+      acceptor_->vacancies_.release();
       acceptor_->seated_.done();
     }
 
+    [[nodiscard]] Acceptor& acceptor() const noexcept { return *acceptor_; }
     [[nodiscard]] const Shard& shard() const noexcept { return *shard_; }
 
    private:
@@ -60,15 +61,22 @@ class Acceptor {
 
   /// The shard that the caller's P has to itself.
   [[nodiscard]] const Shard& local_shard() const noexcept;
+  [[nodiscard]] const Limits& limits() const noexcept { return limits_; }
+  [[nodiscard]] IdleQueue& idle_queue() noexcept { return idle_queue_; }
 
  private:
   Result<> accept_until_done(const Context& ctx, net::Listener& listener, Start start);
   Result<net::Conn> accept_for_vacancy(const Context& ctx, net::Listener& listener);
+  Result<> make_room(const Context& ctx);
   void seat(net::Conn conn, Start start);
+  void begin_drain();
 
   Context ctx_;
   const Limits limits_;
-  std::optional<Semaphore> vacancies_;  // if there is a cap
+  const std::size_t capacity_;
+  Semaphore vacancies_;
+  IdleQueue idle_queue_;
+  TimePoint next_complaint_ = TimePoint::min();
   CancelContext handlers_;
   CancelContext drain_;
   std::array<Shard, 64> shards_;

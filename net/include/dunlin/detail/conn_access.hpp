@@ -23,6 +23,7 @@ struct ConnAccess {
   // As the Socket's calls, through TLS if there is any.
   static Result<std::size_t> read(net::Conn& conn, const Context& ctx, Buffer& target);
   static Result<std::size_t> try_read(net::Conn& conn, Buffer& target);
+  static Result<std::size_t> peek(net::Conn& conn);
   static Result<> write(net::Conn& conn, const Context& ctx, std::string_view head, std::string_view tail);
   static bool post(net::Conn& conn, Buffer& bytes);
   static Result<> close_write(net::Conn& conn, const Context& ctx);

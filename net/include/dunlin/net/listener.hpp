@@ -11,7 +11,8 @@
 
 namespace dunlin::detail {
 class Acceptor;
-}
+struct PortClaim;
+}  // namespace dunlin::detail
 
 namespace dunlin::net {
 
@@ -49,15 +50,21 @@ class Listener {
 
   /// Nothing if no connection is waiting.
   std::optional<Conn> accept_waiting();
+  /// Parks until one is.
+  Result<> await_arrival(const Context& ctx);
 
   detail::Socket socket_;
   Address address_;
   std::unique_ptr<SocketFile> file_;
+  std::shared_ptr<detail::PortClaim> claim_;  // in a worker process
 };
 
 /// Listens on "127.0.0.1:8080", "[::1]:80", ":80" (every address, IPv4 and IPv6), "localhost:80" or "unix:path".
 /// A socket file that a dead process left behind is replaced. For a name it parks, until the context ends at most, and
 /// takes the first IPv4 address if there is one.
+///
+/// Under `Options::processes`, the workers that listen on one address share it, also with port 0. A Unix socket cannot
+/// be shared.
 [[nodiscard]] Result<Listener> listen(const Context& ctx, std::string_view address, const ListenOptions& options = {});
 
 [[nodiscard]] inline Result<Listener> listen(std::string_view address, const ListenOptions& options = {}) {

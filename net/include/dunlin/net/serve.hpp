@@ -28,10 +28,13 @@ struct ServeOptions {
   Duration drain_timeout = 30s;
   /// If set, the handler gets each connection after its handshake. One that fails is only counted.
   std::optional<TlsServer> tls = {};
-  /// Past this many, new connections wait in the backlog. Zero means as many as the file limit allows.
+  /// Past this many, new connections wait in the backlog, unless one that hibernates can make room. Zero means as many
+  /// as the file limit allows.
   std::size_t max_connections = 0;
   /// How long to go on accepting after the server's Context has ended, so that a load balancer can notice first.
   Duration drain_delay = 0s;
+  /// How long a connection of `serve_hibernating` may be silent. `Duration::max()` lifts it.
+  Duration idle_timeout = 120s;
 };
 
 }  // namespace net

@@ -1,0 +1,82 @@
+// What a supervisor and one of its workers say to each other, over a socket pair.
+#pragma once
+
+#include <dunlin/detail/buffer.hpp>
+#include <dunlin/detail/unique_fd.hpp>
+
+#include <sys/socket.h>
+
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <type_traits>
+
+namespace dunlin::detail {
+
+struct LinkMessage {
+  enum class Kind : std::uint8_t {
+    // From a worker. It waits for the `answer` to one of the first two before it asks again.
+    reserve_port,  // a PortRequest; the answer is a PortGrant
+    sum_metrics,   // the answer is their text
+    metrics,       // its own, as text
+    error,         // for the log, where one copy will do
+    returned,      // its function did, though no signal told it to
+    // From the supervisor.
+    answer,
+    report_metrics,
+  };
+
+  Kind kind;
+  std::string body;
+};
+
+struct PortRequest {
+  sockaddr_storage address;
+  socklen_t size;
+  std::uint32_t ordinal;  // among the worker's listeners that asked for this address
+};
+
+struct PortGrant {
+  sockaddr_storage address;
+  int error;
+};
+
+/// Both ends are the same program, so a struct travels as it is.
+template <class T>
+  requires std::is_trivially_copyable_v<T>
+std::string to_link_body(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+template <class T>
+T from_link_body(std::string_view body) noexcept {
+  T value{};
+  body.copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
+}
+
+/// One end. Its calls block if the descriptor does. One thread may send while another receives.
+class Link {
+ public:
+  explicit Link(UniqueFd fd = UniqueFd()) noexcept : fd_(std::move(fd)) {}
+
+  [[nodiscard]] int fd() const noexcept { return fd_.get(); }
+
+  /// What does not fit the socket is kept for `flush`. What is sent to a peer that has gone is dropped.
+  void send(LinkMessage::Kind kind, std::string_view body = {});
+  void flush() noexcept;
+  [[nodiscard]] bool has_unsent() const noexcept { return !output_.empty(); }
+
+  /// Nothing if no whole message has come, or the peer has gone.
+  std::optional<LinkMessage> receive();
+  [[nodiscard]] bool ended() const noexcept { return ended_; }
+
+ private:
+  UniqueFd fd_;
+  Buffer input_;
+  Buffer output_;
+  bool ended_ = false;
+};
+
+}  // namespace dunlin::detail

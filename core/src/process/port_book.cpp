@@ -1,0 +1,40 @@
+#include "process/port_book.hpp"
+
+#include <netinet/in.h>
+
+#include <cerrno>
+
+namespace dunlin::detail {
+namespace {
+
+/// Returns false with errno set.
+bool hold_port(int fd, const PortRequest& request) noexcept {
+  const auto set = [fd](int level, int name, int value) {
+    return setsockopt(fd, level, name, &value, sizeof value) == 0;
+  };
+  if (request.address.ss_family == AF_INET6 && !set(IPPROTO_IPV6, IPV6_V6ONLY, 0)) return false;
+  // The bind passes over old connections and fails beside any listener. Afterwards only SO_REUSEPORT may join it.
+  return set(SOL_SOCKET, SO_REUSEADDR, 1) &&
+         bind(fd, reinterpret_cast<const sockaddr*>(&request.address), request.size) == 0 &&
+         set(SOL_SOCKET, SO_REUSEADDR, 0) && set(SOL_SOCKET, SO_REUSEPORT, 1);
+}
+
+}  // namespace
+
+PortGrant PortBook::reserve(const PortRequest& request) {
+  PortGrant grant{};
+  UniqueFd& held = held_[to_link_body(request)];
+  if (!held) {
+    UniqueFd fd(socket(request.address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (!fd || !hold_port(fd.get(), request)) {
+      grant.error = errno;
+      return grant;
+    }
+    held = std::move(fd);
+  }
+  socklen_t size = sizeof grant.address;
+  getsockname(held.get(), reinterpret_cast<sockaddr*>(&grant.address), &size);
+  return grant;
+}
+
+}  // namespace dunlin::detail

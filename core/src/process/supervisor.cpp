@@ -1,0 +1,228 @@
+#include "process/supervisor.hpp"
+
+#include <dunlin/detail/log.hpp>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdio>
+
+#include "base/clock.hpp"
+#include "process/metrics_desk.hpp"
+#include "process/port_book.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+constexpr std::array supervised_signals = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
+
+// The pause before a restart doubles for as long as workers die young.
+constexpr Duration shortest_restart_pause = 50ms;
+constexpr Duration longest_restart_pause = 5s;
+constexpr Duration worker_youth = 5s;
+
+/// While it lives, those signals are read from a descriptor. A worker destroys its copy, and so gets them back.
+class SignalReader {
+ public:
+  SignalReader() noexcept {
+    sigset_t set{};
+    for (const int signal : supervised_signals) sigaddset(&set, signal);
+    pthread_sigmask(SIG_BLOCK, &set, &previous_mask_);
+    const struct sigaction usual{};  // if SIGCHLD were ignored, no worker could be waited for
+    sigaction(SIGCHLD, &usual, &previous_on_child_);
+    fd_ = UniqueFd(signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC));
+  }
+  SignalReader(const SignalReader&) = delete;
+  SignalReader& operator=(const SignalReader&) = delete;
+  ~SignalReader() {
+    sigaction(SIGCHLD, &previous_on_child_, nullptr);
+    pthread_sigmask(SIG_SETMASK, &previous_mask_, nullptr);
+  }
+
+  [[nodiscard]] int fd() const noexcept { return fd_.get(); }
+
+  /// Zero if none is pending.
+  [[nodiscard]] int next() const noexcept {
+    signalfd_siginfo info{};
+    return read(fd(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
+  }
+
+ private:
+  sigset_t previous_mask_{};
+  struct sigaction previous_on_child_{};
+  UniqueFd fd_;
+};
+
+class Supervisor {
+ public:
+  explicit Supervisor(std::size_t workers) : slots_(workers), links_(workers), desk_(links_) {}
+
+  Result<std::variant<WorkerRole, int>> run() {
+    if (signals_.fd() < 0) return fail(system_error(errno).wrap("signalfd"));
+    while (std::ranges::any_of(slots_, &Slot::is_active)) {
+      for (std::size_t index = 0; index < slots_.size(); ++index) {
+        if (slots_[index].start_at > now()) continue;
+        if (UniqueFd link = start(index)) return WorkerRole{.index = index, .link = std::move(link)};
+      }
+      wait_for_news();
+      while (const int signal = signals_.next()) handle(signal);
+      for (std::size_t index = 0; index < slots_.size(); ++index) attend(index);
+    }
+    return status_;
+  }
+
+ private:
+  struct Slot {
+    [[nodiscard]] bool is_active() const noexcept { return pid != 0 || start_at != never; }
+
+    pid_t pid = 0;
+    TimePoint start_at = TimePoint::min();
+    TimePoint started;
+    Duration pause = 0s;  // before its last restart; zero until there has been one
+    bool returned = false;
+  };
+
+  /// Returns its end of the link in the new process, and nothing in this one.
+  UniqueFd start(std::size_t index) {
+    Slot& slot = slots_[index];
+    slot = {.start_at = never, .started = now(), .pause = slot.pause};
+    std::array<int, 2> ends = {-1, -1};
+    const bool linked = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0;
+    UniqueFd ours(ends[0]);
+    UniqueFd theirs(ends[1]);
+    const pid_t supervisor = getpid();
+    if (linked) std::ignore = std::fflush(nullptr);  // or each worker would write it again
+    const pid_t pid = linked ? fork() : -1;
+    if (pid == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGTERM);
+      if (getppid() != supervisor) _exit(0);
+      return theirs;
+    }
+    if (pid < 0) {
+      log("cannot start worker {}: {}", index, system_error(errno));
+      slot.pause == 0s ? stop(1) : schedule_restart(slot);
+      return UniqueFd();
+    }
+    if (slot.pause != 0s) desk_.count_restart();
+    slot.pid = pid;
+    fcntl(ours.get(), F_SETFL, O_NONBLOCK);
+    links_[index] = Link(std::move(ours));
+    return UniqueFd();
+  }
+
+  void wait_for_news() {
+    if (std::ranges::none_of(slots_, &Slot::is_active)) return;
+    const TimePoint until = std::min(desk_.settle(), std::ranges::min(slots_, {}, &Slot::start_at).start_at);
+    std::vector<pollfd> polled = {{.fd = signals_.fd(), .events = POLLIN, .revents = 0}};
+    for (const Link& link : links_) {
+      const auto events = static_cast<short>(link.has_unsent() ? POLLIN | POLLOUT : POLLIN);
+      if (!link.ended()) polled.push_back({.fd = link.fd(), .events = events, .revents = 0});
+    }
+    const timespec limit = to_timespec(std::max(until - now(), Duration::zero()));
+    ppoll(polled.data(), polled.size(), until == never ? nullptr : &limit, nullptr);
+  }
+
+  void handle(int signal) {
+    if (signal == SIGCHLD) return;
+    if (signal != SIGINT && signal != SIGTERM) {
+      send_to_all(signal);
+    } else if (!std::exchange(signalled_, true)) {
+      stop(0);
+    } else {
+      status_ = 128 + signal;
+      send_to_all(SIGKILL);
+    }
+  }
+
+  void attend(std::size_t index) {
+    Slot& slot = slots_[index];
+    if (slot.pid == 0) return;
+    int wait_status = 0;
+    const bool ended = waitpid(slot.pid, &wait_status, WNOHANG) > 0;  // first, so that its last words are read
+    links_[index].flush();
+    while (std::optional<LinkMessage> message = links_[index].receive()) handle(index, *std::move(message));
+    if (ended) bury(index, wait_status);
+  }
+
+  void handle(std::size_t index, LinkMessage message) {
+    using enum LinkMessage::Kind;
+    switch (message.kind) {
+      case reserve_port:
+        links_[index].send(answer, to_link_body(ports_.reserve(from_link_body<PortRequest>(message.body))));
+        break;
+      case sum_metrics: desk_.ask_for_sum(index); break;
+      case metrics: desk_.report(index, std::move(message.body)); break;
+      case error:
+        if (std::exchange(last_error_, message.body) != message.body) log_line(message.body);
+        break;
+      case returned: slots_[index].returned = true; break;
+      default: break;
+    }
+  }
+
+  void bury(std::size_t index, int wait_status) {
+    Slot& slot = slots_[index];
+    const pid_t pid = std::exchange(slot.pid, 0);
+    links_[index] = Link();
+    desk_.retire(index);
+
+    const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+    const int status = signal != 0 ? 128 + signal : WEXITSTATUS(wait_status);
+    const std::string fate = signal != 0 ? fmt::format("was killed by signal {} ({})", signal, sigdescr_np(signal))
+                                         : fmt::format("exited with status {}", status);
+    if (stopping_) {
+      // One that had not yet begun to catch the signal had nothing to drain.
+      if (signal == SIGTERM || signal == SIGINT || status_ != 0) return;
+      if (signal != 0) log("worker {} (process {}) {}", index, pid, fate);
+      status_ = status;
+    } else if (!slot.returned || (status != 0 && slot.pause != 0s)) {
+      log("worker {} (process {}) {}; starting another", index, pid, fate);
+      schedule_restart(slot);
+    } else if (status != 0) {
+      stop(status);
+    }
+  }
+
+  static void schedule_restart(Slot& slot) noexcept {
+    const bool died_young = now() - slot.started < worker_youth;
+    slot.pause = std::clamp(died_young ? 2 * slot.pause : 0s, shortest_restart_pause, longest_restart_pause);
+    slot.start_at = after(slot.pause);
+  }
+
+  void stop(int status) noexcept {
+    if (std::exchange(stopping_, true)) return;
+    status_ = status;
+    for (Slot& slot : slots_) slot.start_at = never;
+    send_to_all(SIGTERM);
+  }
+
+  void send_to_all(int signal) const noexcept {
+    for (const Slot& slot : slots_) {
+      if (slot.pid != 0) kill(slot.pid, signal);
+    }
+  }
+
+  SignalReader signals_;
+  std::vector<Slot> slots_;
+  std::vector<Link> links_;
+  MetricsDesk desk_;
+  PortBook ports_;
+  std::string last_error_;
+  int status_ = 0;
+  bool signalled_ = false;
+  bool stopping_ = false;
+};
+
+}  // namespace
+
+Result<std::variant<WorkerRole, int>> supervise(std::size_t workers) {
+  return Supervisor(workers).run();
+}
+
+}  // namespace dunlin::detail

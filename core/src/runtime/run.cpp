@@ -1,0 +1,79 @@
+// `run`: a runtime that is a whole program, in one process or in several.
+#include <dunlin/core/run.hpp>
+#include <dunlin/detail/log.hpp>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "diag/dump.hpp"
+#include "process/worker.hpp"
+#include "runtime/start.hpp"
+#include "task/signal_watch.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+[[noreturn]] void run_as_worker(WorkerRole role, const Options& options, Main main, std::source_location site) {
+  WorkerProcess& worker = WorkerProcess::become(std::move(role));
+  const auto main_and_report = [&](const Context& ctx) {
+    const int status = main(ctx);
+    worker.report_metrics();
+    return status;
+  };
+  bool signalled = false;
+  const int status = run_here(options, main_and_report, site, signalled);
+  if (!signalled) worker.tell(LinkMessage::Kind::returned);
+  worker.hang_up();
+  std::exit(status);  // NOLINT(concurrency-mt-unsafe): the runtime has ended
+}
+
+}  // namespace
+
+int exit_status(const Result<>& result) {
+  if (result) return 0;
+  if (WorkerProcess* worker = WorkerProcess::current()) {
+    worker->tell(LinkMessage::Kind::error, result.error().message());
+  } else {
+    log_line(result.error().message());
+  }
+  return 1;
+}
+
+int run_here(const Options& options, Main main, std::source_location site, bool& signalled) {
+  auto scheduler = start_scheduler(options);
+  if (!scheduler) return exit_status(fail(scheduler.error()));
+  Runtime runtime(*std::move(scheduler));
+
+  const SignalWatch quit({SIGQUIT}, [&runtime](int /*signal*/) { log_line(dump(*runtime.scheduler_)); });
+  const SignalWatch watch({SIGINT, SIGTERM}, [&](int signal) {
+    // A terminal or systemd signals a worker as well as its parent, which passes it on. Only the parent counts them.
+    if (std::exchange(signalled, true) && !is_worker_process()) {
+      std::ignore = std::signal(signal, SIG_DFL);
+      std::ignore = std::raise(signal);
+    }
+    runtime.context_.cancel({Errc::canceled, signal == SIGINT ? "received SIGINT" : "received SIGTERM"});
+  });
+  int status = 1;  // if `main` panics, and Options::on_panic lets the process live
+  runtime.join([&] { status = main(runtime.context_); }, site);
+  // The second of those two may come after the watch has gone, which puts back what it found.
+  if (is_worker_process()) watch.ignore_afterwards();
+  return status;
+}
+
+int run(const Options& options, Main main, std::source_location site) {
+  bool signalled = false;
+  if (options.processes == 1) return run_here(options, main, site, signalled);
+
+  Result<Options> resolved = resolve_options(options);
+  if (!resolved) return exit_status(fail(resolved.error()));
+  if (Scheduler::any_running() || SignalWatch::any()) {
+    return exit_status(fail(std::errc::invalid_argument,
+                            "run() cannot fork its processes while there is a runtime or a signals() channel"));
+  }
+  auto role = supervise(std::exchange(resolved->processes, 1));
+  if (!role) return exit_status(fail(role.error()));
+  if (const int* status = std::get_if<int>(&*role)) return *status;
+  run_as_worker(std::get<WorkerRole>(*std::move(role)), *resolved, main, site);
+}
+
+}  // namespace dunlin::detail

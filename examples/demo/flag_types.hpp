@@ -1,0 +1,75 @@
+// Durations, sizes and paths as flags, for dunlin-demo and dunlin-load.
+#pragma once
+
+#include <dunlin/core.hpp>
+
+#include <CLI/CLI.hpp>
+
+#include <charconv>
+#include <cstdio>
+#include <map>
+#include <optional>
+
+namespace flag_types {
+
+using namespace dunlin;
+
+inline constexpr int usage_error = 2;
+
+/// Reads "250ms" or "8MiB" as a number of the smallest unit.
+inline double parse_quantity(const std::string& flag, std::string_view text,
+                             const std::map<std::string_view, double>& units, std::string_view example) {
+  constexpr double largest = 9e18;
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
+  const auto unit = units.find({end, text.end()});
+  if (error != std::errc() || unit == units.end() || !(number >= 0 && number * unit->second < largest)) {
+    throw CLI::ValidationError(flag, fmt::format("\"{}\" is not {}", text, example));
+  }
+  return number * unit->second;
+}
+
+inline void add_duration(CLI::App& app, const std::string& flag, Duration& value, Duration least,
+                         const std::string& help) {
+  const auto parse = [flag, &value, least](const std::string& text) {
+    value = Duration(static_cast<Duration::rep>(
+        parse_quantity(flag, text, {{"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}},
+                       "a duration such as 250ms, 5s or 2m")));
+    if (value < least) throw CLI::ValidationError(flag, "it must be above zero");
+  };
+  app.add_option_function<std::string>(flag, parse, help)
+      ->type_name("DURATION")
+      ->default_str(fmt::format("{}s", value / 1s));
+}
+
+inline void add_size(CLI::App& app, const std::string& flag, std::size_t& value, const std::string& help) {
+  const auto parse = [flag, &value](const std::string& text) {
+    value = static_cast<std::size_t>(parse_quantity(
+        flag, text, {{"", 1}, {"KiB", 1 << 10}, {"MiB", 1 << 20}, {"GiB", 1 << 30}}, "a size such as 65536 or 8MiB"));
+  };
+  app.add_option_function<std::string>(flag, parse, help)->type_name("BYTES")->default_str(std::to_string(value));
+}
+
+inline CLI::Option* add_path(CLI::App& app, const std::string& flag, file::Path& value, const std::string& kind,
+                             const std::string& help) {
+  const auto parse = [flag, &value](const std::string& text) {
+    if (text.empty()) throw CLI::ValidationError(flag, "the path is empty");
+    value = text;
+  };
+  return app.add_option_function<std::string>(flag, parse, help)->type_name(kind);
+}
+
+/// Nothing; or, once help or an error has been printed, the exit status.
+inline std::optional<int> parse(CLI::App& app, int argc, char** argv) {
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    fmt::print(stderr, "{}: {}\n", app.get_name(), error.what());
+    return usage_error;
+  }
+  return std::nullopt;
+}
+
+}  // namespace flag_types

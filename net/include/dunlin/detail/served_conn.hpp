@@ -1,0 +1,35 @@
+// A server's connection that hibernates while it is idle, and is closed then by a timeout, a drain or a newcomer.
+#pragma once
+
+#include <dunlin/detail/acceptor.hpp>
+#include <dunlin/detail/conn_access.hpp>
+#include <dunlin/detail/socket_routine.hpp>
+
+namespace dunlin::detail {
+
+class ServedConn : public SocketRoutine {
+ protected:
+  ServedConn(net::Conn conn, Acceptor::Seat seat) noexcept : seat_(std::move(seat)), conn_(std::move(conn)) {}
+
+  /// Gets every event but `interrupt`, and `timeout` for whatever ends an idle connection. Returns whether the
+  /// connection stays open, which after `timeout` it does not.
+  virtual bool serve(Event event) = 0;
+
+  /// Says that the connection is idle from now, and may be for `timeout`.
+  void wait_at_most(Duration timeout) noexcept;
+
+  [[nodiscard]] net::Conn& conn() noexcept { return conn_; }
+  [[nodiscard]] const Context& drain() const noexcept { return seat_.shard().drain; }
+  /// For handlers. It ends when the drain has run out.
+  [[nodiscard]] const Context& context() const noexcept { return seat_.acceptor().local_shard().handlers; }
+
+ private:
+  bool resume(Event event) final;
+  Socket& socket() noexcept final { return ConnAccess::socket(conn_); }
+  IdleQueue& idle_queue() noexcept final { return seat_.acceptor().idle_queue(); }
+
+  Acceptor::Seat seat_;  // first, so that it is given up last
+  net::Conn conn_;
+};
+
+}  // namespace dunlin::detail

@@ -1,0 +1,21 @@
+#include <dunlin/detail/served_conn.hpp>
+
+#include <algorithm>
+
+namespace dunlin::detail {
+
+bool ServedConn::resume(Event event) {
+  if (event != Event::interrupt) return serve(event);
+  if (drain().done()) {
+    shorten_wait(after(std::min(idle_grace, seat_.acceptor().limits().drain_timeout)));
+    return true;
+  }
+  // It was chosen to make room. If a request came first, another will be.
+  return now() - idle_since() < idle_grace || serve(Event::timeout);
+}
+
+void ServedConn::wait_at_most(Duration timeout) noexcept {
+  begin_wait(drain().done() ? std::min(timeout, idle_grace) : timeout);
+}
+
+}  // namespace dunlin::detail
