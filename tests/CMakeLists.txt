@@ -13,10 +13,10 @@ if(CMAKE_CXX_FLAGS MATCHES "fuzzer")
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS support/*.cpp core/*.cpp net/*.cpp http/*.cpp stress/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp core/*.cpp net/*.cpp http/*.cpp load/*.cpp stress/*.cpp)
 add_executable(dunlin-tests ${sources})
 target_link_libraries(dunlin-tests PRIVATE properties GTest::gmock Boost::context dunlin::llhttp OpenSSL::Crypto)
-target_include_directories(dunlin-tests PRIVATE . ${PROJECT_SOURCE_DIR}/core/src ${PROJECT_SOURCE_DIR}/http/src)
+target_include_directories(dunlin-tests PRIVATE . ../core/src ../http/src ../bench)
 target_precompile_headers(dunlin-tests PRIVATE <gmock/gmock.h> <fmt/format.h> <chrono> <expected> <random> <thread>)
 dunlin_warnings(dunlin-tests)
 

@@ -3,6 +3,7 @@
 import os
 import queue
 import re
+import resource
 import signal
 import subprocess
 import threading
@@ -83,6 +84,37 @@ def demo(*flags, **options):
 
 def run(*command, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=HANG_LIMIT, check=False, **options)
+
+
+def file_limit(soft, hard=None):
+    """A preexec_fn."""
+    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard or soft))
+
+
+def wait_until(condition):
+    """For a change that has no event to wait on. Returns the condition's value."""
+    deadline = time.monotonic() + HANG_LIMIT
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return value
+
+
+def children(pid):
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+def metric(server, name):
+    """The sum of its series."""
+    text = curl(f"{server.admin_url}/metrics")[1]
+    return sum(map(float, re.findall(rf"(?m)^{name}(?:{{.*}})? (\S+)$", text)))
 
 
 def make_certificate(folder, name="first"):

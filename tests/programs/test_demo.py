@@ -6,7 +6,7 @@ import unittest
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 
-from support import BUILD, HANG_LIMIT, curl, demo, run
+from support import BUILD, HANG_LIMIT, curl, demo, file_limit, run
 
 
 def connect(server):
@@ -96,21 +96,42 @@ class Life(unittest.TestCase):
             self.assertEqual(curl(f"{server.url}/plaintext")[0], 200)
             server.kill()
 
-    def test_at_the_file_limit_it_neither_spins_nor_dies_and_recovers(self):
-        limit = 64
 
-        def lower_limit():
-            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
+class FileLimit(unittest.TestCase):
+    LIMIT = 64
 
-        with demo("--procs", "2", "--header-timeout", "5m", preexec_fn=lower_limit) as server, connect(server) as early:
-            get(early, "/plaintext")
-            with ExitStack() as crowd:
-                for _ in range(2 * limit):
-                    crowd.enter_context(connect(server))
-                server.await_log("Too many open files")
-                self.assertFalse(server.spins())
-                self.assertEqual(get(early, "/plaintext"), b"Hello, World!")
+    def demo(self):
+        return demo("--procs", "2", "--header-timeout", "5m", preexec_fn=file_limit(self.LIMIT))
+
+    def test_the_soft_one_is_raised(self):
+        _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with demo(preexec_fn=file_limit(self.LIMIT, hard)) as server:
+            self.assertEqual(resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE), (hard, hard))
+
+    def test_idle_connections_make_room(self):
+        with self.demo() as server, ExitStack() as stack:
+            crowd = [stack.enter_context(connect(server)) for _ in range(2 * self.LIMIT)]
             self.assertEqual(curl(f"{server.url}/plaintext")[0], 200)
+            self.assertEqual(crowd[0].sock.recv(1), b"")
+            server.await_log("ulimit -n")
+
+    def test_with_none_idle_it_neither_spins_nor_dies_and_recovers(self):
+        with self.demo() as server:
+            with ExitStack() as crowd:
+                for _ in range(2 * self.LIMIT):
+                    crowd.enter_context(connect(server)).sock.sendall(b"GET /")
+                server.await_log("ulimit -n")
+                self.assertFalse(server.spins())
+            self.assertEqual(curl(f"{server.url}/plaintext")[0], 200)
+
+    def test_descriptors_that_run_out_early_are_survived(self):
+        with demo("--header-timeout", "5m") as server, ExitStack() as crowd:
+            resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (self.LIMIT, self.LIMIT))
+            for _ in range(2 * self.LIMIT):
+                crowd.enter_context(connect(server))
+            server.await_log("Too many open files")
+            self.assertEqual(curl(f"{server.url}/plaintext")[0], 200)
+            self.assertFalse(server.spins())
 
 
 if __name__ == "__main__":

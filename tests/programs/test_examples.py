@@ -18,6 +18,17 @@ class Examples(unittest.TestCase):
             self.assertEqual(client.recv(10), b"ping")
             self.assertEqual(server.stop(), 0)
 
+    def test_heartbeat_numbers_the_lines_of_a_connection(self):
+        with (
+            serving("example-heartbeat", "127.0.0.1:0") as server,
+            socket.create_connection(server.address, HANG_LIMIT) as client,
+            client.makefile("rb") as answers,
+        ):
+            client.sendall(b"one\ntwo\r\nth")
+            self.assertEqual([answers.readline(), answers.readline()], [b"1\n", b"2\n"])
+            client.sendall(b"ree\n")
+            self.assertEqual(answers.readline(), b"3\n")
+
     def output_of(self, name):
         result = run(BUILD / "bin" / name)
         self.assertEqual(result.returncode, 0, result.stderr)

@@ -1,0 +1,66 @@
+#include "flags.hpp"
+
+#include "demo/flag_types.hpp"
+
+namespace load {
+namespace {
+
+using namespace flag_types;
+
+void add_rate(CLI::App& app, const std::string& flag, double& value, const std::string& help) {
+  const auto parse = [flag, &value](const std::string& text) {
+    value = parse_quantity(flag, text, {{"", 1}, {"/s", 1}}, "a number such as 10000 or 0.5");
+    if (value < 0.001 || value > 1e9) throw CLI::ValidationError(flag, "it must be from 0.001 to 1000000000");
+  };
+  app.add_option_function<std::string>(flag, parse, help)->type_name("PER_SECOND");
+}
+
+void add_load_flags(CLI::App& app, Flags& flags) {
+  app.add_option("URL", flags.url, "http:// or https://")->required();
+  app.add_option("-c,--connections", flags.connections, "How many to open and hold")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 1'000'000'000));
+  add_rate(app, "--rate", flags.rate, "Requests over all connections (default: as many as are answered)");
+  add_duration(app, "--duration", flags.duration, 0s, "Of the load, which follows the ramp");
+  add_rate(app, "--ramp", flags.ramp, fmt::format("New connections (default: {})", flags.ramp));
+  add_duration(app, "--timeout", flags.timeout, 1ns, "For each connection to open, and for each response");
+  app.add_option("--processes", flags.processes, "Default: as many as the file limit requires")
+      ->check(CLI::Range(1, 4096));
+  app.add_option("--source", flags.source, "Addresses to connect from (default for loopback: as many as it takes)")
+      ->type_name("CIDR");
+  app.add_flag("--hold", flags.hold, "After the report, keep the connections until SIGINT or SIGTERM");
+  app.add_flag("--reset", flags.reset, "End the connections with a reset, which leaves no TIME_WAIT");
+}
+
+void add_request_flags(CLI::App& app, Flags& flags) {
+  app.add_option("-X,--method", flags.method, "Default: GET, or POST with a body");
+  app.add_option("-H,--header", flags.headers, "\"Name: value\"; may be repeated")
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  CLI::Option* body = app.add_option_function<std::string>(
+      "--body", [&flags](const std::string& text) { flags.body = text; }, "The request's body");
+  add_path(app, "--body-file", flags.body_file, "FILE", "The same, from a file")->excludes(body);
+  add_path(app, "--cacert", flags.tls.ca_file, "FILE", "The authorities to trust, in place of the system's");
+  app.add_flag("-k,--insecure", flags.tls.insecure_skip_verify, "Accept any certificate");
+  app.add_option("--expect-status", flags.expect_status, "Default: any from 200 to 399")->check(CLI::Range(200, 999));
+  app.add_option_function<std::string>(
+      "--expect-body", [&flags](const std::string& text) { flags.expect_body = text; }, "The whole of each response");
+}
+
+}  // namespace
+
+std::expected<Flags, int> parse_flags(int argc, char** argv) {
+  Flags flags;
+  CLI::App app("Opens connections to an HTTP server, makes one request on each, and then loads them.", "dunlin-load");
+  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  add_load_flags(app, flags);
+  add_request_flags(app, flags);
+  app.add_flag("--json", flags.json, "Print the report as one line of JSON");
+  add_path(app, "--html", flags.html, "FILE", "Also write it as a page with charts");
+  app.add_flag("-q,--quiet", flags.quiet, "Show no progress");
+
+  if (const std::optional<int> status = parse(app, argc, argv)) return std::unexpected(*status);
+  return flags;
+}
+
+}  // namespace load

@@ -1,0 +1,56 @@
+// dunlin-load: an HTTP load tester for up to millions of connections.
+#include <dunlin/core.hpp>
+
+#include <cstdio>
+
+#include "conductor.hpp"
+
+using namespace load;
+
+namespace {
+
+constexpr int had_errors = 1;
+constexpr int could_not_run = 2;
+constexpr int was_interrupted = 130;
+
+int complain(const Error& error) {
+  fmt::print(stderr, "dunlin-load: {}\n", error);
+  return could_not_run;
+}
+
+Result<> print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return {};
+  return fail(detail::system_error(errno).wrap("write the report"));
+}
+
+int run_test(const Context& ctx, const Plan& plan, Crew& crew) {
+  const Report report = conduct(ctx, plan, crew);
+  int status = report.tally->errors() != 0 ? had_errors : report.interrupted ? was_interrupted : 0;
+  if (!plan.flags.html.empty()) {
+    const Result<> written = file::write(ctx.without_cancel(), plan.flags.html, to_html(plan, report));
+    if (!written) status = complain(written.error());
+  }
+  const Result<> printed = print(plan.flags.json ? to_json(plan, report) : to_text(plan, report));
+  if (!printed) status = complain(printed.error());
+  if (plan.flags.hold && report.tally->connections != 0) ctx.wait();
+  return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  auto flags = parse_flags(argc, argv);
+  if (!flags) return flags.error();
+
+  // The workers are forked between two runtimes, while there is only one thread.
+  Result<Plan> plan;
+  const int status = run([&](const Context& ctx) {
+    plan = make_plan(ctx, *std::move(flags));
+    return !plan ? complain(plan.error()) : ctx.done() ? was_interrupted : 0;
+  });
+  if (status != 0) return status;
+
+  const Result<std::unique_ptr<Crew>> crew = Crew::start(*plan);
+  if (!crew) return complain(crew.error());
+  return run({.procs = 1}, [&](const Context& ctx) { return run_test(ctx, *plan, **crew); });
+}

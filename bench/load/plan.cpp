@@ -1,0 +1,86 @@
+#include "plan.hpp"
+
+#include <dunlin/core/stats.hpp>
+#include <dunlin/net/dial.hpp>
+#include <dunlin/net/resolve.hpp>
+
+#include <algorithm>
+
+#include "message/syntax.hpp"
+#include "preflight.hpp"
+#include "sources.hpp"
+#include "wire/request_writer.hpp"
+
+namespace load {
+namespace {
+
+Result<http::Headers> parse_headers(const std::vector<std::string>& lines) {
+  http::Headers headers;
+  for (const std::string_view line : lines) {
+    const std::size_t colon = line.find(':');
+    const std::string_view name = detail::trim(line.substr(0, colon));
+    if (colon == std::string_view::npos || !detail::is_token(name) || line.find_first_of("\r\n") != line.npos) {
+      return fail(std::errc::invalid_argument, fmt::format("--header: {:?} is not \"Name: value\"", line));
+    }
+    headers.add(name, detail::trim(line.substr(colon + 1)));
+  }
+  return headers;
+}
+
+Result<> write_request(const Context& ctx, Plan& plan) {
+  const Flags& flags = plan.flags;
+  const bool has_body = flags.body || !flags.body_file.empty();
+  plan.method = !flags.method.empty() ? flags.method : has_body ? "POST" : "GET";
+
+  http::ClientRequest request{.method = plan.method, .body = flags.body.value_or("")};
+  request.headers = DUNLIN_TRY(parse_headers(flags.headers));
+  if (!flags.body_file.empty()) request.body = DUNLIN_TRY(file::read(ctx, flags.body_file));
+  if (!plan.url.authorization.empty() && !request.headers.get("Authorization")) {
+    request.headers.add("Authorization", plan.url.authorization);
+  }
+
+  detail::Buffer head;
+  if (const auto written = detail::write_request_head(head, request, plan.url.target, plan.url.authority); !written) {
+    return fail(written.error().wrap("--method"));
+  }
+  plan.request = std::string(head.view()) + request.body;
+  return {};
+}
+
+/// One of a name's addresses, so that the run measures one server. IPv4 goes first: its loopback has many sources.
+Result<net::Address> choose_peer(const Context& ctx, const Plan& plan) {
+  std::vector<net::Address> addresses = DUNLIN_TRY(net::resolve(ctx, plan.url.address));
+  const auto wanted = plan.flags.source.contains(':') ? net::Address::Family::ipv6 : net::Address::Family::ipv4;
+  std::ranges::stable_partition(addresses, [&](const net::Address& each) { return each.family() == wanted; });
+  if (addresses.size() == 1 || !plan.flags.source.empty()) return addresses.front();
+  const Result<net::Conn> trial = net::dial(ctx.with_timeout(plan.flags.timeout), addresses);
+  return trial ? trial->remote_address() : addresses.front();
+}
+
+}  // namespace
+
+Result<Plan> make_plan(const Context& ctx, Flags flags) {
+  Plan plan;
+  plan.flags = std::move(flags);
+  plan.url = DUNLIN_TRY(detail::parse_url(plan.flags.url));
+  DUNLIN_TRY(write_request(ctx, plan));
+  if (plan.url.secure) {
+    plan.flags.tls.protocols = {"http/1.1"};
+    plan.flags.tls.handshake_timeout = plan.flags.timeout;
+    plan.tls = DUNLIN_TRY(net::TlsClient::load(ctx, plan.flags.tls));
+  }
+  plan.peer = DUNLIN_TRY(choose_peer(ctx, plan));
+
+  const Resources resources = DUNLIN_TRY(Resources::read(ctx));
+  plan.processes = DUNLIN_TRY(count_processes(plan.flags, resources));
+  plan.procs = std::min((stats().procs + plan.processes - 1) / plan.processes, plan.share(plan.flags.connections, 0));
+  DUNLIN_TRY(check_memory(plan.flags, plan.url.secure, is_loopback(plan.peer), resources));
+  plan.sources = DUNLIN_TRY(choose_sources(plan.flags, plan.peer, resources.ports));
+  DUNLIN_TRY(check_ports(plan.flags, plan.sources.size(), resources));
+
+  // A path that cannot be written is an error now, and not after the run.
+  if (!plan.flags.html.empty()) DUNLIN_TRY(file::open(ctx, plan.flags.html, {.write = true, .create = true}));
+  return plan;
+}
+
+}  // namespace load

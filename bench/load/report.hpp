@@ -1,0 +1,58 @@
+// The outcome of a run, and the forms that it is shown in.
+#pragma once
+
+#include <memory>
+
+#include "plan.hpp"
+#include "tally.hpp"
+
+namespace load {
+
+/// About a second of the run.
+struct Interval {
+  double ends_at;  // seconds since the run began
+  bool ramp;
+  std::uint64_t connections;
+  double responses_per_second;
+  double errors_per_second;
+  Duration p50;
+  Duration p99;
+  Duration max;
+};
+
+struct Report {
+  [[nodiscard]] double requests_per_second() const noexcept {
+    return seconds > 0 ? static_cast<double>(tally->requests) / seconds : 0;
+  }
+
+  std::unique_ptr<Tally> tally;
+  std::vector<Interval> timeline;
+  double ramp_seconds = 0;
+  double seconds = 0;  // of the load, until its last response
+  bool interrupted = false;
+};
+
+struct Percentile {
+  std::string_view name;
+  double fraction;
+};
+
+inline constexpr std::array<Percentile, 5> percentiles = {
+    {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"p99.9", 0.999}, {"max", 1}}};
+
+inline double in_milliseconds(Duration duration) noexcept {
+  return std::chrono::duration<double, std::milli>(duration).count();
+}
+
+/// "GET http://host/path", without the URL's credentials.
+std::string title(const Plan& plan);
+
+/// The summary's lines, each with a label.
+std::vector<std::pair<std::string, std::string>> summarize(const Plan& plan, const Report& report);
+
+std::string progress_line(const Interval& interval, std::uint64_t errors);
+std::string to_text(const Plan& plan, const Report& report);
+std::string to_json(const Plan& plan, const Report& report);
+std::string to_html(const Plan& plan, const Report& report);
+
+}  // namespace load

@@ -1,0 +1,121 @@
+#include "traffic.hpp"
+
+#include <dunlin/core.hpp>
+
+namespace load {
+namespace {
+
+/// Over all workers. A server whose backlog is full slows the ramp, where more attempts would only time out.
+constexpr std::size_t most_dials = 1024;
+
+constexpr Duration pause_after_failure = 10ms;
+
+/// When the event with this number is due, at `rate` a second.
+Duration offset_of(std::uint64_t number, double rate) noexcept {
+  return detail::saturate(std::chrono::duration<double>(static_cast<double>(number) / rate));
+}
+
+TimePoint later(TimePoint moment, Duration duration) noexcept {
+  return moment + std::min(duration, TimePoint::max() - moment);
+}
+
+bool sleep_until(const Context& ctx, TimePoint due) {
+  const Duration left = due - now();
+  return left > 0s ? sleep(ctx, left).has_value() : !ctx.done();
+}
+
+}  // namespace
+
+Traffic::Traffic(Job job, std::size_t worker) : job_(std::move(job)), worker_(worker) {
+  const Plan& plan = job_.plan;
+  lines_.reserve(plan.share(plan.flags.connections, worker));
+  for (std::size_t number = worker; number < plan.flags.connections; number += plan.processes) {
+    lines_.emplace_back(number);
+  }
+}
+
+Traffic::~Traffic() {
+  for (Line& line : lines_) line.close(job_);
+}
+
+void Traffic::ramp() {
+  const Plan& plan = job_.plan;
+  const TimePoint start = now();
+  Semaphore dials(plan.share(most_dials, 0));
+  WaitGroup running;
+  for (std::size_t i = 0; i < lines_.size(); ++i) {
+    if (!sleep_until(job_.ctx, start + offset_of(worker_ + i * plan.processes, plan.flags.ramp))) return;
+    if (!dials.acquire(job_.ctx)) return;
+    running.go([this, &dials, &line = lines_[i]] {
+      const bool opened = line.open(job_);
+      dials.release();
+      if (opened && line.exchange(job_)) job_.tally.ramp_requests += 1;
+    });
+  }
+}
+
+void Traffic::load(TimePoint start) {
+  if (job_.plan.flags.duration == 0s || !sleep_until(job_.ctx, start)) return;
+  if (job_.plan.flags.rate != 0) {
+    load_at_rate(start);
+  } else {
+    load_flat_out(later(start, job_.plan.flags.duration));
+  }
+}
+
+/// An open loop: a request is due at its time whatever became of those before, and its latency counts from then. A
+/// tester that waited would send nothing during a stall, and so leave the stall out of its figures.
+void Traffic::load_at_rate(TimePoint start) {
+  const Plan& plan = job_.plan;
+  const Flags& flags = plan.flags;
+  const double scheduled = std::ceil(flags.rate * static_cast<double>(flags.duration.count()) / 1e9);
+  const std::size_t count = plan.share(static_cast<std::size_t>(scheduled), worker_);
+  const Context patience = job_.ctx.with_deadline(later(later(start, flags.duration), flags.timeout));
+
+  const Chan<Line*> idle(lines_.size());  // the longest idle is next, which spreads the requests over all
+  for (Line& line : lines_) idle.send(&line);
+  WaitGroup running;
+  for (std::size_t i = 0; i < count; ++i) {
+    const TimePoint due = later(start, offset_of(worker_ + i * plan.processes, flags.rate));
+    if (!sleep_until(job_.ctx, due)) return;
+    const Result<Line*> line = idle.recv(patience);
+    if (!line) {
+      if (!job_.ctx.done()) job_.tally[Fault::unsent].add("no connection was free before the run ended", count - i);
+      return;
+    }
+    running.go([this, &idle, line = *line, due] {
+      line->check_idle(job_);
+      measure(*line, due);
+      idle.send(line);
+    });
+  }
+  std::ignore = sleep_until(job_.ctx, later(start, flags.duration));
+}
+
+void Traffic::load_flat_out(TimePoint end) {
+  WaitGroup running;
+  for (Line& line : lines_) {
+    running.go([this, &line, end] {
+      line.check_idle(job_);
+      for (TimePoint moment = now(); moment < end && !job_.ctx.done(); moment = now()) {
+        if (!measure(line, moment)) sleep(pause_after_failure);
+      }
+    });
+  }
+}
+
+bool Traffic::measure(Line& line, TimePoint due) {
+  const std::optional<std::uint64_t> body_bytes = line.exchange(job_);
+  if (!body_bytes) return false;
+  job_.tally.latency.record(now() - due);
+  job_.tally.requests += 1;
+  job_.tally.body_bytes += *body_bytes;
+  return true;
+}
+
+void Traffic::take_census() {
+  if (job_.ctx.done()) return;  // a response that was not waited for would look like a close
+  for (Line& line : lines_) line.check_idle(job_);
+}
+
+}  // namespace load
