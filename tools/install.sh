@@ -40,24 +40,29 @@ need_conda() {
   micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$2"
 }
 
-# Debian 12's llhttp accepts a bare CR in a header block. Debian 13's needs only libc, so it is unpacked into .deps/,
-# with a source list and a state folder of its own: the system's apt set-up is not touched.
-need_llhttp_of_debian_13() {
-  [ -f .deps/usr/include/llhttp.h ] && return
-  say "unpacking Debian 13's libllhttp-dev into .deps/"
-  local state=$PWD/.deps/apt mirror
+# unpack_from RELEASE FOLDER PATTERN: the last of the packages that match, from any release of Debian. It has a source
+# list and a state folder of its own, so the system's apt set-up is not touched.
+unpack_from() {
+  local state=$PWD/.deps/apt mirror package
   as_root apt-get update -qq
   # shellcheck disable=SC2016  # apt expands these
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' 'Origin: Debian' | sed -n 1p)
-  [ -n "$mirror" ] || die "apt has no Debian mirror to fetch llhttp from"
-  mkdir -p "$state/lists/partial"
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$state/sources.list"
-  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
+  [ -n "$mirror" ] || die "apt has no Debian mirror to fetch from"
+  mkdir -p "$state/lists/partial" "$2"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main" >"$state/sources.list"
+  local own=(-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=- -o Dir::State::Status=/dev/null
     -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state" -o "APT::Sandbox::User=$(id -un)")
-  "${apt[@]}" update
-  (cd "$state" && "${apt[@]}" download libllhttp-dev)
-  dpkg -x "$state"/libllhttp-dev_*.deb .deps
+  apt-get -qq "${own[@]}" update
+  package=$(apt-cache "${own[@]}" pkgnames | grep -Ex "$3" | sort --version-sort | tail -n 1)
+  say "unpacking $package of Debian $1 into $2/"
+  (cd "$state" && apt-get -qq "${own[@]}" download "$package")
+  dpkg -x "$state/$package"_*.deb "$2"
   rm -rf "$state"
+}
+
+# Debian 12's llhttp accepts a bare CR in a header block. Debian 13's needs only libc.
+need_llhttp_of_debian_13() {
+  [ -f .deps/usr/include/llhttp.h ] || unpack_from trixie .deps libllhttp-dev
 }
 
 need_build_tools() {
@@ -107,4 +112,15 @@ need_bench_tools() {
   need_packages python3 wrk util-linux
   need_nginx
   need_conda go go-nocgo=1.26
+}
+
+need_scale_tools() {
+  need_packages python3 iproute2 util-linux
+  need_nginx
+}
+
+need_vm_tools() {
+  need_test_tools
+  need_packages qemu-system-x86 busybox-static cpio kmod
+  [ -d .deps/kernel/boot ] || unpack_from bookworm .deps/kernel 'linux-image-6\.1\.0-[0-9]+-amd64'
 }

@@ -1,12 +1,8 @@
 """The command line."""
 
 import argparse
-import signal
-import sys
-from types import FrameType
-from typing import NoReturn
 
-from . import host
+from . import command
 from .benchmarks import BENCHMARKS
 from .errors import BenchError
 from .options import Options
@@ -28,22 +24,11 @@ def _parse_arguments() -> tuple[list[str], Options]:
     return [arguments.name] if arguments.name else list(BENCHMARKS), Options(rounds=arguments.rounds)
 
 
-def _unwind(number: int, _frame: FrameType | None) -> NoReturn:
-    """Leave by an exception, so that every server is stopped on the way out."""
-    sys.exit(128 + number)
-
-
 def main() -> None:
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _unwind)
-    try:
-        names, options = _parse_arguments()
-        host.raise_file_limit()
-        for name in names:
-            BENCHMARKS[name](options)
-    except (BenchError, OSError) as error:
-        sys.exit(f"bench: {error}")
+    names, options = _parse_arguments()
+    for name in names:
+        BENCHMARKS[name](options)
 
 
 if __name__ == "__main__":
-    main()
+    command.run(main)

@@ -84,7 +84,7 @@ class Connection:
         """Read once, and return the answer if that completes it."""
         data = self._socket.recv(_RECEIVE_BYTES)
         if not data:
-            raise BenchError("the server closed the connection")
+            raise ConnectionAbortedError("the server closed the connection")
         self._received += data
         answer = _parse(self._received)
         if answer is not None:

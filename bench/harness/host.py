@@ -38,9 +38,12 @@ def raise_file_limit() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
+def file_limit() -> int:
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+
+
 def require_files(count: int) -> None:
-    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if limit < count:
+    if (limit := file_limit()) < count:
         raise BenchError(f"this benchmark needs {count:,} open files, and the limit is {limit:,}")
 
 

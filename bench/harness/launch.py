@@ -15,7 +15,7 @@ from . import process, programs
 from .errors import BenchError
 from .servers import LOOPBACK, Server, Site
 
-_START_SECONDS = 10
+_START_SECONDS = 60
 _STOP_SECONDS = 5
 _POLL_SECONDS = 0.01
 _LOG_LINES = 20
@@ -36,18 +36,17 @@ def running(server: Server, *, cpu: int | None = None) -> Iterator[Instance]:
     with tempfile.TemporaryDirectory(prefix="dunlin-bench-") as directory:
         site = Site(_free_port(), Path(directory))
         command = programs.pinned(server.command(site), cpu)
-        log = site.directory / "server.log"
         environment = os.environ | {"TMPDIR": directory}
-        with log.open("wb") as output:
+        with site.log.open("wb") as output:
             child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment)
         try:
             instance = Instance(server.name, site, child.pid)
-            _await_listener(child, instance)
+            _await_listeners(child, instance, server.processes)
             yield instance
         except (BenchError, OSError) as error:
             # To a client, a crash is only a reset connection: the cause is in the log.
             if child.poll() is not None:
-                raise BenchError(_obituary(server, child.returncode, log)) from error
+                raise BenchError(_obituary(server, child.returncode, site.log)) from error
             raise
         finally:
             _stop(child)
@@ -59,9 +58,9 @@ def _free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def _await_listener(child: subprocess.Popen[bytes], instance: Instance) -> None:
+def _await_listeners(child: subprocess.Popen[bytes], instance: Instance, count: int) -> None:
     deadline = time.monotonic() + _START_SECONDS
-    while not process.listens_on(child.pid, instance.site.port):
+    while process.listeners(child.pid, instance.site.port) < count:
         if child.poll() is not None or time.monotonic() > deadline:
             raise BenchError(f"{instance.name} did not listen on {instance.site.address} within {_START_SECONDS} s")
         time.sleep(_POLL_SECONDS)

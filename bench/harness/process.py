@@ -1,8 +1,11 @@
 """What the kernel knows about a process. CPU time and memory take in all its threads and living descendants."""
 
+import os
 import re
+import signal
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import BenchError
@@ -44,18 +47,30 @@ def memory_bytes(pid: int) -> int:
     return sum(_size(member, "smaps_rollup", "Pss") + _size(member, "status", "VmPTE") for member in family(pid))
 
 
-def listens_on(pid: int, port: int) -> bool:
-    """Whether this very process listens on the port. A test connection would be accepted by a stranger just as well."""
+def listeners(pid: int, port: int) -> int:
+    """How many sockets this very family listens with. A stranger would accept a test connection just as well."""
     descriptors = set()
-    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+    for member in family(pid):
         with suppress(FileNotFoundError):
-            descriptors.add(str(descriptor.readlink()))
-
+            descriptors |= {str(descriptor.readlink()) for descriptor in Path(f"/proc/{member}/fd").iterdir()}
+    count = 0
     for line in Path("/proc/net/tcp").read_text().splitlines()[1:]:
         _, address, _, state, _, _, _, _, _, inode, *_ = line.split()
-        if state == _TCP_LISTEN and address.endswith(f":{port:04X}") and f"socket:[{inode}]" in descriptors:
-            return True
-    return False
+        count += state == _TCP_LISTEN and address.endswith(f":{port:04X}") and f"socket:[{inode}]" in descriptors
+    return count
+
+
+@contextmanager
+def stopped(pid: int) -> Iterator[None]:
+    """Stop the whole family for the length of the block."""
+    members = family(pid)
+    try:
+        for member in members:
+            os.kill(member, signal.SIGSTOP)
+        yield
+    finally:
+        for member in members:
+            os.kill(member, signal.SIGCONT)
 
 
 def _cpu_clock(pid: int) -> int:

@@ -11,3 +11,4 @@ class Route:
 
 
 PLAINTEXT = Route("/plaintext", "text/plain; charset=utf-8", b"Hello, World!")
+HEALTH = Route("/healthz", "text/plain; charset=utf-8", b"ok\n")

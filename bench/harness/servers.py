@@ -3,11 +3,12 @@
 None is told how many CPUs to use unless a benchmark asks, so that the default is what a user would get.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import programs
+from . import host, programs
 from .programs import Command
 
 LOOPBACK = "127.0.0.1"
@@ -24,19 +25,37 @@ class Site:
     def address(self) -> str:
         return f"{LOOPBACK}:{self.port}"
 
+    @property
+    def log(self) -> Path:
+        return self.directory / "server.log"
+
+    def admin(self) -> "Site":
+        """The next port, which is sure to be free only in a network namespace of one's own."""
+        return Site(self.port + 1, self.directory)
+
 
 @dataclass(frozen=True)
 class Server:
     name: str
     command: Callable[[Site], Command]
+    processes: int = 1
 
 
-def dunlin(poller: str, *, procs: int | None = None, program: str = "dunlin-demo") -> Server:
+def dunlin(
+    poller: str,
+    *,
+    procs: int | None = None,
+    program: str = "dunlin-demo",
+    processes: int = 1,
+    admin: bool = False,
+    flags: Sequence[str] = (),
+) -> Server:
     def command(site: Site) -> Command:
         limit = [] if procs is None else ["--procs", str(procs)]
-        return [programs.released(program), "--listen", site.address, *limit, "--poller", poller]
+        more = [f"--processes={processes}", *([f"--admin={site.admin().address}"] if admin else []), *flags]
+        return [programs.released(program), "--listen", site.address, *limit, "--poller", poller, *more]
 
-    return Server(f"dunlin on {poller}", command)
+    return Server(f"dunlin on {poller}", command, processes)
 
 
 def floor() -> Server:
@@ -51,11 +70,17 @@ def go(*, procs: int | None = None) -> Server:
     return Server("Go net/http", command)
 
 
-def nginx() -> Server:
+def nginx(*, processes: int = 1, slots: int = 20_000, idle_seconds: int = 120) -> Server:
     def command(site: Site) -> Command:
+        blanks = {
+            "LISTEN": site.address + (" reuseport" if processes > 1 else ""),
+            "PROCESSES": processes,
+            "SLOTS": min(slots, host.file_limit()),
+            "IDLE_SECONDS": idle_seconds,
+        }
         template = (programs.PEERS / "nginx.conf").read_text()
         configuration = site.directory / "nginx.conf"
-        configuration.write_text(template.replace("@ADDRESS@", site.address))
+        configuration.write_text(re.sub("@(\\w+)@", lambda blank: str(blanks[blank[1]]), template))
         return [programs.installed("nginx"), "-p", site.directory, "-c", configuration, "-e", "stderr"]
 
-    return Server("nginx", command)
+    return Server("nginx", command, processes)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..options import Options
-from . import http, idle, micro, parked, stalls
+from . import http, idle, micro, parked, stalls, tester
 
 BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "http": http.run,
@@ -11,4 +11,5 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "stalls": stalls.run,
     "parked": parked.run,
     "micro": micro.run,
+    "tester": tester.run,
 }

@@ -1,0 +1,1 @@
+"""`./dev c1m`: a million connections, in a network namespace that has nothing else in it."""
