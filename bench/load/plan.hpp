@@ -9,7 +9,7 @@
 namespace load {
 
 struct Plan {
-  /// Connections and requests are dealt out like cards: worker 0 of 3 has numbers 0, 3, 6 and so on.
+  /// Connections are dealt out like cards: worker 0 of 3 has numbers 0, 3, 6 and so on.
   [[nodiscard]] std::size_t share(std::size_t total, std::size_t worker) const noexcept {
     return (total + processes - 1 - worker) / processes;
   }

@@ -2,6 +2,8 @@
 
 #include <dunlin/core.hpp>
 
+#include "schedule.hpp"
+
 namespace load {
 namespace {
 
@@ -66,17 +68,16 @@ void Traffic::load(TimePoint start) {
 /// An open loop: a request is due at its time whatever became of those before, and its latency counts from then. A
 /// tester that waited would send nothing during a stall, and so leave the stall out of its figures.
 void Traffic::load_at_rate(TimePoint start) {
-  const Plan& plan = job_.plan;
-  const Flags& flags = plan.flags;
-  const double scheduled = std::ceil(flags.rate * static_cast<double>(flags.duration.count()) / 1e9);
-  const std::size_t count = plan.share(static_cast<std::size_t>(scheduled), worker_);
+  const Flags& flags = job_.plan.flags;
+  const Schedule schedule(flags, job_.plan.processes, worker_);
+  const std::size_t count = schedule.size();
   const Context patience = job_.ctx.with_deadline(later(later(start, flags.duration), flags.timeout));
 
   const Chan<Line*> idle(lines_.size());  // the longest idle is next, which spreads the requests over all
   for (Line& line : lines_) idle.send(&line);
   WaitGroup running;
   for (std::size_t i = 0; i < count; ++i) {
-    const TimePoint due = later(start, offset_of(worker_ + i * plan.processes, flags.rate));
+    const TimePoint due = later(start, offset_of(schedule[i], flags.rate));
     if (!sleep_until(job_.ctx, due)) return;
     const Result<Line*> line = idle.recv(patience);
     if (!line) {

@@ -68,7 +68,7 @@ Goroutine* Processor::find_work() noexcept {
   }
   // A P that changes threads at every switch comes only this way.
   if (!poll_due_ && checkpoint_is_due()) checkpoint();
-  while (!scheduler_.stopping()) {
+  for (bool was_idle = false; !scheduler_.stopping();) {
     Goroutine* goroutine = find_local();
     // A lone P has nobody to steal from, and polls as it goes to sleep.
     Theft theft = Theft::nothing_there;
@@ -83,12 +83,14 @@ Goroutine* Processor::find_work() noexcept {
     }
     if (goroutine != nullptr) {
       if (std::exchange(spinning_, false)) scheduler_.idle().stop_spinning();
+      if (was_idle) scheduler_.monitor().standby().on_work();
       return goroutine;
     }
     if (theft == Theft::too_fresh) {
       poll(clock_ + spinner_nap);
     } else {
       idle();
+      was_idle = true;
     }
   }
   return nullptr;
@@ -245,10 +247,12 @@ void Processor::idle() noexcept {
   ReadyList woken;
   bump(counters_.naps);
   idle_.store(true, std::memory_order_release);
-  if (!work_exists) wait_for_events(never, woken);
+  if (!work_exists) {
+    scheduler_.monitor().standby().on_rest();
+    wait_for_events(never, woken);
+  }
   idle_.store(false, std::memory_order_relaxed);
   spinning_ = idle_set.leave(*this);
-  scheduler_.monitor().rouse();
   if (work_exists && !std::exchange(spinning_, true)) idle_set.start_spinning();
   if (!work_exists) do_chores(woken);
 }

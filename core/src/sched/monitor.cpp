@@ -14,6 +14,9 @@ namespace {
 constexpr Duration look_period = 850us;
 constexpr Duration second_look = 50us;
 
+/// While this many goroutines run between two looks, the monitor does not go on standby.
+constexpr std::uint64_t ticks_of_a_busy_period = 8;
+
 /// How often the threads that have lost their Ps are looked at, to see whether they have begun to compute.
 constexpr Duration absentee_period = 4ms;
 constexpr Duration period_per_absentee = 50us;
@@ -34,7 +37,10 @@ bool stderr_has_room() noexcept {
 
 }  // namespace
 
+Monitor::Monitor(Scheduler& scheduler) noexcept : scheduler_(scheduler), standby_(scheduler.idle(), look_period) {}
+
 Result<> Monitor::start() {
+  DUNLIN_TRY(standby_.open());
   watches_.resize(scheduler_.procs());
   absentees_.reserve(std::min(scheduler_.config().options.max_threads, most_absentees));
   const auto run = [](void* monitor) -> void* {
@@ -50,6 +56,7 @@ Result<> Monitor::start() {
 }
 
 void Monitor::join() noexcept {
+  standby_.close();
   wakeup_.set();
   if (thread_) pthread_join(*thread_, nullptr);
 }
@@ -65,18 +72,10 @@ void Monitor::main() noexcept {
     }
 
     const std::uint64_t ticks = scheduler_.total(&Processor::Counters::ticks);
-    if (std::exchange(last_ticks, ticks) == ticks) doze();
+    const bool is_busy = ticks - std::exchange(last_ticks, ticks) >= ticks_of_a_busy_period;
+    if (!is_busy && standby_.sleep(absentees_.empty() ? never : next_roll_call_)) continue;
     wakeup_.wait(real_now() + (look_again ? second_look : look_period));
   }
-}
-
-/// Sleeps for as long as every P does.
-void Monitor::doze() noexcept {
-  dozing_.store(true, std::memory_order_relaxed);
-  full_fence();  // pairs with rouse
-  if (scheduler_.idle().all_asleep() && !scheduler_.stopping())
-    wakeup_.wait(absentees_.empty() ? never : next_roll_call_);
-  dozing_.store(false, std::memory_order_relaxed);
 }
 
 /// Returns whether the P needs another look soon.

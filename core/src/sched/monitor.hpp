@@ -16,8 +16,8 @@
 #include <source_location>
 #include <vector>
 
-#include "base/cpu.hpp"
 #include "base/event.hpp"
+#include "sched/standby.hpp"
 
 namespace dunlin::detail {
 
@@ -27,19 +27,14 @@ class Scheduler;
 
 class Monitor {
  public:
-  explicit Monitor(Scheduler& scheduler) noexcept : scheduler_(scheduler) {}
+  explicit Monitor(Scheduler& scheduler) noexcept;
 
   Result<> start();
 
   /// For a runtime that is stopping.
   void join() noexcept;
 
-  /// For a P that has stopped being idle.
-  void rouse() noexcept {
-    full_fence();  // pairs with doze
-    if (dozing_.load(std::memory_order_relaxed) && dozing_.exchange(false)) wakeup_.set();
-  }
-
+  [[nodiscard]] Standby& standby() noexcept { return standby_; }
   [[nodiscard]] std::uint64_t handoffs() const noexcept { return handoffs_.load(std::memory_order_relaxed); }
 
  private:
@@ -64,7 +59,6 @@ class Monitor {
   enum class Offence : bool { blocking, computing };
 
   void main() noexcept;
-  void doze() noexcept;
   bool look_at(Processor& processor, Watch& watch) noexcept;
   void limit_slice(Processor& processor, Machine& holder, Watch& watch) noexcept;
   bool retake(Processor& processor, Machine& holder, Offence offence) noexcept;
@@ -72,7 +66,7 @@ class Monitor {
 
   Scheduler& scheduler_;
   std::optional<pthread_t> thread_;
-  std::atomic<bool> dozing_{false};
+  Standby standby_;
   Event wakeup_;
   std::atomic<std::uint64_t> handoffs_{0};  // written by the monitor
 
