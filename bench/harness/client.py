@@ -101,7 +101,8 @@ def _parse(received: bytes) -> Answer | None:
     headers = {name.lower(): value.strip() for name, _, value in fields}
 
     _expect("the status line", status, "HTTP/1.1 200 OK")
-    _expect("Connection", headers.get("connection", "keep-alive").lower(), "keep-alive")
+    if headers.get("connection", "keep-alive").lower() != "keep-alive":
+        raise ConnectionAbortedError("the server is closing the connection")
     if "date" not in headers:
         raise BenchError("the answer has no Date")
     length = headers.get("content-length", "")

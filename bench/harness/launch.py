@@ -45,7 +45,7 @@ def running(server: Server, *, cpu: int | None = None) -> Iterator[Instance]:
             yield instance
         except (BenchError, OSError) as error:
             # To a client, a crash is only a reset connection: the cause is in the log.
-            if child.poll() is not None:
+            if child.poll():
                 raise BenchError(_obituary(server, child.returncode, site.log)) from error
             raise
         finally:
