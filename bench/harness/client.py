@@ -36,7 +36,7 @@ class Answer:
 
 
 class Connection:
-    def __init__(self, instance: Instance, *, wait: bool = True) -> None:
+    def __init__(self, instance: Instance, *, wait: bool = True, timeout: float = _TIMEOUT_SECONDS) -> None:
         """Without `wait` no call waits, not even this one: send once it is writable, and receive when readable."""
         self._instance = instance
         self._received = b""
@@ -44,7 +44,7 @@ class Connection:
         try:
             # An orderly close would leave a socket in TIME_WAIT, and thousands of those would weigh on the next server.
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
-            self._socket.settimeout(_TIMEOUT_SECONDS if wait else 0)
+            self._socket.settimeout(timeout if wait else 0)
             self._socket.bind((next(_SOURCES), 0))
             with suppress(BlockingIOError):
                 self._socket.connect((LOOPBACK, instance.site.port))

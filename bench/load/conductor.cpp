@@ -32,7 +32,7 @@ class Conductor {
     } else {
       const TimePoint load_start = interval_start_ = crew_.begin_load();
       const TimePoint load_end = follow(ctx, Stage::load);
-      if (plan_.flags.duration > 0s) report_.seconds = in_seconds(load_end - load_start);
+      report_.seconds = in_seconds(std::min(load_end - load_start, plan_.flags.duration));
     }
     if (on_terminal_ && !plan_.flags.quiet) fmt::print(stderr, "\r\33[K");
     return std::move(report_);

@@ -6,9 +6,6 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include <csignal>
-#include <cstdio>
-
 #include "traffic.hpp"
 
 namespace load {
@@ -50,10 +47,16 @@ Result<std::unique_ptr<Crew>> Crew::start(const Plan& plan) {
   for (Cue* cue : {&crew->begin_, &crew->halt_, &crew->leave_}) DUNLIN_TRY(cue->open());
 
   std::ignore = std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, no worker could be waited for
+  // A Ctrl-C must not reach a worker before that has begun to ignore it.
+  sigset_t all{};
+  sigset_t usual{};
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &usual);
+  const Defer unblock([&] { pthread_sigmask(SIG_SETMASK, &usual, nullptr); });
   for (std::size_t index = 0; index < plan.processes; ++index) {
     const pid_t pid = fork();
     if (pid < 0) return failed_to(fmt::format("start process {} of {} (see `ulimit -u`)", index + 1, plan.processes));
-    if (pid == 0) crew->become_worker(index);
+    if (pid == 0) crew->become_worker(index, usual);
     crew->pids_.push_back(pid);
   }
   return crew;
@@ -67,9 +70,10 @@ Crew::~Crew() {
   if (!desks_.empty()) munmap(desks_.data(), desks_.size_bytes());
 }
 
-void Crew::become_worker(std::size_t index) {
+void Crew::become_worker(std::size_t index, const sigset_t& mask) {
   for (Cue* cue : {&begin_, &halt_, &leave_}) cue->give();  // its own copy, or the pipe would never close
   for (const int signal : {SIGINT, SIGTERM}) std::ignore = std::signal(signal, SIG_IGN);
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
   try {
     Runtime({.procs = plan_.procs}).block_on([&](const Context& ctx) { work(ctx, index); });
   } catch (const std::exception& error) {

@@ -6,6 +6,7 @@
 
 #include <dunlin/detail/unique_fd.hpp>
 
+#include <csignal>
 #include <memory>
 #include <span>
 
@@ -58,7 +59,7 @@ class Crew {
 
   explicit Crew(const Plan& plan) noexcept : plan_(plan) {}
 
-  [[noreturn]] void become_worker(std::size_t index);
+  [[noreturn]] void become_worker(std::size_t index, const sigset_t& mask);
   void work(const Context& ctx, std::size_t index);
   void notice_deaths();
 

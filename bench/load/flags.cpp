@@ -17,15 +17,12 @@ void add_rate(CLI::App& app, const std::string& flag, double& value, const std::
 
 void add_load_flags(CLI::App& app, Flags& flags) {
   app.add_option("URL", flags.url, "http:// or https://")->required();
-  app.add_option("-c,--connections", flags.connections, "How many to open and hold")
-      ->capture_default_str()
-      ->check(CLI::Range(1, 1'000'000'000));
+  add_count(app, "-c,--connections", flags.connections, {1, 1'000'000'000}, "How many to open and hold");
   add_rate(app, "--rate", flags.rate, "Requests over all connections (default: as many as are answered)");
   add_duration(app, "--duration", flags.duration, 0s, "Of the load, which follows the ramp");
   add_rate(app, "--ramp", flags.ramp, fmt::format("New connections (default: {})", flags.ramp));
   add_duration(app, "--timeout", flags.timeout, 1ns, "For each connection to open, and for each response");
-  app.add_option("--processes", flags.processes, "Default: as many as the file limit requires")
-      ->check(CLI::Range(1, 4096));
+  add_count(app, "--processes", flags.processes, {1, 4096}, "Default: as many as the file limit requires");
   app.add_option("--source", flags.source, "Addresses to connect from (default for loopback: as many as it takes)")
       ->type_name("CIDR");
   app.add_flag("--hold", flags.hold, "After the report, keep the connections until SIGINT or SIGTERM");
@@ -42,7 +39,7 @@ void add_request_flags(CLI::App& app, Flags& flags) {
   add_path(app, "--body-file", flags.body_file, "FILE", "The same, from a file")->excludes(body);
   add_path(app, "--cacert", flags.tls.ca_file, "FILE", "The authorities to trust, in place of the system's");
   app.add_flag("-k,--insecure", flags.tls.insecure_skip_verify, "Accept any certificate");
-  app.add_option("--expect-status", flags.expect_status, "Default: any from 200 to 399")->check(CLI::Range(200, 999));
+  add_count(app, "--expect-status", flags.expect_status, {200, 999}, "Default: any from 200 to 399");
   app.add_option_function<std::string>(
       "--expect-body", [&flags](const std::string& text) { flags.expect_body = text; }, "The whole of each response");
 }

@@ -16,6 +16,8 @@ constexpr std::size_t largest_head = std::size_t{256} << 10;
 /// This much fits any socket. More may not, and the server may begin its response without having read it.
 constexpr std::size_t largest_posted_request = 2048;
 
+constexpr Duration time_to_collect_input = 100ms;
+
 struct Answer {
   int status = 0;
   std::uint64_t body_bytes = 0;
@@ -79,6 +81,11 @@ Fault classify(const Error& error) noexcept {
   return error == std::errc::protocol_error ? Fault::tls : Fault::reset;
 }
 
+/// Some servers announce an idle timeout.
+bool is_farewell(std::string_view bytes) noexcept {
+  return bytes.starts_with("HTTP/1.1 408") || bytes.starts_with("HTTP/1.0 408");
+}
+
 void count_fault(const Job& job, Fault kind, const Error& error) {
   if (!job.ctx.done()) job.tally[kind].add(error.message());
 }
@@ -128,14 +135,14 @@ std::optional<std::uint64_t> Line::exchange(const Job& job) {
 
 void Line::check_idle(const Job& job) {
   if (!is_open_ || !ConnAccess::socket(conn_).has_input()) return;
-  // TLS has messages of its own, which leave nothing to read.
-  if (job.plan.tls) {
-    constexpr Duration time_to_decrypt = 10ms;
-    detail::Buffer input;
-    const Result<std::size_t> count = ConnAccess::read(conn_, Context().with_timeout(time_to_decrypt), input);
-    if (!count && count.error() == Errc::deadline_exceeded) return;
+  detail::Buffer input;
+  const Result<std::size_t> count = ConnAccess::read(conn_, Context().with_timeout(time_to_collect_input), input);
+  if (!count && count.error() == Errc::deadline_exceeded) return;  // it was a message of TLS's own
+  if (count && !is_farewell(input.view())) {
+    job.tally[Fault::protocol].add("bytes came that no request had asked for");
+  } else {
+    job.tally.closed_while_idle += 1;
   }
-  job.tally.closed_while_idle += 1;
   close(job);
 }
 

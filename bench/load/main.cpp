@@ -46,7 +46,7 @@ int main(int argc, char** argv) {
   Result<Plan> plan;
   const int status = run([&](const Context& ctx) {
     plan = make_plan(ctx, *std::move(flags));
-    return !plan ? complain(plan.error()) : ctx.done() ? was_interrupted : 0;
+    return ctx.done() ? was_interrupted : !plan ? complain(plan.error()) : 0;
   });
   if (status != 0) return status;
 

@@ -51,7 +51,8 @@ Result<> write_request(const Context& ctx, Plan& plan) {
 Result<net::Address> choose_peer(const Context& ctx, const Plan& plan) {
   std::vector<net::Address> addresses = DUNLIN_TRY(net::resolve(ctx, plan.url.address));
   const auto wanted = plan.flags.source.contains(':') ? net::Address::Family::ipv6 : net::Address::Family::ipv4;
-  std::ranges::stable_partition(addresses, [&](const net::Address& each) { return each.family() == wanted; });
+  const auto preferred = std::ranges::find(addresses, wanted, &net::Address::family);
+  if (preferred != addresses.end()) std::iter_swap(preferred, addresses.begin());
   if (addresses.size() == 1 || !plan.flags.source.empty()) return addresses.front();
   const Result<net::Conn> trial = net::dial(ctx.with_timeout(plan.flags.timeout), addresses);
   return trial ? trial->remote_address() : addresses.front();

@@ -22,13 +22,13 @@ struct Interval {
 
 struct Report {
   [[nodiscard]] double requests_per_second() const noexcept {
-    return seconds > 0 ? static_cast<double>(tally->requests) / seconds : 0;
+    return seconds > 0 ? static_cast<double>(tally->requests - tally->stragglers) / seconds : 0;
   }
 
   std::unique_ptr<Tally> tally;
   std::vector<Interval> timeline;
   double ramp_seconds = 0;
-  double seconds = 0;  // of the load, until its last response
+  double seconds = 0;  // of the load, without the wait for stragglers
   bool interrupted = false;
 };
 

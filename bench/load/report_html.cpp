@@ -24,10 +24,10 @@ svg polyline { fill: none; stroke-width: 2; stroke-linejoin: round; stroke-linec
 constexpr std::array<std::string_view, 3> colours = {"var(--a)", "var(--b)", "var(--c)"};
 
 // The plotting area, within a picture of 560 by 270.
-constexpr double left = 70;
-constexpr double right = 535;
-constexpr double top = 12;
-constexpr double bottom = 226;
+constexpr double plot_left = 70;
+constexpr double plot_right = 530;
+constexpr double plot_top = 12;
+constexpr double plot_bottom = 226;
 
 struct Curve {
   std::string_view name;
@@ -74,11 +74,11 @@ std::string draw_axes(const Axis& x, const Axis& y, std::string (*x_label)(doubl
   for (int i = 0; i <= y.steps; ++i) {
     svg += fmt::format(R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/>)"
                        R"(<text x="{0}" y="{2:.1f}" dx="-8" dy="4" text-anchor="end">{3}</text>)",
-                       left, right, y.place(i * y.step, bottom, top), plain_label(i * y.step));
+                       plot_left, plot_right, y.place(i * y.step, plot_bottom, plot_top), plain_label(i * y.step));
   }
   for (int i = 0; i <= x.steps; ++i) {
     svg += fmt::format(R"(<text x="{:.1f}" y="{}" dy="18" text-anchor="middle">{}</text>)",
-                       x.place(i * x.step, left, right), bottom, x_label(i * x.step));
+                       x.place(i * x.step, plot_left, plot_right), plot_bottom, x_label(i * x.step));
   }
   return svg;
 }
@@ -104,15 +104,15 @@ std::string chart(std::string_view caption, std::string_view x_name, const std::
     svg += fmt::format(R"(<polyline style="stroke:{}" points=")", colour);
     for (const auto& [x, y] : curves[i].points) {
       // Twice, so that a curve of one point shows.
-      svg +=
-          fmt::format("{0:.1f},{1:.1f} {0:.1f},{1:.1f} ", x_axis.place(x, left, right), y_axis.place(y, bottom, top));
+      svg += fmt::format("{0:.1f},{1:.1f} {0:.1f},{1:.1f} ", x_axis.place(x, plot_left, plot_right),
+                         y_axis.place(y, plot_bottom, plot_top));
     }
     svg += "\"/>";
   }
   return fmt::format(R"(<figure><figcaption><b>{0}</b>{1}</figcaption><svg viewBox="0 0 560 270" role="img" )"
                      R"(aria-label="{0}">{2}<text x="{3}" y="264" text-anchor="middle">{4}</text></svg></figure>)"
                      "\n",
-                     caption, legend, svg, (left + right) / 2, x_name);
+                     caption, legend, svg, (plot_left + plot_right) / 2, x_name);
 }
 
 std::string charts_over_time(const std::vector<Interval>& timeline) {

@@ -46,10 +46,11 @@ std::vector<std::pair<std::string, std::string>> summarize(const Plan& plan, con
   lines.emplace_back("Connections", describe_connections(plan, tally));
   lines.emplace_back("Ramp", fmt::format("{} responses in {:.2f} s", number(tally.ramp_requests), report.ramp_seconds));
   if (report.seconds > 0) {
-    lines.emplace_back(
-        "Load", fmt::format("{} responses in {:.2f} s, {}; {} bytes of bodies", number(tally.requests), report.seconds,
-                            per_second(report.requests_per_second()), number(tally.body_bytes)));
+    lines.emplace_back("Load",
+                       fmt::format("{} responses; over {:.2f} s, {}; {} bytes of bodies", number(tally.requests),
+                                   report.seconds, per_second(report.requests_per_second()), number(tally.body_bytes)));
   }
+  if (tally.stragglers != 0) lines.back().second += fmt::format("; {} came after the end", number(tally.stragglers));
   if (tally.requests != 0) lines.emplace_back("Latency", describe_latency(plan, tally.latency));
   lines.emplace_back("Errors", number(tally.errors()));
   for (std::size_t kind = 0; kind < fault_names.size(); ++kind) {

@@ -41,8 +41,8 @@ class FaultCount {
 
 struct Tally {
   void add(const Tally& other) noexcept {
-    for (const auto field : {&Tally::connections, &Tally::ramp_requests, &Tally::requests, &Tally::body_bytes,
-                             &Tally::reconnects, &Tally::closed_while_idle}) {
+    for (const auto field : {&Tally::connections, &Tally::ramp_requests, &Tally::requests, &Tally::stragglers,
+                             &Tally::body_bytes, &Tally::reconnects, &Tally::closed_while_idle}) {
       this->*field += other.*field;
     }
     for (std::size_t kind = 0; kind < faults.size(); ++kind) faults[kind].add(other.faults[kind]);
@@ -61,6 +61,7 @@ struct Tally {
   Count ramp_requests;  // that had a response, right or wrong
   Count requests;       // the same, after the ramp
   Count body_bytes;     // of those
+  Count stragglers;     // those of them that came after the duration
   Count reconnects;
   Count closed_while_idle;
   std::array<FaultCount, fault_names.size()> faults;

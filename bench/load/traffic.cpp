@@ -58,10 +58,11 @@ void Traffic::ramp() {
 
 void Traffic::load(TimePoint start) {
   if (job_.plan.flags.duration == 0s || !sleep_until(job_.ctx, start)) return;
+  end_ = later(start, job_.plan.flags.duration);
   if (job_.plan.flags.rate != 0) {
     load_at_rate(start);
   } else {
-    load_flat_out(later(start, job_.plan.flags.duration));
+    load_flat_out();
   }
 }
 
@@ -71,7 +72,7 @@ void Traffic::load_at_rate(TimePoint start) {
   const Flags& flags = job_.plan.flags;
   const Schedule schedule(flags, job_.plan.processes, worker_);
   const std::size_t count = schedule.size();
-  const Context patience = job_.ctx.with_deadline(later(later(start, flags.duration), flags.timeout));
+  const Context patience = job_.ctx.with_deadline(later(end_, flags.timeout));
 
   const Chan<Line*> idle(lines_.size());  // the longest idle is next, which spreads the requests over all
   for (Line& line : lines_) idle.send(&line);
@@ -90,15 +91,15 @@ void Traffic::load_at_rate(TimePoint start) {
       idle.send(line);
     });
   }
-  std::ignore = sleep_until(job_.ctx, later(start, flags.duration));
+  std::ignore = sleep_until(job_.ctx, end_);
 }
 
-void Traffic::load_flat_out(TimePoint end) {
+void Traffic::load_flat_out() {
   WaitGroup running;
   for (Line& line : lines_) {
-    running.go([this, &line, end] {
+    running.go([this, &line] {
       line.check_idle(job_);
-      for (TimePoint moment = now(); moment < end && !job_.ctx.done(); moment = now()) {
+      for (TimePoint moment = now(); moment < end_ && !job_.ctx.done(); moment = now()) {
         if (!measure(line, moment)) sleep(pause_after_failure);
       }
     });
@@ -108,8 +109,10 @@ void Traffic::load_flat_out(TimePoint end) {
 bool Traffic::measure(Line& line, TimePoint due) {
   const std::optional<std::uint64_t> body_bytes = line.exchange(job_);
   if (!body_bytes) return false;
-  job_.tally.latency.record(now() - due);
+  const TimePoint moment = now();
+  job_.tally.latency.record(moment - due);
   job_.tally.requests += 1;
+  if (moment > end_) job_.tally.stragglers += 1;
   job_.tally.body_bytes += *body_bytes;
   return true;
 }

@@ -23,12 +23,13 @@ class Traffic {
 
  private:
   void load_at_rate(TimePoint start);
-  void load_flat_out(TimePoint end);
+  void load_flat_out();
   bool measure(Line& line, TimePoint due);
 
   const Job job_;
   const std::size_t worker_;
   std::vector<Line> lines_;
+  TimePoint end_;  // of the load
 };
 
 }  // namespace load

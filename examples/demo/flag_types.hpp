@@ -29,6 +29,21 @@ inline double parse_quantity(const std::string& flag, std::string_view text,
   return number * unit->second;
 }
 
+/// In decimal: CLI11 would read "010" as eight.
+template <std::integral T>
+CLI::Option* add_count(CLI::App& app, const std::string& flag, T& value, std::pair<T, T> range,
+                       const std::string& help) {
+  const auto parse = [flag, &value, range](const std::string& text) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error == std::errc() && end == text.data() + text.size() && value >= range.first && value <= range.second)
+      return;
+    throw CLI::ValidationError(flag,
+                               fmt::format("{:?} is not a number from {} to {}", text, range.first, range.second));
+  };
+  CLI::Option* option = app.add_option_function<std::string>(flag, parse, help)->type_name("N");
+  return value != 0 ? option->default_str(std::to_string(value)) : option;
+}
+
 inline void add_duration(CLI::App& app, const std::string& flag, Duration& value, Duration least,
                          const std::string& help) {
   const auto parse = [flag, &value, least](const std::string& text) {

@@ -12,11 +12,9 @@ std::expected<Flags, int> parse_flags(int argc, char** argv) {
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   app.add_option("--listen", flags.listen, "host:port, :port or unix:path")->type_name("ADDR")->capture_default_str();
   app.add_option("--admin", flags.admin, "Serve /metrics and /debug/goroutines here")->type_name("ADDR");
-  app.add_option("--procs", flags.runtime.procs, "Goroutines that run at once (default: the CPUs it may use)")
-      ->check(CLI::Range(1, 1024));
-  app.add_option("--processes", flags.runtime.processes, "Workers that share the port, and the CPUs")
-      ->capture_default_str()
-      ->check(CLI::Range(1, 1024));
+  add_count(app, "--procs", flags.runtime.procs, {1, 1024},
+            "Goroutines that run at once (default: the CPUs it may use)");
+  add_count(app, "--processes", flags.runtime.processes, {1, 1024}, "Workers that share the port, and the CPUs");
   const auto set_poller = [&](const std::string& name) {
     const Result<Poller> poller = parse_poller(name);
     if (!poller) throw CLI::ValidationError("--poller", poller.error().message());
@@ -33,9 +31,8 @@ std::expected<Flags, int> parse_flags(int argc, char** argv) {
   add_duration(app, "--drain-timeout", flags.server.drain_timeout, 0s, "For requests in flight, after SIGTERM");
   add_duration(app, "--drain-delay", flags.server.drain_delay, 0s, "Between SIGTERM and the drain");
   add_size(app, "--max-body", flags.server.max_body, "The largest request body");
-  app.add_option("--max-connections", flags.server.max_connections,
-                 "For each process (default: what the file limit allows)")
-      ->check(CLI::Range(1, 1'000'000'000));
+  add_count(app, "--max-connections", flags.server.max_connections, {1, 1'000'000'000},
+            "For each process (default: what the file limit allows)");
   app.add_flag("--access-log", flags.access_log, "Write a line of JSON to stderr for each request");
   app.add_flag("--lab", flags.lab, "Add the routes that misbehave on purpose");
 

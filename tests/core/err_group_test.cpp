@@ -25,13 +25,16 @@ GO_TEST(ErrGroup, APanicIsAnError) {
   EXPECT_THAT(log, HasSubstr("err_group_test.cpp"));
 }
 
-GO_TEST(ErrGroup, APanicIsNotHiddenByWhatItCauses, .procs = 1) {
+GO_TEST(ErrGroup, APanicIsNotHiddenByWhatItCauses) {
   stderr_of([&] {
     const Chan<int> results;
     ErrGroup group(ctx);
     group.go([&] { return results.recv() ? Result<>() : fail(Errc::closed); });
     group.go([&] {
-      const Defer close([&] { results.close(); });
+      const Defer close([&] {
+        results.close();
+        group.context().wait();
+      });
       throw 42;
     });
     EXPECT_FAILS(group.wait(), Errc::panicked);

@@ -66,7 +66,7 @@ GO_TEST(Monitor, BlockedThreadsLoseTheirProcessorsAndLaterRetire) {
 GO_TEST(Monitor, StallsAreReportedWithTheirSpawnSiteAtALimitedRate) {
   ThreadGate gate;
   const TimePoint start = now();
-  const std::string log = stderr_of([&] {
+  const std::string log = stderr_with_stalls_of([&] {
     WaitGroup group;
     for (std::size_t i = 0; i < stats().procs + 20; ++i) group.go([&] { gate.pass(); });
     wait_until([] { return lseek(STDERR_FILENO, 0, SEEK_CUR) > 0; });

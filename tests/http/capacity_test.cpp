@@ -46,5 +46,27 @@ GO_TEST(MaxConnections, TheNextWaitsForARequestInProgress) {
   EXPECT_TRUE(busy.sees_close());
 }
 
+GO_TEST(MaxConnections, ADrainServesThoseWhoWereWaiting) {
+  HttpServer server(ctx, describe_request, {.max_connections = 1});
+  RawClient busy = server.connect();
+  busy.send("PUT / HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 4\r\n\r\n");
+  EXPECT_EQ(must(busy.read_head()).status, 100);
+  std::deque<RawClient> waiting;
+  for (int i = 0; i < 5; ++i) waiting.emplace_back(ctx, server.address()).send(request("GET", "/"));
+  wait_until_others_park();
+  server.begin_drain();
+  for (RawClient& client : waiting) EXPECT_EQ(client.read().status, 200);
+  EXPECT_EQ(busy.ask("body").status, 200);
+}
+
+GO_TEST(MaxConnections, ANewConnectionHasASecondForItsFirstRequest) {
+  const HttpServer server(ctx, describe_request, {.max_connections = 1});
+  const TimePoint start = now();
+  RawClient silent = server.connect();
+  const RawClient next = server.connect();
+  EXPECT_TRUE(silent.sees_close());
+  EXPECT_GE(now() - start, 1s);
+}
+
 }  // namespace
 }  // namespace test

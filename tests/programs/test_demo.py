@@ -126,6 +126,7 @@ class FileLimit(unittest.TestCase):
 
     def test_descriptors_that_run_out_early_are_survived(self):
         with demo("--header-timeout", "5m") as server, ExitStack() as crowd:
+            get(crowd.enter_context(connect(server)), "/plaintext")  # by now it has worked out its capacity
             resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (self.LIMIT, self.LIMIT))
             for _ in range(2 * self.LIMIT):
                 crowd.enter_context(connect(server))

@@ -108,6 +108,11 @@ class Counts(unittest.TestCase):
         self.assertEqual(report["requests"], 10)
         self.assertGreaterEqual(report["latency_ms"]["max"], 491)
 
+    def test_the_wait_for_stragglers_is_not_in_the_rate(self):
+        with demo() as server:
+            report = load("-c", 2, "--rate", 20, "--duration", "100ms", f"{server.url}/sleep?ms=200")
+        self.assertEqual([report[key] for key in ("requests", "seconds", "requests_per_second")], [2, 0.1, 0])
+
     def test_the_ramp_is_paced(self):
         with answering(OK) as server:
             self.assertGreaterEqual(load("-c", 11, "--ramp", 50, *RAMP_ONLY, server.url)["ramp_seconds"], 0.2)

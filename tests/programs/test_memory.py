@@ -1,4 +1,4 @@
-"""Bodies stream: their size does not show in the server's memory."""
+"""What does not stay in the server's memory: the size of a body, and a crowd that has left."""
 
 import json
 import re
@@ -6,10 +6,11 @@ import unittest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support import curl, demo, make_certificate
+from support import BUILD, curl, demo, make_certificate, run, wait_until
 
 SIZE = 2 << 30
 ALLOWANCE = 16_000_000
+CROWD_ALLOWANCE = 3_500_000  # the crowd itself takes over 6 MB
 
 
 def status_bytes(server, field):
@@ -41,6 +42,13 @@ class Memory(unittest.TestCase):
     def test_a_download_of_2_gib_to_a_slow_reader(self):
         slowly = ["--limit-rate", "300M", "--output", "/dev/null", "--write-out", "%{size_download}%{http_code}"]
         self.assertEqual(list(self.transfer("/static/large", *slowly)), [str(SIZE)] * 2)
+
+    def test_a_crowd_gives_its_memory_back(self):
+        with demo("--procs", "1") as server:
+            before = status_bytes(server, "RssAnon")
+            flags = "--connections", "15000", "--duration", "0s", "--reset"
+            run(BUILD / "bin" / "dunlin-load", *flags, f"{server.url}/plaintext").check_returncode()
+            wait_until(lambda: status_bytes(server, "RssAnon") - before < CROWD_ALLOWANCE)
 
 
 if __name__ == "__main__":

@@ -79,6 +79,18 @@ class Processes(unittest.TestCase):
             self.assertEqual(server.process.returncode, 128 + signal.SIGTERM)
             self.assertTrue(all(map(has_ended, server.workers)))
 
+    def test_a_successor_can_listen_while_they_drain(self):
+        with family() as server, request_in_flight(server):
+            server.process.terminate()
+            wait_until(lambda: listeners(server) == 0)
+            with demo("--listen", "{}:{}".format(*server.address)):
+                self.assertEqual(curl(f"{server.url}/plaintext")[0], 200)
+
+    def test_a_signal_that_no_worker_handles_ends_the_program(self):
+        with family() as server:
+            server.kill(signal.SIGUSR1)
+            self.assertEqual(server.process.returncode, 128 + signal.SIGUSR1)
+
     def test_a_second_copy_cannot_take_half_the_connections(self):
         with family() as server:
             address = "{}:{}".format(*server.address)

@@ -8,6 +8,7 @@
 #include <ctime>
 #include <dunlin/core.hpp>
 #include <fstream>
+#include <sstream>
 #include <vector>
 
 namespace test {
@@ -41,7 +42,7 @@ bool spins_while_idle() {
   return used > watch / 4;
 }
 
-std::string stderr_of(detail::FunctionRef<void()> fn) {
+std::string stderr_with_stalls_of(detail::FunctionRef<void()> fn) {
   std::string written;
   {
     testing::internal::CaptureStderr();
@@ -49,6 +50,15 @@ std::string stderr_of(detail::FunctionRef<void()> fn) {
     fn();
   }
   return written;
+}
+
+std::string stderr_of(detail::FunctionRef<void()> fn) {
+  std::string kept;
+  std::istringstream lines(stderr_with_stalls_of(fn));
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.contains("has blocked its thread")) kept += line + "\n";
+  }
+  return kept;
 }
 
 SoftLimit::SoftLimit(int resource, rlim_t value) : resource_(resource) {

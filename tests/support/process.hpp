@@ -20,8 +20,9 @@ std::size_t resident_pages(const void* start, std::size_t size);
 /// Parks for a while, and says whether a thread of the process was spinning meanwhile.
 bool spins_while_idle();
 
-/// What is written to stderr while `fn` runs.
+/// What is written to stderr while `fn` runs, without the notices of stalls: on a slow machine a page fault earns one.
 std::string stderr_of(dunlin::detail::FunctionRef<void()> fn);
+std::string stderr_with_stalls_of(dunlin::detail::FunctionRef<void()> fn);
 
 /// Lowers a soft limit while it lives.
 class SoftLimit {

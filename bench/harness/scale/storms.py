@@ -1,7 +1,7 @@
 """The worst moments: every connection is reset, times out or is drained at the same instant.
 
-A client cannot reset a million connections at once, nor do they fall idle together. So the server is stopped while
-that happens, and finds it all done when it goes on.
+Connections do not fall idle together, so the server is stopped until all their timeouts have passed. Resets are tried
+both ways: as fast as the clients can send them, and all waiting when a stopped server goes on.
 """
 
 import dataclasses
@@ -9,8 +9,9 @@ import math
 import os
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Event
 
@@ -20,9 +21,11 @@ from ..errors import BenchError
 from ..launch import Instance
 from ..routes import HEALTH, PLAINTEXT, Route
 from . import crowd, kernel
+from .crowd import Crowd
 from .settings import Settings
 
 FACTOR = 10
+RAMP_MARGIN = 1.5  # No connection may time out before the last has opened.
 PROBE_PERIOD_SECONDS = 0.005
 
 
@@ -45,7 +48,12 @@ def run(settings: Settings) -> None:
     for poller in settings.pollers:
         for size in (smaller, settings):
             reset, ramp_seconds = _reset(poller, size)
-            storms = {"reset": reset, "timeout": _timeout(poller, size, ramp_seconds), "SIGTERM": _drain(poller, size)}
+            storms = {
+                "reset": reset,
+                "reset while stopped": _reset_while_stopped(poller, size),
+                "timeout": _timeout(poller, size, ramp_seconds),
+                "SIGTERM": _drain(poller, size),
+            }
             rows += [_row(f"{poller}, {name}", size, storm) for name, storm in storms.items()]
     report.table(
         ["Storm", "Connections", "Seconds", "µs each", "Probes", "Slowest, ms", "MB before / with / after"],
@@ -53,36 +61,62 @@ def run(settings: Settings) -> None:
     )
 
 
-def _reset(poller: str, settings: Settings) -> tuple[Storm, float]:
-    with launch.running(settings.server(poller)) as instance:
-        sockets, memory = kernel.open_sockets(), process.memory_bytes(instance.pid)
+class Scene:
+    """A server, as it was before its crowd came."""
+
+    def __init__(self, instance: Instance, settings: Settings) -> None:
+        self._instance = instance
+        self._settings = settings
+        self._sockets = kernel.open_sockets()
+        self._memory = [process.memory_bytes(instance.pid)]
+
+    def weigh(self) -> None:
+        self._memory.append(process.memory_bytes(self._instance.pid))
+
+    def probe(self) -> Connection:
+        return Connection(self._instance, timeout=self._settings.patience)
+
+    def follow(self, probe: Connection, *, clients_stay: bool = False) -> Storm:
+        """From now until the server has closed every connection but the probe's."""
+        start = time.monotonic()
+        left = self._sockets + 2 + (self._settings.connections if clients_stay else 0)
+        with probe:
+            probes = _probe_until(lambda: kernel.open_sockets() <= left, probe, PLAINTEXT, self._settings)
+            seconds = time.monotonic() - start
+        return Storm(seconds, probes, (*self._memory, kernel.settled(lambda: process.memory_bytes(self._instance.pid))))
+
+
+@contextmanager
+def _crowded(poller: str, settings: Settings, idle_seconds: int | None = None) -> Iterator[tuple[int, Scene, Crowd]]:
+    with launch.running(settings.server(poller, idle_seconds=idle_seconds)) as instance:
+        scene = Scene(instance, settings)
         with crowd.gathered(instance, settings) as held:
-            storm = _after_a_stop(instance, settings, held.tester.stop, sockets, memory)
-    return storm, held.report["ramp_seconds"]
+            scene.weigh()
+            yield instance.pid, scene, held
+
+
+def _reset(poller: str, settings: Settings) -> tuple[Storm, float]:
+    with _crowded(poller, settings) as (_, scene, held):
+        probe = scene.probe()
+        held.tester.process.terminate()
+        return scene.follow(probe), held.report["ramp_seconds"]
+
+
+def _reset_while_stopped(poller: str, settings: Settings) -> Storm:
+    with _crowded(poller, settings) as (pid, scene, held):
+        with process.stopped(pid):
+            held.tester.stop()
+            probe = scene.probe()
+        return scene.follow(probe)
 
 
 def _timeout(poller: str, settings: Settings, ramp_seconds: float) -> Storm:
-    idle_seconds = math.ceil(1.25 * ramp_seconds) + 5
-    with launch.running(settings.server(poller, idle_seconds=idle_seconds)) as instance:
-        sockets, memory = kernel.open_sockets(), process.memory_bytes(instance.pid)
-        with crowd.gathered(instance, settings):
-            sockets += settings.connections  # The clients keep theirs.
-            return _after_a_stop(instance, settings, lambda: time.sleep(idle_seconds), sockets, memory)
-
-
-def _after_a_stop(
-    instance: Instance, settings: Settings, meanwhile: Callable[[], None], sockets_left: int, memory_before: int
-) -> Storm:
-    memory_with = process.memory_bytes(instance.pid)
-    with process.stopped(instance.pid):
-        meanwhile()
-        probe = Connection(instance)
-        start = time.monotonic()
-    with probe:
-        probes = _probe_until(lambda: kernel.open_sockets() <= sockets_left + 2, probe, PLAINTEXT, settings)
-        seconds = time.monotonic() - start
-    memory_after = kernel.settled(lambda: process.memory_bytes(instance.pid))
-    return Storm(seconds, probes, (memory_before, memory_with, memory_after))
+    idle_seconds = math.ceil(RAMP_MARGIN * ramp_seconds) + 5
+    with _crowded(poller, settings, idle_seconds) as (pid, scene, _):
+        with process.stopped(pid):
+            time.sleep(idle_seconds)
+            probe = scene.probe()
+        return scene.follow(probe, clients_stay=True)
 
 
 def _drain(poller: str, settings: Settings) -> Storm:

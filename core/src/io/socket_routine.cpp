@@ -17,9 +17,10 @@ bool is_stalled(const Descriptor& descriptor) noexcept {
 
 }  // namespace
 
-void SocketRoutine::begin_wait(Duration timeout) noexcept {
-  idle_since_ = now();
-  deadline_ = timeout >= never - idle_since_ ? never : idle_since_ + timeout;
+void SocketRoutine::begin_wait(Duration timeout, Duration allowance) noexcept {
+  const TimePoint moment = now();
+  idle_since_ = moment + allowance;
+  deadline_ = timeout >= never - moment ? never : moment + timeout;
 }
 
 bool SocketRoutine::step() {

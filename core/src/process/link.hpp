@@ -34,7 +34,8 @@ struct LinkMessage {
 struct PortRequest {
   sockaddr_storage address;
   socklen_t size;
-  std::uint32_t ordinal;  // among the worker's listeners that asked for this address
+  std::uint16_t ordinal;     // among the worker's listeners that asked for this address
+  std::uint16_t reuse_port;  // other programs may share it; not a bool, which would leave padding
 };
 
 struct PortGrant {

@@ -13,6 +13,7 @@ bool hold_port(int fd, const PortRequest& request) noexcept {
     return setsockopt(fd, level, name, &value, sizeof value) == 0;
   };
   if (request.address.ss_family == AF_INET6 && !set(IPPROTO_IPV6, IPV6_V6ONLY, 0)) return false;
+  if (request.reuse_port != 0 && !set(SOL_SOCKET, SO_REUSEPORT, 1)) return false;
   // The bind passes over old connections and fails beside any listener. Afterwards only SO_REUSEPORT may join it.
   return set(SOL_SOCKET, SO_REUSEADDR, 1) &&
          bind(fd, reinterpret_cast<const sockaddr*>(&request.address), request.size) == 0 &&
@@ -22,18 +23,15 @@ bool hold_port(int fd, const PortRequest& request) noexcept {
 }  // namespace
 
 PortGrant PortBook::reserve(const PortRequest& request) {
-  PortGrant grant{};
-  UniqueFd& held = held_[to_link_body(request)];
-  if (!held) {
-    UniqueFd fd(socket(request.address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    if (!fd || !hold_port(fd.get(), request)) {
-      grant.error = errno;
-      return grant;
-    }
-    held = std::move(fd);
-  }
+  const std::string key = to_link_body(request);
+  if (const auto found = grants_.find(key); found != grants_.end()) return found->second;
+
+  UniqueFd fd(socket(request.address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (!fd || !hold_port(fd.get(), request)) return {.address = {}, .error = errno};
+  PortGrant& grant = grants_[key];
   socklen_t size = sizeof grant.address;
-  getsockname(held.get(), reinterpret_cast<sockaddr*>(&grant.address), &size);
+  getsockname(fd.get(), reinterpret_cast<sockaddr*>(&grant.address), &size);
+  held_.push_back(std::move(fd));
   return grant;
 }
 

@@ -7,6 +7,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "process/link.hpp"
 
@@ -17,8 +18,12 @@ class PortBook {
   /// Equal requests get the same port.
   PortGrant reserve(const PortRequest& request);
 
+  /// Lets a successor have the ports as soon as the workers stop listening.
+  void release() noexcept { held_.clear(); }
+
  private:
-  std::map<std::string, UniqueFd> held_;
+  std::map<std::string, PortGrant> grants_;
+  std::vector<UniqueFd> held_;
 };
 
 }  // namespace dunlin::detail

@@ -131,6 +131,8 @@ class Supervisor {
   void handle(int signal) {
     if (signal == SIGCHLD) return;
     if (signal != SIGINT && signal != SIGTERM) {
+      passed_on_ = signal;
+      survivors_ = std::ranges::count_if(slots_, [](const Slot& slot) { return slot.pid != 0; });
       send_to_all(signal);
     } else if (!std::exchange(signalled_, true)) {
       stop(0);
@@ -176,12 +178,14 @@ class Supervisor {
     const int status = signal != 0 ? 128 + signal : WEXITSTATUS(wait_status);
     const std::string fate = signal != 0 ? fmt::format("was killed by signal {} ({})", signal, sigdescr_np(signal))
                                          : fmt::format("exited with status {}", status);
+    // Such a signal ends the program, as it would a single process.
+    const bool none_handles_it = signal != 0 && signal == passed_on_ && --survivors_ == 0;
     if (stopping_) {
       // One that had not yet begun to catch the signal had nothing to drain.
       if (signal == SIGTERM || signal == SIGINT || status_ != 0) return;
       if (signal != 0) log("worker {} (process {}) {}", index, pid, fate);
       status_ = status;
-    } else if (!slot.returned || (status != 0 && slot.pause != 0s)) {
+    } else if (!none_handles_it && (!slot.returned || (status != 0 && slot.pause != 0s))) {
       log("worker {} (process {}) {}; starting another", index, pid, fate);
       schedule_restart(slot);
     } else if (status != 0) {
@@ -198,6 +202,7 @@ class Supervisor {
   void stop(int status) noexcept {
     if (std::exchange(stopping_, true)) return;
     status_ = status;
+    ports_.release();
     for (Slot& slot : slots_) slot.start_at = never;
     send_to_all(SIGTERM);
   }
@@ -215,6 +220,8 @@ class Supervisor {
   PortBook ports_;
   std::string last_error_;
   int status_ = 0;
+  int passed_on_ = 0;             // the last such signal
+  std::ptrdiff_t survivors_ = 0;  // of those that got it
   bool signalled_ = false;
   bool stopping_ = false;
 };

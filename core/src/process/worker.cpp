@@ -63,13 +63,14 @@ Result<std::string> WorkerProcess::ask(LinkMessage::Kind kind, std::string_view 
   return *std::move(answer);
 }
 
-Result<std::shared_ptr<PortClaim>> WorkerProcess::claim_port(sockaddr_storage& address, socklen_t size) {
+Result<std::shared_ptr<PortClaim>> WorkerProcess::claim_port(sockaddr_storage& address, socklen_t size,
+                                                             bool reuse_port) {
   const std::scoped_lock lock(claims_mutex_);
   std::vector<std::shared_ptr<PortClaim>>& claims = claims_[to_link_body(address)];
   const auto is_free = [](const auto& claim) { return claim.use_count() == 1 || claim->released; };
-  const auto ordinal = static_cast<std::uint32_t>(std::ranges::find_if(claims, is_free) - claims.begin());
+  const auto ordinal = static_cast<std::uint16_t>(std::ranges::find_if(claims, is_free) - claims.begin());
 
-  const PortRequest request{.address = address, .size = size, .ordinal = ordinal};
+  const PortRequest request{.address = address, .size = size, .ordinal = ordinal, .reuse_port = reuse_port};
   const std::string answer = DUNLIN_TRY(ask(LinkMessage::Kind::reserve_port, to_link_body(request)));
   const auto grant = from_link_body<PortGrant>(answer);
   if (grant.error != 0) return fail(system_error(grant.error));
@@ -82,8 +83,8 @@ bool is_worker_process() noexcept {
   return this_worker != nullptr;
 }
 
-Result<std::shared_ptr<PortClaim>> claim_shared_port(sockaddr_storage& address, socklen_t size) {
-  return this_worker->claim_port(address, size);
+Result<std::shared_ptr<PortClaim>> claim_shared_port(sockaddr_storage& address, socklen_t size, bool reuse_port) {
+  return this_worker->claim_port(address, size, reuse_port);
 }
 
 }  // namespace detail

@@ -29,7 +29,7 @@ class WorkerProcess {
 
   /// These park, and fail if the supervisor has gone.
   Result<std::string> ask(LinkMessage::Kind kind, std::string_view body = {});
-  Result<std::shared_ptr<PortClaim>> claim_port(sockaddr_storage& address, socklen_t size);
+  Result<std::shared_ptr<PortClaim>> claim_port(sockaddr_storage& address, socklen_t size, bool reuse_port);
 
   /// Ends the thread, before the process's static objects go.
   void hang_up() noexcept;

@@ -254,6 +254,7 @@ void Processor::idle() noexcept {
   idle_.store(false, std::memory_order_relaxed);
   spinning_ = idle_set.leave(*this);
   if (work_exists && !std::exchange(spinning_, true)) idle_set.start_spinning();
+  if (!scheduler_.preempted().empty()) scheduler_.monitor().standby().on_work();  // one may hold a lock of malloc's
   if (!work_exists) do_chores(woken);
 }
 

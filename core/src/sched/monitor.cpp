@@ -56,9 +56,10 @@ Result<> Monitor::start() {
 }
 
 void Monitor::join() noexcept {
-  standby_.close();
+  standby_.end();
   wakeup_.set();
   if (thread_) pthread_join(*thread_, nullptr);
+  standby_.close();
 }
 
 void Monitor::main() noexcept {

@@ -23,7 +23,7 @@ bool Standby::sleep(TimePoint until) noexcept {
   std::unique_lock lock(mutex_);
   sleeping_.store(true, std::memory_order_relaxed);
   full_fence();  // pairs with on_work
-  const bool sleeps = idle_.all_asleep() && !closed_;
+  const bool sleeps = idle_.all_asleep() && !ended_;
   if (sleeps) {
     lock.unlock();
     pollfd alarm{.fd = timer_.get(), .events = POLLIN, .revents = 0};
@@ -36,10 +36,15 @@ bool Standby::sleep(TimePoint until) noexcept {
   return sleeps;
 }
 
+void Standby::end() noexcept {
+  const std::scoped_lock lock(mutex_);
+  ended_ = true;
+  set_timer(1ns);
+}
+
 void Standby::close() noexcept {
   const std::scoped_lock lock(mutex_);
-  closed_ = true;
-  set_timer(1ns);
+  timer_ = UniqueFd();
 }
 
 void Standby::set_alarm() noexcept {
@@ -56,7 +61,7 @@ void Standby::set_alarm() noexcept {
 /// A P that is waking has left the sleepers before it takes the lock: either this sees that, or that sets it again.
 void Standby::cancel_alarm() noexcept {
   const std::scoped_lock lock(mutex_);
-  if (alarm_is_set_ && !closed_ && recent_alarms_ < most_recent_alarms && idle_.all_asleep()) {
+  if (alarm_is_set_ && !ended_ && recent_alarms_ < most_recent_alarms && idle_.all_asleep()) {
     set_timer(Duration::zero());
   }
 }

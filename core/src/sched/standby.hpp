@@ -38,6 +38,9 @@ class Standby {
   }
 
   /// Ends the present sleep, and allows no other.
+  void end() noexcept;
+
+  /// Once the monitor has gone. A runtime that abandons goroutines is never destroyed.
   void close() noexcept;
 
  private:
@@ -51,7 +54,7 @@ class Standby {
   std::atomic<bool> sleeping_{false};  // written under mutex_
   std::mutex mutex_;
   bool alarm_is_set_ = false;  // mutex_, as are the rest
-  bool closed_ = false;
+  bool ended_ = false;
   unsigned recent_alarms_ = 0;
   TimePoint recent_since_;
 };

@@ -19,18 +19,19 @@ Result<> ErrGroup::wait() {
   members_.wait();
   ctx_.cancel();
   reported_ = true;
-  return result_;
+  return panic_ ? result_ : panic_;
 }
 
 void ErrGroup::run(detail::FunctionRef<Result<>()> fn, std::source_location site) {
   Result<> result;
   const detail::Thrown thrown = detail::catch_thrown([&] { result = fn(); });
   if (thrown) result = fail(detail::error_of_panic(thrown));
+  if (thrown && !panicked_.exchange(true)) panic_ = result;
   if (!result && !failed_.exchange(true)) {
     result_ = result;
     ctx_.cancel(result.error());
   }
-  // Last, because it parks: meanwhile another could fail from the panic's effects, and be taken for the cause.
+  // Last, because it parks.
   if (thrown)
     detail::report_panic(thrown,
                          fmt::format("an ErrGroup's goroutine, started at {}:{}", site.file_name(), site.line()));

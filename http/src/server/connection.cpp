@@ -26,8 +26,8 @@ bool Connection::serve(Event event) {
   Transport transport(conn(), server_.options, context());
   switch (event) {
     case Event::start:
-      wait_at_most(server_.options.tls ? server_.options.tls->options().handshake_timeout
-                                       : server_.options.header_timeout);
+      wait_for_first_bytes(server_.options.tls ? server_.options.tls->options().handshake_timeout
+                                               : server_.options.header_timeout);
       break;
     case Event::input:
       if (server_.options.tls && ConnAccess::is_plain(conn()) && !shake_hands(transport)) return false;
@@ -53,7 +53,7 @@ bool Connection::shake_hands(Transport& transport) {
   const Context ctx = transport.context().with_deadline(deadline());
   const Result<> agreed = accept_tls(ctx, ConnAccess::state(*server_.options.tls), conn(), drain(), protocols);
   if (agreed) {
-    wait_at_most(server_.options.header_timeout);
+    wait_for_first_bytes(server_.options.header_timeout);
     return true;
   }
   if (agreed.error() == Errc::eof) return false;

@@ -71,7 +71,7 @@ Result<UniqueFd> bind_and_listen(const Address& address, ListenOptions options,
   SocketAddress raw(address);
   if (detail::is_worker_process()) {
     if (raw.family() == AF_UNIX) return fail(std::errc::not_supported, "several processes cannot share a Unix socket");
-    claim = DUNLIN_TRY(detail::claim_shared_port(raw.storage, raw.size));
+    claim = DUNLIN_TRY(detail::claim_shared_port(raw.storage, raw.size, options.reuse_port));
     options.reuse_port = true;
   }
   UniqueFd fd = DUNLIN_TRY(detail::open_stream_socket(raw.family()));

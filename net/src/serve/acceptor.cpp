@@ -74,8 +74,9 @@ Result<> Acceptor::run(net::Listener listener, Start start) {
 
   Result<> accepted = accept_until_done(ctx_, listener, start);
   if (accepted) accepted = accept_until_done(Context().with_timeout(limits_.drain_delay), listener, start);
-  // Clients in the backlog believe that they are connected, and would get a reset.
-  for (int count = 0; count < most_late_arrivals && vacancies_.try_acquire(); ++count) {
+  // Clients in the backlog believe that they are connected, and would get a reset. So the limit is waived for them.
+  counts_vacancies_.store(false, std::memory_order_relaxed);
+  for (int count = 0; count < most_late_arrivals; ++count) {
     std::optional<net::Conn> conn = listener.accept_waiting();
     if (!conn) break;
     seat(*std::move(conn), start);

@@ -31,7 +31,7 @@ class HibernatingConn final : public ServedConn {
     if (tls && !accept_tls(context(), ConnAccess::state(*tls), conn(), drain())) return fail(std::errc::protocol_error);
     on_input_ = DUNLIN_TRY(server_.on_open(context(), conn()));
     if (!on_input_) return fail(Errc::closed);
-    wait_at_most(idle_timeout());
+    wait_for_first_bytes(idle_timeout());
     return {};
   }
 

@@ -14,8 +14,8 @@ bool ServedConn::resume(Event event) {
   return now() - idle_since() < idle_grace || serve(Event::timeout);
 }
 
-void ServedConn::wait_at_most(Duration timeout) noexcept {
-  begin_wait(drain().done() ? std::min(timeout, idle_grace) : timeout);
+void ServedConn::wait_at_most(Duration timeout, Duration allowance) noexcept {
+  begin_wait(drain().done() ? std::min(timeout, idle_grace) : timeout, allowance);
 }
 
 }  // namespace dunlin::detail

@@ -39,7 +39,8 @@ class ErrGroup {
     return true;
   }
 
-  /// Parks until all have returned, ends the group's Context, and gives the first error. A panic is `Errc::panicked`.
+  /// Parks until all have returned, ends the group's Context, and gives the first error. A panic is `Errc::panicked`,
+  /// and goes before any error: its unwinding can make another fail before it has been caught.
   [[nodiscard]] Result<> wait();
 
   [[nodiscard]] Context context() const noexcept { return ctx_; }
@@ -62,8 +63,10 @@ class ErrGroup {
   CancelContext ctx_;
   Semaphore slots_;
   std::atomic<bool> failed_{false};
+  std::atomic<bool> panicked_{false};
   std::atomic<bool> reported_{false};
   Result<> result_;  // written by whoever sets failed_
+  Result<> panic_;   // likewise, panicked_
   WaitGroup members_;
 };
 

@@ -25,7 +25,7 @@ struct ElementType {
 
 template <class T>
 inline constexpr ElementType element_type_of = {
-    .size = sizeof(T),
+    .size = sizeof(T),  // NOLINT(bugprone-sizeof-expression): T may be a pointer
     .alignment = alignof(T),
     .is_scalar = std::is_scalar_v<T>,
     .move = [](void* to, void* from) noexcept { ::new (to) T(std::move(*static_cast<T*>(from))); },

@@ -18,6 +18,7 @@ struct PortClaim {
 [[nodiscard]] bool is_worker_process() noexcept;
 
 /// For a worker process. Has the address reserved, and fills in its port. It parks.
-[[nodiscard]] Result<std::shared_ptr<PortClaim>> claim_shared_port(sockaddr_storage& address, socklen_t size);
+[[nodiscard]] Result<std::shared_ptr<PortClaim>> claim_shared_port(sockaddr_storage& address, socklen_t size,
+                                                                   bool reuse_port);
 
 }  // namespace dunlin::detail

@@ -31,8 +31,8 @@ class SocketRoutine : public Hibernator, public ListNode<SocketRoutine> {
   virtual Socket& socket() noexcept = 0;
   virtual IdleQueue& idle_queue() noexcept = 0;
 
-  /// Begins a wait, which goes on through as many hibernations as it takes.
-  void begin_wait(Duration timeout) noexcept;
+  /// Begins a wait, which goes on through as many hibernations as it takes. It counts as idle after `allowance`.
+  void begin_wait(Duration timeout, Duration allowance) noexcept;
   void shorten_wait(TimePoint latest) noexcept { deadline_ = std::min(deadline_, latest); }
   [[nodiscard]] TimePoint idle_since() const noexcept { return idle_since_; }
   [[nodiscard]] TimePoint deadline() const noexcept { return deadline_; }

@@ -9,6 +9,7 @@
 #include <dunlin/net/listener.hpp>
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 
 namespace dunlin::detail {
@@ -33,7 +34,7 @@ class Acceptor {
     Seat& operator=(Seat&&) = delete;
     ~Seat() {
       if (acceptor_ == nullptr) return;
-      acceptor_->vacancies_.release();
+      if (acceptor_->counts_vacancies_.load(std::memory_order_relaxed)) acceptor_->vacancies_.release();
       acceptor_->seated_.done();
     }
 
@@ -75,6 +76,7 @@ class Acceptor {
   const Limits limits_;
   const std::size_t capacity_;
   Semaphore vacancies_;
+  std::atomic<bool> counts_vacancies_{true};  // written by `run`, before it seats any connection past the limit
   IdleQueue idle_queue_;
   TimePoint next_complaint_ = TimePoint::min();
   CancelContext handlers_;

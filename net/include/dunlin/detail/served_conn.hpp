@@ -16,7 +16,10 @@ class ServedConn : public SocketRoutine {
   virtual bool serve(Event event) = 0;
 
   /// Says that the connection is idle from now, and may be for `timeout`.
-  void wait_at_most(Duration timeout) noexcept;
+  void wait_at_most(Duration timeout, Duration allowance = 0s) noexcept;
+
+  /// The same for a new one, which is slower to be evicted: a client retries only on a connection that it has reused.
+  void wait_for_first_bytes(Duration timeout) noexcept { wait_at_most(timeout, 1s); }
 
   [[nodiscard]] net::Conn& conn() noexcept { return conn_; }
   [[nodiscard]] const Context& drain() const noexcept { return seat_.shard().drain; }
