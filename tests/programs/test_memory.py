@@ -10,7 +10,7 @@ from support import BUILD, curl, demo, make_certificate, run, wait_until
 
 SIZE = 2 << 30
 ALLOWANCE = 16_000_000
-CROWD_ALLOWANCE = 3_500_000  # the crowd itself takes over 6 MB
+CROWD_ALLOWANCE = 4_000_000  # the crowd itself takes about 7 MB
 
 
 def status_bytes(server, field):

@@ -85,6 +85,7 @@ class Processes(unittest.TestCase):
             wait_until(lambda: listeners(server) == 0)
             with demo("--listen", "{}:{}".format(*server.address)):
                 self.assertEqual(curl(f"{server.url}/plaintext")[0], 200)
+            server.kill(signal.SIGTERM)
 
     def test_a_signal_that_no_worker_handles_ends_the_program(self):
         with family() as server:

@@ -35,14 +35,19 @@ struct Cache {
 
 constinit thread_local Cache cache;
 
+DUNLIN_PER_THREAD void empty_cache() noexcept {
+  for (Shelf& shelf : cache.shelves) {
+    while (shelf.first != nullptr) ::operator delete(std::exchange(shelf.first, shelf.first->next_free));
+    shelf.bytes = 0;
+  }
+}
+
 struct Sweeper {
   Sweeper() noexcept { cache.limit = cached_bytes_per_size; }
   Sweeper(const Sweeper&) = delete;
   Sweeper& operator=(const Sweeper&) = delete;
   ~Sweeper() {
-    for (Shelf& shelf : cache.shelves) {
-      while (shelf.first != nullptr) ::operator delete(std::exchange(shelf.first, shelf.first->next_free));
-    }
+    empty_cache();
     cache.limit = 0;
   }
 };
@@ -78,6 +83,10 @@ DUNLIN_PER_THREAD void deallocate(Block* block) noexcept {
 }
 
 }  // namespace
+
+void Buffer::trim_cache() noexcept {
+  empty_cache();
+}
 
 void Buffer::recycle(Block* block) noexcept {
   deallocate(block);

@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <mutex>
 #include <utility>
 
@@ -10,8 +11,14 @@ namespace dunlin::detail {
 namespace {
 
 constexpr std::size_t smallest_crowd = 1024;
+constexpr std::size_t free_that_shrinks_an_arena = std::size_t{64} << 10;  // glibc's FASTBIN_CONSOLIDATION_THRESHOLD
 
 }  // namespace
+
+void HeapTrimmer::trim_own_arena() noexcept {
+  void* volatile block = std::malloc(free_that_shrinks_an_arena);
+  std::free(block);
+}
 
 bool HeapTrimmer::crowd_has_left(std::size_t goroutines) const noexcept {
   return peak_ >= goroutines + std::max(peak_ / 2, smallest_crowd);
@@ -31,6 +38,7 @@ bool HeapTrimmer::observe(std::size_t goroutines) noexcept {
   if (falling) return true;
   peak_ = goroutines;
   lock.unlock();
+  trim_own_arena();
   malloc_trim(0);
   return false;
 }

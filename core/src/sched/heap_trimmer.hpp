@@ -19,6 +19,9 @@ class HeapTrimmer {
   /// The same answer, for a count that comes too soon after the last.
   bool is_due(std::size_t goroutines) noexcept;
 
+  /// malloc_trim leaves the top of a thread's arena alone. Only a large free there gives it back.
+  static void trim_own_arena() noexcept;
+
  private:
   [[nodiscard]] bool crowd_has_left(std::size_t goroutines) const noexcept;
 

@@ -1,6 +1,8 @@
 // A P's queues and caches. How it looks for work is in find_work.cpp.
 #include "sched/processor.hpp"
 
+#include <dunlin/detail/buffer.hpp>
+
 #include "base/clock.hpp"
 #include "sched/scheduler.hpp"
 
@@ -111,10 +113,12 @@ void Processor::recycle(Fiber& fiber) noexcept {
 
 void Processor::trim() noexcept {
   fibers_.trim();
-  // What is left of a crowd is scattered, and each record would keep a page of the heap.
+  // What is left of a crowd is scattered, and each record or buffer would keep a page of the heap.
   if (std::exchange(records_overflowed_, false)) {
     for (Goroutine* record : spare_records_) scheduler_.registry().destroy(*record);
     spare_records_.clear();
+    Buffer::trim_cache();
+    HeapTrimmer::trim_own_arena();
   }
   next_trim_ = scheduler_.trim(clock_, trim_period);
 }

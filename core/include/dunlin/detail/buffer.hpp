@@ -75,6 +75,9 @@ class Buffer {
     if (block_ != nullptr) recycle(std::exchange(block_, nullptr));
   }
 
+  /// Frees what the calling thread's cache holds.
+  static void trim_cache() noexcept;
+
  private:
   void grow(std::size_t count);
   static void recycle(Block* block) noexcept;
