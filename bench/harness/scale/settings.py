@@ -49,5 +49,8 @@ class Settings:
         if name == "nginx":
             slots = 100 + math.ceil(self.connections / self.processes / _FILL)
             return servers.nginx(processes=self.processes, slots=slots, idle_seconds=idle_seconds)
-        flags = [f"--idle-timeout={idle_seconds}s", f"--header-timeout={self.patience}s"]
+        flags = [
+            f"--idle-timeout={idle_seconds}s",
+            *(f"--{step}-timeout={self.patience}s" for step in ("header", "drain")),
+        ]
         return servers.dunlin(name, processes=self.processes, admin=True, flags=flags)

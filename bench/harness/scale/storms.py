@@ -47,18 +47,21 @@ def run(settings: Settings) -> None:
     rows = []
     for poller in settings.pollers:
         for size in (smaller, settings):
-            reset, ramp_seconds = _reset(poller, size)
-            storms = {
-                "reset": reset,
-                "reset while stopped": _reset_while_stopped(poller, size),
-                "timeout": _timeout(poller, size, ramp_seconds),
-                "SIGTERM": _drain(poller, size),
-            }
-            rows += [_row(f"{poller}, {name}", size, storm) for name, storm in storms.items()]
+            for name, storm in _storms(poller, size):
+                rows.append(_row(f"{poller}, {name}", size, storm))
+                report.progress(" | ".join(rows[-1]))
     report.table(
         ["Storm", "Connections", "Seconds", "µs each", "Probes", "Slowest, ms", "MB before / with / after"],
         sorted(rows, key=lambda row: row[0].lower()),
     )
+
+
+def _storms(poller: str, settings: Settings) -> Iterator[tuple[str, Storm]]:
+    yield "SIGTERM", _drain(poller, settings)
+    reset, ramp_seconds = _reset(poller, settings)
+    yield "reset", reset
+    yield "reset while stopped", _reset_while_stopped(poller, settings)
+    yield "timeout", _timeout(poller, settings, ramp_seconds)
 
 
 class Scene:
@@ -128,7 +131,7 @@ def _drain(poller: str, settings: Settings) -> Storm:
                 raise BenchError(f"{instance.name} did not drain")
             return ending is not None
 
-        with Connection(dataclasses.replace(instance, site=instance.site.admin())) as probe:
+        with Connection(dataclasses.replace(instance, site=instance.site.admin()), timeout=settings.patience) as probe:
             probe.check(HEALTH)
             start = time.monotonic()
             os.kill(instance.pid, signal.SIGTERM)
