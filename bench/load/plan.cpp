@@ -75,7 +75,7 @@ Result<Plan> make_plan(const Context& ctx, Flags flags) {
   const Resources resources = DUNLIN_TRY(Resources::read(ctx));
   plan.processes = DUNLIN_TRY(count_processes(plan.flags, resources));
   plan.procs = std::min((stats().procs + plan.processes - 1) / plan.processes, plan.share(plan.flags.connections, 0));
-  DUNLIN_TRY(check_memory(plan.flags, plan.url.secure, is_loopback(plan.peer), resources));
+  DUNLIN_TRY(check_memory(plan.flags, plan.url.secure, plan.peer.is_loopback(), resources));
   plan.sources = DUNLIN_TRY(choose_sources(plan.flags, plan.peer, resources.ports));
   DUNLIN_TRY(check_ports(plan.flags, plan.sources.size(), resources));
 

@@ -52,10 +52,6 @@ Result<> check_is_ours(const net::Address& address) {
 
 }  // namespace
 
-bool is_loopback(const net::Address& address) {
-  return address.host().starts_with("127.") || address.host() == "::1";
-}
-
 Result<std::vector<net::Address>> expand_cidr(std::string_view cidr, std::size_t most) {
   const std::size_t slash = cidr.find('/');
   Ip ip{.family = cidr.contains(':') ? AF_INET6 : AF_INET};
@@ -83,7 +79,7 @@ Result<std::vector<net::Address>> expand_cidr(std::string_view cidr, std::size_t
 Result<std::vector<net::Address>> choose_sources(const Flags& flags, const net::Address& peer, std::size_t ports) {
   if (flags.source.empty()) {
     const std::size_t wanted = (flags.connections * ports_for_each_connection + ports - 1) / ports;
-    if (wanted == 1 || !is_loopback(peer) || peer.family() != net::Address::Family::ipv4) return {};
+    if (wanted == 1 || !peer.is_loopback() || peer.family() != net::Address::Family::ipv4) return {};
     return expand_cidr("127.1.0.0/16", wanted);
   }
 

@@ -7,8 +7,6 @@
 
 namespace load {
 
-[[nodiscard]] bool is_loopback(const net::Address& address);
-
 /// Up to `most` hosts of "10.0.0.0/24" or "fd00::/120", or the one of "10.0.0.7", each with port 0.
 Result<std::vector<net::Address>> expand_cidr(std::string_view cidr, std::size_t most);
 

@@ -13,6 +13,16 @@ TEST(AddressUnit, PrintsAsItWasParsed) {
   EXPECT_EQ(address.port(), 443);
 }
 
+TEST(AddressUnit, LoopbackIsKnownInEveryForm) {
+  for (const std::string_view text : {"127.0.0.1:80", "127.255.0.9:0", "[::1]:80", "[::ffff:127.1.0.1]:80"}) {
+    EXPECT_TRUE(must(net::Address::parse(text)).is_loopback()) << text;
+  }
+  for (const std::string_view text :
+       {"0.0.0.0:80", "192.0.2.127:80", "[::]:80", "[7f00::1]:80", "[::ffff:192.0.2.1]:80", "unix:127.0.0.1"}) {
+    EXPECT_FALSE(must(net::Address::parse(text)).is_loopback()) << text;
+  }
+}
+
 TEST(AddressUnit, AMistakeIsNamed) {
   const auto complaint = [](std::string_view text) { return message_of(net::Address::parse(text)); };
   EXPECT_THAT(complaint("127.0.0.1"), HasSubstr("no port"));

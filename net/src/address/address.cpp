@@ -5,6 +5,7 @@
 #include <net/if.h>
 #include <sys/un.h>
 
+#include <bit>
 #include <charconv>
 #include <optional>
 #include <ostream>
@@ -78,6 +79,12 @@ std::string Address::host() const {
   std::array<char, INET6_ADDRSTRLEN> text{};
   inet_ntop(family_ == Family::ipv4 ? AF_INET : AF_INET6, ip_.data(), text.data(), text.size());
   return zone_ == 0 ? text.data() : fmt::format("{}%{}", text.data(), zone_);
+}
+
+bool Address::is_loopback() const noexcept {
+  if (family_ == Family::ipv4) return ip_[0] == IN_LOOPBACKNET;
+  const auto ipv6 = std::bit_cast<in6_addr>(ip_);
+  return IN6_IS_ADDR_LOOPBACK(&ipv6) || (IN6_IS_ADDR_V4MAPPED(&ipv6) && ip_[12] == IN_LOOPBACKNET);
 }
 
 std::string Address::to_string() const {

@@ -22,8 +22,10 @@ Result<> bind_to(int fd, const Address& address, int family) {
   return detail::check_call(bind(fd, local.get(), local.size));
 }
 
-Result<detail::Socket> connect_to(const Context& ctx, const detail::SocketAddress& target, const Address& local) {
+Result<detail::Socket> connect_to(const Context& ctx, const Address& peer, const Address& local) {
+  const detail::SocketAddress target(peer);
   detail::UniqueFd opened = DUNLIN_TRY(detail::open_stream_socket(target.family()));
+  DUNLIN_TRY(detail::probe_silent_peers(opened.get(), peer));
   if (local.family() != Address::Family::none) {
     const Result<> bound = bind_to(opened.get(), local, target.family());
     if (!bound) return fail(bound.error().wrap(fmt::format("from {}", local)));
@@ -47,7 +49,7 @@ Result<detail::Socket> connect_to(const Context& ctx, const detail::SocketAddres
 }  // namespace
 
 Result<Conn> dial(const Context& ctx, const Address& address, const DialOptions& options) {
-  Result<detail::Socket> socket = connect_to(ctx, detail::SocketAddress(address), options.local_address);
+  Result<detail::Socket> socket = connect_to(ctx, address, options.local_address);
   if (!socket) return fail(socket.error().wrap(fmt::format("dial {}", address)));
   return detail::ConnAccess::make(*std::move(socket), address);
 }

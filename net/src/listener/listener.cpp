@@ -75,6 +75,7 @@ Result<UniqueFd> bind_and_listen(const Address& address, ListenOptions options,
     options.reuse_port = true;
   }
   UniqueFd fd = DUNLIN_TRY(detail::open_stream_socket(raw.family()));
+  DUNLIN_TRY(detail::probe_silent_peers(fd.get(), address));
   if (raw.family() != AF_UNIX) DUNLIN_TRY(detail::set_option(fd.get(), SOL_SOCKET, SO_REUSEADDR, 1));
   if (raw.family() == AF_INET6) DUNLIN_TRY(detail::set_option(fd.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0));
   if (options.reuse_port) DUNLIN_TRY(detail::set_option(fd.get(), SOL_SOCKET, SO_REUSEPORT, 1));

@@ -21,12 +21,17 @@ Result<> set_option(int fd, int level, int name, int value) noexcept {
 Result<UniqueFd> open_stream_socket(int family) {
   UniqueFd fd(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   DUNLIN_TRY(check_call(fd.get()));
-  if (family == AF_UNIX) return fd;
-  DUNLIN_TRY(set_option(fd.get(), IPPROTO_TCP, TCP_NODELAY, 1));
-  DUNLIN_TRY(set_option(fd.get(), SOL_SOCKET, SO_KEEPALIVE, 1));
-  DUNLIN_TRY(set_option(fd.get(), IPPROTO_TCP, TCP_KEEPIDLE, keepalive_idle_seconds));
-  DUNLIN_TRY(set_option(fd.get(), IPPROTO_TCP, TCP_KEEPINTVL, keepalive_interval_seconds));
+  if (family != AF_UNIX) DUNLIN_TRY(set_option(fd.get(), IPPROTO_TCP, TCP_NODELAY, 1));
   return fd;
+}
+
+Result<> probe_silent_peers(int fd, const net::Address& address) noexcept {
+  // A peer on this machine cannot vanish unnoticed, and probing it does harm. The kernel rounds long timers, so a
+  // crowd's probes leave together; loopback drops what its queue cannot hold, and each drop counts against the peer.
+  if (address.family() == net::Address::Family::local || address.is_loopback()) return {};
+  DUNLIN_TRY(set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1));
+  DUNLIN_TRY(set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, keepalive_idle_seconds));
+  return set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, keepalive_interval_seconds);
 }
 
 }  // namespace dunlin::detail

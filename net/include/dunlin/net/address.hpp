@@ -33,6 +33,8 @@ class Address {
   [[nodiscard]] std::string host() const;
   /// Zero for a Unix socket.
   [[nodiscard]] std::uint16_t port() const noexcept { return port_; }
+  /// In 127.0.0.0/8, also when that is written as IPv6; or ::1.
+  [[nodiscard]] bool is_loopback() const noexcept;
 
   [[nodiscard]] std::string to_string() const;
   operator std::string() const { return to_string(); }
