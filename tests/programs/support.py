@@ -13,7 +13,7 @@ from pathlib import Path
 
 BUILD = Path(os.environ["DUNLIN_BUILD"])
 ROOT = Path(__file__).resolve().parents[2]
-HANG_LIMIT = 60
+HANG_LIMIT = int(os.environ.get("DUNLIN_HANG_LIMIT", "60"))
 os.environ["PATH"] += f":{ROOT}/.deps/usr/bin:{ROOT}/.deps/usr/sbin"
 
 
