@@ -1,0 +1,14 @@
+# The code that docs/ shows; tools/manual.py copies it there.
+
+dunlin_program(example-tutorial SOURCES tutorial.cpp LIBRARIES dunlin::http)
+
+# Compiled and never linked, so what a page leaves to the reader is only declared.
+add_library(manual OBJECT blocking.cpp concurrency.cpp content.cpp http.cpp networking.cpp operations.cpp)
+target_link_libraries(manual PRIVATE dunlin::http)
+dunlin_warnings(manual)
+
+if(DUNLIN_BUILD_TESTS)
+  find_package(GTest CONFIG REQUIRED)
+  target_sources(manual PRIVATE testing.cpp)
+  target_link_libraries(manual PRIVATE GTest::gtest)
+endif()

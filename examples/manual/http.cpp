@@ -1,0 +1,52 @@
+// The code of docs/http.md, docs/middleware.md and docs/client.md.
+
+#include <dunlin/http.hpp>
+
+namespace http_page {
+
+using namespace dunlin;
+
+http::Response show(http::Request& req);
+http::Response create(http::Request& req);
+http::Response download(http::Request& req);
+
+Result<> routes(const Context& ctx, http::Router api) {
+  // [routes]
+  http::Router app;
+  app.get("/notes/{id}", show).post("/notes", create).get("/files/{path...}", download);
+  app.mount("/api", std::move(api));
+  return http::serve(ctx, "127.0.0.1:8080", app, {.idle_timeout = 60s});
+  // [/routes]
+}
+
+void middleware(http::Router& app) {
+  // [middleware]
+  app.use(http::request_id()).use(http::access_log()).use(http::max_in_flight(1000)).use(http::timeout(5s));
+  // [/middleware]
+
+  // [own-middleware]
+  app.use([](http::Request& req, http::Next next) -> Result<http::Response> {
+    if (!req.headers().contains("Authorization")) return http::fail(401);
+    http::Response response = next(req);  // an error or a panic is a status by now
+    response.headers.set("Cache-Control", "no-store");
+    return response;
+  });
+  // [/own-middleware]
+}
+
+Result<http::Reply> calls(const Context& ctx, const std::string& url, std::string_view tag, const std::string& text) {
+  // [client]
+  const http::Client client;  // a handle to a pool: make one, and share it
+  http::Reply reply = DUNLIN_TRY(client.get(ctx.with_timeout(2s), "https://example.com/notes"));
+  reply = DUNLIN_TRY(client.fetch(ctx, {.method = "PUT", .url = url, .headers = {{"If-Match", tag}}, .body = text}));
+  // [/client]
+  return reply;
+}
+
+void proxy(http::Router& app) {
+  // [proxy]
+  app.any("/api/{rest...}", http::reverse_proxy("http://127.0.0.1:9000", {.strip_prefix = "/api"}));
+  // [/proxy]
+}
+
+}  // namespace http_page
