@@ -23,11 +23,24 @@ GO_TEST(TcpKeepAlive, IsOffAtBothEndsOnLoopback) {
   }
 }
 
-TEST(TcpKeepAliveUnit, IsOnWhereThePeerMayBeRemote) {
-  for (const char* address : {"0.0.0.0:80", "192.0.2.1:80"}) {
+net::Address at(std::string_view host) {
+  return must(net::Address::parse(fmt::format("{}:80", host)));
+}
+
+TEST(TcpKeepAliveUnit, AListenerOnEveryAddressProbesOnlyRemoteClients) {
+  for (const auto& [client, expected] : {std::pair{"192.0.2.1", 1}, {"127.1.0.9", 0}, {"[::1]", 0}}) {
     const detail::UniqueFd unconnected = must(detail::open_stream_socket(AF_INET));
-    EXPECT_OK(detail::probe_silent_peers(unconnected.get(), must(net::Address::parse(address))));
-    EXPECT_EQ(keep_alive_of(unconnected.get()), 1) << address;
+    EXPECT_OK(detail::probe_remote_clients(unconnected.get(), at("[::]")));
+    detail::spare_local_client(unconnected.get(), at("[::]"), at(client));
+    EXPECT_EQ(keep_alive_of(unconnected.get()), expected) << client;
+  }
+}
+
+TEST(TcpKeepAliveUnit, AClientProbesOnlyRemoteServers) {
+  for (const auto& [server, expected] : {std::pair{"192.0.2.1", 1}, {"0.0.0.0", 0}, {"[::]", 0}}) {
+    const detail::UniqueFd unconnected = must(detail::open_stream_socket(AF_INET));
+    EXPECT_OK(detail::probe_remote_server(unconnected.get(), at(server)));
+    EXPECT_EQ(keep_alive_of(unconnected.get()), expected) << server;
   }
 }
 

@@ -25,7 +25,7 @@ Result<> bind_to(int fd, const Address& address, int family) {
 Result<detail::Socket> connect_to(const Context& ctx, const Address& peer, const Address& local) {
   const detail::SocketAddress target(peer);
   detail::UniqueFd opened = DUNLIN_TRY(detail::open_stream_socket(target.family()));
-  DUNLIN_TRY(detail::probe_silent_peers(opened.get(), peer));
+  DUNLIN_TRY(detail::probe_remote_server(opened.get(), peer));
   if (local.family() != Address::Family::none) {
     const Result<> bound = bind_to(opened.get(), local, target.family());
     if (!bound) return fail(bound.error().wrap(fmt::format("from {}", local)));

@@ -56,9 +56,11 @@ int accept_one(int listener, SocketAddress& peer) noexcept {
   }
 }
 
-Conn make_conn(std::size_t fd, const SocketAddress& peer) {
+Conn make_conn(std::size_t fd, const Address& listener, const SocketAddress& peer) {
   detail::Socket socket(UniqueFd(static_cast<int>(fd)), peer.family());
-  return detail::ConnAccess::make(std::move(socket), peer.to_address());
+  Address client = peer.to_address();
+  detail::spare_local_client(static_cast<int>(fd), listener, client);
+  return detail::ConnAccess::make(std::move(socket), std::move(client));
 }
 
 bool nobody_listens_at(const SocketAddress& address) {
@@ -75,7 +77,7 @@ Result<UniqueFd> bind_and_listen(const Address& address, ListenOptions options,
     options.reuse_port = true;
   }
   UniqueFd fd = DUNLIN_TRY(detail::open_stream_socket(raw.family()));
-  DUNLIN_TRY(detail::probe_silent_peers(fd.get(), address));
+  DUNLIN_TRY(detail::probe_remote_clients(fd.get(), address));
   if (raw.family() != AF_UNIX) DUNLIN_TRY(detail::set_option(fd.get(), SOL_SOCKET, SO_REUSEADDR, 1));
   if (raw.family() == AF_INET6) DUNLIN_TRY(detail::set_option(fd.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0));
   if (options.reuse_port) DUNLIN_TRY(detail::set_option(fd.get(), SOL_SOCKET, SO_REUSEPORT, 1));
@@ -141,7 +143,7 @@ Result<Conn> Listener::accept(const Context& ctx) {
   SocketAddress peer;
   const std::size_t fd =
       DUNLIN_TRY(socket_.retry(ctx, detail::Direction::in, [&](int listener) { return accept_one(listener, peer); }));
-  return make_conn(fd, peer);
+  return make_conn(fd, address_, peer);
 }
 
 Result<> Listener::await_arrival(const Context& ctx) {
@@ -157,7 +159,7 @@ Result<> Listener::await_arrival(const Context& ctx) {
 std::optional<Conn> Listener::accept_waiting() {
   SocketAddress peer;
   const Result<std::size_t> fd = socket_.control([&](int listener) { return accept_one(listener, peer); });
-  return fd ? std::optional(make_conn(*fd, peer)) : std::nullopt;
+  return fd ? std::optional(make_conn(*fd, address_, peer)) : std::nullopt;
 }
 
 }  // namespace dunlin::net

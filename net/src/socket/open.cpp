@@ -12,6 +12,10 @@ namespace {
 constexpr int keepalive_idle_seconds = 300;
 constexpr int keepalive_interval_seconds = 15;
 
+bool is_on_this_machine(const net::Address& address) noexcept {
+  return address.family() == net::Address::Family::local || address.is_loopback();
+}
+
 }  // namespace
 
 Result<> set_option(int fd, int level, int name, int value) noexcept {
@@ -25,13 +29,21 @@ Result<UniqueFd> open_stream_socket(int family) {
   return fd;
 }
 
-Result<> probe_silent_peers(int fd, const net::Address& address) noexcept {
-  // A peer on this machine cannot vanish unnoticed, and probing it does harm. The kernel rounds long timers, so a
-  // crowd's probes leave together; loopback drops what its queue cannot hold, and each drop counts against the peer.
-  if (address.family() == net::Address::Family::local || address.is_loopback()) return {};
+Result<> probe_remote_clients(int fd, const net::Address& address) noexcept {
+  if (is_on_this_machine(address)) return {};
   DUNLIN_TRY(set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1));
   DUNLIN_TRY(set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, keepalive_idle_seconds));
   return set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, keepalive_interval_seconds);
+}
+
+void spare_local_client(int fd, const net::Address& listener, const net::Address& client) noexcept {
+  if (!is_on_this_machine(listener) && client.is_loopback()) std::ignore = set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 0);
+}
+
+Result<> probe_remote_server(int fd, const net::Address& address) {
+  // Linux takes the wildcard address, which a listener may report, for loopback.
+  const std::string host = address.host();
+  return host == "0.0.0.0" || host == "::" ? Result<>() : probe_remote_clients(fd, address);
 }
 
 }  // namespace dunlin::detail

@@ -10,8 +10,18 @@ namespace dunlin::detail {
 /// A non-blocking stream socket with dunlin's TCP settings, which the connections of a listener inherit.
 Result<UniqueFd> open_stream_socket(int family);
 
-/// Turns on TCP keep-alive, if a socket that listens at `address` or dials it can have a peer on another machine.
-Result<> probe_silent_peers(int fd, const net::Address& address) noexcept;
+// TCP keep-alive is for peers on other machines. The kernel tells of the end of one on this machine, unless it has to
+// drop that very packet; and probing it does harm. The kernel rounds long timers, so a crowd's probes leave together;
+// loopback drops what its queue cannot hold, and each drop counts against the peer.
+
+/// For a socket that will listen at `address`. Its connections inherit the setting.
+Result<> probe_remote_clients(int fd, const net::Address& address) noexcept;
+
+/// For one of those connections.
+void spare_local_client(int fd, const net::Address& listener, const net::Address& client) noexcept;
+
+/// For a socket that will dial `address`.
+Result<> probe_remote_server(int fd, const net::Address& address);
 
 Result<> set_option(int fd, int level, int name, int value) noexcept;
 
