@@ -1,5 +1,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
+
+#include <dunlin/detail/per_thread.hpp>
+#include <dunlin/detail/unique_fd.hpp>
 
 #include "support/process.hpp"
 #include "support/sockets.hpp"
@@ -111,9 +115,14 @@ GO_TEST(File, ReplaceIsAtomicAndKeepsPermissionsAndLinks) {
 }
 
 GO_TEST(File, ACachedReadSkipsTheExtraThread) {
-  // The program's own file is cached, and is not on tmpfs, which cannot say so.
+  // The program's own file is cached, and is seldom on tmpfs or an overlay, which may be unable to say so.
   const fs::path program = fs::canonical("/proc/self/exe");
   std::string magic(4, '\0');
+  const detail::UniqueFd plain(open(program.c_str(), O_RDONLY | O_CLOEXEC));
+  const iovec target{magic.data(), magic.size()};
+  if (preadv2(plain.get(), &target, 1, 0, RWF_NOWAIT) < 0 && detail::last_errno() == EOPNOTSUPP) {
+    GTEST_SKIP() << "this file system cannot say what is cached";
+  }
   const auto read_magic = [&] { must(must(file::open(ctx, program)).read_at(ctx, 0, magic)); };
   read_magic();
   const std::uint64_t hops = stats().blocking_calls;

@@ -40,6 +40,7 @@ void destroy_right_after_unlocking() {
     lock->lock();
     go([borrowed = lock.get()] { borrowed->unlock(); });
     while (!lock->lock(Context().with_timeout(1us * (1 + i % 20)))) {
+      yield();  // on a slow machine the time is up before the call can park
     }
     lock->unlock();
   }

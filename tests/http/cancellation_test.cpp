@@ -133,7 +133,8 @@ GO_TEST(HangUp, AWriteThatTimesOutEndsTheContext) {
     ended.send(until.check());
     return {};
   };
-  const HttpServer server(ctx, [&](http::Request&) { return http::stream(flood); }, {.write_timeout = 10ms});
+  // The head has the same timeout, and if that runs out the stream is never called.
+  const HttpServer server(ctx, [&](http::Request&) { return http::stream(flood); }, {.write_timeout = 500ms});
   RawClient deaf = server.connect();
   deaf.send(request("GET", "/"));
   EXPECT_FAILS(must(ended.recv(ctx)), Errc::canceled);

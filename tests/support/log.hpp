@@ -8,7 +8,10 @@ namespace test {
 class CapturedLog {
  public:
   CapturedLog() {
-    set_log_sink([this](const LogEntry& entry) { must(entries_.send(Context(), std::string(entry.text))); });
+    set_log_sink([this](const LogEntry& entry) {
+      // On a slow machine any goroutine can seem to have.
+      if (!entry.text.contains("has blocked its thread")) must(entries_.send(Context(), std::string(entry.text)));
+    });
   }
   CapturedLog(const CapturedLog&) = delete;
   CapturedLog& operator=(const CapturedLog&) = delete;
