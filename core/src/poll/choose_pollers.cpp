@@ -12,6 +12,8 @@ constexpr unsigned largest_ring = 256;
 constexpr unsigned smallest_ring = 8;
 constexpr std::size_t locked_bytes_per_entry = 256;  // its share of both queues and of the buffer ring, rounded up
 
+constinit std::atomic_flag fallback_is_told;
+
 /// The largest rings that take no more than half of RLIMIT_MEMLOCK, which the user's other processes share.
 unsigned ring_size_for(std::size_t count) {
   rlimit limit{};
@@ -39,12 +41,17 @@ std::string_view remedy(const Error& error) noexcept {
   if (error == std::errc::not_enough_memory) return "; raise the memlock limit, ulimit -l";
   if (error == std::errc::invalid_argument) return "; it needs Linux 5.19";
   if (error == std::errc::operation_not_permitted || error == std::errc::function_not_supported) {
-    return "; a seccomp profile or kernel.io_uring_disabled forbids it";
+    return "; in a container, allow it with --security-opt seccomp=deploy/seccomp.json; elsewhere, see "
+           "kernel.io_uring_disabled";
   }
   return "";
 }
 
 }  // namespace
+
+void keep_fallback_quiet() noexcept {
+  fallback_is_told.test_and_set();
+}
 
 Result<Pollers> choose_pollers(Poller wanted, std::size_t count) {
   if (wanted != Poller::epoll) {
@@ -52,7 +59,7 @@ Result<Pollers> choose_pollers(Poller wanted, std::size_t count) {
     if (rings) return rings;
     const auto reason = fmt::format("io_uring is unavailable ({}{})", rings.error(), remedy(rings.error()));
     if (wanted == Poller::io_uring) return fail(rings.error(), reason);
-    if (static std::atomic_flag said; !said.test_and_set()) log_from_runtime("{}; using epoll", reason);
+    if (!fallback_is_told.test_and_set()) log_from_runtime("{}; using epoll", reason);
   }
   Pollers pollers{.kind = Poller::epoll, .each = {}};
   while (pollers.each.size() < count) pollers.each.push_back(DUNLIN_TRY(make_epoll_poller()));

@@ -18,4 +18,7 @@ struct Pollers {
 /// Makes `count` netpollers of one kind. `automatic` falls back to epoll, and says why.
 Result<Pollers> choose_pollers(Poller wanted, std::size_t count);
 
+/// For a process whose sibling will say why.
+void keep_fallback_quiet() noexcept;
+
 }  // namespace dunlin::detail

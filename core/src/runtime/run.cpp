@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "diag/dump.hpp"
+#include "poll/choose_pollers.hpp"
 #include "process/worker.hpp"
 #include "runtime/start.hpp"
 #include "task/signal_watch.hpp"
@@ -14,6 +15,7 @@ namespace dunlin::detail {
 namespace {
 
 [[noreturn]] void run_as_worker(WorkerRole role, const Options& options, Main main, std::source_location site) {
+  if (role.index != 0) keep_fallback_quiet();
   WorkerProcess& worker = WorkerProcess::become(std::move(role));
   const auto main_and_report = [&](const Context& ctx) {
     const int status = main(ctx);
@@ -50,6 +52,7 @@ int run_here(const Options& options, Main main, std::source_location site, bool&
     if (std::exchange(signalled, true) && !is_worker_process()) {
       std::ignore = std::signal(signal, SIG_DFL);
       std::ignore = std::raise(signal);
+      std::_Exit(128 + signal);  // the first process of a container is not killed by its own signal
     }
     runtime.context_.cancel({Errc::canceled, signal == SIGINT ? "received SIGINT" : "received SIGTERM"});
   });
