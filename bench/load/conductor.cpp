@@ -21,7 +21,7 @@ double in_seconds(Duration duration) noexcept {
 
 class Conductor {
  public:
-  Conductor(const Plan& plan, Crew& crew) : plan_(plan), crew_(crew) { report_.tally = std::make_unique<Tally>(); }
+  Conductor(const Plan& plan, Crew& crew) : plan_(plan), crew_(crew) {}
 
   Report run(const Context& ctx) {
     const TimePoint ramp_end = follow(ctx, Stage::ramp);
@@ -95,7 +95,12 @@ class Conductor {
   const bool on_terminal_ = isatty(STDERR_FILENO) != 0;
   const TimePoint start_ = now();
   TimePoint interval_start_ = start_;
-  Report report_;
+  Report report_{.method = plan_.method,
+                 .url = plan_.url.text(),
+                 .connections_wanted = plan_.flags.connections,
+                 .processes = plan_.processes,
+                 .open_loop = plan_.flags.rate != 0,
+                 .started_at = in_seconds(std::chrono::system_clock::now().time_since_epoch())};
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "crew.hpp"
+#include "plan.hpp"
 #include "report.hpp"
 
 namespace load {

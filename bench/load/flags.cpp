@@ -16,7 +16,7 @@ void add_rate(CLI::App& app, const std::string& flag, double& value, const std::
 }
 
 void add_load_flags(CLI::App& app, Flags& flags) {
-  app.add_option("URL", flags.url, "http:// or https://")->required();
+  app.add_option("URL", flags.url, "http:// or https://");
   add_count(app, "-c,--connections", flags.connections, {1, 1'000'000'000}, "How many to open and hold");
   add_rate(app, "--rate", flags.rate, "Requests over all connections (default: as many as are answered)");
   add_duration(app, "--duration", flags.duration, 0s, "Of the load, which follows the ramp");
@@ -52,6 +52,16 @@ std::expected<Flags, int> parse_flags(int argc, char** argv) {
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   add_load_flags(app, flags);
   add_request_flags(app, flags);
+  const std::vector<CLI::Option*> for_a_run = app.get_options();
+  CLI::Option* merge = app.add_option("--merge", flags.merge, "In place of a run, sum these JSON reports; - is stdin")
+                           ->type_name("FILE")
+                           ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  app.callback([&] {
+    if (flags.merge.empty() && app.count("URL") == 0) throw CLI::RequiredError("URL");
+    for (const CLI::Option* option : for_a_run) {
+      if (*merge && *option) throw CLI::ExcludesError("--merge", option->get_name());
+    }
+  });
   app.add_flag("--json", flags.json, "Print the report as one line of JSON");
   add_path(app, "--html", flags.html, "FILE", "Also write it as a page with charts");
   app.add_flag("-q,--quiet", flags.quiet, "Show no progress");

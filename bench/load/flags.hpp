@@ -34,6 +34,8 @@ struct Flags {
   int expect_status = 0;
   std::optional<std::string> expect_body;
 
+  std::vector<std::string> merge;  // if there are any, nothing is loaded
+
   bool json = false;
   file::Path html;
   bool quiet = false;

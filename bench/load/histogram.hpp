@@ -46,11 +46,11 @@ inline std::uint64_t format_as(const Count& count) noexcept {
 /// Each power of two of nanoseconds is cut into 128 buckets.
 class Histogram {
  public:
-  void record(Duration latency) noexcept {
+  void record(Duration latency, std::uint64_t count = 1) noexcept {
     const auto nanoseconds = static_cast<std::uint64_t>(std::max(latency, Duration::zero()).count());
     longest_.raise_to(nanoseconds);
     const unsigned shift = std::max(static_cast<unsigned>(std::bit_width(nanoseconds)), precision + 1) - precision - 1;
-    buckets_[(std::size_t{shift} << precision) + (nanoseconds >> shift)] += 1;
+    buckets_[(std::size_t{shift} << precision) + (nanoseconds >> shift)] += count;
   }
 
   void add(const Histogram& other) noexcept {

@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "conductor.hpp"
+#include "merge.hpp"
 
 using namespace load;
 
@@ -23,17 +24,30 @@ Result<> print(std::string_view text) {
   return fail(detail::system_error(errno).wrap("write the report"));
 }
 
-int run_test(const Context& ctx, const Plan& plan, Crew& crew) {
-  const Report report = conduct(ctx, plan, crew);
+/// Returns the exit status.
+int publish(const Context& ctx, const Flags& flags, const Report& report) {
   int status = report.tally->errors() != 0 ? had_errors : report.interrupted ? was_interrupted : 0;
-  if (!plan.flags.html.empty()) {
-    const Result<> written = file::write(ctx.without_cancel(), plan.flags.html, to_html(plan, report));
+  if (!flags.html.empty()) {
+    const Result<> written = file::write(ctx.without_cancel(), flags.html, to_html(report));
     if (!written) status = complain(written.error());
   }
-  const Result<> printed = print(plan.flags.json ? to_json(plan, report) : to_text(plan, report));
-  if (!printed) status = complain(printed.error());
+  const Result<> printed = print(flags.json ? to_json(report) : to_text(report));
+  return printed ? status : complain(printed.error());
+}
+
+int run_test(const Context& ctx, const Plan& plan, Crew& crew) {
+  const Report report = conduct(ctx, plan, crew);
+  const int status = publish(ctx, plan.flags, report);
   if (plan.flags.hold && report.tally->connections != 0) ctx.wait();
   return status;
+}
+
+int run_merge(const Flags& flags) {
+  const Result<std::vector<Report>> reports = read_reports(flags.merge);
+  if (!reports) return complain(reports.error());
+  if (!flags.quiet) fmt::print(stderr, "reports merged: {}\n", reports->size());
+  return run({.procs = 1, .poller = Poller::epoll},
+             [&](const Context& ctx) { return publish(ctx, flags, merge(*reports)); });
 }
 
 }  // namespace
@@ -41,6 +55,7 @@ int run_test(const Context& ctx, const Plan& plan, Crew& crew) {
 int main(int argc, char** argv) {
   auto flags = parse_flags(argc, argv);
   if (!flags) return flags.error();
+  if (!flags->merge.empty()) return run_merge(*flags);
 
   // The workers are forked between two runtimes, while there is only one thread.
   Result<Plan> plan;

@@ -1,12 +1,17 @@
 // The outcome of a run, and the forms that it is shown in.
 #pragma once
 
-#include <memory>
+#include <dunlin/core.hpp>
 
-#include "plan.hpp"
+#include <memory>
+#include <string>
+#include <vector>
+
 #include "tally.hpp"
 
 namespace load {
+
+using namespace dunlin;
 
 /// About a second of the run.
 struct Interval {
@@ -25,8 +30,15 @@ struct Report {
     return seconds > 0 ? static_cast<double>(tally->requests - tally->stragglers) / seconds : 0;
   }
 
-  std::unique_ptr<Tally> tally;
-  std::vector<Interval> timeline;
+  std::string method = {};
+  std::string url = {};  // without its credentials
+  std::uint64_t connections_wanted = 0;
+  std::uint64_t processes = 0;
+  bool open_loop = false;  // there was a rate
+
+  std::unique_ptr<Tally> tally = std::make_unique<Tally>();
+  std::vector<Interval> timeline = {};
+  double started_at = 0;  // Unix time
   double ramp_seconds = 0;
   double seconds = 0;  // of the load, without the wait for stragglers
   bool interrupted = false;
@@ -44,15 +56,18 @@ inline double in_milliseconds(Duration duration) noexcept {
   return std::chrono::duration<double, std::milli>(duration).count();
 }
 
-/// "GET http://host/path", without the URL's credentials.
-std::string title(const Plan& plan);
+/// "GET http://host/path".
+std::string title(const Report& report);
 
 /// The summary's lines, each with a label.
-std::vector<std::pair<std::string, std::string>> summarize(const Plan& plan, const Report& report);
+std::vector<std::pair<std::string, std::string>> summarize(const Report& report);
 
 std::string progress_line(const Interval& interval, std::uint64_t errors);
-std::string to_text(const Plan& plan, const Report& report);
-std::string to_json(const Plan& plan, const Report& report);
-std::string to_html(const Plan& plan, const Report& report);
+std::string to_text(const Report& report);
+std::string to_json(const Report& report);
+std::string to_html(const Report& report);
+
+/// Reads what `to_json` wrote.
+Result<Report> from_json(std::string_view text);
 
 }  // namespace load

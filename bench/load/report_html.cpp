@@ -145,9 +145,9 @@ std::string chart_of_percentiles(const Histogram& histogram) {
 
 }  // namespace
 
-std::string to_html(const Plan& plan, const Report& report) {
+std::string to_html(const Report& report) {
   std::string rows;
-  for (const auto& [label, line] : summarize(plan, report)) {
+  for (const auto& [label, line] : summarize(report)) {
     rows += fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", label, escape(line));
   }
   return fmt::format(R"(<!doctype html>
@@ -158,7 +158,7 @@ std::string to_html(const Plan& plan, const Report& report) {
 <main>{3}{4}</main>
 </html>
 )",
-                     escape(title(plan)), style, rows, charts_over_time(report.timeline),
+                     escape(title(report)), style, rows, charts_over_time(report.timeline),
                      chart_of_percentiles(report.tally->latency));
 }
 

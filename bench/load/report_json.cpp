@@ -1,6 +1,8 @@
 #include <dunlin/detail/utf8.hpp>
 
 #include <boost/json.hpp>
+#include <dunlin/http/json.hpp>
+#include <map>
 
 #include "report.hpp"
 
@@ -8,6 +10,54 @@ namespace load {
 namespace {
 
 namespace json = boost::json;
+
+/// The members that a Report can be made from again. The others follow from these.
+struct StoredInterval {
+  double seconds;
+  std::string phase;
+  std::uint64_t connections;
+  double responses_per_second, errors_per_second, p50_ms, p99_ms, max_ms;
+};
+BOOST_DESCRIBE_STRUCT(StoredInterval, (),
+                      (seconds, phase, connections, responses_per_second, errors_per_second, p50_ms, p99_ms, max_ms))
+
+struct StoredReport {
+  std::string method, url;
+  std::uint64_t connections, connections_wanted, processes, requests, ramp_requests, stragglers, body_bytes, reconnects,
+      closed_while_idle;
+  double started_at, ramp_seconds, seconds;
+  bool open_loop, interrupted;
+  std::map<std::string, std::uint64_t> errors_by_kind;
+  std::map<std::string, std::string> error_examples;
+  std::vector<std::pair<double, std::uint64_t>> histogram_ms;
+  std::vector<StoredInterval> timeline;
+};
+BOOST_DESCRIBE_STRUCT(StoredReport, (),
+                      (method, url, connections, connections_wanted, processes, requests, ramp_requests, stragglers,
+                       body_bytes, reconnects, closed_while_idle, started_at, ramp_seconds, seconds, open_loop,
+                       interrupted, errors_by_kind, error_examples, histogram_ms, timeline))
+
+Duration from_milliseconds(double count) noexcept {
+  constexpr double longest = 1e12;
+  return std::chrono::round<Duration>(std::chrono::duration<double, std::milli>(std::clamp(count, 0.0, longest)));
+}
+
+Result<> restore_tally(StoredReport& stored, Tally& tally) {
+  tally.connections += stored.connections;
+  tally.requests += stored.requests;
+  tally.ramp_requests += stored.ramp_requests;
+  tally.stragglers += stored.stragglers;
+  tally.body_bytes += stored.body_bytes;
+  tally.reconnects += stored.reconnects;
+  tally.closed_while_idle += stored.closed_while_idle;
+  for (const auto& [top, count] : stored.histogram_ms) tally.latency.record(from_milliseconds(top), count);
+  for (const auto& [name, count] : stored.errors_by_kind) {
+    const auto* const kind = std::ranges::find(fault_names, name);
+    if (kind == fault_names.end()) return fail(std::errc::bad_message, fmt::format("{:?} is no kind of error", name));
+    tally[static_cast<Fault>(kind - fault_names.begin())].add(stored.error_examples[name], count);
+  }
+  return {};
+}
 
 json::array timeline_of(const Report& report) {
   json::array timeline;
@@ -26,7 +76,7 @@ json::array timeline_of(const Report& report) {
 
 }  // namespace
 
-std::string to_json(const Plan& plan, const Report& report) {
+std::string to_json(const Report& report) {
   const Tally& tally = *report.tally;
   json::object latency;
   for (const auto& [name, fraction] : percentiles) latency[name] = in_milliseconds(tally.latency.quantile(fraction));
@@ -42,8 +92,8 @@ std::string to_json(const Plan& plan, const Report& report) {
     if (fault.count() != 0) examples[fault_names[kind]] = detail::scrub_utf8(std::string(fault.example()));
   }
 
-  const json::object whole{{"method", plan.method},
-                           {"url", plan.url.text()},
+  const json::object whole{{"method", report.method},
+                           {"url", report.url},
                            {"connections", std::uint64_t{tally.connections}},
                            {"requests", std::uint64_t{tally.requests}},
                            {"errors", tally.errors()},
@@ -55,13 +105,42 @@ std::string to_json(const Plan& plan, const Report& report) {
                            {"ramp_seconds", report.ramp_seconds},
                            {"reconnects", std::uint64_t{tally.reconnects}},
                            {"closed_while_idle", std::uint64_t{tally.closed_while_idle}},
-                           {"processes", plan.processes},
+                           {"processes", report.processes},
+                           {"connections_wanted", report.connections_wanted},
+                           {"stragglers", std::uint64_t{tally.stragglers}},
+                           {"open_loop", report.open_loop},
+                           {"started_at", report.started_at},
                            {"interrupted", report.interrupted},
                            {"errors_by_kind", std::move(kinds)},
                            {"error_examples", std::move(examples)},
                            {"histogram_ms", std::move(histogram)},
                            {"timeline", timeline_of(report)}};
   return json::serialize(whole) + "\n";
+}
+
+Result<Report> from_json(std::string_view text) {
+  StoredReport stored = DUNLIN_TRY(http::parse_json<StoredReport>(text));
+  Report report{.method = stored.method,
+                .url = stored.url,
+                .connections_wanted = stored.connections_wanted,
+                .processes = stored.processes,
+                .open_loop = stored.open_loop,
+                .started_at = stored.started_at,
+                .ramp_seconds = stored.ramp_seconds,
+                .seconds = stored.seconds,
+                .interrupted = stored.interrupted};
+  DUNLIN_TRY(restore_tally(stored, *report.tally));
+  for (const StoredInterval& each : stored.timeline) {
+    report.timeline.push_back({.ends_at = each.seconds,
+                               .ramp = each.phase == "ramp",
+                               .connections = each.connections,
+                               .responses_per_second = each.responses_per_second,
+                               .errors_per_second = each.errors_per_second,
+                               .p50 = from_milliseconds(each.p50_ms),
+                               .p99 = from_milliseconds(each.p99_ms),
+                               .max = from_milliseconds(each.max_ms)});
+  }
+  return report;
 }
 
 }  // namespace load

@@ -17,33 +17,35 @@ std::string latency(Duration duration) {
   return fmt::format("{:.2f} ms", in_milliseconds(duration));
 }
 
-std::string describe_connections(const Plan& plan, const Tally& tally) {
-  std::string text = fmt::format("{} of {} held at the end", number(tally.connections), number(plan.flags.connections));
-  if (plan.processes > 1) text += fmt::format(", by {} processes", plan.processes);
+std::string describe_connections(const Report& report) {
+  const Tally& tally = *report.tally;
+  std::string text =
+      fmt::format("{} of {} held at the end", number(tally.connections), number(report.connections_wanted));
+  if (report.processes > 1) text += fmt::format(", by {} processes", report.processes);
   if (tally.closed_while_idle != 0) text += fmt::format("; {} closed while idle", number(tally.closed_while_idle));
   if (tally.reconnects != 0) text += fmt::format("; {} opened again", number(tally.reconnects));
   return text;
 }
 
-std::string describe_latency(const Plan& plan, const Histogram& histogram) {
+std::string describe_latency(const Report& report) {
   std::string text;
   for (const auto& [name, fraction] : percentiles) {
-    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", name, latency(histogram.quantile(fraction)));
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", name, latency(report.tally->latency.quantile(fraction)));
   }
-  return text + (plan.flags.rate != 0 ? " (from when each was due)" : " (from when each was sent)");
+  return text + (report.open_loop ? " (from when each was due)" : " (from when each was sent)");
 }
 
 }  // namespace
 
-std::string title(const Plan& plan) {
-  return fmt::format("{} {}", plan.method, plan.url.text());
+std::string title(const Report& report) {
+  return fmt::format("{} {}", report.method, report.url);
 }
 
-std::vector<std::pair<std::string, std::string>> summarize(const Plan& plan, const Report& report) {
+std::vector<std::pair<std::string, std::string>> summarize(const Report& report) {
   const Tally& tally = *report.tally;
   std::vector<std::pair<std::string, std::string>> lines;
   if (report.interrupted) lines.emplace_back("Interrupted", "this is a partial report");
-  lines.emplace_back("Connections", describe_connections(plan, tally));
+  lines.emplace_back("Connections", describe_connections(report));
   lines.emplace_back("Ramp", fmt::format("{} responses in {:.2f} s", number(tally.ramp_requests), report.ramp_seconds));
   if (report.seconds > 0) {
     lines.emplace_back("Load",
@@ -51,7 +53,7 @@ std::vector<std::pair<std::string, std::string>> summarize(const Plan& plan, con
                                    report.seconds, per_second(report.requests_per_second()), number(tally.body_bytes)));
   }
   if (tally.stragglers != 0) lines.back().second += fmt::format("; {} came after the end", number(tally.stragglers));
-  if (tally.requests != 0) lines.emplace_back("Latency", describe_latency(plan, tally.latency));
+  if (tally.requests != 0) lines.emplace_back("Latency", describe_latency(report));
   lines.emplace_back("Errors", number(tally.errors()));
   for (std::size_t kind = 0; kind < fault_names.size(); ++kind) {
     const FaultCount& fault = tally.faults[kind];
@@ -69,9 +71,9 @@ std::string progress_line(const Interval& interval, std::uint64_t errors) {
                      number(errors));
 }
 
-std::string to_text(const Plan& plan, const Report& report) {
-  std::string text = title(plan) + "\n";
-  for (const auto& [label, line] : summarize(plan, report)) text += fmt::format("{:<12} {}\n", label, line);
+std::string to_text(const Report& report) {
+  std::string text = title(report) + "\n";
+  for (const auto& [label, line] : summarize(report)) text += fmt::format("{:<12} {}\n", label, line);
   return text;
 }
 

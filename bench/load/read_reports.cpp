@@ -1,0 +1,60 @@
+#include <dunlin/detail/log.hpp>
+
+#include <fmt/format.h>
+
+#include <boost/json/stream_parser.hpp>
+#include <fstream>
+#include <iostream>
+
+#include "merge.hpp"
+
+namespace load {
+namespace {
+
+/// A report that has been reformatted goes on over many lines.
+Result<Report> read_report(std::istream& input, std::string_view first_line, std::size_t& line_number) {
+  std::string text(first_line);
+  boost::json::stream_parser parser;
+  boost::json::error_code error;
+  parser.write_some(text, error);
+  for (std::string line; !error && !parser.done() && std::getline(input, line); ++line_number) {
+    parser.write_some(line, error);
+    text += "\n" + line;
+  }
+  return from_json(text);
+}
+
+Result<> read_from(std::istream& input, std::vector<Report>& reports) {
+  const std::size_t before = reports.size();
+  std::size_t line_number = 1;
+  for (std::string line; std::getline(input, line); ++line_number) {
+    const std::size_t start = line.find('{');  // past whatever a log has put before it
+    // A tester that could not run must not vanish from the sum.
+    if (line.substr(0, start).contains("dunlin-load: ")) {
+      return fail(std::errc::bad_message, fmt::format("a tester failed, at line {}: {:?}", line_number, line));
+    }
+    if (start == std::string::npos) continue;
+    const std::string place = fmt::format("the report at line {}", line_number);
+    Result<Report> report = read_report(input, std::string_view(line).substr(start), line_number);
+    if (!report) return fail(report.error().wrap(place));
+    reports.push_back(*std::move(report));
+  }
+  if (!input.eof()) return fail(detail::system_error(errno));
+  if (reports.size() == before) return fail(Errc::empty, "it has no report; run the tester with --json");
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<Report>> read_reports(std::span<const std::string> paths) {
+  std::vector<Report> reports;
+  for (const std::string& path : paths) {
+    std::ifstream file;
+    if (path != "-") file.open(path);
+    const Result<> read = read_from(path == "-" ? std::cin : file, reports);
+    if (!read) return fail(read.error().wrap(path == "-" ? "standard input" : detail::printable(path)));
+  }
+  return reports;
+}
+
+}  // namespace load
