@@ -1,12 +1,35 @@
+# What `cmake --install` puts in a prefix. Nothing in it names the prefix, so it can be moved.
 include(CMakePackageConfigHelpers)
 
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/dunlin)
+set(data_dir ${CMAKE_INSTALL_DATADIR}/dunlin)
+
+foreach(name IN ITEMS core net http)
+  install(TARGETS dunlin_${name} EXPORT dunlin-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(DIRECTORY ${name}/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+endforeach()
 install(EXPORT dunlin-targets NAMESPACE dunlin:: DESTINATION ${config_dir})
 
-# Debian 12 has no llhttp that will do, so the package brings the one that it was built with.
-install(FILES ${DUNLIN_LLHTTP_LIBRARY} DESTINATION ${CMAKE_INSTALL_LIBDIR}/dunlin RENAME libllhttp.a)
+if(BUILD_SHARED_LIBS)
+  set_target_properties(dunlin_net dunlin_http PROPERTIES INSTALL_RPATH $ORIGIN)
+else()
+  # Debian 12 has no llhttp that will do, so the package brings the one that it was built with.
+  install(FILES ${DUNLIN_LLHTTP_LIBRARY} DESTINATION ${CMAKE_INSTALL_LIBDIR}/dunlin RENAME libllhttp.a)
+endif()
+
+if(DUNLIN_BUILD_PROGRAMS)
+  if(BUILD_SHARED_LIBS)
+    file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    set_target_properties(dunlin-demo dunlin-load PROPERTIES INSTALL_RPATH $ORIGIN/${libraries})
+  endif()
+  install(TARGETS dunlin-demo dunlin-load)
+endif()
 
 configure_package_config_file(cmake/dunlin-config.cmake.in dunlin-config.cmake INSTALL_DESTINATION ${config_dir})
 write_basic_package_version_file(dunlin-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/dunlin-config.cmake ${PROJECT_BINARY_DIR}/dunlin-config-version.cmake
         DESTINATION ${config_dir})
+
+install(FILES tools/dunlin-gdb.py DESTINATION ${data_dir})
+install(DIRECTORY deploy examples/starter DESTINATION ${data_dir} USE_SOURCE_PERMISSIONS PATTERN build EXCLUDE)
+install(FILES LICENSE TYPE DOC RENAME copyright)

@@ -14,8 +14,24 @@ function(dunlin_library name)
   target_compile_features(${target} PUBLIC cxx_std_23)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
   dunlin_warnings(${target})
-  install(TARGETS ${target} EXPORT dunlin-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-  install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+endfunction()
+
+# dunlin_embed(target namespace folder) gives the target <embedded/NAME.hpp>, where NAME is the namespace's last part.
+# That has each text file of the folder as a string_view: page.css becomes namespace::page_css.
+function(dunlin_embed target namespace folder)
+  set(constants "")
+  file(GLOB paths CONFIGURE_DEPENDS ${folder}/*)
+  foreach(path IN LISTS paths)
+    cmake_path(GET path FILENAME name)
+    string(MAKE_C_IDENTIFIER ${name} name)
+    file(READ ${path} text)
+    string(APPEND constants "inline constexpr std::string_view ${name} = R\"embedded(${text})embedded\";\n")
+  endforeach()
+  string(REGEX REPLACE ".*::" "" header ${namespace})
+  file(CONFIGURE OUTPUT generated/embedded/${header}.hpp @ONLY
+       CONTENT "#pragma once\n#include <string_view>\nnamespace @namespace@ {\n@constants@}\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 endfunction()
 
 # dunlin_program(name SOURCES sources... LIBRARIES libraries...) joins the target "programs".

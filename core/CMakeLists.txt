@@ -11,4 +11,3 @@ target_link_options(dunlin_core PUBLIC LINKER:-z,now)
 
 # The gdb script needs the scheduler's types, whatever the build.
 set_source_files_properties(src/sched/scheduler.cpp PROPERTIES COMPILE_OPTIONS -g2)
-install(FILES ${PROJECT_SOURCE_DIR}/tools/dunlin-gdb.py DESTINATION ${CMAKE_INSTALL_DATADIR}/dunlin)

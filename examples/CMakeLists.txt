@@ -10,10 +10,16 @@ dunlin_program(example-worker-pool SOURCES worker_pool.cpp LIBRARIES dunlin::cor
 dunlin_program(example-reload SOURCES reload.cpp LIBRARIES dunlin::http)
 dunlin_program(example-gateway SOURCES gateway.cpp LIBRARIES dunlin::http)
 
-add_library(demo-parts STATIC demo/flags.cpp demo/routes.cpp demo/upload.cpp demo/lab.cpp)
+add_library(demo-parts STATIC demo/flags.cpp demo/health_check.cpp demo/lab.cpp demo/page.cpp demo/routes.cpp
+                              demo/upload.cpp)
+dunlin_embed(demo-parts demo::front_page demo/page)
 target_include_directories(demo-parts INTERFACE .)
 target_link_libraries(demo-parts PUBLIC dunlin::http PRIVATE CLI11::CLI11 OpenSSL::Crypto)
 dunlin_warnings(demo-parts)
 
 dunlin_program(dunlin-demo SOURCES demo/main.cpp LIBRARIES demo-parts)
-install(TARGETS dunlin-demo)
+
+add_subdirectory(manual)
+if(DUNLIN_BUILD_TESTS)
+  add_subdirectory(starter)
+endif()

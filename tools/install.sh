@@ -40,14 +40,29 @@ need_conda() {
   micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$2"
 }
 
-# unpack_from RELEASE FOLDER PATTERN: the last of the packages that match, from any release of Debian. It has a source
-# list and a state folder of its own, so the system's apt set-up is not touched.
-unpack_from() {
-  local state=$PWD/.deps/apt mirror package
+debian_mirror() {
+  local mirror
   as_root apt-get update -qq
   # shellcheck disable=SC2016  # apt expands these
   mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
   [ -n "$mirror" ] || die "apt has no Debian mirror to fetch from"
+  echo "$mirror"
+}
+
+# bootstrap RELEASE FOLDER [OPTION...]
+bootstrap() {
+  local mirror
+  need_packages debootstrap
+  mirror=$(debian_mirror)
+  say "bootstrapping Debian $1 into $2/"
+  debootstrap "${@:3}" "$1" "$2" "$mirror" >/dev/null
+}
+
+# unpack_from RELEASE FOLDER PATTERN: the last of the packages that match, from any release of Debian. It has a source
+# list and a state folder of its own, so the system's apt set-up is not touched.
+unpack_from() {
+  local state=$PWD/.deps/apt mirror package
+  mirror=$(debian_mirror)
   mkdir -p "$state/lists/partial" "$2"
   echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main" >"$state/sources.list"
   local own=(-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=- -o Dir::State::Status=/dev/null
@@ -92,7 +107,7 @@ need_nginx() {
 }
 
 need_test_tools() {
-  need_packages curl gdb python3 openssl default-jdk-headless
+  need_packages curl gdb python3 openssl default-jdk-headless chromium chromium-driver
   need_nginx
   if is_debian_12; then need_unpacked promtool prometheus; else need_unpacked promtool promtool; fi
 }
@@ -100,12 +115,31 @@ need_test_tools() {
 need_format_tools() {
   need_packages git clang-format-19
   need_conda ruff ruff
+  need_conda biome biome=2
 }
 
 need_lint_tools() {
   need_build_tools
   need_packages git clang-19 clang-tidy-19 shellcheck mypy
   need_conda ruff ruff
+  need_conda biome biome=2
+}
+
+need_package_tools() {
+  need_packages dpkg-dev file
+}
+
+need_manifest_tools() {
+  need_test_tools
+  need_packages iproute2 util-linux
+  need_conda docker-compose docker-compose
+  need_conda etcd etcd
+  need_conda kube-apiserver kubernetes-server
+  need_conda kubectl kubernetes-client
+}
+
+need_image_tools() {
+  need_packages podman buildah runc catatonit curl python3 iproute2 util-linux
 }
 
 need_bench_tools() {

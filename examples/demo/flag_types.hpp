@@ -74,6 +74,18 @@ inline CLI::Option* add_path(CLI::App& app, const std::string& flag, file::Path&
   return app.add_option_function<std::string>(flag, parse, help)->type_name(kind);
 }
 
+/// If `error` is about a value from the environment, says which variable has it.
+inline std::string origin_of(const CLI::App& app, std::string_view error) {
+  for (const CLI::Option* option : app.get_options()) {
+    const char* value = std::getenv(option->get_envname().c_str());  // NOLINT(concurrency-mt-unsafe): one thread
+    if (value != nullptr && error.contains(option->get_name()) &&
+        option->results() == CLI::results_t{CLI::detail::trim_copy(value)}) {
+      return fmt::format(" (from {})", option->get_envname());
+    }
+  }
+  return "";
+}
+
 /// Nothing; or, once help or an error has been printed, the exit status.
 inline std::optional<int> parse(CLI::App& app, int argc, char** argv) {
   try {
@@ -81,7 +93,7 @@ inline std::optional<int> parse(CLI::App& app, int argc, char** argv) {
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
-    fmt::print(stderr, "{}: {}\n", app.get_name(), error.what());
+    fmt::print(stderr, "{}: {}{}\n", app.get_name(), error.what(), origin_of(app, error.what()));
     return usage_error;
   }
   return std::nullopt;

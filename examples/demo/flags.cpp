@@ -6,12 +6,28 @@ namespace demo {
 
 using namespace flag_types;
 
+namespace {
+
+/// DUNLIN_IDLE_TIMEOUT stands in for --idle-timeout, and so on.
+void read_environment(CLI::App& app) {
+  for (CLI::Option* option : app.get_options()) {
+    if (option == app.get_help_ptr()) continue;
+    std::string name = "DUNLIN_" + option->get_lnames().front();
+    for (char& letter : name) letter = letter == '-' ? '_' : static_cast<char>(std::toupper(letter));
+    option->envname(name);
+    // A file of variables may have come from Windows, or have spaces at the ends of its lines.
+    option->transform([](std::string value) { return CLI::detail::trim(value); });
+  }
+}
+
+}  // namespace
+
 std::expected<Flags, int> parse_flags(int argc, char** argv) {
   Flags flags;
   CLI::App app("A small HTTP service on dunlin.", "dunlin-demo");
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   app.add_option("--listen", flags.listen, "host:port, :port or unix:path")->type_name("ADDR")->capture_default_str();
-  app.add_option("--admin", flags.admin, "Serve /metrics and /debug/goroutines here")->type_name("ADDR");
+  app.add_option("--admin", flags.admin, "Serve /metrics and the live page /debug/ here")->type_name("ADDR");
   add_count(app, "--procs", flags.runtime.procs, {1, 1024},
             "Goroutines that run at once (default: the CPUs it may use)");
   add_count(app, "--processes", flags.runtime.processes, {1, 1024}, "Workers that share the port, and the CPUs");
@@ -35,6 +51,8 @@ std::expected<Flags, int> parse_flags(int argc, char** argv) {
             "For each process (default: what the file limit allows)");
   app.add_flag("--access-log", flags.access_log, "Write a line of JSON to stderr for each request");
   app.add_flag("--lab", flags.lab, "Add the routes that misbehave on purpose");
+  read_environment(app);
+  app.add_flag("--health-check", flags.health_check, "Ask the running demo for /healthz, and exit with 0 or 1");
 
   if (const std::optional<int> status = parse(app, argc, argv)) return std::unexpected(*status);
   return flags;

@@ -16,9 +16,10 @@ struct Flags {
   dunlin::http::ServeOptions server;
   bool access_log = false;
   bool lab = false;
+  bool health_check = false;
 };
 
-/// The flags; or, once help or an error has been printed, the exit status.
+/// The flags, from the arguments and the environment; or, once help or an error has been printed, the exit status.
 std::expected<Flags, int> parse_flags(int argc, char** argv);
 
 }  // namespace demo

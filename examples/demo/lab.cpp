@@ -36,7 +36,28 @@ Result<http::Response> run_job(WorkerPool& pool, http::Request& req) {
   return http::text("done\n");
 }
 
+/// An action that runs `fn` in `count` goroutines, and waits for them.
+http::DebugAction crowd(std::string label, std::size_t count, void (*fn)(const Context&)) {
+  const auto run = [count, fn](const Context& ctx) -> Result<> {
+    WaitGroup group;
+    for (std::size_t i = 0; i < count; ++i) group.go([&] { fn(ctx); });
+    group.wait();
+    return ctx.check();
+  };
+  return {.label = std::move(label), .run = run};
+}
+
 }  // namespace
+
+std::vector<http::DebugAction> lab_actions() {
+  static constexpr auto length = 5s;
+  return {
+      crowd("Spin on every P", 2 * stats().procs, [](const Context&) { spin_for(length, [] {}); }),
+      crowd("8 blocking calls", 8, [](const Context&) { blocking([] { usleep_for(length); }); }),
+      crowd("8 undeclared stalls", 8, [](const Context&) { usleep_for(length); }),
+      crowd("Park 1,000 goroutines", 1000, [](const Context& ctx) { std::ignore = sleep(ctx, length); }),
+  };
+}
 
 void add_lab_routes(http::Router& app) {
   app.get("/panic", [](http::Request&) -> http::Response { throw std::runtime_error("a panic, as requested"); });

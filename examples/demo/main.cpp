@@ -3,8 +3,10 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "flags.hpp"
+#include "health_check.hpp"
 #include "routes.hpp"
 
 using namespace dunlin;
@@ -15,6 +17,7 @@ Result<http::Router> make_app(const Context& ctx, const demo::Flags& flags) {
   http::Router app;
   if (flags.access_log) app.use(http::access_log());
   demo::add_routes(app);
+  demo::add_front_page(app, flags);
   demo::add_probes(app, ctx);
   if (flags.lab) demo::add_lab_routes(app);
   if (!flags.static_root.empty()) {
@@ -51,7 +54,10 @@ Result<> serve(const Context& ctx, const demo::Flags& flags) {
     options.tls = DUNLIN_TRY(net::TlsServer::load(ctx, {.certificates = {flags.certificate}}));
   }
   const http::Router app = DUNLIN_TRY(make_app(ctx, flags));
-  http::Router admin = http::admin();
+  http::AdminOptions admin_options;
+  if (flags.lab) admin_options.debug.actions = demo::lab_actions();
+  http::Router admin = http::admin(std::move(admin_options));
+  admin.get("/", [](http::Request&) { return http::redirect("debug/"); });
   demo::add_probes(admin, ctx);
 
   net::Listener listener = DUNLIN_TRY(net::listen(ctx, flags.listen));
@@ -81,5 +87,7 @@ Result<> serve(const Context& ctx, const demo::Flags& flags) {
 int main(int argc, char** argv) {
   const auto flags = demo::parse_flags(argc, argv);
   if (!flags) return flags.error();
+  if (flags->health_check) return demo::check_health(argc > 2 ? *flags : demo::flags_of_container(argv[0], *flags));
+  unsetenv("DUNLIN_POLLER");  // NOLINT(concurrency-mt-unsafe): it has been read, and must not override --poller auto
   return run(flags->runtime, [&](const Context& ctx) { return serve(ctx, *flags); });
 }

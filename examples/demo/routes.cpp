@@ -12,20 +12,6 @@ namespace {
 
 constexpr std::chrono::milliseconds longest_wait = 1h;
 
-constexpr std::string_view overview = R"(dunlin-demo answers these:
-
-GET /plaintext
-GET /json
-GET /hello/NAME
-ANY /echo
-GET /query?a=1&a=2
-GET /sleep?ms=100&timeout_ms=50
-POST /upload
-GET /static/PATH
-GET /healthz
-GET /readyz
-)";
-
 http::Response json_greeting(http::Request& /*req*/) {
   return http::json({{"message", "Hello, World!"}});
 }
@@ -68,7 +54,6 @@ Result<std::chrono::milliseconds> milliseconds_in(const http::Request& req, std:
 }
 
 void add_routes(http::Router& app) {
-  app.get("/", [](http::Request&) { return http::text(overview); });
   app.get("/plaintext", [](http::Request&) { return http::text("Hello, World!"); });
   app.get("/json", json_greeting);
   app.get("/hello/{name}", [](http::Request& req) { return http::text(fmt::format("Hello, {}!", req.param("name"))); });

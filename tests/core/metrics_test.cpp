@@ -20,6 +20,14 @@ GO_TEST(Metrics, NoCountIsLostAmongGoroutinesAndThreads) {
   for (int i = 0; i < 100; ++i) EXPECT_EQ(jobs.value({std::to_string(i)}), 200);
 }
 
+TEST(MetricsUnit, AHistogramsTotalIsOverItsSeries) {
+  const metrics::Histogram sizes = metrics::Registry().histogram("size", "", {.labels = {"kind"}, .buckets = {1, 10}});
+  sizes.observe(1, {"a"});
+  for (const double size : {0.5, 20.0}) sizes.observe(size, {"b"});
+  EXPECT_EQ(sizes.total().counts, (std::vector<double>{2, 0, 1}));
+  EXPECT_EQ(sizes.total().sum, 21.5);
+}
+
 TEST(MetricsUnit, TheTextIsPrometheussWithUsersWordsEscaped) {
   metrics::Registry registry;
   const metrics::Gauge level = registry.gauge("level", "Two\nlines.", {.labels = {"name"}});

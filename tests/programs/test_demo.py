@@ -1,12 +1,14 @@
 import json
+import os
 import resource
 import signal
 import socket
 import unittest
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
+from tempfile import TemporaryDirectory
 
-from support import BUILD, HANG_LIMIT, curl, demo, file_limit, run
+from support import BUILD, HANG_LIMIT, curl, demo, file_limit, make_certificate, run, serving
 
 
 def connect(server):
@@ -46,8 +48,8 @@ class Routes(unittest.TestCase):
 
 
 class Flags(unittest.TestCase):
-    def assert_refused(self, flags, cause):
-        result = run(BUILD / "bin" / "dunlin-demo", *flags)
+    def assert_refused(self, flags, cause, **variables):
+        result = run(BUILD / "bin" / "dunlin-demo", *flags, env=os.environ | variables)
         self.assertGreater(result.returncode, 0)
         self.assertEqual(len(result.stderr.splitlines()), 1, result.stderr)
         self.assertIn(cause, result.stderr)
@@ -71,6 +73,48 @@ class Flags(unittest.TestCase):
     def test_limits_reach_the_server(self):
         with demo("--max-body", "3", "--header-timeout", "1.5s") as server:
             self.assertEqual(curl("-d", "four", f"{server.url}/echo")[0], 413)
+
+    def test_variables_stand_in_for_flags_and_flags_win(self):
+        variables = {
+            "DUNLIN_LISTEN": " 127.0.0.1:0\r",
+            "DUNLIN_MAX_BODY": "3",
+            "DUNLIN_LAB": "true",
+            "DUNLIN_ACCESS_LOG": "0",
+            "DUNLIN_STATIC": "",
+            "DUNLIN_PROCS": "5",
+        }
+        with serving("dunlin-demo", "--procs", "3", env=os.environ | variables) as server:
+            self.assertEqual(curl("-d", "four", f"{server.url}/echo")[0], 413)
+            self.assertEqual(curl(f"{server.url}/spin?ms=0")[0], 200)
+        self.assertIn("3 procs", "".join(server.log))
+        self.assertNotIn("/spin", "".join(server.log))
+
+    def test_a_bad_variable_is_named(self):
+        for name in ("DUNLIN_IDLE_TIMEOUT", "DUNLIN_PROCS", "DUNLIN_POLLER", "DUNLIN_LAB"):
+            self.assert_refused([], name, **{name: "perhaps"})
+
+
+class HealthCheck(unittest.TestCase):
+    def check(self, address, *flags):
+        return run(BUILD / "bin" / "dunlin-demo", "--health-check", "--listen", address, *flags)
+
+    def test_it_passes_over_plain_tcp_and_tls(self):
+        with TemporaryDirectory() as folder:
+            for flags in ((), make_certificate(folder)):
+                with demo(*flags) as server:
+                    result = self.check(f":{server.address[1]}", *flags)
+                    self.assertEqual((result.returncode, result.stderr), (0, ""))
+
+    def test_it_fails_where_nothing_listens_or_nothing_answers(self):
+        with socket.socket() as silent:
+            silent.bind(("127.0.0.1", 0))
+            address = "{}:{}".format(*silent.getsockname())
+            refused = self.check(address)
+            silent.listen()
+            unanswered = self.check(address)
+        self.assertEqual([refused.returncode, unanswered.returncode], [1, 1])
+        self.assertIn("Connection refused", refused.stderr)
+        self.assertIn("deadline", unanswered.stderr)
 
 
 class Life(unittest.TestCase):

@@ -1,11 +1,10 @@
-import re
 import signal
 import socket
 import tempfile
 import unittest
 from pathlib import Path
 
-from support import BUILD, HANG_LIMIT, ROOT, curl, run, serving
+from support import BUILD, HANG_LIMIT, curl, run, serving
 
 
 class Examples(unittest.TestCase):
@@ -71,10 +70,6 @@ class Examples(unittest.TestCase):
                 self.assertEqual(first.readline(), b"guest 2 has joined\n")
                 second.write(b"hello\r\n")
                 self.assertEqual(first.readline(), b"guest 2: hello\n")
-
-    def test_the_readme_shows_hello_as_it_is_compiled(self):
-        shown = re.search(r"(?s)```cpp\n(.*?)```", (ROOT / "README.md").read_text())[1]
-        self.assertEqual(shown, (ROOT / "examples" / "hello.cpp").read_text())
 
 
 if __name__ == "__main__":

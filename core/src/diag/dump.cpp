@@ -6,11 +6,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <dunlin/core/wait_group.hpp>
 #include <map>
-#include <thread>
 
 #include "base/clock.hpp"
+#include "diag/own_thread.hpp"
 #include "sched/scheduler.hpp"
 #include "sched/spawn.hpp"
 
@@ -127,19 +126,11 @@ std::string dump_goroutines() {
     detail::Scheduler::with_the_only([&](detail::Scheduler& only) { text = detail::dump(only); });
     return text;
   }
-  // Not on an extra M: a dump is wanted most when they are all stuck.
-  WaitGroup written;
-  written.add();
   try {
-    std::thread([&] {
-      text = detail::dump(*scheduler);
-      written.done();
-    }).detach();
+    detail::on_own_thread([&] { text = detail::dump(*scheduler); });
   } catch (const std::system_error& error) {
     text = fmt::format("the dump needs a thread: {}\n", error.what());
-    written.done();
   }
-  written.wait();
   return text;
 }
 

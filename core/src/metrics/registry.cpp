@@ -101,6 +101,16 @@ void Histogram::observe(double value, Labels labels) const {
   series.add(bounds.size() + 1, value);
 }
 
+Distribution Histogram::total() const {
+  const std::vector<double>& bounds = family_->shape.buckets;
+  Distribution all{.bounds = bounds, .counts = std::vector<double>(bounds.size() + 1)};
+  for (const detail::Series* series : family_->all_series()) {
+    for (std::size_t bucket = 0; bucket < all.counts.size(); ++bucket) all.counts[bucket] += series->total(bucket);
+    all.sum += series->total(all.counts.size());
+  }
+  return all;
+}
+
 Registry::Registry() : state_(std::make_shared<detail::MetricRegistry>()) {}
 
 Counter Registry::counter(std::string_view name, std::string_view help, const MetricOptions& options) {

@@ -136,6 +136,7 @@ bool Machine::take_offer() noexcept {
   if (offered == nullptr) return false;
   processor_ = offered;
   processor_->poller().adopt(probe_.id());
+  processor_->cpu_meter().pass_to(probe_);
   bump(offers_);
   return true;
 }

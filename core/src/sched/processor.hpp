@@ -16,6 +16,7 @@
 #include "base/cpu.hpp"
 #include "fiber/fiber_pool.hpp"
 #include "poll/netpoller.hpp"
+#include "sched/cpu_meter.hpp"
 #include "sched/goroutine.hpp"
 #include "sched/lease.hpp"
 #include "sched/run_queue.hpp"
@@ -46,6 +47,7 @@ class alignas(cache_line) Processor {
   [[nodiscard]] Netpoller& poller() const noexcept { return *poller_; }
   TimerHeap& timers() noexcept { return timers_; }
   Counters& counters() noexcept { return counters_; }
+  CpuMeter& cpu_meter() noexcept { return cpu_meter_; }
 
   /// Ends the netpoller's requests, and closes it.
   void close_poller(ReadyList& woken) noexcept;
@@ -83,6 +85,11 @@ class alignas(cache_line) Processor {
   /// For any thread.
   [[nodiscard]] bool has_local_work() const noexcept {
     return next_.load(std::memory_order_relaxed) != nullptr || !queue_.empty();
+  }
+
+  /// For any thread.
+  [[nodiscard]] std::size_t queued() const noexcept {
+    return queue_.size() + (next_.load(std::memory_order_relaxed) != nullptr ? 1 : 0);
   }
 
   /// Whether `yield` has anything to give way to.
@@ -177,6 +184,7 @@ class alignas(cache_line) Processor {
   std::vector<Goroutine*> spare_records_;
   FiberCache fibers_;
   std::unique_ptr<Netpoller> poller_;
+  CpuMeter cpu_meter_;  // anyone may read it
 
   alignas(cache_line) TimerHeap timers_;  // has its own lock
 };

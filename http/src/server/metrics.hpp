@@ -14,6 +14,9 @@ class ServerMetrics {
   void count_request(std::string_view method, std::string_view route, int status) const;
   void time_request(std::string_view route, Duration taken) const;
 
+  [[nodiscard]] double connections() const { return connections_.value(); }
+  [[nodiscard]] metrics::Distribution durations() const { return durations_.total(); }
+
  private:
   explicit ServerMetrics(metrics::Registry& registry);
 

@@ -51,10 +51,20 @@ class Gauge {
   std::shared_ptr<detail::MetricFamily> family_;
 };
 
+/// What a Histogram has seen.
+struct Distribution {
+  std::vector<double> bounds;
+  /// Of the observations up to each bound and above the one before; and lastly of those above them all.
+  std::vector<double> counts;
+  double sum = 0;
+};
+
 /// Counts of observations by size, and their sum.
 class Histogram {
  public:
   void observe(double value, Labels labels = {}) const;
+  /// Over all of its series.
+  [[nodiscard]] Distribution total() const;
 
  private:
   friend class Registry;

@@ -4,10 +4,35 @@
 #include <dunlin/core/metrics.hpp>
 #include <dunlin/http/router.hpp>
 
+#include <functional>
+#include <string>
+#include <vector>
+
 namespace dunlin::http {
 
-/// Answers GET /metrics and GET /debug/goroutines. They tell much about a program: serve them on a private address.
-[[nodiscard]] Router admin(const metrics::Registry& registry = metrics::registry());
+/// A button on the live page.
+struct DebugAction {
+  std::string label;
+  /// Runs in the goroutine of the page's request, with its Context. The page shows the error.
+  std::function<Result<>(const Context&)> run;
+};
+
+struct DebugOptions {
+  std::vector<DebugAction> actions = {};
+};
+
+/// A page that shows the scheduler live, and the dump at /goroutines. Mount it under any prefix. It tells much about a
+/// program: serve it on a private address, or behind middleware that authenticates. Panics if an action has no
+/// function.
+[[nodiscard]] Router debug(DebugOptions options = {});
+
+struct AdminOptions {
+  metrics::Registry registry = metrics::registry();
+  DebugOptions debug = {};
+};
+
+/// Answers GET /metrics, and has `debug()` under /debug.
+[[nodiscard]] Router admin(AdminOptions options = {});
 
 /// Answers 200 until `ctx` ends, and then 503. Give it the Context that `serve` has.
 [[nodiscard]] HandlerFunction readiness(Context ctx);

@@ -1,18 +1,17 @@
-#include <dunlin/core/stats.hpp>
 #include <dunlin/http/admin.hpp>
 
 #include "server/metrics.hpp"
 
 namespace dunlin::http {
 
-Router admin(const metrics::Registry& registry) {
+Router admin(AdminOptions options) {
   detail::ServerMetrics::get();  // so that they are there before the first request
   Router routes;
-  routes.get("/metrics", [registry](Request& /*request*/) {
+  routes.get("/metrics", [registry = options.registry](Request& /*request*/) {
     return Response{.headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
                     .body = registry.summed_text()};
   });
-  routes.get("/debug/goroutines", [](Request& /*request*/) { return text(dump_goroutines()); });
+  routes.mount("/debug", debug(std::move(options.debug)));
   return routes;
 }
 

@@ -1,0 +1,23 @@
+# dunlin-core.pc, dunlin-net.pc and dunlin-http.pc; and dunlin.pc, which is all three.
+
+file(RELATIVE_PATH pc_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+
+# A static build has no other form to link, so it needs the PRIVATE ones even without `pkg-config --static`.
+function(dunlin_pkg_config name)
+  cmake_parse_arguments(PARSE_ARGV 1 pc "" "CFLAGS;REQUIRES;LIBS;PRIVATE_REQUIRES;PRIVATE_LIBS" "")
+  if(NOT BUILD_SHARED_LIBS)
+    string(APPEND pc_REQUIRES " ${pc_PRIVATE_REQUIRES}")
+    string(APPEND pc_LIBS " ${pc_PRIVATE_LIBS}")
+  endif()
+  configure_file(cmake/dunlin.pc.in ${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+dunlin_pkg_config(dunlin-core CFLAGS "-pthread -fstack-clash-protection"
+                  REQUIRES fmt LIBS "-ldunlin_core -pthread -Wl,-z,now"
+                  PRIVATE_REQUIRES liburing PRIVATE_LIBS "-lboost_context -lbacktrace")
+dunlin_pkg_config(dunlin-net REQUIRES dunlin-core LIBS -ldunlin_net PRIVATE_REQUIRES "libssl libcrypto")
+dunlin_pkg_config(dunlin-http REQUIRES dunlin-net LIBS "-ldunlin_http -lboost_json"
+                  PRIVATE_REQUIRES zlib PRIVATE_LIBS "\${libdir}/dunlin/libllhttp.a")
+dunlin_pkg_config(dunlin REQUIRES dunlin-http)

@@ -1,0 +1,37 @@
+// What the live page shows of the caller's runtime. Nothing is stopped, so the figures are of slightly different
+// moments.
+#pragma once
+
+#include <dunlin/core/time.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string_view>
+#include <vector>
+
+namespace dunlin::detail {
+
+struct ProcessorView {
+  std::size_t queued;
+  Duration cpu_time;
+  std::uint64_t runs;
+  std::uint64_t steals;
+};
+
+struct SchedulerView {
+  std::vector<ProcessorView> processors;
+  std::size_t global_queue = 0;
+  std::size_t preempted_queue = 0;  // with those that were queued behind them
+};
+
+/// For a goroutine.
+[[nodiscard]] SchedulerView view_scheduler();
+
+/// How many goroutines there are of each activity.
+using Census = std::map<std::string_view, std::size_t>;
+
+/// For a goroutine. It parks for a time that grows with their number, and throws if it cannot have a thread.
+[[nodiscard]] Census take_census();
+
+}  // namespace dunlin::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <dunlin/core/wait_group.hpp>
+#include <dunlin/detail/function_ref.hpp>
+
+#include <thread>
+
+namespace dunlin::detail {
+
+/// Parks while a new thread calls `survey`. It is not an extra M, because a look inside is wanted most when those are
+/// all stuck. Throws `std::system_error` if there is no thread to be had.
+inline void on_own_thread(FunctionRef<void()> survey) {
+  WaitGroup finished;
+  finished.add();
+  try {
+    std::thread([&] {
+      survey();
+      finished.done();
+    }).detach();
+  } catch (...) {
+    finished.done();
+    throw;
+  }
+  finished.wait();
+}
+
+}  // namespace dunlin::detail

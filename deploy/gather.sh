@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# gather.sh ROOT PROGRAM...: fills ROOT with the programs and all that they need, for an image that has nothing else.
+set -euo pipefail
+root=$1
+shift
+
+# The symbols stay, so that a backtrace names its functions.
+install -D --target-directory "$root/usr/bin" "$@"
+strip --strip-debug "$root"/usr/bin/*
+
+ldd "$@" | grep -oP '/\S+(?= \(0x)' | sort --unique | while read -r library; do
+  install -D "$library" "$root$library"
+  # Debian's libraries come with their licences. A library that was built by hand belongs to no package.
+  { dpkg-query --search "*/$(basename "$(realpath "$library")")" 2>/dev/null || true; } | cut -d: -f1 |
+    xargs -I {} install -D -m 644 /usr/share/doc/{}/copyright "$root"/usr/share/doc/{}/copyright
+done
+
+# Where Debian's OpenSSL looks for the authorities to trust.
+install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$root/usr/lib/ssl/cert.pem"

@@ -1,0 +1,5 @@
+#pragma once
+
+#include <dunlin/http.hpp>
+
+dunlin::http::Router make_routes();

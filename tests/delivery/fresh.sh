@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# fresh.sh RELEASE: the README's two commands, in a new root of that release of Debian. Then the .deb that they can
+# make, in a second root that has nothing else.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+# shellcheck source=tools/install.sh
+source tools/install.sh
+[ "$(id -u)" = 0 ] || die "this needs root"
+scratch=$(mktemp --directory -p /var/tmp)
+trap 'rm -rf --one-file-system "$scratch"' EXIT
+
+# inside ROOT: runs the script on standard input there. Its mounts and its processes end with it.
+inside() {
+  {
+    declare -f answers
+    cat
+  } >"$1/root/script"
+  # shellcheck disable=SC2016  # the inner shell expands these
+  unshare --mount --pid --fork --kill-child sh -ec '
+    mount -t proc proc "$1/proc"
+    mount --rbind /dev "$1/dev"
+    mount --rbind /sys "$1/sys"
+    exec chroot "$1" env -i HOME=/root PATH=/usr/local/bin:/usr/sbin:/usr/bin bash -euo pipefail /root/script' sh "$1" </dev/null
+}
+
+# answers COMMAND...: starts a server, asks it for a greeting, and stops it.
+# shellcheck disable=SC2317  # the scripts call it
+answers() {
+  : >/root/log
+  "$@" >>/root/log 2>&1 &
+  until grep -q 'listening on' /root/log; do
+    kill -0 $! || { cat /root/log && false; }
+    sleep 1
+  done
+  exec 3<>/dev/tcp/127.0.0.1/8080
+  printf 'GET /hello/Debian HTTP/1.0\r\n\r\n' >&3
+  grep 'Hello, Debian!' <&3
+  exec 3<&-
+  kill $!
+  wait $!
+}
+
+bootstrap "$1" "$scratch/builder"
+cp --archive "$scratch/builder" "$scratch/user"
+
+mkdir "$scratch/builder/root/dunlin"
+git ls-files --cached --others --exclude-standard -z | tar --create --null --files-from - |
+  tar --extract --directory "$scratch/builder/root/dunlin"
+inside "$scratch/builder" <<'SCRIPT'
+cd /root/dunlin
+answers ./dev run
+./dev test
+./dev package
+SCRIPT
+
+cp "$scratch"/builder/root/dunlin/build/release/*.deb "$scratch/user/tmp/"
+inside "$scratch/user" <<'SCRIPT'
+apt-get update -qq
+DEBIAN_FRONTEND=noninteractive apt-get install -y -qq /tmp/dunlin_*.deb >/dev/null
+cp -r /usr/share/dunlin/starter /root/service
+cd /root/service
+cmake -B build && cmake --build build
+ctest --test-dir build --output-on-failure
+answers build/starter
+answers dunlin-demo
+complaints=$(systemd-analyze verify /usr/share/dunlin/deploy/dunlin-demo.service 2>&1) || echo "$complaints"
+[ -z "$complaints" ]
+SCRIPT
+say "Debian $1: all passed"

@@ -1,0 +1,118 @@
+"""The starter, copied out of the checkout and built in each way that the manual gives."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import unittest
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from support import BUILD, ROOT, curl, run, serving
+
+# Where ./dev leaves llhttp on Debian 12. A clone would otherwise download it.
+LLHTTP = f"-DCMAKE_PREFIX_PATH={ROOT}/.deps/usr"
+LOCK = "  const std::scoped_lock lock(visits.mutex);\n"
+
+
+def must(*command, **options):
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+    assert result.returncode == 0, f"{command}\n{result.stdout}"
+    return result.stdout
+
+
+class Starter(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(TemporaryDirectory()))
+        self.source = shutil.copytree(ROOT / "examples" / "starter", self.folder / "my service")
+        self.build = self.source / "build"
+
+    def configure(self, *options):
+        return must("cmake", "-S", self.source, "-B", self.build, *options)
+
+    def compile(self):
+        must("cmake", "--build", self.build, "--parallel", str(os.cpu_count()))
+
+    def assert_serves(self, program=None, **options):
+        with serving(program or self.build / "starter", "127.0.0.1:0", **options) as server:
+            self.assertEqual(curl(f"{server.url}/hello/Ann"), (200, "Hello, Ann!\n"))
+            self.assertEqual(curl("-X", "POST", f"{server.url}/visits"), (200, '{"visits":1}'))
+        self.assertEqual(len(server.log), 1, "".join(server.log))
+
+    def install(self, build):
+        """The prefix is moved afterwards, which shows that nothing names it."""
+        must("cmake", "--install", build, "--prefix", self.folder / "first")
+        return (self.folder / "first").rename(self.folder / "prefix")
+
+    def assert_links_by_pkg_config(self, prefix):
+        [folder] = prefix.rglob("pkgconfig")
+        environment = os.environ | {"PKG_CONFIG_PATH": str(folder), "LD_LIBRARY_PATH": str(folder.parent)}
+        flags = shlex.split(must("pkg-config", "--cflags", "--libs", "dunlin", env=environment))
+        must("g++", "-std=c++23", "main.cpp", "routes.cpp", *flags, "-o", "by-hand", cwd=self.source, env=environment)
+        self.assert_serves(self.source / "by-hand", env=environment)
+
+    def test_from_a_static_prefix(self):
+        prefix = self.install(BUILD)
+        self.configure(f"-DCMAKE_PREFIX_PATH={prefix}", "-DBUILD_TESTING=OFF")
+        self.compile()
+        self.assert_serves()
+        self.assert_links_by_pkg_config(prefix)
+        self.assertIn("built without -fsanitize=thread", self.configure("-DCMAKE_CXX_FLAGS=-fsanitize=thread"))
+
+    def test_from_a_shared_prefix(self):
+        prefix = self.install(BUILD.parent / "shared")
+        self.configure(f"-DCMAKE_PREFIX_PATH={prefix}", "-DBUILD_TESTING=OFF")
+        self.compile()
+        self.assertIn(f"{prefix}/lib/libdunlin_core.so", must("ldd", self.build / "starter"))
+        self.assert_serves()
+        self.assert_links_by_pkg_config(prefix)
+
+    def test_from_the_files_of_the_deb(self):
+        [deb] = BUILD.glob("dunlin_*.deb")
+        must("dpkg", "--extract", deb, self.folder / "root")
+        self.source = self.folder / "root/usr/share/dunlin/starter"
+        self.configure(f"-DCMAKE_PREFIX_PATH={self.folder}/root/usr", "-DBUILD_TESTING=OFF")
+        self.compile()
+        self.assert_serves()
+
+    def assert_brings_only_libraries(self):
+        targets = must("cmake", "--build", self.build, "--target", "help")
+        self.assertIn("dunlin_http", targets)
+        self.assertNotRegex(targets, "dunlin-|example-")
+        must("cmake", "--install", self.build, "--prefix", self.folder / "installed")
+        self.assertFalse((self.folder / "installed").exists())
+
+    def test_as_a_subdirectory(self):
+        lists = self.source / "CMakeLists.txt"
+        lists.write_text(lists.read_text().replace("find_package(dunlin REQUIRED)", f"add_subdirectory({ROOT} dunlin)"))
+        self.configure()
+        self.assert_brings_only_libraries()
+
+    def build_from_git_with(self, sanitizer):
+        commit = must("git", "-C", ROOT, "rev-parse", "HEAD").strip()
+        source = f"-DDUNLIN_GIT_URL=file://{ROOT}", f"-DDUNLIN_GIT_TAG={commit}", LLHTTP
+        self.configure(*source, f"-DCMAKE_CXX_FLAGS=-g1 -fsanitize={sanitizer}", "-DCMAKE_UNITY_BUILD=ON")
+        self.assert_brings_only_libraries()
+        self.compile()
+        must("ctest", "--test-dir", self.build, "--no-tests=error", "--output-on-failure")
+        self.assert_serves()
+
+    def report_after_changing_the_lock_to(self, line):
+        routes = self.source / "routes.cpp"
+        self.assertIn(LOCK, routes.read_text())
+        routes.write_text(routes.read_text().replace(LOCK, line))
+        self.compile()
+        return run(self.build / "starter-test").stderr
+
+    def test_from_git_under_asan_it_is_clean_until_a_fault_is_planted(self):
+        self.build_from_git_with("address")
+        report = self.report_after_changing_the_lock_to("  int* gone = new int;\n  delete gone;\n  *gone = 1;\n")
+        self.assertRegex(report, r"(?s)heap-use-after-free.*count_visit")
+
+    def test_from_git_under_tsan_it_is_clean_until_a_race_is_planted(self):
+        self.build_from_git_with("thread")
+        self.assertRegex(self.report_after_changing_the_lock_to(""), r"(?s)ThreadSanitizer: data race.*count_visit")
+
+
+if __name__ == "__main__":
+    unittest.main()
