@@ -11,7 +11,8 @@ strip --strip-debug "$root"/usr/bin/*
 ldd "$@" | grep -oP '/\S+(?= \(0x)' | sort --unique | while read -r library; do
   install -D "$library" "$root$library"
   # Debian's libraries come with their licences. A library that was built by hand belongs to no package.
-  { dpkg-query --search "*/$(basename "$(realpath "$library")")" 2>/dev/null || true; } | cut -d: -f1 |
+  { dpkg-query --search "*/$(basename "$(realpath "$library")")" 2>/dev/null || true; } |
+    awk -F: '!/^diversion/ { print $1 }' |
     xargs -I {} install -D -m 644 /usr/share/doc/{}/copyright "$root"/usr/share/doc/{}/copyright
 done
 

@@ -11,6 +11,12 @@
 namespace load {
 namespace {
 
+/// Whether a line, from its first brace, is a report or the start of one; and not some other JSON of a log's.
+bool begins_report(std::string_view text) noexcept {
+  const bool is_lone_brace = text.find_first_not_of(" \t\r", 1) == std::string_view::npos;
+  return is_lone_brace || text.starts_with(R"({"method":)") || text.contains(R"("latency_ms")");
+}
+
 /// A report that has been reformatted goes on over many lines.
 Result<Report> read_report(std::istream& input, std::string_view first_line, std::size_t& line_number) {
   std::string text(first_line);
@@ -33,7 +39,7 @@ Result<> read_from(std::istream& input, std::vector<Report>& reports) {
     if (line.substr(0, start).contains("dunlin-load: ")) {
       return fail(std::errc::bad_message, fmt::format("a tester failed, at line {}: {:?}", line_number, line));
     }
-    if (start == std::string::npos) continue;
+    if (start == std::string::npos || !begins_report(std::string_view(line).substr(start))) continue;
     const std::string place = fmt::format("the report at line {}", line_number);
     Result<Report> report = read_report(input, std::string_view(line).substr(start), line_number);
     if (!report) return fail(report.error().wrap(place));

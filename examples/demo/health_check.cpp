@@ -12,9 +12,11 @@ namespace {
 constexpr Duration patience = 2s;
 
 Result<> ask_for_health(const Context& ctx, const Flags& flags) {
-  const std::string address = flags.listen.starts_with(':') ? "127.0.0.1" + flags.listen : flags.listen;
+  // The admin listener answers even when the other is at its limit.
+  const std::string& listener = flags.admin.empty() ? flags.listen : flags.admin;
+  const std::string address = listener.starts_with(':') ? "127.0.0.1" + listener : listener;
   net::Conn conn = DUNLIN_TRY(net::dial(ctx, address));
-  if (!flags.certificate.cert_file.empty()) {
+  if (flags.admin.empty() && !flags.certificate.cert_file.empty()) {
     // The certificate is for the name that clients use, and this asks nothing but whether the server answers.
     const net::TlsClient tls = DUNLIN_TRY(net::TlsClient::load(ctx, {.insecure_skip_verify = true}));
     conn = DUNLIN_TRY(tls.connect(ctx, std::move(conn), "localhost"));

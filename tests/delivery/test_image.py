@@ -102,13 +102,11 @@ class Image(unittest.TestCase):
         self.assertNotIn("not implemented", log_of(name))
 
     def test_the_shipped_profile_denies_the_rest(self):
-        def allowed(*options):
-            return (
-                run(PODMAN, "run", "--rm", "--network=none", *options, "dunlin-sdk", "ln", "-s", "a", "/b").returncode
-                == 0
-            )
+        def link(*options):
+            return run(PODMAN, "run", "--rm", "--network=none", *options, "dunlin-sdk", "ln", "-s", "a", "/b")
 
-        self.assertEqual([allowed(), allowed(*PROFILE)], [True, False])
+        self.assertEqual(link().returncode, 0)
+        self.assertRegex(link(*PROFILE).stderr, "^ln: .*Function not implemented")
 
     def test_the_health_check_finds_the_server_and_notices_its_silence(self):
         for options, flags in ((["--env=DUNLIN_LISTEN=:8081"], []), (["--init"], ["--listen", ":8082"])):

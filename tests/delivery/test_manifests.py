@@ -25,6 +25,7 @@ def api_server():
             log = stack.enter_context(Path(folder, f"{command[0]}.log").open("w"))
             process = stack.enter_context(subprocess.Popen(command, cwd=folder, stdout=log, stderr=log))
             stack.callback(process.kill)
+            return process
 
         def kubectl(*arguments, **options):
             access = "--server=https://127.0.0.1:6443", "--certificate-authority=cert.pem", "--token=test"
@@ -34,7 +35,7 @@ def api_server():
         make_certificate(folder)
         Path(folder, "tokens").write_text("test,test,test,system:masters\n")
         start("etcd")
-        start(
+        server = start(
             "kube-apiserver",
             "--etcd-servers=http://127.0.0.1:2379",
             "--bind-address=127.0.0.1",
@@ -43,10 +44,11 @@ def api_server():
             "--tls-private-key-file=key.pem",
             "--token-auth-file=tokens",
             "--service-account-issuer=test",
-            "--service-account-key-file=key.pem",
+            "--service-account-key-file=cert.pem",
             "--service-account-signing-key-file=key.pem",
         )
-        wait_until(lambda: kubectl("get", "--raw", "/readyz").returncode == 0)
+        wait_until(lambda: server.poll() is not None or kubectl("get", "--raw", "/readyz").returncode == 0)
+        assert server.poll() is None, Path(folder, "kube-apiserver.log").read_text()
         wait_until(lambda: kubectl("get", "namespace", "default").returncode == 0)
         yield kubectl
 

@@ -105,6 +105,12 @@ class HealthCheck(unittest.TestCase):
                     result = self.check(f":{server.address[1]}", *flags)
                     self.assertEqual((result.returncode, result.stderr), (0, ""))
 
+    def test_a_full_server_passes_by_its_admin_listener(self):
+        with demo("--max-connections", "1", "--admin", "127.0.0.1:0") as server, connect(server) as busy:
+            busy.sock.sendall(b"GET /")
+            result = self.check(f":{server.address[1]}", "--admin", server.admin_url.removeprefix("http://"))
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+
     def test_it_fails_where_nothing_listens_or_nothing_answers(self):
         with socket.socket() as silent:
             silent.bind(("127.0.0.1", 0))

@@ -56,7 +56,9 @@ class Merge(unittest.TestCase):
 
     def test_logs_and_reformatted_files_give_the_same(self):
         clean = merge("".join(self.lines), "--json").stdout
-        log = "dunlin: using epoll\n" + "".join(f"[pod/load-0/load] {line}" for line in self.lines)
+        log = 'dunlin: using epoll\n{"level":"info"}\nfor {a, b\n' + "".join(
+            f"[pod/load-0/load] {line}" for line in self.lines
+        )
         self.assertEqual(merge(log, "--json").stdout, clean)
         with TemporaryDirectory() as folder:
             paths = [Path(folder, f"{index}.json") for index in range(3)]

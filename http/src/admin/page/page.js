@@ -169,7 +169,7 @@ function showProcessors(interval) {
 
 function showActivities({ activities }) {
   const total = sum(Object.values(activities));
-  const name = (activity) => (activity === "runnable" ? "running or runnable" : activity);
+  const name = (activity) => (activity === "runnable" ? "running, stalled or runnable" : activity);
   const rows = Object.entries(activities)
     .sort(([, a], [, b]) => b - a)
     .map(([activity, count]) => [name(activity), bar(count / total), whole(count)]);
