@@ -15,6 +15,7 @@ ldd "$@" | grep -oP '/\S+(?= \(0x)' | sort --unique | while read -r library; do
     awk -F: '!/^diversion/ { print $1 }' |
     xargs -I {} install -D -m 644 /usr/share/doc/{}/copyright "$root"/usr/share/doc/{}/copyright
 done
+gzip --recursive "$root/usr/share/doc"
 
 # Where Debian's OpenSSL looks for the authorities to trust.
 install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$root/usr/lib/ssl/cert.pem"

@@ -166,6 +166,7 @@ class Image(unittest.TestCase):
 @contextmanager
 def playing(manifest):
     """Gives the names of the containers that it made, without the pods' own."""
+    manifest = re.sub(r".*containerPort.*\n", "", manifest)  # Podman would publish them, which needs a bridge
     try:
         output = podman("kube", "play", "--network=host", "-", input=manifest)
         yield re.findall(r"(?m)^Container:\n(\w+)", output)
