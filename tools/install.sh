@@ -82,7 +82,7 @@ need_llhttp_of_debian_13() {
 
 need_build_tools() {
   local common=(g++ cmake ninja-build pkgconf liburing-dev libfmt-dev libssl-dev zlib1g-dev libcli11-dev
-    libgtest-dev libgmock-dev)
+    libgtest-dev libgmock-dev python3)
   if is_debian_12; then
     need_packages "${common[@]}" libboost-context1.81-dev libboost-json1.81-dev
     need_llhttp_of_debian_13
