@@ -20,6 +20,7 @@ dunlin_warnings(demo-parts)
 dunlin_program(dunlin-demo SOURCES demo/main.cpp LIBRARIES demo-parts)
 
 add_subdirectory(manual)
-if(DUNLIN_BUILD_TESTS)
+# tests/delivery builds it with the sanitizers, as a user would.
+if(DUNLIN_BUILD_TESTS AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
   add_subdirectory(starter)
 endif()

@@ -208,7 +208,7 @@ GO_TEST(Monitor, StdioIsSafeUnderPreemption) {
   });
   EXPECT_EQ(std::fclose(stream), 0);
   std::ifstream lines(folder / "lines");
-  for (std::string line; std::getline(lines, line); --written) ASSERT_EQ(line, "0.5" + std::string(199, '0'));
+  for (std::string line; std::getline(lines, line); --written) ASSERT_EQ(line, fmt::format("{:.200f}", 0.5));
   EXPECT_EQ(written, 0);
 }
 
