@@ -49,9 +49,7 @@ class FrontPage(Page):
             browser.await_text("main", "GET")
             self.assertEqual(browser.complaints(), [])
             paths = browser.evaluate("[...document.querySelectorAll('[name=path]')].map(each => each.value)")
-            for path in paths:
-                browser.click(f"{form(path)} button")
-            statuses = {path: int(browser.await_text(f"{form(path)} small", r"^\d+")[0]) for path in paths}
+            statuses = {path: send(form(path))[0] for path in paths}
             self.assertEqual(statuses, dict.fromkeys(paths, 200) | failures)
             self.assertEqual(browser.text(f"{form('/static/')} samp"), MARKUP)
             self.assert_self_contained(server.url)

@@ -71,7 +71,6 @@ function formFor({ path, about, method = "GET", body, files, needs }, enabled) {
     form.classList.toggle("failed", !ok);
     find("small").textContent = summary;
     find("samp").textContent = text;
-    find("output").hidden = false;
     find("button").disabled = false;
   });
   return form;

@@ -98,7 +98,7 @@ const extraThreads = (state) => `${state.blocking_threads} for blocking calls`;
 
 const tiles = [
   new Tile("requests", "Requests", counter(requests)),
-  new Tile("latency", "Mean latency", latency),
+  new Tile("latency", "Mean handler latency", latency),
   new Tile(
     "connections",
     "Connections",
