@@ -1,5 +1,7 @@
 #include <thread>
 
+#include "diag/own_thread.hpp"
+#include "sched/spawn.hpp"
 #include "support/process.hpp"
 #include "support/sockets.hpp"
 
@@ -19,6 +21,12 @@ TEST(RunTest, ADeadlockIsReportedWithADump) {
     EXPECT_THAT(message_of(result), AllOf(HasSubstr("deadlock"), HasSubstr("[channel receive]")));
   }
   EXPECT_OK(run_test({.deadlock_after = 1ms}, [] { sleep(300ms); }));
+}
+
+TEST(RunTest, ASlowDumpIsNoDeadlock) {
+  EXPECT_OK(run_test({.deadlock_after = 1ms}, [] {
+    detail::on_own_thread(*detail::current_scheduler(), [] { std::this_thread::sleep_for(300ms); });
+  }));
 }
 
 TEST(RunTest, FailsWithTheBodyOrAtTheTimeout) {

@@ -127,7 +127,7 @@ std::string dump_goroutines() {
     return text;
   }
   try {
-    detail::on_own_thread([&] { text = detail::dump(*scheduler); });
+    detail::on_own_thread(*scheduler, [&] { text = detail::dump(*scheduler); });
   } catch (const std::system_error& error) {
     text = fmt::format("the dump needs a thread: {}\n", error.what());
   }

@@ -21,10 +21,11 @@ SchedulerView view_scheduler() {
 }
 
 Census take_census() {
-  Registry& registry = current_scheduler()->registry();
+  Scheduler& scheduler = *current_scheduler();
   std::array<std::size_t, activity_names.size()> counts{};
-  on_own_thread([&] {
-    registry.for_each([&](Goroutine& goroutine) { ++counts[std::to_underlying(goroutine.activity.load())]; });
+  on_own_thread(scheduler, [&] {
+    scheduler.registry().for_each(
+        [&](Goroutine& goroutine) { ++counts[std::to_underlying(goroutine.activity.load())]; });
   });
   Census census;
   for (std::size_t activity = std::to_underlying(Activity::runnable); activity < counts.size(); ++activity) {

@@ -83,7 +83,8 @@ class Watcher {
 
   bool nothing_else_is_under_way() {
     const auto is_busy = [](const Machine* machine) { return !machine->in_runtime() || machine->is_suspended(); };
-    return scheduler_.extra_machines()->are_idle() && std::ranges::none_of(scheduler_.machines().machines(), is_busy);
+    return scheduler_.extra_machines()->are_idle() && scheduler_.surveys() == 0 &&
+           std::ranges::none_of(scheduler_.machines().machines(), is_busy);
   }
 
   /// A receive is completed by the thread that armed it, which may have lost its P since and be waiting for a CPU.
@@ -109,7 +110,7 @@ class Watcher {
   }
 
   bool is_deadlocked() {
-    bool stuck = std::exchange(last_ticks_, ticks()) == ticks();
+    bool stuck = std::exchange(last_ticks_, ticks()) == ticks() && scheduler_.surveys() == 0;
     if (stuck) {
       scheduler_.registry().for_each([&](const Goroutine& goroutine) {
         const Activity activity = goroutine.activity.load();

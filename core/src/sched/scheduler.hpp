@@ -74,6 +74,9 @@ class Scheduler {
   [[nodiscard]] const std::shared_ptr<ExtraMachines>& extra_machines() const noexcept { return extra_machines_; }
   [[nodiscard]] Barrier barrier() const noexcept { return barrier_; }
 
+  /// How many goroutines wait for a thread that is looking inside the runtime. A test must not take them for stuck.
+  std::atomic<std::size_t>& surveys() noexcept { return surveys_; }
+
   /// A record for a goroutine that is started from outside any of these Ps.
   Goroutine& new_goroutine();
 
@@ -123,6 +126,7 @@ class Scheduler {
   std::atomic<std::uint64_t> panics_{0};
   std::atomic<std::uint64_t> preemptions_{0};
   std::atomic<std::size_t> injecting_{0};  // threads inside `inject`, which must not find the Scheduler gone
+  std::atomic<std::size_t> surveys_{0};
   std::atomic<TimePoint> next_aging_{TimePoint::min()};
 };
 
