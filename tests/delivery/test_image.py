@@ -97,7 +97,17 @@ class Image(unittest.TestCase):
         for target in ("/debug/state", "/debug/goroutines"):
             self.assertEqual(curl(ADMIN.admin_url + target)[0], 200, target)
         podman("healthcheck", "run", name)
-        podman("exec", name, "dunlin-load", "--insecure", "--processes=2", "--rate=100", "--duration=100ms", url)
+        podman(
+            "exec",
+            name,
+            "dunlin-load",
+            "--insecure",
+            "--processes=2",
+            "--rate=100",
+            "--duration=100ms",
+            "--html=/tmp/report.html",
+            url,
+        )
         self.assertEqual(stop(name), 0)
         self.assertNotIn("not implemented", log_of(name))
 
@@ -109,7 +119,7 @@ class Image(unittest.TestCase):
         self.assertRegex(link(*PROFILE).stderr, "^ln: .*Function not implemented")
 
     def test_the_health_check_finds_the_server_and_notices_its_silence(self):
-        for options, flags in ((["--env=DUNLIN_LISTEN=:8081"], []), (["--init"], ["--listen", ":8082"])):
+        for options, flags in ((["--env=DUNLIN_LISTEN=:8081"], []), (["--init", *PROFILE], ["--listen", ":8082"])):
             with container(*options, flags=flags) as name:
                 podman("healthcheck", "run", name)
         with container() as name:
