@@ -93,14 +93,14 @@ class Conductor {
   const Plan& plan_;
   Crew& crew_;
   const bool on_terminal_ = isatty(STDERR_FILENO) != 0;
-  const TimePoint start_ = now();
+  const TimePoint start_ = crew_.started();
   TimePoint interval_start_ = start_;
   Report report_{.method = plan_.method,
                  .url = plan_.url.text(),
                  .connections_wanted = plan_.flags.connections,
                  .processes = plan_.processes,
                  .open_loop = plan_.flags.rate != 0,
-                 .started_at = in_seconds(std::chrono::system_clock::now().time_since_epoch())};
+                 .started_at = in_seconds(std::chrono::system_clock::now().time_since_epoch() - (now() - start_))};
 };
 
 }  // namespace

@@ -28,6 +28,9 @@ class Crew {
   /// Has the workers close their connections, and waits until they have gone.
   ~Crew();
 
+  /// A moment before any worker began its ramp.
+  [[nodiscard]] TimePoint started() const noexcept { return started_; }
+
   /// Returns the moment at which the load starts.
   TimePoint begin_load();
   /// Abandons the requests in flight. The connections stay open.
@@ -64,6 +67,7 @@ class Crew {
   void notice_deaths();
 
   const Plan& plan_;
+  const TimePoint started_ = now();
   std::span<Desk> desks_;
   std::vector<pid_t> pids_;  // zero once it has been waited for
   Cue begin_;
