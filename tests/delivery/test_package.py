@@ -88,9 +88,17 @@ class Starter(unittest.TestCase):
         self.configure()
         self.assert_brings_only_libraries()
 
+    def make_repository(self):
+        """Of the checkout as it is, with what has not been committed."""
+        repository = self.folder / "dunlin.git"
+        git = "git", f"--git-dir={repository}", f"--work-tree={ROOT}", "-c", "user.name=test", "-c", "user.email="
+        must("git", "init", "--bare", "--initial-branch=main", repository)
+        must(*git, "add", "--all")
+        must(*git, "commit", "--no-gpg-sign", "--no-verify", "--message=Copy the checkout")
+        return repository
+
     def build_from_git_with(self, sanitizer):
-        commit = must("git", "-C", ROOT, "rev-parse", "HEAD").strip()
-        source = f"-DDUNLIN_GIT_URL=file://{ROOT}", f"-DDUNLIN_GIT_TAG={commit}", LLHTTP
+        source = f"-DDUNLIN_GIT_URL=file://{self.make_repository()}", LLHTTP
         self.configure(*source, f"-DCMAKE_CXX_FLAGS=-g1 -fsanitize={sanitizer}", "-DCMAKE_UNITY_BUILD=ON")
         self.assert_brings_only_libraries()
         self.compile()
