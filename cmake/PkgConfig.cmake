@@ -19,5 +19,5 @@ dunlin_pkg_config(dunlin-core CFLAGS "-pthread -fstack-clash-protection"
                   PRIVATE_REQUIRES liburing PRIVATE_LIBS "-lboost_context -lbacktrace")
 dunlin_pkg_config(dunlin-net REQUIRES dunlin-core LIBS -ldunlin_net PRIVATE_REQUIRES "libssl libcrypto")
 dunlin_pkg_config(dunlin-http REQUIRES dunlin-net LIBS "-ldunlin_http -lboost_json"
-                  PRIVATE_REQUIRES zlib PRIVATE_LIBS "\${libdir}/dunlin/libllhttp.a")
+                  PRIVATE_REQUIRES "libcrypto libnghttp2 zlib" PRIVATE_LIBS "\${libdir}/dunlin/libllhttp.a")
 dunlin_pkg_config(dunlin REQUIRES dunlin-http)

@@ -9,9 +9,11 @@ dunlin_program(example-fan-out SOURCES fan_out.cpp LIBRARIES dunlin::core)
 dunlin_program(example-worker-pool SOURCES worker_pool.cpp LIBRARIES dunlin::core)
 dunlin_program(example-reload SOURCES reload.cpp LIBRARIES dunlin::http)
 dunlin_program(example-gateway SOURCES gateway.cpp LIBRARIES dunlin::http)
+dunlin_program(example-web-chat SOURCES web_chat/main.cpp LIBRARIES dunlin::http)
+dunlin_embed(example-web-chat chat_page web_chat/page)
 
-add_library(demo-parts STATIC demo/flags.cpp demo/health_check.cpp demo/lab.cpp demo/page.cpp demo/routes.cpp
-                              demo/upload.cpp)
+add_library(demo-parts STATIC demo/flags.cpp demo/health_check.cpp demo/lab.cpp demo/page.cpp demo/push.cpp
+                              demo/routes.cpp demo/upload.cpp)
 dunlin_embed(demo-parts demo::front_page demo/page)
 target_include_directories(demo-parts INTERFACE .)
 target_link_libraries(demo-parts PUBLIC dunlin::http PRIVATE CLI11::CLI11 OpenSSL::Crypto)

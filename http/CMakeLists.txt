@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 dunlin_library(http ${sources})
 target_link_libraries(dunlin_http PUBLIC dunlin::net Boost::json
-                      PRIVATE ZLIB::ZLIB $<BUILD_INTERFACE:dunlin::llhttp>
+                      PRIVATE OpenSSL::Crypto PkgConfig::libnghttp2 ZLIB::ZLIB $<BUILD_INTERFACE:dunlin::llhttp>
                               $<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}/dunlin/libllhttp.a>)
 dunlin_embed(dunlin_http dunlin::detail::debug_page src/admin/page)

@@ -15,7 +15,8 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp core/*.cpp net/*.cpp http/*.cpp load/*.cpp stress/*.cpp)
 add_executable(dunlin-tests ${sources})
-target_link_libraries(dunlin-tests PRIVATE properties GTest::gmock Boost::context dunlin::llhttp OpenSSL::Crypto)
+target_link_libraries(dunlin-tests PRIVATE properties GTest::gmock Boost::context dunlin::llhttp OpenSSL::Crypto
+                                           PkgConfig::libnghttp2)
 target_include_directories(dunlin-tests PRIVATE . ../core/src ../net/src ../http/src ../bench)
 target_precompile_headers(dunlin-tests PRIVATE <gmock/gmock.h> <fmt/format.h> <chrono> <expected> <random> <thread>)
 dunlin_warnings(dunlin-tests)

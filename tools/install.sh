@@ -82,7 +82,7 @@ need_llhttp_of_debian_13() {
 
 need_build_tools() {
   local common=(g++ cmake ninja-build pkgconf liburing-dev libfmt-dev libssl-dev zlib1g-dev libcli11-dev
-    libgtest-dev libgmock-dev python3)
+    libnghttp2-dev libgtest-dev libgmock-dev python3)
   if is_debian_12; then
     need_packages "${common[@]}" libboost-context1.81-dev libboost-json1.81-dev
     need_llhttp_of_debian_13
@@ -107,7 +107,8 @@ need_nginx() {
 }
 
 need_test_tools() {
-  need_packages curl gdb python3 openssl default-jdk-headless chromium chromium-driver
+  need_packages curl gdb python3 openssl default-jdk-headless chromium chromium-driver nghttp2-client \
+    python3-websockets
   need_nginx
   if is_debian_12; then need_unpacked promtool prometheus; else need_unpacked promtool promtool; fi
 }
@@ -143,7 +144,7 @@ need_image_tools() {
 }
 
 need_bench_tools() {
-  need_packages python3 wrk util-linux
+  need_packages python3 wrk util-linux nghttp2-client openssl golang-github-gorilla-websocket-dev
   need_nginx
   need_conda go go-nocgo=1.26
 }

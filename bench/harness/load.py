@@ -45,8 +45,8 @@ class Tester:
 
 
 @contextmanager
-def running(instance: Instance, path: str, *flags: str, cpu: int | None = None) -> Iterator[Tester]:
-    url = f"http://{instance.site.address}{path}"
+def running(instance: Instance, path: str, *flags: str, cpu: int | None = None, scheme: str = "http") -> Iterator[Tester]:
+    url = f"{scheme}://{instance.site.address}{path}"
     command: programs.Command = [programs.released("dunlin-load"), "--json", "--reset", *flags, url]
     # In a group of its own, so that Ctrl-C reaches it once, from here.
     with subprocess.Popen(programs.pinned(command, cpu), stdout=subprocess.PIPE, process_group=0) as child:

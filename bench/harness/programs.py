@@ -37,6 +37,15 @@ def go_peer(package: str | None = None) -> Path:
     return path
 
 
+@functools.cache
+def debian_go_peer(package: str) -> Path:
+    """The same for one that imports Debian's Go libraries, which are laid out as they were before modules."""
+    path = ROOT / "build" / "bench" / f"go-{package}"
+    environment = ["env", "GO111MODULE=off", "GOPATH=/usr/share/gocode"]
+    output_of([*environment, installed("go"), "build", "-C", PEERS / "go" / package, "-buildvcs=false", "-o", path])
+    return path
+
+
 def pinned(command: Command, cpu: int | None) -> Command:
     """The command confined to one CPU from its first instruction, so that every thread and child is too."""
     return command if cpu is None else [installed("taskset"), "--cpu-list", str(cpu), *command]

@@ -29,6 +29,16 @@ class Site:
     def log(self) -> Path:
         return self.directory / "server.log"
 
+    def certificate(self) -> tuple[Path, Path]:
+        """Make a certificate and its key."""
+        cert, key = self.directory / "cert.pem", self.directory / "key.pem"
+        options = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=bench -days 1"
+        programs.output_of([programs.installed("openssl"), *options.split(), "-out", cert, "-keyout", key])
+        return cert, key
+
+    def tls_flags(self) -> list[str]:
+        return [f"--tls-{name}={path}" for name, path in zip(("cert", "key"), self.certificate(), strict=True)]
+
     def admin(self) -> "Site":
         """The next port, which is sure to be free only in a network namespace of one's own."""
         return Site(self.port + 1, self.directory)
@@ -48,11 +58,13 @@ def dunlin(
     program: str = "dunlin-demo",
     processes: int = 1,
     admin: bool = False,
+    tls: bool = False,
     flags: Sequence[str] = (),
 ) -> Server:
     def command(site: Site) -> Command:
         limit = [] if procs is None else ["--procs", str(procs)]
         more = [f"--processes={processes}", *([f"--admin={site.admin().address}"] if admin else []), *flags]
+        more += site.tls_flags() if tls else []
         return [programs.released(program), "--listen", site.address, *limit, "--poller", poller, *more]
 
     return Server(f"dunlin on {poller}", command, processes)
@@ -62,18 +74,25 @@ def floor() -> Server:
     return Server("floor", lambda site: [programs.released("dunlin-floor"), str(site.port)])
 
 
-def go(*, procs: int | None = None) -> Server:
+def go(*, procs: int | None = None, http2: bool = False, tls: bool = False) -> Server:
     def command(site: Site) -> Command:
         limit = [] if procs is None else ["env", f"GOMAXPROCS={procs}"]
-        return [*limit, programs.go_peer(), "-listen", site.address]
+        more = [f"-http2={http2}", *(site.tls_flags() if tls else [])]
+        return [*limit, programs.go_peer(), "-listen", site.address, *more]
 
     return Server("Go net/http", command)
 
 
-def nginx(*, processes: int = 1, slots: int = 20_000, idle_seconds: int = 120) -> Server:
+def gorilla() -> Server:
+    return Server("Go gorilla", lambda site: ["env", "GOMAXPROCS=1", programs.debian_go_peer("gorilla"), "-listen", site.address])
+
+
+def nginx(*, processes: int = 1, slots: int = 20_000, idle_seconds: int = 120, http2: bool = False, tls: bool = False) -> Server:
     def command(site: Site) -> Command:
+        certificate = "ssl_certificate {}; ssl_certificate_key {};".format(*site.certificate()) if tls else ""
         blanks = {
-            "LISTEN": site.address + (" reuseport" if processes > 1 else ""),
+            "LISTEN": site.address + " reuseport" * (processes > 1) + " ssl" * tls + " http2" * http2,
+            "CERTIFICATE": certificate,
             "PROCESSES": processes,
             "SLOTS": min(slots, host.file_limit()),
             "IDLE_SECONDS": idle_seconds,

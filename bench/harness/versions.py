@@ -25,6 +25,14 @@ def wrk() -> str:
     return "wrk " + _version_of("wrk", "--version")
 
 
+def h2load() -> str:
+    return "h2load " + _version_of("h2load", "--version")
+
+
+def debian(package: str) -> str:
+    return f"{package} " + output_of(["dpkg-query", "--show", "--showformat=${Version}", package])
+
+
 def _version_of(program: str, argument: str) -> str:
     # wrk prints its version and then exits with 1.
     number = re.search(r"\d+(\.\d+)+", output_of([installed(program), argument], check=False))

@@ -96,7 +96,7 @@ class Conductor {
   const TimePoint start_ = crew_.started();
   TimePoint interval_start_ = start_;
   Report report_{.method = plan_.method,
-                 .url = plan_.url.text(),
+                 .url = plan_.shown_url(),
                  .connections_wanted = plan_.flags.connections,
                  .processes = plan_.processes,
                  .open_loop = plan_.flags.rate != 0,

@@ -16,7 +16,7 @@ void add_rate(CLI::App& app, const std::string& flag, double& value, const std::
 }
 
 void add_load_flags(CLI::App& app, Flags& flags) {
-  app.add_option("URL", flags.url, "http:// or https://");
+  app.add_option("URL", flags.url, "http:// or https://; or ws:// or wss://, where each request is a message");
   add_count(app, "-c,--connections", flags.connections, {1, 1'000'000'000}, "How many to open and hold");
   add_rate(app, "--rate", flags.rate, "Requests over all connections (default: as many as are answered)");
   add_duration(app, "--duration", flags.duration, 0s, "Of the load, which follows the ramp");
@@ -35,13 +35,16 @@ void add_request_flags(CLI::App& app, Flags& flags) {
       ->allow_extra_args(false)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   CLI::Option* body = app.add_option_function<std::string>(
-      "--body", [&flags](const std::string& text) { flags.body = text; }, "The request's body");
+      "--body", [&flags](const std::string& text) { flags.body = text; }, "The request's body, or the message");
   add_path(app, "--body-file", flags.body_file, "FILE", "The same, from a file")->excludes(body);
   add_path(app, "--cacert", flags.tls.ca_file, "FILE", "The authorities to trust, in place of the system's");
   app.add_flag("-k,--insecure", flags.tls.insecure_skip_verify, "Accept any certificate");
   add_count(app, "--expect-status", flags.expect_status, {200, 999}, "Default: any from 200 to 399");
   app.add_option_function<std::string>(
       "--expect-body", [&flags](const std::string& text) { flags.expect_body = text; }, "The whole of each response");
+  app.add_option_function<std::string>(
+      "--expect-push", [&flags](const std::string& text) { flags.expect_push = text; },
+      "A message that each WebSocket must be sent unasked, by --timeout after the load");
 }
 
 }  // namespace

@@ -33,6 +33,7 @@ struct Flags {
 
   int expect_status = 0;
   std::optional<std::string> expect_body;
+  std::optional<std::string> expect_push;
 
   std::vector<std::string> merge;  // if there are any, nothing is loaded
 

@@ -18,13 +18,6 @@ constexpr std::size_t largest_posted_request = 2048;
 
 constexpr Duration time_to_collect_input = 100ms;
 
-struct Answer {
-  int status = 0;
-  std::uint64_t body_bytes = 0;
-  bool body_matches = true;
-  bool keep_alive = false;
-};
-
 /// The body is compared as it passes, and never kept.
 Result<Answer> read_answer(const Context& ctx, net::Conn& conn, const Plan& plan) {
   detail::ResponseParser parser(largest_head, plan.method == "HEAD");
@@ -76,8 +69,8 @@ Result<Answer> ask(const Context& ctx, net::Conn& conn, const Plan& plan) {
 
 Fault classify(const Error& error) noexcept {
   if (error == Errc::deadline_exceeded || error == std::errc::timed_out) return Fault::timeout;
-  if (error == Errc::eof) return Fault::closed;
-  if (error == std::errc::bad_message) return Fault::protocol;
+  if (error == Errc::eof || error == Errc::closed) return Fault::closed;
+  if (error == std::errc::bad_message || error == Errc::too_large) return Fault::protocol;
   return error == std::errc::protocol_error ? Fault::tls : Fault::reset;
 }
 
@@ -114,6 +107,10 @@ bool Line::open(const Job& job) {
     return false;
   }
   conn_ = *std::move(conn);
+  if (const Result<> upgraded = plan.websocket ? upgrade(ctx, plan) : Result<>(); !upgraded) {
+    count_fault(job, Fault::connect, upgraded.error());
+    return false;
+  }
   is_open_ = true;
   job.tally.connections += 1;
   if (std::exchange(was_open_, true)) job.tally.reconnects += 1;
@@ -122,9 +119,11 @@ bool Line::open(const Job& job) {
 
 std::optional<std::uint64_t> Line::exchange(const Job& job) {
   if (!open(job)) return std::nullopt;
-  const Result<Answer> answer = ask(job.ctx.with_timeout(job.plan.flags.timeout), conn_, job.plan);
+  const Context ctx = job.ctx.with_timeout(job.plan.flags.timeout);
+  const Result<Answer> answer = socket_ ? ask_websocket(ctx, job) : ask(ctx, conn_, job.plan);
   if (!answer) {
-    count_fault(job, classify(answer.error()), answer.error());
+    const Fault kind = classify(answer.error());
+    count_fault(job, socket_ && kind == Fault::tls ? Fault::protocol : kind, answer.error());
     if (!job.ctx.done()) close(job);
     return std::nullopt;
   }
@@ -134,7 +133,11 @@ std::optional<std::uint64_t> Line::exchange(const Job& job) {
 }
 
 void Line::check_idle(const Job& job) {
-  if (!is_open_ || !ConnAccess::socket(conn_).has_input()) return;
+  if (is_open_ && socket_ && !collect_pushes(Context().with_deadline({}), job, false)) {
+    job.tally.closed_while_idle += 1;
+    close(job);
+  }
+  if (!is_open_ || socket_ || !ConnAccess::socket(conn_).has_input()) return;
   detail::Buffer input;
   const Result<std::size_t> count = ConnAccess::read(conn_, Context().with_timeout(time_to_collect_input), input);
   if (!count && count.error() == Errc::deadline_exceeded) return;  // it was a message of TLS's own
@@ -148,6 +151,7 @@ void Line::check_idle(const Job& job) {
 
 void Line::close(const Job& job) noexcept {
   if (!std::exchange(is_open_, false)) return;
+  if (socket_) close_websocket(job);
   if (job.plan.flags.reset) ConnAccess::abort(conn_);
   conn_ = net::Conn();
   job.tally.connections -= 1;

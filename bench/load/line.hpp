@@ -1,4 +1,4 @@
-// One of the run's connections. Between requests it has no goroutine and no buffer.
+// One of the run's connections. Between requests it has no stack and no buffer.
 #pragma once
 
 #include <dunlin/net/conn.hpp>
@@ -15,6 +15,13 @@ struct Job {
   Tally& tally;
 };
 
+struct Answer {
+  int status = 0;  // none for a WebSocket
+  std::uint64_t body_bytes = 0;
+  bool body_matches = true;
+  bool keep_alive = false;
+};
+
 /// For one goroutine at a time. It counts its own errors, and opens again after one.
 class Line {
  public:
@@ -29,13 +36,26 @@ class Line {
   /// Finds out whether the server has closed it since the last response.
   void check_idle(const Job& job);
 
+  /// Counts an error unless the message of --expect-push has come, or comes before `ctx` ends.
+  void await_push(const Context& ctx, const Job& job);
+
   void close(const Job& job) noexcept;
+  /// A WebSocket's closing handshake goes on after `close`.
+  void await_closed() const;
 
  private:
+  Result<> upgrade(const Context& ctx, const Plan& plan);
+  Result<Answer> ask_websocket(const Context& ctx, const Job& job);
+  bool collect_pushes(const Context& ctx, const Job& job, bool until_expected);
+  void count_push(const Job& job, const http::Message& message);
+  void close_websocket(const Job& job);
+
   net::Conn conn_;
+  std::optional<http::WebSocket> socket_;  // in place of conn_
   std::uint32_t number_;
   bool is_open_ = false;
   bool was_open_ = false;
+  bool was_pushed_ = false;
 };
 
 }  // namespace load

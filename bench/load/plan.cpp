@@ -1,6 +1,7 @@
 #include "plan.hpp"
 
 #include <dunlin/core/stats.hpp>
+#include <dunlin/detail/utf8.hpp>
 #include <dunlin/net/dial.hpp>
 #include <dunlin/net/resolve.hpp>
 
@@ -9,6 +10,7 @@
 #include "message/syntax.hpp"
 #include "preflight.hpp"
 #include "sources.hpp"
+#include "websocket/dial.hpp"
 #include "wire/request_writer.hpp"
 
 namespace load {
@@ -29,6 +31,7 @@ Result<http::Headers> parse_headers(const std::vector<std::string>& lines) {
 
 Result<> write_request(const Context& ctx, Plan& plan) {
   const Flags& flags = plan.flags;
+  if (flags.expect_push) return fail(std::errc::invalid_argument, "--expect-push needs a ws:// or wss:// URL");
   const bool has_body = flags.body || !flags.body_file.empty();
   plan.method = !flags.method.empty() ? flags.method : has_body ? "POST" : "GET";
 
@@ -44,6 +47,25 @@ Result<> write_request(const Context& ctx, Plan& plan) {
     return fail(written.error().wrap("--method"));
   }
   plan.request = std::string(head.view()) + request.body;
+  return {};
+}
+
+Result<> plan_websocket(const Context& ctx, Plan& plan) {
+  constexpr std::size_t largest_reply = std::size_t{64} << 20;
+  const Flags& flags = plan.flags;
+  if (!flags.method.empty() || flags.expect_status != 0) {
+    return fail(std::errc::invalid_argument, "--method and --expect-status are not for a WebSocket");
+  }
+  plan.method = "WebSocket";
+  plan.request = flags.body.value_or("Hello, World!");
+  if (!flags.body_file.empty()) plan.request = DUNLIN_TRY(file::read(ctx, flags.body_file));
+  plan.is_binary = !detail::is_utf8(plan.request);
+
+  http::WebSocketClientOptions& options = plan.websocket.emplace();
+  options.headers = DUNLIN_TRY(parse_headers(flags.headers));
+  options.handshake_timeout = flags.timeout;
+  // It answers pings, but sends none: the load is what was asked for, and no more.
+  options.limits = {.max_message = largest_reply, .ping_interval = Duration::max(), .write_timeout = flags.timeout};
   return {};
 }
 
@@ -63,8 +85,9 @@ Result<net::Address> choose_peer(const Context& ctx, const Plan& plan) {
 Result<Plan> make_plan(const Context& ctx, Flags flags) {
   Plan plan;
   plan.flags = std::move(flags);
-  plan.url = DUNLIN_TRY(detail::parse_url(plan.flags.url));
-  DUNLIN_TRY(write_request(ctx, plan));
+  const bool is_websocket = detail::ws::is_websocket_url(plan.flags.url);
+  plan.url = DUNLIN_TRY((is_websocket ? detail::ws::parse_websocket_url : detail::parse_url)(plan.flags.url));
+  DUNLIN_TRY(is_websocket ? plan_websocket(ctx, plan) : write_request(ctx, plan));
   if (plan.url.secure) {
     plan.flags.tls.protocols = {"http/1.1"};
     plan.flags.tls.handshake_timeout = plan.flags.timeout;

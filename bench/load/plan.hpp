@@ -1,6 +1,7 @@
 // What a run will do, worked out from the flags before any process is forked.
 #pragma once
 
+#include <dunlin/http/websocket.hpp>
 #include <dunlin/net/address.hpp>
 
 #include "client/url.hpp"
@@ -14,10 +15,15 @@ struct Plan {
     return (total + processes - 1 - worker) / processes;
   }
 
+  /// Without its credentials.
+  [[nodiscard]] std::string shown_url() const { return websocket ? url.text().replace(0, 4, "ws") : url.text(); }
+
   Flags flags;
   detail::Url url;
   std::string method;
-  std::string request;  // as it goes on the wire
+  std::string request;  // as it goes on the wire; or a WebSocket's message
+  bool is_binary = false;
+  std::optional<http::WebSocketClientOptions> websocket;
   net::Address peer;
   std::vector<net::Address> sources;  // empty to let the kernel choose
   std::optional<net::TlsClient> tls;

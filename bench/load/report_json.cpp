@@ -24,7 +24,7 @@ BOOST_DESCRIBE_STRUCT(StoredInterval, (),
 struct StoredReport {
   std::string method, url;
   std::uint64_t connections, connections_wanted, processes, requests, ramp_requests, stragglers, body_bytes, reconnects,
-      closed_while_idle;
+      closed_while_idle, pushes;
   double started_at, ramp_seconds, seconds;
   bool open_loop, interrupted;
   std::map<std::string, std::uint64_t> errors_by_kind;
@@ -34,7 +34,7 @@ struct StoredReport {
 };
 BOOST_DESCRIBE_STRUCT(StoredReport, (),
                       (method, url, connections, connections_wanted, processes, requests, ramp_requests, stragglers,
-                       body_bytes, reconnects, closed_while_idle, started_at, ramp_seconds, seconds, open_loop,
+                       body_bytes, reconnects, closed_while_idle, pushes, started_at, ramp_seconds, seconds, open_loop,
                        interrupted, errors_by_kind, error_examples, histogram_ms, timeline))
 
 Duration from_milliseconds(double count) noexcept {
@@ -50,6 +50,7 @@ Result<> restore_tally(StoredReport& stored, Tally& tally) {
   tally.body_bytes += stored.body_bytes;
   tally.reconnects += stored.reconnects;
   tally.closed_while_idle += stored.closed_while_idle;
+  tally.pushes += stored.pushes;
   for (const auto& [top, count] : stored.histogram_ms) tally.latency.record(from_milliseconds(top), count);
   for (const auto& [name, count] : stored.errors_by_kind) {
     const auto* const kind = std::ranges::find(fault_names, name);
@@ -105,6 +106,7 @@ std::string to_json(const Report& report) {
                            {"ramp_seconds", report.ramp_seconds},
                            {"reconnects", std::uint64_t{tally.reconnects}},
                            {"closed_while_idle", std::uint64_t{tally.closed_while_idle}},
+                           {"pushes", std::uint64_t{tally.pushes}},
                            {"processes", report.processes},
                            {"connections_wanted", report.connections_wanted},
                            {"stragglers", std::uint64_t{tally.stragglers}},

@@ -54,6 +54,7 @@ std::vector<std::pair<std::string, std::string>> summarize(const Report& report)
   }
   if (tally.stragglers != 0) lines.back().second += fmt::format("; {} came after the end", number(tally.stragglers));
   if (tally.requests != 0) lines.emplace_back("Latency", describe_latency(report));
+  if (tally.pushes != 0) lines.emplace_back("Pushes", fmt::format("{} messages came unasked", number(tally.pushes)));
   lines.emplace_back("Errors", number(tally.errors()));
   for (std::size_t kind = 0; kind < fault_names.size(); ++kind) {
     const FaultCount& fault = tally.faults[kind];

@@ -42,7 +42,7 @@ class FaultCount {
 struct Tally {
   void add(const Tally& other) noexcept {
     for (const auto field : {&Tally::connections, &Tally::ramp_requests, &Tally::requests, &Tally::stragglers,
-                             &Tally::body_bytes, &Tally::reconnects, &Tally::closed_while_idle}) {
+                             &Tally::body_bytes, &Tally::reconnects, &Tally::closed_while_idle, &Tally::pushes}) {
       this->*field += other.*field;
     }
     for (std::size_t kind = 0; kind < faults.size(); ++kind) faults[kind].add(other.faults[kind]);
@@ -64,6 +64,7 @@ struct Tally {
   Count stragglers;     // those of them that came after the duration
   Count reconnects;
   Count closed_while_idle;
+  Count pushes;  // WebSocket messages that answered nothing
   std::array<FaultCount, fault_names.size()> faults;
   Histogram latency;
 };

@@ -38,6 +38,7 @@ Traffic::Traffic(Job job, std::size_t worker) : job_(std::move(job)), worker_(wo
 
 Traffic::~Traffic() {
   for (Line& line : lines_) line.close(job_);
+  for (const Line& line : lines_) line.await_closed();
 }
 
 void Traffic::ramp() {
@@ -119,6 +120,10 @@ bool Traffic::measure(Line& line, TimePoint due) {
 
 void Traffic::take_census() {
   if (job_.ctx.done()) return;  // a response that was not waited for would look like a close
+  if (job_.plan.flags.expect_push) {
+    const Context patience = job_.ctx.with_timeout(job_.plan.flags.timeout);
+    for (Line& line : lines_) line.await_push(patience, job_);
+  }
   for (Line& line : lines_) line.check_idle(job_);
 }
 

@@ -46,6 +46,7 @@ std::expected<Flags, int> parse_flags(int argc, char** argv) {
   add_duration(app, "--idle-timeout", flags.server.idle_timeout, 1ns, "Between a connection's requests");
   add_duration(app, "--drain-timeout", flags.server.drain_timeout, 0s, "For requests in flight, after SIGTERM");
   add_duration(app, "--drain-delay", flags.server.drain_delay, 0s, "Between SIGTERM and the drain");
+  add_duration(app, "--ping-interval", flags.websocket.limits.ping_interval, 1ns, "For a silent WebSocket");
   add_size(app, "--max-body", flags.server.max_body, "The largest request body");
   add_count(app, "--max-connections", flags.server.max_connections, {1, 1'000'000'000},
             "For each process (default: what the file limit allows)");

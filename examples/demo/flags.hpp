@@ -14,6 +14,7 @@ struct Flags {
   dunlin::file::Path static_root;
   dunlin::Options runtime;
   dunlin::http::ServeOptions server;
+  dunlin::http::WebSocketOptions websocket;
   bool access_log = false;
   bool lab = false;
   bool health_check = false;

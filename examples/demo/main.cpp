@@ -17,6 +17,7 @@ Result<http::Router> make_app(const Context& ctx, const demo::Flags& flags) {
   http::Router app;
   if (flags.access_log) app.use(http::access_log());
   demo::add_routes(app);
+  demo::add_push_routes(app, flags);
   demo::add_front_page(app, flags);
   demo::add_probes(app, ctx);
   if (flags.lab) demo::add_lab_routes(app);

@@ -43,13 +43,15 @@ Result<http::Response> sleep_for_a_while(http::Request& req) {
 
 }  // namespace
 
+Result<unsigned> parse_number(std::string_view name, std::string_view text, unsigned most) {
+  unsigned number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error == std::errc() && end == text.end() && number <= most) return number;
+  return http::fail(400, fmt::format("{} must be a whole number from 0 to {}", name, most));
+}
+
 Result<std::chrono::milliseconds> milliseconds_in(const http::Request& req, std::string_view name) {
-  const std::string_view text = req.query(name).value_or("");
-  unsigned count = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-  if (error != std::errc() || end != text.end() || count > longest_wait.count()) {
-    return http::fail(400, fmt::format("{} must be a whole number from 0 to {}", name, longest_wait.count()));
-  }
+  const unsigned count = DUNLIN_TRY(parse_number(name, req.query(name).value_or(""), longest_wait / 1ms));
   return std::chrono::milliseconds(count);
 }
 

@@ -10,6 +10,9 @@ namespace demo {
 
 void add_routes(dunlin::http::Router& app);
 
+/// /ws, /events, and /topics, which publishes to both.
+void add_push_routes(dunlin::http::Router& app, const Flags& flags);
+
 /// The page at /, on which a visitor tries the routes.
 void add_front_page(dunlin::http::Router& app, const Flags& flags);
 
@@ -24,6 +27,9 @@ void add_lab_routes(dunlin::http::Router& app);
 
 /// The same misdeeds, as buttons for the live page.
 std::vector<dunlin::http::DebugAction> lab_actions();
+
+/// Or a 400 that has `name` in it.
+dunlin::Result<unsigned> parse_number(std::string_view name, std::string_view text, unsigned most);
 
 /// A query parameter that counts milliseconds, or a 400 that names it.
 dunlin::Result<std::chrono::milliseconds> milliseconds_in(const dunlin::http::Request& req, std::string_view name);

@@ -1,4 +1,4 @@
-foreach(property IN ITEMS framing reply query cookie range multipart)
+foreach(property IN ITEMS framing reply query cookie range multipart frames)
   add_executable(fuzz-${property} target.cpp)
   target_compile_definitions(fuzz-${property} PRIVATE DUNLIN_PROPERTY="${property}")
   target_link_libraries(fuzz-${property} PRIVATE properties -fsanitize=fuzzer)

@@ -2,9 +2,11 @@
 
 #include "files/range.hpp"
 #include "message/cookie.hpp"
+#include "wire/frame_parser.hpp"
 #include "wire/request_parser.hpp"
 #include "wire/response_parser.hpp"
 
+#include <dunlin/detail/utf8.hpp>
 #include <dunlin/http.hpp>
 
 #include <algorithm>
@@ -84,6 +86,48 @@ bool check_framing(std::string_view input) {
               .ends_with(fmt::format("|-{}|NEXT", body)),
           "no body can end its request early");
   return parse_in_any_pieces(parse_request, input).has_value();
+}
+
+template <detail::ws::Role role>
+Result<std::string> parse_frames(Pieces& pieces) {
+  using detail::ws::Opcode;
+  detail::ws::FrameParser parser(role, body_limit);
+  detail::Buffer input;
+  std::string seen;
+  while (!pieces.finished()) {
+    input.append(pieces.take());
+    for (auto next = parser.next(input); !next || *next; next = parser.next(input)) {
+      if (!next) return fmt::format("{}{}", seen, next.error().code);
+      const auto& [opcode, payload] = **next;
+      require(payload.size() <= (opcode >= Opcode::close ? 125 : body_limit), "the limits hold");
+      require(opcode != Opcode::text || detail::scrub_utf8(payload) == payload, "text is UTF-8");
+      seen += fmt::format("{}:{}|", std::to_underlying(opcode), payload);
+    }
+    require(input.size() < 6 + 125, "no more than a control frame is left");
+  }
+  return seen;
+}
+
+bool check_frames(std::string_view input) {
+  using namespace detail::ws;
+  // Any bytes, in two fragments with a ping between them.
+  const std::string_view message = input.substr(0, body_limit);
+  const auto frame = [key = MaskKey{'k', '\x80', 0, static_cast<char>(input.size())}](Opcode opcode, bool is_final,
+                                                                                      std::string payload) {
+    std::string header(FrameHeader(opcode, payload.size(), key).view());
+    if (!is_final) header[0] = static_cast<char>(opcode);
+    apply_mask(payload, key);
+    return header + payload;
+  };
+  const std::size_t cut = std::hash<std::string_view>()(input) % (message.size() + 1);
+  const std::string frames = frame(Opcode::binary, false, std::string(message.substr(0, cut))) +
+                             frame(Opcode::ping, true, "p") +
+                             frame(Opcode::continuation, true, std::string(message.substr(cut)));
+  require(parse_in_any_pieces(parse_frames<Role::server>, frames) == fmt::format("9:p|2:{}|", message),
+          "a message arrives as it was sent");
+  const std::string as_server = parse_in_any_pieces(parse_frames<Role::server>, input).value();
+  const std::string as_client = parse_in_any_pieces(parse_frames<Role::client>, input).value();
+  return as_server.contains('|') || as_client.contains('|');
 }
 
 Result<std::string> parse_response(Pieces& pieces) {
@@ -193,7 +237,7 @@ void Property::mutate(std::string& input, std::mt19937& random) const {
 }
 
 std::span<const Property> properties() {
-  static const std::array<Property, 6> all = {{
+  static const std::array<Property, 7> all = {{
       {"framing",
        check_framing,
        {"GET /a?b HTTP/1.1\r\nHost: a\r\n\r\nGET", "POST http://a/b HTTP/1.0\r\nContent-Length: 4\r\n\r\nbody",
@@ -218,6 +262,11 @@ std::span<const Property> properties() {
         "filename=\"b\"\r\n\r\none\r\n--bound\r\n\r\n\r\n--bound--",
         "preamble\n--bound\nContent-Disposition: form-data;\n filename*=utf-8''%C3%A9\n\ntwo\n--bound--\n"},
        {"\r\n", "\n", "\r", "--", "--bound", "\r\n--bound\r\n", " ", "\"", "\\", "../", "%2F", "%22", ";", ":"}},
+      {"frames",
+       check_frames,
+       {"\x81\x85    HELLO\x89\x80mask\x88\x82    \x23\xc8", "\x01\x83    AB\xe3\x8a\x80mask\x80\x81    \x89",
+        "\x82\x03one\x01\x02\xe2\x82\x89\x01p\x80\x01\xac\x88\x04\x03\xe8ok"},
+       {"\x81", "\x82", "\x80", "\x88", "\x89\x80mask", "\x01", "\x7e", "\xfe", "\x7f", "\xff", "\xed\xa0\x80"}},
   }};
   return all;
 }

@@ -39,7 +39,7 @@ struct WaitingServer {
   HttpServer server;
 };
 
-GO_TEST(HangUp, AFinOrAResetEndsTheContextAndIsLoggedAs499) {
+HTTP_TEST(HangUp, AFinOrAResetEndsTheContextAndIsLoggedAs499) {
   const WaitingServer waiting(ctx);
   for (const std::string& unread : {std::string(), request("GET", "/pipelined"), std::string(20'000, 'x')}) {
     for (const bool resets : {false, true}) {
@@ -82,7 +82,7 @@ GO_TEST(HangUp, WithTheOptionOnlyAResetCounts) {
   EXPECT_EQ(patient.read().body, "released");
 }
 
-GO_TEST(HangUp, AStreamSeesItToo) {
+HTTP_TEST(HangUp, AStreamSeesItToo) {
   const CancelContext ended = ctx.with_cancel();
   const HttpServer server(ctx, [&](http::Request&) {
     return http::stream([&](const Context& stream_ctx, http::BodyWriter& out) {
@@ -97,7 +97,7 @@ GO_TEST(HangUp, AStreamSeesItToo) {
   EXPECT_OK(ctx.check());
 }
 
-GO_TEST(Deadline, TheCallersHeaderCanOnlyShortenIt) {
+HTTP_TEST(Deadline, TheCallersHeaderCanOnlyShortenIt) {
   http::Router app;
   app.use(http::timeout(1h)).get("/", [](http::Request& req) {
     return http::text(std::to_string(
@@ -113,7 +113,7 @@ GO_TEST(Deadline, TheCallersHeaderCanOnlyShortenIt) {
   }
 }
 
-GO_TEST(Deadline, ItTravelsToTheNextServiceAndBecomesA504) {
+HTTP_TEST(Deadline, ItTravelsToTheNextServiceAndBecomesA504) {
   const WaitingServer waiting(ctx);
   EXPECT_EQ(waiting.enter(ctx, request("GET", "/", "X-Timeout-Ms: 1\r\n")).read().status, 504);
 
@@ -124,7 +124,7 @@ GO_TEST(Deadline, ItTravelsToTheNextServiceAndBecomesA504) {
   EXPECT_EQ(must(http::Client({.send_deadline = false}).get(ctx, url)).body, "none");
 }
 
-GO_TEST(HangUp, AWriteThatTimesOutEndsTheContext) {
+HTTP_TEST(HangUp, AWriteThatTimesOutEndsTheContext) {
   const Chan<Result<>> ended(1);
   const auto flood = [&](const Context& until, http::BodyWriter& out) -> Result<> {
     const std::string piece(1 << 20, 'x');

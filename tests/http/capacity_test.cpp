@@ -8,7 +8,7 @@
 namespace test {
 namespace {
 
-GO_TEST(MaxConnections, TheLongestIdleMakesRoom) {
+HTTP_TEST(MaxConnections, TheLongestIdleMakesRoom) {
   const HttpServer server(ctx, describe_request, {.max_connections = 3});
   std::deque<RawClient> clients;
   const auto ask = [](RawClient& client) {

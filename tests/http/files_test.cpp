@@ -23,7 +23,7 @@ struct Site {
   HttpServer server;
 };
 
-GO_TEST(Files, AreServedWithTheirTypesUnderAnyName) {
+HTTP_TEST(Files, AreServedWithTheirTypesUnderAnyName) {
   const Site site(ctx);
   site.folder.put("root/Zoë 100%+.PNG", "image");
   site.folder.put("root/empty", "");
@@ -36,7 +36,7 @@ GO_TEST(Files, AreServedWithTheirTypesUnderAnyName) {
       "10");
 }
 
-GO_TEST(Files, AFolderHasItsIndexAndIsNeverListed) {
+HTTP_TEST(Files, AFolderHasItsIndexAndIsNeverListed) {
   const Site site(ctx);
   site.folder.put("root/docs/index.html", "index");
   EXPECT_EQ(site.get("docs/").body, "index");
@@ -44,7 +44,7 @@ GO_TEST(Files, AFolderHasItsIndexAndIsNeverListed) {
   EXPECT_EQ(site.get("").status, 404);
 }
 
-GO_TEST(Files, NothingOutsideTheRootCanBeReached) {
+HTTP_TEST(Files, NothingOutsideTheRootCanBeReached) {
   const Site site(ctx);
   site.folder.put("root/.git/config", "hidden");
   std::filesystem::create_symlink("../secret", site.folder / "root/up");
@@ -61,7 +61,7 @@ GO_TEST(Files, NothingOutsideTheRootCanBeReached) {
   EXPECT_EQ(site.get("inside").body, "0123456789");
 }
 
-GO_TEST(Files, RangesAreAnswered) {
+HTTP_TEST(Files, RangesAreAnswered) {
   const Site site(ctx);
   const auto range = [&](std::string_view value) {
     return site.get("digits.txt", fmt::format("Range: {}\r\n", value));
@@ -82,7 +82,7 @@ GO_TEST(Files, RangesAreAnswered) {
               AllOf(HasSubstr("0-0/10\r\n\r\n0\r\n--"), HasSubstr("8-9/10\r\n\r\n89\r\n--"), EndsWith("--\r\n")));
 }
 
-GO_TEST(Files, ConditionsAreChecked) {
+HTTP_TEST(Files, ConditionsAreChecked) {
   const Site site(ctx);
   const Reply first = site.get("digits.txt");
   const std::string tag = first.header("etag");
@@ -99,7 +99,7 @@ GO_TEST(Files, ConditionsAreChecked) {
   EXPECT_EQ(status("Range: bytes=1-\r\nIf-Range: " + tag), 200);
 }
 
-GO_TEST(Files, ALargeFileArrivesWholeWhetherOrNotItIsInMemory) {
+HTTP_TEST(Files, ALargeFileArrivesWholeWhetherOrNotItIsInMemory) {
   const Site site(ctx);
   const std::string large = counted_bytes(6'000'001);
   site.folder.put("root/large", large);
@@ -112,13 +112,19 @@ GO_TEST(Files, ALargeFileArrivesWholeWhetherOrNotItIsInMemory) {
   EXPECT_TRUE(site.get("large", "Range: bytes=12345-\r\n").body == large.substr(12'345));
 }
 
-GO_TEST(Files, OneThatShrinksIsAbortedAndNotPadded) {
+HTTP_TEST(Files, OneThatShrinksIsAbortedAndNotPadded) {
   const Site site(ctx);
   site.folder.put("root/large", "");
   std::filesystem::resize_file(site.folder / "root/large", 2 * overflowing_size);
   RawClient client = site.server.connect();
   must(client.send(request("GET", "/static/large")).read_head());
   std::filesystem::resize_file(site.folder / "root/large", 1);
+  if (speaks_http2) {
+    Result<std::string> chunk;
+    while ((chunk = client.read_chunk())) ASSERT_NE(chunk, "");
+    EXPECT_FAILS(chunk, std::errc::connection_reset);
+    return;
+  }
   EXPECT_LT(read_to_end(ctx, client.conn).value_or("").size(), overflowing_size);
 }
 

@@ -6,7 +6,7 @@
 namespace test {
 namespace {
 
-GO_TEST(Handler, APanicCostsOne500OneLogEntryAndOneCount) {
+HTTP_TEST(Handler, APanicCostsOne500OneLogEntryAndOneCount) {
   const HttpServer server(ctx, [](http::Request& req) {
     if (req.path() == "/panic") throw std::runtime_error("secret\nforged line");
     return http::text("fine");
@@ -22,7 +22,7 @@ GO_TEST(Handler, APanicCostsOne500OneLogEntryAndOneCount) {
   EXPECT_EQ(client.get("/").body, "fine");
 }
 
-GO_TEST(Handler, AnErrorBecomesAStatusAndKeepsItsTextToItself) {
+HTTP_TEST(Handler, AnErrorBecomesAStatusAndKeepsItsTextToItself) {
   const auto answer_to = [&](const Error& error) {
     return HttpServer(ctx, [&](http::Request&) { return fail(error, "secret"); }).get("/");
   };
@@ -33,13 +33,13 @@ GO_TEST(Handler, AnErrorBecomesAStatusAndKeepsItsTextToItself) {
   EXPECT_EQ(log, "dunlin: GET /: secret\n");
 }
 
-GO_TEST(Handler, FailShowsItsMessage) {
+HTTP_TEST(Handler, FailShowsItsMessage) {
   const Reply reply = HttpServer(ctx, [](http::Request&) { return http::fail(502, "the index is down"); }).get("/");
   EXPECT_EQ(reply.status, 502);
   EXPECT_EQ(reply.body, "the index is down\n");
 }
 
-GO_TEST(Handler, SeesTheWholeRequest) {
+HTTP_TEST(Handler, SeesTheWholeRequest) {
   static const Key<int> key{"key"};
   const HttpServer server(ctx.with_value(key, 7), [](http::Request& req) {
     EXPECT_EQ(req.target(), "/a%2Fb?x=1+2&x=%26&flag");

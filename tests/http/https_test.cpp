@@ -13,7 +13,7 @@ GO_TEST(Https, AHandlerSeesWhatTheHandshakeSettled) {
   const HttpServer server(ctx, who, {.tls = authority.server(ctx, {.client_ca_file = authority.file()})});
   const std::string url = fmt::format("https://{}", server.address());
   const http::Client ann(
-      {.tls = authority.client(ctx, {.certificate = authority.issue("ann"), .protocols = {"h2", "http/1.1"}})});
+      {.tls = authority.client(ctx, {.certificate = authority.issue("ann"), .protocols = {"spdy/3", "http/1.1"}})});
   EXPECT_EQ(must(ann.get(ctx, url)).body, "CN=ann http/1.1");
   EXPECT_FALSE(http::Client({.tls = authority.client(ctx)}).get(ctx, url));
   EXPECT_FAILS(http::Client().get(ctx, url), std::errc::protocol_error);

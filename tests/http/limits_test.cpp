@@ -32,7 +32,7 @@ GO_TEST(Limits, ABodyThatTricklesGets408) {
   EXPECT_EQ(status_of_trickle(ctx, server, request("POST", "/", "Content-Length: 1000000\r\n")), 408);
 }
 
-GO_TEST(Limits, SilentAndIdleConnectionsAreClosed) {
+HTTP_TEST(Limits, SilentAndIdleConnectionsAreClosed) {
   EXPECT_TRUE(HttpServer(ctx, describe_request, {.header_timeout = 1ms}).connect().sees_close());
 
   const HttpServer server(ctx, describe_request, {.idle_timeout = 1ms});
@@ -41,7 +41,7 @@ GO_TEST(Limits, SilentAndIdleConnectionsAreClosed) {
   EXPECT_TRUE(client.sees_close());
 }
 
-GO_TEST(Limits, AClientThatNeverReadsIsDropped) {
+HTTP_TEST(Limits, AClientThatNeverReadsIsDropped) {
   const HttpServer server(ctx, flood, {.write_timeout = 20ms});
   RawClient client = server.connect();
   client.send(request("GET", "/"));
@@ -72,7 +72,7 @@ GO_TEST(Limits, ALimitThatMakesNoSenseIsNamed) {
               HasSubstr("idle_timeout"));
 }
 
-GO_TEST(Drain, FinishesRequestsInFlightAndClosesIdleConnections) {
+HTTP_TEST(Drain, FinishesRequestsInFlightAndClosesIdleConnections) {
   const CancelContext entered = ctx.with_cancel();
   const CancelContext released = ctx.with_cancel();
   HttpServer server(ctx, [&](http::Request& req) -> Result<http::Response> {
@@ -96,12 +96,12 @@ GO_TEST(Drain, FinishesRequestsInFlightAndClosesIdleConnections) {
   released.cancel();
   const Reply last = busy.read();
   EXPECT_EQ(last.body, "GET /slow ");
-  EXPECT_EQ(last.header("connection"), "close");
+  EXPECT_EQ(last.header("connection"), speaks_http2 ? "" : "close");
   busy.conn.close();
   EXPECT_OK(server.stop());
 }
 
-GO_TEST(Drain, TheTimeoutEndsTheContextsOfHandlers) {
+HTTP_TEST(Drain, TheTimeoutEndsTheContextsOfHandlers) {
   const CancelContext entered = ctx.with_cancel();
   const auto stubborn = [&](http::Request& req) -> Result<http::Response> {
     entered.cancel();

@@ -36,7 +36,7 @@ GO_TEST(Middleware, ARequestKeepsASoundIdAndOtherwiseGetsOne) {
   EXPECT_THAT(made.body, AllOf(Not(HasSubstr("script")), testing::Ne(call(ctx, app).body)));
 }
 
-GO_TEST(Middleware, TheAccessLogSeesAStreamsEndAndKeepsTextAsText) {
+HTTP_TEST(Middleware, TheAccessLogSeesAStreamsEndAndKeepsTextAsText) {
   const CapturedLog log;
   const CancelContext gate = ctx.with_cancel();
   const HttpServer server(ctx, behind(http::access_log(), [&](http::Request&) {
@@ -155,7 +155,7 @@ GO_TEST(Middleware, A304KeepsTheTagOfTheCompressedForm) {
   EXPECT_EQ(call(ctx, app, {{"If-None-Match", "\"1\""}}).headers.get("ETag"), "\"1\"");
 }
 
-GO_TEST(Middleware, AResponseDoesNotWaitForItsOnFinish) {
+HTTP_TEST(Middleware, AResponseDoesNotWaitForItsOnFinish) {
   const CancelContext answered = ctx.with_cancel();
   const HttpServer server(ctx, [&](http::Request& req) {
     req.on_finish([&](const http::Delivery&) { answered.wait(); });

@@ -7,7 +7,7 @@
 namespace test {
 namespace {
 
-GO_TEST(Admin, MetricsAreLabelledByRouteAndNeverByPath) {
+HTTP_TEST(Admin, MetricsAreLabelledByRouteAndNeverByPath) {
   http::Router app = http::admin();
   app.get("/users/{id}", describe_request);
   const HttpServer server(ctx, std::move(app));
@@ -20,7 +20,7 @@ GO_TEST(Admin, MetricsAreLabelledByRouteAndNeverByPath) {
   EXPECT_THAT(client.get("/debug/goroutines").body, HasSubstr("http.cpp"));
 }
 
-GO_TEST(Admin, ReadinessFailsWhileTheServerStillAnswers) {
+HTTP_TEST(Admin, ReadinessFailsWhileTheServerStillAnswers) {
   const CancelContext serving = ctx.with_cancel();
   const HttpServer probe(ctx, http::readiness(serving));
   EXPECT_EQ(probe.get("/").status, 200);

@@ -47,7 +47,7 @@ GO_TEST(Protocol, PipelinedResponsesLeaveTogether) {
   EXPECT_THAT(must(read_some(ctx, client.conn)), AllOf(HasSubstr("/first"), HasSubstr("/last")));
 }
 
-GO_TEST(Protocol, AResponseDoesNotWaitForALaterRequestThatParks) {
+HTTP_TEST(Protocol, AResponseDoesNotWaitForALaterRequestThatParks) {
   const CancelContext gate = ctx.with_cancel();
   const HttpServer server(ctx, [&](http::Request& req) {
     if (req.path() == "/slow") gate.wait();
@@ -68,14 +68,14 @@ GO_TEST(Protocol, AClientThatHalfClosesGetsItsAnswers) {
   EXPECT_TRUE(client.sees_close());
 }
 
-GO_TEST(Protocol, HeadGetsTheHeadersOfGetAndNoBody) {
+HTTP_TEST(Protocol, HeadGetsTheHeadersOfGetAndNoBody) {
   const HttpServer server(ctx, [](http::Request&) { return http::text("twelve bytes"); });
   RawClient client = server.connect();
   EXPECT_EQ(must(client.send(request("HEAD", "/")).read_head()).header("content-length"), "12");
   EXPECT_EQ(client.get("/").body, "twelve bytes");
 }
 
-GO_TEST(Protocol, StatusesWithoutABodySendNone) {
+HTTP_TEST(Protocol, StatusesWithoutABodySendNone) {
   const HttpServer server(
       ctx, [](http::Request& req) { return http::text("stray", std::stoi(std::string(req.path().substr(1)))); });
   RawClient client = server.connect();
@@ -85,7 +85,7 @@ GO_TEST(Protocol, StatusesWithoutABodySendNone) {
   EXPECT_EQ(client.get("/200").body, "stray");
 }
 
-GO_TEST(Protocol, ContinueIsSentOnlyWhenTheBodyIsWanted) {
+HTTP_TEST(Protocol, ContinueIsSentOnlyWhenTheBodyIsWanted) {
   const HttpServer server(
       ctx, [](http::Request& req) { return req.path() == "/" ? describe_request(req) : http::fail(403); });
   constexpr std::string_view expecting = "Expect: 100-Continue\r\nContent-Length: 2\r\n";
@@ -93,7 +93,7 @@ GO_TEST(Protocol, ContinueIsSentOnlyWhenTheBodyIsWanted) {
   EXPECT_EQ(client.ask(request("PUT", "/", expecting)).status, 100);
   EXPECT_EQ(client.ask("ok").body, "PUT / ok");
   EXPECT_EQ(client.ask(request("PUT", "/private", expecting)).status, 403);
-  EXPECT_TRUE(client.sees_close());
+  EXPECT_TRUE(speaks_http2 || client.sees_close());
 }
 
 GO_TEST(Protocol, ABodyThatWasNotReadIsNeverTakenForARequest) {
@@ -105,11 +105,11 @@ GO_TEST(Protocol, ABodyThatWasNotReadIsNeverTakenForARequest) {
   EXPECT_TRUE(client.sees_close());
 }
 
-GO_TEST(Protocol, AResponseDoesNotWaitForABodyThatNobodyWants) {
+HTTP_TEST(Protocol, AResponseDoesNotWaitForABodyThatNobodyWants) {
   const HttpServer server(ctx, [](http::Request&) { return http::text("done"); }, {.body_timeout = 1h});
   const Reply reply = server.ask(request("POST", "/", "Content-Length: 10\r\n") + "ab");
   EXPECT_EQ(reply.body, "done");
-  EXPECT_EQ(reply.header("connection"), "close");
+  EXPECT_EQ(reply.header("connection"), speaks_http2 ? "" : "close");
 }
 
 GO_TEST(Protocol, BytesThatComeAfterTheCloseDoNotResetAResponseAway) {
@@ -123,7 +123,7 @@ GO_TEST(Protocol, BytesThatComeAfterTheCloseDoNotResetAResponseAway) {
   }
 }
 
-GO_TEST(Protocol, LargeBodiesArriveWholeAndLeaveTheHeadIntact) {
+HTTP_TEST(Protocol, LargeBodiesArriveWholeAndLeaveTheHeadIntact) {
   const HttpServer server(ctx, describe_request);
   const std::string body = counted_bytes(scaled(5 << 20));
   RawClient client = server.connect();
@@ -137,7 +137,7 @@ GO_TEST(Protocol, LargeBodiesArriveWholeAndLeaveTheHeadIntact) {
   EXPECT_TRUE(client.ask("0\r\n\r\n").body == "POST /chunked " + body);
 }
 
-GO_TEST(Protocol, AHandlerCannotBreakTheFramingOrInjectAHeader) {
+HTTP_TEST(Protocol, AHandlerCannotBreakTheFramingOrInjectAHeader) {
   const HttpServer server(ctx, [](http::Request& req) {
     http::Response response = http::text("body");
     response.headers.add("Location", req.query("to").value_or("")).add("Content-Length", "99");
@@ -152,7 +152,7 @@ GO_TEST(Protocol, AHandlerCannotBreakTheFramingOrInjectAHeader) {
   stderr_of([&] { EXPECT_EQ(client.get("/?name=a%0d%0ab").status, 500); });
 }
 
-GO_TEST(Protocol, AnIdleConnectionKeepsItsGoroutineAndServesAgain) {
+HTTP_TEST(Protocol, AnIdleConnectionKeepsItsGoroutineAndServesAgain) {
   const HttpServer server(ctx, describe_request);
   std::list<RawClient> clients;
   for (int i = 0; i < 100; ++i) EXPECT_EQ(clients.emplace_back(ctx, server.address()).get("/").status, 200);

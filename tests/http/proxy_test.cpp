@@ -8,7 +8,7 @@
 namespace test {
 namespace {
 
-GO_TEST(Proxy, PassesEndToEndHeadersAndSaysWhoCalled) {
+HTTP_TEST(Proxy, PassesEndToEndHeadersAndSaysWhoCalled) {
   const http::TestServer upstream(ctx, [](http::Request& req) {
     http::Response response = http::text(req.target(), 201);
     for (const auto [name, value] : req.headers()) response.body += fmt::format("|{}={}", name, value);
@@ -16,12 +16,13 @@ GO_TEST(Proxy, PassesEndToEndHeadersAndSaysWhoCalled) {
     return response;
   });
   const HttpServer proxy(ctx, http::reverse_proxy(upstream.url("/base/"), {.strip_prefix = "/api"}));
+  const std::string hop = speaks_http2 ? "Proxy-Authorization: Secret\r\n" : "Connection: Secret\r\nSecret: 1\r\n";
   const Reply reply = proxy.ask(request(
       "GET", "/api/a%2Fb?x=%26",
-      "Connection: Secret\r\nSecret: 1\r\nKept: 1\r\nX-Forwarded-For: 192.0.2.1\r\nX-Forwarded-Proto: https\r\n"));
+      hop + "kept: 1\r\nX-Forwarded-For: 192.0.2.1\r\nX-Forwarded-Proto: https\r\n"));
   EXPECT_EQ(reply.status, 201);
   EXPECT_THAT(reply.body,
-              AllOf(StartsWith("/base/a%2Fb?x=%26|"), HasSubstr("Kept=1"), Not(HasSubstr("Secret")),
+              AllOf(StartsWith("/base/a%2Fb?x=%26|"), HasSubstr("kept=1"), Not(HasSubstr("Secret")),
                     HasSubstr("For=192.0.2.1, 127.0.0.1"), HasSubstr("Host=test"), Not(HasSubstr("https"))));
   EXPECT_EQ(reply.headers.count("set-cookie"), 2);
   EXPECT_EQ(reply.headers.count("date"), 1);
@@ -29,7 +30,7 @@ GO_TEST(Proxy, PassesEndToEndHeadersAndSaysWhoCalled) {
   EXPECT_EQ(proxy.get("/api/%2e%2e/secret").status, 400);
 }
 
-GO_TEST(Proxy, CarriesLargeBodiesAndHeadRequestsOnOneConnection) {
+HTTP_TEST(Proxy, CarriesLargeBodiesAndHeadRequestsOnOneConnection) {
   const http::TestServer upstream(ctx, describe_request);
   const HttpServer proxy(ctx, http::reverse_proxy(upstream.url()));
   RawClient client = proxy.connect();
@@ -40,7 +41,7 @@ GO_TEST(Proxy, CarriesLargeBodiesAndHeadRequestsOnOneConnection) {
             "POST / a");
 }
 
-GO_TEST(Proxy, StreamsAndPassesOnAnAbortEitherWay) {
+HTTP_TEST(Proxy, StreamsAndPassesOnAnAbortEitherWay) {
   const CapturedLog log;
   const Chan<int> fails(1);
   const Chan<int> ended(2);
@@ -63,7 +64,7 @@ GO_TEST(Proxy, StreamsAndPassesOnAnAbortEitherWay) {
   }
 }
 
-GO_TEST(Proxy, AnUpstreamThatFailsIs502AndOneThatIsLate504) {
+HTTP_TEST(Proxy, AnUpstreamThatFailsIs502AndOneThatIsLate504) {
   const CapturedLog log;
   const net::Listener silent = must(net::listen(ctx, "127.0.0.1:0"));
   const HttpServer late(
@@ -87,7 +88,7 @@ GO_TEST(Proxy, StripsThePrefixHoweverItIsEncoded) {
   EXPECT_EQ(proxy.get("/café/v10").body, "GET /café/v10 ");
 }
 
-GO_TEST(Proxy, LongResponsesDoNotStarveTheOthers) {
+HTTP_TEST(Proxy, LongResponsesDoNotStarveTheOthers) {
   const http::TestServer upstream(ctx, [](http::Request&) {
     return http::stream([](const Context& until, http::BodyWriter&) {
       until.wait();

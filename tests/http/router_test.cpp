@@ -17,7 +17,7 @@ auto wrap_in(std::string_view name) {
   };
 }
 
-GO_TEST(Router, TheMostSpecificRouteWinsInAnyOrder) {
+HTTP_TEST(Router, TheMostSpecificRouteWinsInAnyOrder) {
   std::array<std::string_view, 4> patterns = {"/a/b/c", "/a/{id}", "/a/{id}/d", "/a/{rest...}"};
   do {
     http::Router app;
@@ -34,7 +34,7 @@ GO_TEST(Router, TheMostSpecificRouteWinsInAnyOrder) {
   } while (std::ranges::next_permutation(patterns).found);
 }
 
-GO_TEST(Router, AWrongMethodGets405WithAllow) {
+HTTP_TEST(Router, AWrongMethodGets405WithAllow) {
   http::Router app;
   app.get("/notes/{id}", show_route).del("/notes/{id}", show_route).post("/notes/new", show_route);
   app.any("/any", show_route);
@@ -49,7 +49,7 @@ GO_TEST(Router, AWrongMethodGets405WithAllow) {
   EXPECT_EQ(must(client.send(request("HEAD", "/notes/1")).read_head()).status, 200);
 }
 
-GO_TEST(Router, MiddlewareNestsAndSeesEveryOutcome) {
+HTTP_TEST(Router, MiddlewareNestsAndSeesEveryOutcome) {
   http::Router api;
   api.use(wrap_in("api")).get("/{id}", show_route);
   http::Router app;
@@ -66,7 +66,7 @@ GO_TEST(Router, MiddlewareNestsAndSeesEveryOutcome) {
   EXPECT_EQ(stats().panics, 1);
 }
 
-GO_TEST(Router, MiddlewareCanRefuseOrChangeTheContext) {
+HTTP_TEST(Router, MiddlewareCanRefuseOrChangeTheContext) {
   static const Key<std::string> caller{"user"};
   http::Router app;
   app.use([](http::Request& req, http::Next next) -> Result<http::Response> {

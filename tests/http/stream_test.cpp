@@ -17,7 +17,7 @@ Result<> write_two_pieces(const Context& ctx, http::BodyWriter& out) {
   return out.write(ctx, "two");
 }
 
-GO_TEST(Stream, EachPieceLeavesWhenItIsWritten) {
+HTTP_TEST(Stream, EachPieceLeavesWhenItIsWritten) {
   const CancelContext seen = ctx.with_cancel();
   const HttpServer server = streaming(ctx, [&](const Context& stream_ctx, http::BodyWriter& out) -> Result<> {
     DUNLIN_TRY(out.write(stream_ctx, "early"));
@@ -25,10 +25,12 @@ GO_TEST(Stream, EachPieceLeavesWhenItIsWritten) {
     return out.write(stream_ctx, counted_bytes(100'000));
   });
   RawClient client = server.connect();
-  EXPECT_EQ(must(client.send(request("GET", "/")).read_head()).header("transfer-encoding"), "chunked");
+  EXPECT_EQ(must(client.send(request("GET", "/")).read_head()).header("transfer-encoding"), speaks_http2 ? "" : "chunked");
   EXPECT_EQ(client.read_chunk(), "early");
   seen.cancel();
-  EXPECT_TRUE(client.read_chunk() == counted_bytes(100'000));
+  std::string rest;
+  while (rest.size() < 100'000) rest += must(client.read_chunk());
+  EXPECT_TRUE(rest == counted_bytes(100'000));
   EXPECT_EQ(client.read_chunk(), "");
   EXPECT_EQ(client.get("/").status, 200);
 }
@@ -48,7 +50,7 @@ GO_TEST(Stream, IsFramedAsTheClientAndTheHandlerAllow) {
   EXPECT_EQ(counted.body, "onetwo");
 }
 
-GO_TEST(Stream, OneThatFailsNeverLooksComplete) {
+HTTP_TEST(Stream, OneThatFailsNeverLooksComplete) {
   const auto is_aborted = [](const HttpServer& server) {
     return !server.connect().send(request("GET", "/")).try_read() &&
            !server.connect().send("GET / HTTP/1.0\r\n\r\n").try_read();
@@ -63,7 +65,7 @@ GO_TEST(Stream, OneThatFailsNeverLooksComplete) {
   EXPECT_THAT(log, AllOf(HasSubstr("gave up"), HasSubstr("panic in"), HasSubstr("short of"), HasSubstr("longer than")));
 }
 
-GO_TEST(Stream, CanEchoTheRequestAsItComes) {
+HTTP_TEST(Stream, CanEchoTheRequestAsItComes) {
   const HttpServer server(ctx, [](http::Request& req) {
     return http::stream([&req](const Context& stream_ctx, http::BodyWriter& out) -> Result<> {
       for (std::array<char, 100> buffer{};;) {

@@ -32,6 +32,7 @@ class Browser:
         self._session = ""
         options = {
             "goog:chromeOptions": {"args": [*ARGUMENTS, f"--user-data-dir={profile}"]},
+            "acceptInsecureCerts": True,  # those that the tests make
             "goog:loggingPrefs": {"browser": "ALL"},
         }
         self._session = "/" + self._call("", {"capabilities": {"alwaysMatch": options}})["sessionId"]

@@ -1,7 +1,8 @@
-"""What does not stay in the server's memory: the size of a body, and a crowd that has left."""
+"""What does not stay in the server's memory: the size of a body, a slow reader's backlog, and a crowd that has left."""
 
 import json
 import re
+import socket
 import unittest
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,6 +43,24 @@ class Memory(unittest.TestCase):
     def test_a_download_of_2_gib_to_a_slow_reader(self):
         slowly = ["--limit-rate", "300M", "--output", "/dev/null", "--write-out", "%{size_download}%{http_code}"]
         self.assertEqual(list(self.transfer("/static/large", *slowly)), [str(SIZE)] * 2)
+
+    def test_a_subscriber_that_never_reads(self):
+        message = self.folder / "message"
+        message.write_text("x" * (64 << 10))
+        upgrade = f"Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: {'A' * 22}=="
+        with demo() as server, socket.create_connection(server.address) as deaf:
+            url = f"{server.url}/topics/a"
+
+            def publish(count):
+                self.assertIn(f"{count} 2xx", run("h2load", "-n", str(count), "-d", message, url).stdout)
+
+            publish(200)  # which fills the demo's history
+            before = status_bytes(server, "VmRSS")
+            deaf.sendall(f"GET /ws?topic=a HTTP/1.1\r\nHost: a\r\n{upgrade}\r\n\r\n".encode())
+            wait_until(lambda: json.loads(curl(url)[1])["subscribers"] == 1)
+            publish(SIZE // 4 // message.stat().st_size)
+            print(f"a deaf subscriber: {status_bytes(server, 'VmHWM') - before} bytes")
+            self.assertLess(status_bytes(server, "VmHWM") - before, ALLOWANCE)
 
     def test_a_crowd_gives_its_memory_back(self):
         with demo("--procs", "1") as server:

@@ -1,4 +1,4 @@
-"""The demo's front page and the live page, in a browser. Screenshots are left in the build's screenshots/."""
+"""The demo's front page, the live page and the chat example, in a browser. Screenshots are left in the build's screenshots/."""
 
 import hashlib
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from browser import chromium
-from support import curl, demo, wait_until
+from support import curl, demo, make_certificate, serving, wait_until
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -42,7 +42,7 @@ def send(selector):
 
 class FrontPage(Page):
     def test_every_form_gets_its_routes_answer(self):
-        failures = {"/sleep?ms=500&timeout_ms=100": 504, "/panic": 500, "/jobs?panic=1": 500}
+        failures = {"/sleep?ms=500&timeout_ms=100": 504, "/panic": 500, "/jobs?panic=1": 500, "/ws": 101}
         with TemporaryDirectory() as folder, demo("--lab", "--static", folder) as server:
             Path(folder, "index.html").write_text(MARKUP)
             browser.open(server.url, height=1400)
@@ -67,6 +67,41 @@ class FrontPage(Page):
             self.assertIn("It needs --lab", browser.text(form("/panic")))
             self.assertEqual(browser.complaints(), [])
             self.assert_fits()
+
+    def test_websocket_and_events_work_beside_http2(self):
+        with TemporaryDirectory() as folder, demo(*make_certificate(folder)) as server:
+            browser.open(server.url)
+            self.assertEqual(browser.evaluate("performance.getEntriesByType('navigation')[0].nextHopProtocol"), "h2")
+            browser.type(f"{form('/ws')} [name=body]", f"Zoë {MARKUP}")
+            self.assertEqual(send(form("/ws")), (101, f"Zoë {MARKUP}"))
+            browser.type(f"{form('/events?n=10')} [name=path]", "/events?n=2")
+            self.assertEqual(send(form("/events?n=10")), (200, "event 1 of 2\nevent 2 of 2\n"))
+            browser.type("[name=files]", __file__)
+            self.assertIn(hashlib.sha256(Path(__file__).read_bytes()).hexdigest(), send(form("/upload"))[1])
+            self.assertEqual(browser.complaints(), [])
+
+
+class Chat(Page):
+    def test_a_line_reaches_the_others_as_text_and_a_shutdown_is_told(self):
+        with serving("example-web-chat", "127.0.0.1:0") as server:
+            browser.open(server.url, width=360, height=500)
+            browser.type("#join input", "<b>Zoë")
+            browser.click("#join button")
+            browser.await_text("ol", "<b>Zoë joined")
+            browser.evaluate("(window.ann = new WebSocket(`ws://${location.host}/room?name=Ann`)).url")
+            browser.await_text("ol", "Ann joined")
+            browser.evaluate("void ann.addEventListener('message', ({ data }) => {"
+                "  const { text } = JSON.parse(data);"
+                "  if (text) { ann.send(`I heard ${text}`); ann.close(); }"
+                "})"
+            )
+            browser.type("#say input", MARKUP)
+            browser.click("#say button")
+            browser.await_text("ol", re.escape(f"<b>Zoë: {MARKUP}\nAnn: I heard {MARKUP}\nAnn left"))
+            self.assert_fits()
+            browser.photograph("chat")
+        browser.await_text("ol", "the server is shutting down")
+        self.assertEqual(browser.complaints(), [])
 
 
 class LivePage(Page):

@@ -79,7 +79,7 @@ class Peers(unittest.TestCase):
         session = self.folder / "session"
         with demo(*self.tls) as server:
             for version in "2", "3":
-                first = self.s_client(server, f"-tls1_{version}", "-alpn", "h2,http/1.1", "-sess_out", session)
+                first = self.s_client(server, f"-tls1_{version}", "-alpn", "spdy/3,http/1.1", "-sess_out", session)
                 self.assertEqual(first.returncode, 0, first.stderr)
                 self.assertIn("ALPN protocol: http/1.1", first.stdout)
                 self.assertIn("Hello, World!", first.stdout)

@@ -4,17 +4,20 @@
 
 namespace test {
 
-std::string Reply::header(const std::string& name) const {
-  const auto found = headers.find(name);
-  return found != headers.end() ? found->second : "";
-}
-
 RawClient& RawClient::send(std::string_view bytes) {
-  must(conn.write(ctx_, bytes));
+  if (speaks_http2 && !http2_) http2_ = std::make_unique<Http2Translator>(ctx_, conn);
+  http2_ ? http2_->send(bytes) : must(conn.write(ctx_, bytes));
   return *this;
 }
 
+std::string RawClient::read_exactly(std::size_t size) {
+  std::string bytes(size, '\0');
+  must(reader_.read_exact(ctx_, bytes));
+  return bytes;
+}
+
 Result<Reply> RawClient::read_head() {
+  if (http2_) return http2_->read_head();
   const std::string status_line = DUNLIN_TRY(reader_.read_line(ctx_));
   if (!status_line.starts_with("HTTP/1.1 ")) return fail(std::errc::bad_message, "not a status line: " + status_line);
   Reply reply;
@@ -29,6 +32,7 @@ Result<Reply> RawClient::read_head() {
 }
 
 Result<std::string> RawClient::read_chunk() {
+  if (http2_) return http2_->client.read_chunk(http2_->current());
   const std::string size = DUNLIN_TRY(reader_.read_line(ctx_));
   std::string chunk(std::stoul(size, nullptr, 16), '\0');
   DUNLIN_TRY(reader_.read_exact(ctx_, chunk));
@@ -39,11 +43,11 @@ Result<std::string> RawClient::read_chunk() {
 
 Result<Reply> RawClient::try_read() {
   Reply reply = DUNLIN_TRY(read_head());
-  if (reply.status < 200 || reply.status == 204 || reply.status == 304) return reply;
-  if (reply.headers.contains("content-length")) {
+  if (reply.status < 200 || (!http2_ && (reply.status == 204 || reply.status == 304))) return reply;
+  if (!http2_ && reply.headers.contains("content-length")) {
     reply.body.resize(std::stoul(reply.header("content-length")));
     DUNLIN_TRY(reader_.read_exact(ctx_, reply.body));
-  } else if (reply.header("transfer-encoding") == "chunked") {
+  } else if (http2_ || reply.header("transfer-encoding") == "chunked") {
     for (bool last = false; !last;) {
       const std::string chunk = DUNLIN_TRY(read_chunk());
       reply.body += chunk;
@@ -62,6 +66,7 @@ Reply RawClient::get(std::string_view target) {
 }
 
 bool RawClient::sees_close() {
+  if (http2_) return http2_->client.await_close() == NGHTTP2_NO_ERROR;
   return error_of(reader_.read_line(ctx_)) == Errc::eof;
 }
 

@@ -1,25 +1,22 @@
 // An HTTP/1 client that sends exactly the bytes it is given, and shares no parsing with the server.
+// Inside the second run of an HTTP_TEST, it turns those bytes into HTTP/2.
 #pragma once
 
 #include <dunlin/http.hpp>
-#include <map>
 
+#include "support/http2.hpp"
 #include "support/sockets.hpp"
 
 namespace test {
 
-struct Reply {
-  /// Empty if there is none. Names are in lower case.
-  [[nodiscard]] std::string header(const std::string& name) const;
-
-  int status = 0;
-  std::multimap<std::string, std::string> headers;
-  std::string body;
-};
+/// Whether this is that second run.
+inline bool speaks_http2 = false;
 
 class RawClient {
  public:
   RawClient(const Context& ctx, const net::Address& address) : conn(must(net::dial(ctx, address))), ctx_(ctx) {}
+
+  explicit RawClient(const Context& ctx, net::Conn accepted) : conn(std::move(accepted)), ctx_(ctx) {}
 
   RawClient& send(std::string_view bytes);
 
@@ -30,6 +27,9 @@ class RawClient {
   Reply read() { return must(try_read()); }
   /// One chunk of a body, which is empty for the last.
   Result<std::string> read_chunk();
+
+  std::string read_exactly(std::size_t size);
+  std::string read_line() { return must(reader_.read_line(ctx_)); }
 
   Reply ask(std::string_view request) { return send(request).read(); }
   Reply get(std::string_view target);
@@ -42,6 +42,7 @@ class RawClient {
  private:
   Context ctx_;
   net::Reader reader_{conn};
+  std::unique_ptr<Http2Translator> http2_;  // from the first send
 };
 
 /// "METHOD target HTTP/1.1", a Host, `headers` (each ended by CRLF), and a counted body if there is one.
@@ -69,3 +70,14 @@ class HttpServer : public Serving {
 Result<http::Response> describe_request(http::Request& req);
 
 }  // namespace test
+
+/// A GO_TEST that runs twice: with its RawClients speaking HTTP/1.1, and HTTP/2.
+#define HTTP_TEST(suite, name)                                          \
+  void suite##_##name(const ::dunlin::Context& ctx);                    \
+  TEST(suite##Http2, name) {                                            \
+    ::test::speaks_http2 = true;                                        \
+    const ::dunlin::Defer undo([] { ::test::speaks_http2 = false; });   \
+    ::test::run_in_goroutine(suite##_##name);                           \
+  }                                                                     \
+  TEST(suite, name) { ::test::run_in_goroutine(suite##_##name); }       \
+  void suite##_##name([[maybe_unused]] const ::dunlin::Context& ctx)

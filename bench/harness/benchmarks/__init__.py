@@ -3,10 +3,12 @@
 from collections.abc import Callable
 
 from ..options import Options
-from . import http, idle, micro, parked, stalls, tester
+from . import http, http2, idle, micro, parked, stalls, tester, websocket
 
 BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "http": http.run,
+    "http2": http2.run,
+    "websocket": websocket.run,
     "idle": idle.run,
     "stalls": stalls.run,
     "parked": parked.run,

@@ -4,10 +4,10 @@ import argparse
 
 from .. import command
 from ..errors import BenchError
-from . import hold, kernel, parked, storms
+from . import hold, kernel, parked, storms, websockets
 from .settings import Settings
 
-RUNS = {"hold": hold.run, "storms": storms.run, "parked": parked.run}
+RUNS = {"hold": hold.run, "storms": storms.run, "parked": parked.run, "websockets": websockets.run}
 SERVERS = ("io_uring", "epoll", "nginx")
 
 

@@ -44,13 +44,14 @@ class Settings:
         return f"{processes}, since each may open {host.file_limit():,} files"
 
     def server(self, name: str, *, idle_seconds: int | None = None) -> Server:
-        """By default no connection times out: the ramp alone can outlast the usual two minutes."""
+        """By default no connection times out or is pinged: the ramp alone can outlast the usual two minutes."""
         idle_seconds = idle_seconds or 3 * self.patience
         if name == "nginx":
             slots = 100 + math.ceil(self.connections / self.processes / _FILL)
             return servers.nginx(processes=self.processes, slots=slots, idle_seconds=idle_seconds)
         flags = [
             f"--idle-timeout={idle_seconds}s",
+            f"--ping-interval={idle_seconds}s",
             *(f"--{step}-timeout={self.patience}s" for step in ("header", "drain")),
         ]
         return servers.dunlin(name, processes=self.processes, admin=True, flags=flags)

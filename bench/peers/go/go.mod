@@ -1,3 +1,3 @@
 module dunlin/bench/peer
 
-go 1.22
+go 1.24

@@ -34,11 +34,21 @@ func serveJSON(w http.ResponseWriter, _ *http.Request) {
 
 func main() {
 	address := flag.String("listen", "127.0.0.1:8080", "the `address` to serve on")
+	http2 := flag.Bool("http2", false, "speak HTTP/2, also without TLS")
+	cert := flag.String("tls-cert", "", "speak TLS with this `file`")
+	key := flag.String("tls-key", "", "the certificate's key `file`")
 	flag.Parse()
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /plaintext", servePlaintext)
 	mux.HandleFunc("GET /json", serveJSON)
 	handleStalls(mux)
-	log.Fatal(http.ListenAndServe(*address, mux))
+	server := http.Server{Addr: *address, Handler: mux, Protocols: new(http.Protocols)}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetHTTP2(*http2)
+	server.Protocols.SetUnencryptedHTTP2(*http2)
+	if *cert != "" {
+		log.Fatal(server.ListenAndServeTLS(*cert, *key))
+	}
+	log.Fatal(server.ListenAndServe())
 }

@@ -2,13 +2,33 @@
 
 #include <boost/locale/utf.hpp>
 
-#include <algorithm>
+#include <cstdint>
+#include <cstring>
 
 namespace dunlin::detail {
 
+namespace utf = boost::locale::utf;
+
+std::optional<std::size_t> measure_utf8(std::string_view text) noexcept {
+  constexpr std::uint64_t high_bits = 0x8080'8080'8080'8080;
+  for (const char* next = text.begin(); next != text.end();) {
+    if (std::uint64_t word = 0; text.end() - next >= std::ptrdiff_t{sizeof word}) {
+      std::memcpy(&word, next, sizeof word);
+      if ((word & high_bits) == 0) {
+        next += sizeof word;
+        continue;
+      }
+    }
+    const char* start = next;
+    const utf::code_point decoded = utf::utf_traits<char>::decode(next, text.end());
+    if (decoded == utf::incomplete) return start - text.begin();
+    if (decoded == utf::illegal) return std::nullopt;
+  }
+  return text.size();
+}
+
 std::string scrub_utf8(std::string text) {
-  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return text;
-  namespace utf = boost::locale::utf;
+  if (is_utf8(text)) return text;
   std::string scrubbed;
   for (auto next = text.cbegin(); next != text.cend();) {
     const auto start = next;

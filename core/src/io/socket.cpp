@@ -31,6 +31,7 @@ void Socket::close() noexcept {
   ReadyList woken;
   descriptor->in.wake(woken);
   descriptor->out.wake(woken);
+  descriptor->on_stall = nullptr;
   descriptor->hangup = Hangup::reset;  // the kernel will report nothing more
   if (descriptor->on_hangup != nullptr) descriptor->on_hangup->notify(woken);
   if (descriptor->in.in_ring) {

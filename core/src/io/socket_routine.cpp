@@ -12,7 +12,7 @@ bool has_news(const Descriptor& descriptor) noexcept {
 }
 
 bool is_stalled(const Descriptor& descriptor) noexcept {
-  return !descriptor.out.in_ring && !descriptor.outbox.empty();
+  return !descriptor.out.in_ring && !descriptor.outbox.empty() && descriptor.on_stall == nullptr && !descriptor.closed;
 }
 
 }  // namespace
@@ -45,6 +45,10 @@ bool SocketRoutine::hibernate(RuntimeCall& call) {
     event_ = Event::interrupt;
     return false;
   }
+  if (std::exchange(nudged_, false)) {
+    event_ = Event::nudge;
+    return false;
+  }
   if (is_stalled(descriptor)) {
     event_ = Event::stalled;
     return false;
@@ -64,8 +68,10 @@ bool SocketRoutine::hibernate(RuntimeCall& call) {
 
 /// Returns false, once, if the queue has been closed.
 bool SocketRoutine::join_idle_queue(const RuntimeCall& call) noexcept {
+  IdleQueue* queue = idle_queue();
+  if (queue == nullptr) return true;
   shard_ = static_cast<std::uint16_t>(call.processor().index());
-  IdleQueue::Shard& shard = idle_queue().shards_[shard_];
+  IdleQueue::Shard& shard = queue->shards_[shard_];
   const std::scoped_lock lock(shard.lock);
   if (knows_of_closing_) return true;
   knows_of_closing_ = shard.closed;
@@ -74,9 +80,22 @@ bool SocketRoutine::join_idle_queue(const RuntimeCall& call) noexcept {
 }
 
 void SocketRoutine::leave_idle_queue() noexcept {
-  IdleQueue::Shard& shard = idle_queue().shards_[shard_];
+  IdleQueue* queue = idle_queue();
+  if (queue == nullptr) return;
+  IdleQueue::Shard& shard = queue->shards_[shard_];
   const std::scoped_lock lock(shard.lock);
   shard.routines.remove(*this);
+}
+
+void SocketRoutine::nudge() noexcept {
+  const RuntimeCall call;
+  ReadyList woken;
+  Descriptor& descriptor = *socket().descriptor_;
+  Locked locked(descriptor.lock);
+  nudged_ = true;
+  descriptor.in.wake(woken);
+  locked.unlock();
+  ready(call, woken);
 }
 
 void SocketRoutine::interrupt(ReadyList& woken) noexcept {

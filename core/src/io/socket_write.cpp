@@ -150,6 +150,7 @@ bool Socket::post(Buffer& bytes) {
   bytes.consume(bytes.size() - rest.size());
   if (bytes.empty()) bytes.reset();
   descriptor.outbox = std::move(bytes);
+  if (!descriptor.outbox.empty()) descriptor.report_stall(turn.woken());
   return true;
 }
 

@@ -23,10 +23,9 @@ Turn::Turn(Descriptor* descriptor, Direction direction, RuntimeCall::Kind kind)
 
 Turn::~Turn() {
   if (descriptor_ == nullptr) return;
-  ReadyList next;
-  if (taken_) side().taken = wake_first(side().queue, next);
+  if (taken_) side().taken = wake_first(side().queue, woken_);
   descriptor_->drop_hold(locked_);
-  ready(call_, next);
+  if (!woken_.empty()) ready(call_, woken_);
   // A goroutine whose socket is always ready would otherwise never park.
   if (kind_ == RuntimeCall::may_park && call_.processor().charge_io()) call_.machine().yield();
 }

@@ -27,6 +27,9 @@ class Turn {
   [[nodiscard]] Descriptor::Side& side() const noexcept { return descriptor_->side(direction_); }
   [[nodiscard]] Netpoller& poller() const noexcept { return call_.processor().poller(); }
 
+  /// Those who are to run once the Descriptor has been unlocked.
+  [[nodiscard]] ReadyList& woken() noexcept { return woken_; }
+
   /// Parks until the netpoller has news for this side. Fails if the socket is closed, or the context ends.
   Result<> wait(const Context& ctx);
 
@@ -52,6 +55,7 @@ class Turn {
   RuntimeCall::Kind kind_;
   bool taken_ = false;
   Locked locked_;
+  ReadyList woken_;
 };
 
 }  // namespace dunlin::detail

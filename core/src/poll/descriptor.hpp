@@ -8,6 +8,7 @@
 // Being open is one hold; each call in progress and each request in a ring is another.
 #pragma once
 
+#include <dunlin/detail/background_writer.hpp>
 #include <dunlin/detail/buffer.hpp>
 #include <dunlin/detail/hangup_watch.hpp>
 #include <dunlin/detail/socket.hpp>
@@ -54,6 +55,9 @@ struct Descriptor {
     if (last) finish();
   }
 
+  /// Bytes are left in the outbox, and whoever posted them may have gone, or be hibernating until the next request.
+  void report_stall(ReadyList& woken) noexcept { on_stall != nullptr ? on_stall->notify_of_stall(woken) : in.wake(woken); }
+
   void disown() noexcept {
     if (owners.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
   }
@@ -72,6 +76,7 @@ struct Descriptor {
   Buffer outbox;                   // posted, and not yet sent; the ring's while out.in_ring
   std::shared_ptr<EpollSet> home;  // where it is registered, if it is
   HangupWatch* on_hangup = nullptr;
+  BackgroundWriter* on_stall = nullptr;
 
  private:
   void finish() noexcept;

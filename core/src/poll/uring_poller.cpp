@@ -162,7 +162,7 @@ class UringPoller final : public Netpoller {
     if (descriptor.outbox.empty()) {
       descriptor.outbox.reset();
     } else {
-      descriptor.in.wake(ready);  // whoever posted it may be hibernating until the next request
+      descriptor.report_stall(ready);
     }
     descriptor.out.wake(ready);
   }

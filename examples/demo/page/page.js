@@ -9,6 +9,8 @@ const ROUTES = [
   { path: "/upload", method: "POST", files: true, about: "Files are hashed as they stream in, and not kept." },
   { path: "/sleep?ms=500", about: "The goroutine parks, and holds no thread." },
   { path: "/sleep?ms=500&timeout_ms=100", about: "The deadline of its context cuts the wait short: 504." },
+  { path: "/ws", method: "WS", body: "Is anybody there?", about: "A WebSocket, which echoes each message." },
+  { path: "/events?n=10", method: "SSE", about: "Server-sent events, shown as they come." },
   { path: "/healthz", about: "Whether the server is alive." },
   { path: "/readyz", about: "Whether it wants requests: 503 once it is draining." },
   { path: "/static/", needs: "static", about: "The files under --static." },
@@ -39,14 +41,49 @@ async function preview(response) {
   return text && `${text.slice(0, MOST_SHOWN)}…`;
 }
 
+async function ask(url, fields, method) {
+  const response = await fetch(url, { method, body: bodyOf(fields), cache: "no-store" });
+  const summary = `${response.status} ${response.statusText}`.trim();
+  return { ok: response.ok, summary, text: await preview(response) };
+}
+
+function askOverWebSocket(url, fields) {
+  url.protocol = url.protocol.replace("http", "ws");
+  const socket = new WebSocket(url);
+  return new Promise((resolve, reject) => {
+    socket.addEventListener("open", () => socket.send(fields.body.value));
+    socket.addEventListener("close", ({ code }) => reject(new Error(`closed with code ${code}`)));
+    socket.addEventListener("message", ({ data }) => {
+      resolve({ ok: true, summary: "101 Switching Protocols", text: data });
+      socket.close();
+    });
+  });
+}
+
+function listen(url, fields) {
+  const source = new EventSource(url);
+  const shown = fields.path.form.querySelector("samp");
+  shown.textContent = "";
+  source.addEventListener("message", ({ data }) => {
+    shown.textContent = `${shown.textContent}${data}\n`.slice(-MOST_SHOWN);
+    shown.scrollTop = shown.scrollHeight;
+  });
+  // The end of a stream is an error too, after which the browser would connect again.
+  return new Promise((resolve) => {
+    source.addEventListener("error", () => {
+      const ok = source.readyState === EventSource.CONNECTING && shown.textContent !== "";
+      source.close();
+      resolve({ ok, summary: ok ? "200 OK" : "no events", text: shown.textContent });
+    });
+  });
+}
+
 async function send(method, fields) {
   const start = performance.now();
   const url = new URL(`./${fields.path.value.trim().replace(/^\//, "")}`, location.href);
   try {
-    const response = await fetch(url, { method, body: bodyOf(fields), cache: "no-store" });
-    const text = await preview(response);
-    const taken = (performance.now() - start).toFixed(1);
-    return { ok: response.ok, summary: `${response.status} ${response.statusText}, in ${taken} ms`, text };
+    const { ok, summary, text } = await ({ WS: askOverWebSocket, SSE: listen }[method] ?? ask)(url, fields, method);
+    return { ok, summary: `${summary}, in ${(performance.now() - start).toFixed(1)} ms`, text };
   } catch (error) {
     return { ok: false, summary: "no answer", text: error.message };
   }

@@ -4,9 +4,11 @@
 #include <dunlin/http/admin.hpp>
 #include <dunlin/http/client.hpp>
 #include <dunlin/http/cookie.hpp>
+#include <dunlin/http/event_stream.hpp>
 #include <dunlin/http/files.hpp>
 #include <dunlin/http/form.hpp>
 #include <dunlin/http/headers.hpp>
+#include <dunlin/http/hub.hpp>
 #include <dunlin/http/middleware.hpp>
 #include <dunlin/http/proxy.hpp>
 #include <dunlin/http/query.hpp>
@@ -14,4 +16,5 @@
 #include <dunlin/http/response.hpp>
 #include <dunlin/http/router.hpp>
 #include <dunlin/http/serve.hpp>
+#include <dunlin/http/websocket.hpp>
 #include <dunlin/net.hpp>

@@ -111,8 +111,7 @@ class Proxy {
     headers.set("X-Forwarded-For", fmt::format("{}", fmt::join(callers, ", ")));
     headers.set("X-Forwarded-Host", request.host()).set("X-Forwarded-Proto", request.tls() ? "https" : "http");
 
-    if (request.headers().contains("Transfer-Encoding") ||
-        request.headers().get("Content-Length").value_or("0") != "0") {
+    if (!RequestAccess::as_source(request.body_reader()).finished()) {
       sent->stream = [&body = request.body_reader()](const Context& ctx, http::BodyWriter& out) {
         return relay_body(ctx, RequestAccess::as_source(body), out);
       };

@@ -31,6 +31,8 @@ struct RequestAccess {
   static Context steady_context(const http::Request& request);
   /// The request's values, without its deadline.
   static Context stream_context(const http::Request& request);
+  /// The same values, in a Context that ends as `ending` does.
+  static Context with_values(const http::Request& request, const Context& ending);
   /// Runs what was given to `on_finish`.
   static void finish(http::Request& request, const http::Delivery& delivery);
 

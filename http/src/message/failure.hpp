@@ -20,6 +20,15 @@ inline Error wrap_unless_status(const Error& error, std::string_view what) {
 /// Equal to `Errc::too_large`, but no fault of this server's own caller, and so not a 413.
 std::error_code reply_too_large() noexcept;
 
+inline std::unexpected<Error> body_too_large(std::size_t limit) {
+  return fail(Errc::too_large, fmt::format("the body is larger than {} bytes", limit));
+}
+
+/// The cause of a request's Context that has ended because its caller has gone.
+inline Error hang_up_error() {
+  return {HangupWatch::cause, "the caller hung up"};
+}
+
 /// Whether it is what `check` or `cause` gives for a request's Context that the server has ended.
 inline bool is_cancellation(const Error& error) noexcept {
   return error == Errc::canceled || error == HangupWatch::cause;

@@ -91,7 +91,10 @@ Context RequestAccess::steady_context(const http::Request& request) {
 }
 
 Context RequestAccess::stream_context(const http::Request& request) {
-  const Context& ending = request.caller_.context();
+  return with_values(request, request.caller_.context());
+}
+
+Context RequestAccess::with_values(const http::Request& request, const Context& ending) {
   return request.ctx_ ? with_values_of(ending, *request.ctx_) : ending;
 }
 

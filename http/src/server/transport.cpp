@@ -16,20 +16,20 @@ constexpr Duration longest_silence_in_linger = 1s;
 }  // namespace
 
 Result<> Transport::flush(const Context& ctx, std::string_view tail) {
-  Result<> written = paced_write(ctx, conn_, output, tail, options_.write_timeout);
+  Result<> written = paced_write(ctx, *conn_, output, tail, options_.write_timeout);
   if (!written) abandon(written.error());
   return written;
 }
 
 Result<> Transport::interject(std::string_view bytes) {
-  Result<> written = conn_.write(ctx_.with_timeout(options_.write_timeout), bytes);
+  Result<> written = conn_->write(ctx_.with_timeout(options_.write_timeout), bytes);
   if (!written) abandon(written.error());
   return written;
 }
 
 Result<std::size_t> Transport::send_resident(const Context& ctx, const file::File& file, std::uint64_t offset,
                                              std::uint64_t size) {
-  if (!ConnAccess::is_plain(conn_)) return 0;
+  if (!ConnAccess::is_plain(*conn_)) return 0;
   // A client that keeps it waiting is left to the writes that follow, which have the whole timeout.
   Result<std::size_t> sent = detail::send_resident(ctx, socket(), file, offset, size, options_.write_timeout / 16);
   if (!sent) abandon(sent.error());
@@ -47,7 +47,7 @@ bool Transport::has_unsent() const {
 }
 
 void Transport::linger() {
-  if (!flush() || !ConnAccess::close_write(conn_, ctx_.with_timeout(options_.write_timeout))) return;
+  if (!flush() || !ConnAccess::close_write(*conn_, ctx_.with_timeout(options_.write_timeout))) return;
   const Context limit = ctx_.with_timeout(longest_linger);
   do {
     input.consume(input.size());

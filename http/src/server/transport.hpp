@@ -11,18 +11,18 @@ namespace dunlin::detail {
 class Transport {
  public:
   Transport(net::Conn& conn, const http::ServeOptions& options, const Context& ctx) noexcept
-      : conn_(conn), options_(options), ctx_(ctx) {}
+      : conn_(&conn), options_(options), ctx_(ctx) {}
 
   /// The server's context for handlers: it ends when the drain has run out.
   [[nodiscard]] const Context& context() const noexcept { return ctx_; }
-  [[nodiscard]] net::Conn& conn() const noexcept { return conn_; }
-  [[nodiscard]] Socket& socket() const noexcept { return ConnAccess::socket(conn_); }
+  [[nodiscard]] net::Conn& conn() const noexcept { return *conn_; }
+  [[nodiscard]] Socket& socket() const noexcept { return ConnAccess::socket(*conn_); }
 
   /// Parks until there is more input.
-  [[nodiscard]] Result<std::size_t> fill(const Context& ctx) { return ConnAccess::read(conn_, ctx, input); }
+  [[nodiscard]] Result<std::size_t> fill(const Context& ctx) { return ConnAccess::read(*conn_, ctx, input); }
 
   /// Starts to send the output without parking, if nothing is in the way, and says whether it did.
-  bool post() { return output.empty() || ConnAccess::post(conn_, output); }
+  bool post() { return output.empty() || ConnAccess::post(*conn_, output); }
 
   /// Parks until the kernel has what was posted, the output, and then `tail`. A failure aborts the connection.
   [[nodiscard]] Result<> flush(const Context& ctx, std::string_view tail);
@@ -43,7 +43,10 @@ class Transport {
   /// Whether the kernel holds bytes that the client has not acknowledged.
   [[nodiscard]] bool has_unsent() const;
 
-  void abort() noexcept { ConnAccess::abort(conn_); }
+  void abort() noexcept { ConnAccess::abort(*conn_); }
+
+  /// Says that the connection has been moved to `conn`.
+  void follow(net::Conn& conn) noexcept { conn_ = &conn; }
 
   Buffer input;
   Buffer output;
@@ -51,7 +54,7 @@ class Transport {
  private:
   void abandon(const Error& error) noexcept;
 
-  net::Conn& conn_;
+  net::Conn* conn_;
   const http::ServeOptions& options_;
   const Context& ctx_;
 };

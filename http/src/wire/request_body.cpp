@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "message/failure.hpp"
 #include "wire/request_parser.hpp"
 
 namespace dunlin::detail {
@@ -25,10 +26,6 @@ constinit const llhttp_settings_t RequestParser::settings = [] {
   return callbacks;
 }();
 
-std::unexpected<Error> RequestParser::body_too_large() const {
-  return fail(Errc::too_large, fmt::format("the body is larger than {} bytes", max_body_));
-}
-
 Result<std::string_view> RequestParser::parse_body(Buffer& input) {
   if (finished_ || input.empty()) return {};
   if (chunked_) return parse_chunks(input);
@@ -50,7 +47,7 @@ Result<std::string_view> RequestParser::parse_chunks(Buffer& input) {
   // A size that is merely announced is enough to refuse, before the client has sent the chunk.
   const bool in_chunk = (llhttp_.flags & F_TRAILING) == 0;
   if (content_size_ > max_body_ || (in_chunk && llhttp_.content_length > max_body_ - content_size_)) {
-    return body_too_large();
+    return body_too_large(max_body_);
   }
   if (over_limit()) {
     if ((llhttp_.flags & F_TRAILING) != 0) return http::fail(431, "the trailers are too long");

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "message/failure.hpp"
 #include "message/syntax.hpp"
 #include "wire/request_parser.hpp"
 
@@ -43,7 +44,7 @@ std::unexpected<Error> malformed_line() {
 }
 
 std::unexpected<Error> unsupported_version() {
-  return http::fail(505, "this server speaks HTTP/1.1 and HTTP/1.0");
+  return http::fail(505, "this connection speaks HTTP/1.1 and HTTP/1.0");
 }
 
 bool is_valid_host(std::string_view host) noexcept {
@@ -136,11 +137,12 @@ Result<> RequestParser::take_apart(std::string_view head) {
   head_.header_lines = head.substr(0, head.size() - 2);
   if (line->major != '1') return unsupported_version();
   framing_.http_1_0 = line->minor == '0';
+  head_.version = framing_.http_1_0 ? "HTTP/1.0" : "HTTP/1.1";
   DUNLIN_TRY(read_fields());
   DUNLIN_TRY(take_target_apart());
 
   remainder_ = chunked_ ? 0 : llhttp_.content_length;
-  if (remainder_ > max_body_) return body_too_large();
+  if (remainder_ > max_body_) return body_too_large(max_body_);
   framing_.has_body = chunked_ || remainder_ != 0;
   finished_ = !framing_.has_body;
   return {};

@@ -59,7 +59,6 @@ class RequestParser {
   Result<std::string_view> parse_chunks(Buffer& input);
   void count_framing(const char* end) noexcept;
   [[nodiscard]] bool over_limit() const noexcept;
-  [[nodiscard]] std::unexpected<Error> body_too_large() const;
 
   const std::size_t max_header_;
   const std::size_t max_body_;

@@ -46,10 +46,11 @@ Result<std::optional<ResponseHead>> ResponseParser::parse_head(Buffer& input) {
     const std::string_view bytes(allowed.begin(), llhttp_.error_pos);
     input.consume(bytes.size());
     allowance_ -= bytes.size();
-    if (llhttp_.status_code < 100 || llhttp_.status_code == 101 || llhttp_.http_major != 1) {
+    const bool switches = llhttp_.status_code == 101;
+    if (llhttp_.status_code < 100 || (switches && !expects_upgrade_) || llhttp_.http_major != 1) {
       return bad_response("it is not an answer in HTTP/1");
     }
-    if (llhttp_.status_code >= 200) return take_apart(bytes);
+    if (llhttp_.status_code >= 200 || switches) return take_apart(bytes);
   }
 }
 

@@ -22,6 +22,9 @@ class ResponseParser {
   ResponseParser& operator=(const ResponseParser&) = delete;
   ~ResponseParser() = default;
 
+  /// Makes a 101 the final response, and not an error.
+  void expect_upgrade() noexcept { expects_upgrade_ = true; }
+
   /// Nothing until `input` holds a whole head; call it again when more has been appended.
   Result<std::optional<ResponseHead>> parse_head(Buffer& input);
 
@@ -48,6 +51,7 @@ class ResponseParser {
   llhttp_t llhttp_;
   std::size_t allowance_;   // for heads, interim ones included; then for the framing between two bytes of content
   std::size_t parsed_ = 0;  // of the head
+  bool expects_upgrade_ = false;
   bool finished_ = false;
   bool keep_alive_ = false;
   const char* scanned_ = nullptr;  // within one call: the end of the last content

@@ -1,11 +1,5 @@
 #include "wire/response_writer.hpp"
 
-#include <dunlin/detail/per_thread.hpp>
-
-#include <array>
-#include <ctime>
-#include <optional>
-
 #include "message/date.hpp"
 #include "message/syntax.hpp"
 #include "wire/write.hpp"
@@ -13,16 +7,12 @@
 namespace dunlin::detail {
 namespace {
 
-/// The line is formatted once a second on each thread.
-DUNLIN_PER_THREAD void write_date(Buffer& out) {
-  constexpr std::size_t size = std::string_view("Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n").size();
-  thread_local std::time_t formatted = 0;
-  thread_local std::array<char, size> line;
-  if (const std::time_t second = std::time(nullptr); second != formatted) {
-    fmt::format_to_n(line.data(), size, "Date: {}\r\n", format_date(second));
-    formatted = second;
-  }
-  out.append({line.data(), size});
+void write_date(Buffer& out) {
+  constexpr std::string_view shape = "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n";
+  char* line = out.reserve(shape.size()).data();
+  shape.copy(line, shape.size());
+  std::ranges::copy(current_date(), line + shape.find('S'));
+  out.commit(shape.size());
 }
 
 void write_status_line(Buffer& out, int status) {
@@ -56,10 +46,7 @@ ResponseFraming write_head(Buffer& out, const http::Response& response, Response
   }
   if (!dated) write_date(out);
 
-  // The handler's length stands only where the server cannot know better: for a stream, or a HEAD with no body.
-  const bool left_out = terms.head_only && response.body.empty() && length;
-  if (!response.stream && !left_out) length = response.body.size();
-  if (response.status == 205) length = 0;
+  length = content_length(response, length, terms.head_only);
   if (response.status == 204 || response.status == 304) {
     framing.body = BodyFraming::none;
   } else if (length) {
@@ -73,12 +60,22 @@ ResponseFraming write_head(Buffer& out, const http::Response& response, Response
     framing.body = BodyFraming::chunked;
     out.append("Transfer-Encoding: chunked\r\n");
   }
-  if (terms.head_only || response.status == 205) framing.body = BodyFraming::none;
+  if (terms.head_only || !may_have_body(response.status)) framing.body = BodyFraming::none;
 
   if (!framing.keep_alive) out.append("Connection: close\r\n");
   if (framing.keep_alive && terms.http_1_0) out.append("Connection: keep-alive\r\n");
   out.append("\r\n");
   return framing;
+}
+
+void write_switching_head(Buffer& out, const http::Headers& headers) {
+  write_status_line(out, 101);
+  for (const http::Field field : headers) {
+    const bool frames_a_body =
+        equal_in_any_case(field.name, "content-length") || equal_in_any_case(field.name, "transfer-encoding");
+    if (!frames_a_body) write_field(out, field);
+  }
+  out.append("\r\n");
 }
 
 }  // namespace dunlin::detail

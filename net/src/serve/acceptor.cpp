@@ -93,6 +93,7 @@ Result<> Acceptor::run(net::Listener listener, Start start) {
 void Acceptor::begin_drain() {
   drain_.cancel({Errc::canceled, "the server is draining"});
   idle_queue_.interrupt_all();
+  busy_queue_.interrupt_all();
 }
 
 Result<net::Conn> Acceptor::accept_for_vacancy(const Context& ctx, net::Listener& listener) {
@@ -144,7 +145,7 @@ Result<> Acceptor::accept_until_done(const Context& ctx, net::Listener& listener
 }
 
 void Acceptor::seat(net::Conn conn, Start start) {
-  start(std::move(conn), Seat(*this, shards_[accepted_++ % shards_.size()]));
+  start(std::move(conn), Seat(*this, static_cast<std::uint8_t>(accepted_++ % shards_.size())));
 }
 
 }  // namespace detail

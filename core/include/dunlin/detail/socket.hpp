@@ -70,6 +70,7 @@ class Socket {
   void close() noexcept;
 
  private:
+  friend class BackgroundWriter;
   friend class HangupWatch;
   friend class SocketRoutine;
 

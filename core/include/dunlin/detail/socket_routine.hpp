@@ -20,20 +20,27 @@ class SocketRoutine : public Hibernator, public ListNode<SocketRoutine> {
   enum class Event : std::uint8_t {
     start,
     input,      // a read may have something to report; if it has not, hibernate again
-    stalled,    // bytes that were posted did not all go out; an empty write finishes them or says why not
+    stalled,    // bytes that were posted did not all go out; an empty write finishes them or says why not.
+                // Not for a socket that has a BackgroundWriter
     timeout,    // the deadline passed
     interrupt,  // by the IdleQueue
+    nudge,
   };
+
+  /// Ends the present hibernation, or else the next one. Any thread may call it, while it knows that the routine lives.
+  void nudge() noexcept;
 
  protected:
   /// Does the work that there is. Returns whether to hibernate, or else to end the routine.
   virtual bool resume(Event event) = 0;
   virtual Socket& socket() noexcept = 0;
-  virtual IdleQueue& idle_queue() noexcept = 0;
+  /// Where it hibernates, if anywhere. Only `resume` may change the answer.
+  virtual IdleQueue* idle_queue() noexcept = 0;
 
   /// Begins a wait, which goes on through as many hibernations as it takes. It counts as idle after `allowance`.
   void begin_wait(Duration timeout, Duration allowance) noexcept;
   void shorten_wait(TimePoint latest) noexcept { deadline_ = std::min(deadline_, latest); }
+  void set_deadline(TimePoint deadline) noexcept { deadline_ = deadline; }
   [[nodiscard]] TimePoint idle_since() const noexcept { return idle_since_; }
   [[nodiscard]] TimePoint deadline() const noexcept { return deadline_; }
 
@@ -55,6 +62,7 @@ class SocketRoutine : public Hibernator, public ListNode<SocketRoutine> {
   bool hibernated_ = false;
   bool knows_of_closing_ = false;  // the shard's lock, while it is queued
   bool interrupted_ = false;       // the descriptor's lock
+  bool nudged_ = false;            // the descriptor's lock
 };
 
 }  // namespace dunlin::detail

@@ -17,6 +17,7 @@ struct RequestHead {
   std::string_view path;
   std::string_view query;
   std::string_view host;
+  std::string_view version;
   std::string_view header_lines;  // "Name: value\r\n" for each field, already checked
   TimePoint deadline = never;     // the caller's own
 };

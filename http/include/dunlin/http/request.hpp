@@ -71,6 +71,8 @@ class Request {
   [[nodiscard]] std::string_view path() const;
   /// The authority of an absolute target, or else the Host header.
   [[nodiscard]] std::string_view host() const noexcept { return head_.host; }
+  /// "HTTP/1.0", "HTTP/1.1" or "HTTP/2".
+  [[nodiscard]] std::string_view version() const noexcept { return head_.version; }
 
   /// The pattern of the route that matched, or nothing.
   [[nodiscard]] std::string_view route() const noexcept { return route_; }

@@ -3,10 +3,12 @@
 #include <dunlin/core/context.hpp>
 #include <dunlin/core/file.hpp>
 #include <dunlin/core/result.hpp>
+#include <dunlin/detail/upgrade.hpp>
 #include <dunlin/http/headers.hpp>
 
 #include <concepts>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -31,13 +33,15 @@ class BodyWriter {
 using Stream = std::move_only_function<Result<>(const Context&, BodyWriter&)>;
 
 /// The server adds Date, and takes care of Content-Length, Transfer-Encoding and Connection.
-/// A "Connection: close" here closes the connection afterwards.
+/// A "Connection: close" here closes the connection afterwards; in HTTP/2, once its other requests have ended.
 struct Response {
   int status = 200;
   Headers headers = {};
   std::string body = {};
   /// If set, it writes the body. See `stream`.
   Stream stream = {};
+  /// The library's own: what takes over the connection after a 101. See `websocket`.
+  std::unique_ptr<detail::Upgrade> upgrade = {};
 };
 
 /// Logged for a request whose caller hung up before it was answered. It is nginx's number, and no standard's.

@@ -39,10 +39,16 @@ struct ServeOptions {
   /// `readiness` fail first.
   Duration drain_delay = 0s;
   /// TCP cannot tell a caller that has closed from one that has only finished sending, so both end a request's
-  /// Context. Without this, only a reset does.
+  /// Context. Without this, only a reset does. In HTTP/2 either one always ends the connection.
   bool cancel_on_half_close = true;
   /// Counts connections and requests in `metrics::registry()`.
   bool metrics = true;
+  /// Also speaks HTTP/2: with TLS to clients that offer it by ALPN, and without to those that begin with it.
+  bool http2 = true;
+  /// Handlers that run at once for one HTTP/2 connection. That of a stream that was reset counts until it returns.
+  std::size_t max_streams = 100;
+  /// How far an HTTP/2 client may send a body ahead of the handler that is reading it. At least 64 KiB.
+  std::size_t stream_window = std::size_t{256} << 10;
 };
 
 }  // namespace dunlin::http
@@ -54,7 +60,7 @@ Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handl
 
 namespace dunlin::http {
 
-/// Serves HTTP with a goroutine for each connection, until `ctx` ends. Then it stops accepting, closes idle
+/// Serves HTTP with a goroutine for each connection, and in HTTP/2 for each request, until `ctx` ends. Then it stops accepting, closes idle
 /// connections and finishes the requests in flight. It returns when every handler has: success, or
 /// `Errc::deadline_exceeded` if `drain_timeout` cut any off.
 ///

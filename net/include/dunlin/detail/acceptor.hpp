@@ -11,12 +11,16 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 
 namespace dunlin::detail {
 
 /// A client's next bytes may be on their way when a drain begins, or when room is needed. An idle connection waits this
 /// long for them; so a client that is busy never finds its connection gone.
 inline constexpr Duration idle_grace = 100ms;
+
+/// A new connection is this much slower to be evicted: a client retries only on a connection that it has reused.
+inline constexpr Duration newcomer_grace = 1s;
 
 class Acceptor {
  public:
@@ -29,21 +33,31 @@ class Acceptor {
   /// A connection's place in the server, which does not return while any exists.
   class Seat {
    public:
-    Seat(Acceptor& acceptor, const Shard& shard) : acceptor_(&acceptor), shard_(&shard) { acceptor.seated_.add(); }
-    Seat(Seat&& other) noexcept : acceptor_(std::exchange(other.acceptor_, nullptr)), shard_(other.shard_) {}
+    Seat(Acceptor& acceptor, std::uint8_t shard) : acceptor_(&acceptor), shard_(shard) { acceptor.seated_.add(); }
+    Seat(Seat&& other) noexcept
+        : acceptor_(std::exchange(other.acceptor_, nullptr)), shard_(other.shard_), counts_(other.counts_) {}
     Seat& operator=(Seat&&) = delete;
     ~Seat() {
       if (acceptor_ == nullptr) return;
-      if (acceptor_->counts_vacancies_.load(std::memory_order_relaxed)) acceptor_->vacancies_.release();
+      if (counts_ && acceptor_->counts_vacancies_.load(std::memory_order_relaxed)) acceptor_->vacancies_.release();
       acceptor_->seated_.done();
     }
 
+    /// For another goroutine that takes the connection over. This one goes on keeping the server from returning.
+    [[nodiscard]] Seat pass_on() {
+      counts_ = false;
+      return {*acceptor_, shard_};
+    }
+    /// Against `max_connections`: until it has been passed on.
+    [[nodiscard]] bool counts() const noexcept { return counts_; }
+
     [[nodiscard]] Acceptor& acceptor() const noexcept { return *acceptor_; }
-    [[nodiscard]] const Shard& shard() const noexcept { return *shard_; }
+    [[nodiscard]] const Shard& shard() const noexcept { return acceptor_->shards_[shard_]; }
 
    private:
     Acceptor* acceptor_;
-    const Shard* shard_;
+    std::uint8_t shard_;
+    bool counts_ = true;
   };
 
   using Start = FunctionRef<void(net::Conn, Seat)>;
@@ -64,6 +78,8 @@ class Acceptor {
   [[nodiscard]] const Shard& local_shard() const noexcept;
   [[nodiscard]] const Limits& limits() const noexcept { return limits_; }
   [[nodiscard]] IdleQueue& idle_queue() noexcept { return idle_queue_; }
+  /// For connections that hibernate while they are in use. They hear of a drain, and are never evicted.
+  [[nodiscard]] IdleQueue& busy_queue() noexcept { return busy_queue_; }
 
  private:
   Result<> accept_until_done(const Context& ctx, net::Listener& listener, Start start);
@@ -78,6 +94,7 @@ class Acceptor {
   Semaphore vacancies_;
   std::atomic<bool> counts_vacancies_{true};  // written by `run`, before it seats any connection past the limit
   IdleQueue idle_queue_;
+  IdleQueue busy_queue_;
   TimePoint next_complaint_ = TimePoint::min();
   CancelContext handlers_;
   CancelContext drain_;

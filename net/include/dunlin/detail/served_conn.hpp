@@ -18,10 +18,11 @@ class ServedConn : public SocketRoutine {
   /// Says that the connection is idle from now, and may be for `timeout`.
   void wait_at_most(Duration timeout, Duration allowance = 0s) noexcept;
 
-  /// The same for a new one, which is slower to be evicted: a client retries only on a connection that it has reused.
-  void wait_for_first_bytes(Duration timeout) noexcept { wait_at_most(timeout, 1s); }
+  /// The same for a new one.
+  void wait_for_first_bytes(Duration timeout) noexcept { wait_at_most(timeout, newcomer_grace); }
 
   [[nodiscard]] net::Conn& conn() noexcept { return conn_; }
+  [[nodiscard]] Acceptor::Seat& seat() noexcept { return seat_; }
   [[nodiscard]] const Context& drain() const noexcept { return seat_.shard().drain; }
   /// For handlers. It ends when the drain has run out.
   [[nodiscard]] const Context& context() const noexcept { return seat_.acceptor().local_shard().handlers; }
@@ -29,7 +30,7 @@ class ServedConn : public SocketRoutine {
  private:
   bool resume(Event event) final;
   Socket& socket() noexcept final { return ConnAccess::socket(conn_); }
-  IdleQueue& idle_queue() noexcept final { return seat_.acceptor().idle_queue(); }
+  IdleQueue* idle_queue() noexcept final { return &seat_.acceptor().idle_queue(); }
 
   Acceptor::Seat seat_;  // first, so that it is given up last
   net::Conn conn_;

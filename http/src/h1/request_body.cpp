@@ -1,4 +1,4 @@
-#include "server/request_body.hpp"
+#include "h1/request_body.hpp"
 
 #include <mutex>
 
@@ -6,10 +6,6 @@
 
 namespace dunlin::detail {
 namespace {
-
-/// A timeout for each read would let a client hold a goroutine with a byte now and then. One for the whole body would
-/// cut off a large upload.
-constexpr std::size_t bytes_per_timeout = std::size_t{16} << 10;
 
 constexpr std::size_t bulk_read_size = std::size_t{60} << 10;
 
@@ -42,19 +38,12 @@ Result<> RequestBody::wait_for_more(const Context& given) {
   const Context ctx = caller_.ignoring_hangup(given);
   // The parser has consumed all of the input, so none is lost with the buffer.
   if (!std::exchange(head_kept_, true)) head_bytes_ = std::move(transport_.input);
-  if (received_ >= bytes_per_timeout) {
-    received_ = 0;
-    patience_ = timeout_;
-    transport_.input.reserve(bulk_read_size);  // a client that sends this much gets room for large reads
-  }
+  if (pace_.renew()) transport_.input.reserve(bulk_read_size);  // a client that sends much gets room for large reads
 
   const TimePoint start = now();
-  const Result<std::size_t> count = transport_.fill(ctx.with_timeout(patience_));
-  patience_ -= now() - start;
-  if (count) {
-    received_ += *count;
-    return {};
-  }
+  const Result<std::size_t> count = transport_.fill(ctx.with_timeout(pace_.patience()));
+  pace_.note(count.value_or(0), now() - start);
+  if (count) return {};
   if (ctx.done()) return caller_.ignoring_hangup(given).check();
   if (count.error() == Errc::deadline_exceeded) return blame_client(http::fail(408, "the body came too slowly"));
   return blame_client(http::fail(400, "the connection ended before the body did"));

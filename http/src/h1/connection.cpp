@@ -1,9 +1,10 @@
-#include "server/connection.hpp"
+#include "h1/connection.hpp"
 
 #include <dunlin/detail/recover.hpp>
 
+#include "h2/connection.hpp"
 #include "message/failure.hpp"
-#include "server/exchange.hpp"
+#include "h1/exchange.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -19,7 +20,7 @@ Connection::Connection(Server& server, net::Conn accepted, Acceptor::Seat seat)
 }
 
 Connection::~Connection() {
-  if (server_.metrics != nullptr) server_.metrics->count_connection(-1);
+  if (server_.metrics != nullptr && seat().counts()) server_.metrics->count_connection(-1);
 }
 
 bool Connection::serve(Event event) {
@@ -39,7 +40,8 @@ bool Connection::serve(Event event) {
       if (!transport.flush()) return false;
       wait_at_most(server_.options.idle_timeout);
       break;
-    case Event::interrupt: break;
+    case Event::interrupt:
+    case Event::nudge: break;
     case Event::timeout:
       if (transport.has_unsent()) transport.linger();  // or a request that came after the close would reset it away
       return false;
@@ -47,11 +49,16 @@ bool Connection::serve(Event event) {
   return true;
 }
 
-/// Until its first bytes come, a connection hibernates with no TLS state at all.
+/// Until its first bytes come, a connection hibernates with no TLS state at all. Returns whether HTTP/1 follows.
 bool Connection::shake_hands(Transport& transport) {
-  static const std::array<std::string, 2> protocols = {"http/1.1", "http/1.0"};
+  static const std::array<std::string, 3> all = {"h2", "http/1.1", "http/1.0"};
+  const std::span protocols = std::span(all).subspan(server_.options.http2 ? 0 : 1);
   const Context ctx = transport.context().with_deadline(deadline());
   const Result<> agreed = accept_tls(ctx, ConnAccess::state(*server_.options.tls), conn(), drain(), protocols);
+  if (agreed && conn().tls()->protocol == "h2") {
+    h2::start({server_, seat()}, std::move(conn()), {});
+    return false;
+  }
   if (agreed) {
     wait_for_first_bytes(server_.options.header_timeout);
     return true;
@@ -77,7 +84,7 @@ bool Connection::serve_input(Transport& transport) {
   if (!has_request(transport.input)) return true;
   do {
     blank_bytes_ = 0;
-    if (!Exchange(server_, transport, drain()).run()) return false;
+    if (!Exchange(server_, transport, seat()).run(std::exchange(is_new_, false))) return false;
   } while (has_request(transport.input));
 
   if (!transport.post() && !transport.flush()) return false;

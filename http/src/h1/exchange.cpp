@@ -1,12 +1,11 @@
-#include "server/exchange.hpp"
+#include "h1/exchange.hpp"
 
 #include <dunlin/detail/hooks.hpp>
-#include <dunlin/detail/log.hpp>
-#include <dunlin/detail/recover.hpp>
 
 #include "message/access.hpp"
-#include "message/failure.hpp"
-#include "server/response_stream.hpp"
+#include "h2/connection.hpp"
+#include "server/answer.hpp"
+#include "h1/response_stream.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -16,16 +15,24 @@ constexpr std::size_t most_coalesced = std::size_t{32} << 10;
 
 }  // namespace
 
-bool Exchange::run() {
+bool Exchange::run(bool is_first) {
   const Result<> head = read_head();
   if (!head) {
-    refuse(head.error());
+    if (is_first && begins_http2()) {
+      h2::start({server_, seat_}, std::move(transport_.conn()), std::move(transport_.input));
+    } else {
+      refuse(head.error());
+    }
     return false;
   }
   const bool keep_alive = serve();
   note_cut_off();
-  if (!keep_alive) close();
+  if (!keep_alive && !upgrade_) close();
   return keep_alive;
+}
+
+bool Exchange::begins_http2() const noexcept {
+  return server_.options.http2 && !server_.options.tls && transport_.input.view().starts_with(h2::first_line);
 }
 
 Result<> Exchange::read_head() {
@@ -48,18 +55,15 @@ bool Exchange::serve() {
   // Reading a body parks, perhaps in another goroutine; so earlier responses go now.
   if (!body.finished() && !transport_.output.empty() && !transport_.flush()) return false;
 
-  const TimePoint start = server_.metrics != nullptr ? now() : TimePoint();
+  const RequestMeter meter(server_);
   http::Request request(parser_.head(), body, caller_);
   http::Response response = call_handler(request, body);
-  http::Delivery delivery{.status = response.status};
-  // Whatever a handler makes of its cancellation, the failure was not the server's.
-  if (response.status >= 500 && caller_.hung_up()) delivery.status = http::status_hung_up;
-  const bool keep_alive = send(response, request, body, delivery);
+  http::Delivery delivery = begin_delivery(response, caller_);
+  if (response.status == 101) [[unlikely]]
+    switch_protocols(response, request);
+  const bool keep_alive = !upgrade_ && send(response, request, body, delivery);
 
-  if (server_.metrics != nullptr) {
-    server_.metrics->count_request(request.method(), request.route(), delivery.status);
-    server_.metrics->time_request(request.route(), now() - start);
-  }
+  meter.record(request, delivery);
   const auto post = [this] { transport_.post(); };  // the response does not wait for a slow log
   const BeforePark hook(post);
   RequestAccess::finish(request, delivery);
@@ -74,12 +78,8 @@ http::Response Exchange::call_handler(http::Request& request, RequestBody& body)
       caller_.start_watching();
     };
     const BeforePark hook(before_park);
-    return respond_or_recover(server_.handler, request);
+    return ask_handler(server_, request);
   }();
-  if (response.status < 200 || response.status > 999) {
-    log("{}: {} cannot be a response's status", describe(request), response.status);
-    response = status_response(500);
-  }
 
   // A stream may still want the body, and a client cannot be invited once the response has begun.
   if (response.stream) {
@@ -87,10 +87,7 @@ http::Response Exchange::call_handler(http::Request& request, RequestBody& body)
   } else {
     body.discard();
   }
-  if (const Error* fault = body.fault()) {
-    count_connection_error();
-    if (response.status < 400 || response.stream) response = failure_response(*fault);
-  }
+  if (const Error* fault = body.fault()) overrule(response, *fault);
   return response;
 }
 
@@ -98,7 +95,7 @@ bool Exchange::send(http::Response& response, const http::Request& request, Requ
                     http::Delivery& delivery) {
   const bool streams = static_cast<bool>(response.stream);
   const bool body_is_settled = body.fault() == nullptr && (body.finished() || streams);
-  const ResponseFraming framing = write_head(transport_.output, response, terms(body_is_settled && !drain_.done()));
+  const ResponseFraming framing = write_head(transport_.output, response, terms(body_is_settled && !seat_.shard().drain.done()));
 
   if (framing.body != BodyFraming::none && streams) {
     caller_.start_watching();
@@ -118,6 +115,13 @@ bool Exchange::send(http::Response& response, const http::Request& request, Requ
   return framing.keep_alive && body.finished();
 }
 
+void Exchange::switch_protocols(http::Response& response, const http::Request& request) {
+  write_switching_head(transport_.output, response.headers);
+  upgrade_ = std::move(response.upgrade);
+  Handover handover{.transport = transport_, .request = request, .tenancy = {server_, seat_}};
+  upgrade_->take_over(handover);
+}
+
 ResponseTerms Exchange::terms(bool may_keep_alive) const noexcept {
   return {
       .head_only = parser_.head().method == "HEAD",
@@ -128,9 +132,7 @@ ResponseTerms Exchange::terms(bool may_keep_alive) const noexcept {
 
 /// Nothing that follows a bad head can be trusted, so the connection ends with the answer.
 void Exchange::refuse(const Error& error) {
-  count_connection_error();
-  const http::Response response = status_response(http::status_of(error), error.message());
-  if (server_.metrics != nullptr) server_.metrics->count_request("", "", response.status);
+  const http::Response response = refusal_of_head(server_, error);
   const std::string_view method = parser_.head().method;
   const bool head_only = method.empty() ? transport_.input.view().starts_with("HEAD ") : method == "HEAD";
   if (write_head(transport_.output, response, {.head_only = head_only}).body != BodyFraming::none) {

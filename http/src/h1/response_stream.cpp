@@ -1,10 +1,7 @@
-#include "server/response_stream.hpp"
-
-#include <dunlin/detail/log.hpp>
-#include <dunlin/detail/recover.hpp>
+#include "h1/response_stream.hpp"
 
 #include "message/access.hpp"
-#include "message/failure.hpp"
+#include "server/answer.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -52,23 +49,10 @@ void send_stream(http::Stream& stream, const ResponseFraming& framing, Transport
   // The head goes first, since the stream may have nothing to say for a long time.
   delivery.complete = transport.flush().has_value();
   if (!delivery.complete) return;
-  const Caller& caller = RequestAccess::caller(request);
-  StreamWriter writer(framing, transport, caller);
-  Result<> result;
-  const Result<> survived = recover([&] { result = stream(RequestAccess::stream_context(request), writer); },
-                                    [&] { return fmt::format("the stream of {}", describe(request)); });
-  if (survived && result) result = writer.finish();
-  delivery.bytes = writer.written();
-  delivery.complete = survived && result;
-  if (delivery.complete) return;
-
-  const bool caller_left = writer.connection_lost() || (!result && caller.hung_up() && is_cancellation(result.error()));
-  if (caller_left && !transport.context().done()) delivery.status = http::status_hung_up;
-  if (!result && !caller_left && result.error() != Errc::canceled) {
-    log("the stream of {} failed: {}", describe(request), printable(result.error().message()));
-  }
+  StreamWriter writer(framing, transport, RequestAccess::caller(request));
+  run_stream(stream, writer, request, delivery);
   // A missing last chunk or a short count tells the client. Where the close itself ends the body, only a reset can.
-  if (framing.body == BodyFraming::until_close) transport.abort();
+  if (!delivery.complete && framing.body == BodyFraming::until_close) transport.abort();
 }
 
 }  // namespace dunlin::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "server/conn_caller.hpp"
-#include "server/request_body.hpp"
+#include "h1/conn_caller.hpp"
+#include "h1/request_body.hpp"
 #include "server/server.hpp"
 #include "server/transport.hpp"
 #include "wire/request_parser.hpp"
@@ -12,23 +12,25 @@ namespace dunlin::detail {
 /// One HTTP/1 request and its response.
 class Exchange {
  public:
-  Exchange(Server& server, Transport& transport, const Context& drain) noexcept
+  Exchange(Server& server, Transport& transport, Acceptor::Seat& seat) noexcept
       : server_(server),
         transport_(transport),
-        drain_(drain),
+        seat_(seat),
         parser_(server.options.max_header, server.options.max_body),
         caller_(transport, server.options.cancel_on_half_close) {}
 
   /// Serves the request that starts the input. Returns true if another may follow; the response may then still be in
   /// the output, so that the responses to pipelined requests leave together. Otherwise the connection is ready to
-  /// close.
-  bool run();
+  /// close, or has been passed on to another protocol.
+  bool run(bool is_first);
 
  private:
   bool serve();
   Result<> read_head();
   http::Response call_handler(http::Request& request, RequestBody& body);
   bool send(http::Response& response, const http::Request& request, RequestBody& body, http::Delivery& delivery);
+  void switch_protocols(http::Response& response, const http::Request& request);
+  [[nodiscard]] bool begins_http2() const noexcept;
   [[nodiscard]] ResponseTerms terms(bool may_keep_alive) const noexcept;
   void refuse(const Error& error);
   void close();
@@ -36,7 +38,8 @@ class Exchange {
 
   Server& server_;
   Transport& transport_;
-  const Context& drain_;
+  Acceptor::Seat& seat_;
+  std::unique_ptr<Upgrade> upgrade_;  // it may have the connection, and so outlives caller_
   RequestParser parser_;
   ConnCaller caller_;
 };

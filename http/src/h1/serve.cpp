@@ -1,6 +1,6 @@
 #include <dunlin/http/serve.hpp>
 
-#include "server/connection.hpp"
+#include "h1/connection.hpp"
 #include "server/server.hpp"
 
 namespace dunlin::detail {
@@ -15,6 +15,10 @@ Result<> check(const http::ServeOptions& options) {
   if (options.write_timeout <= 0s) return invalid("write_timeout");
   if (options.idle_timeout <= 0s) return invalid("idle_timeout");
   if (options.max_header == 0) return invalid("max_header");
+  if (options.max_streams == 0) return invalid("max_streams");
+  if (options.stream_window < std::size_t{64} << 10 || options.stream_window > std::size_t{1} << 30) {
+    return fail(std::errc::invalid_argument, "http::serve: stream_window must be from 64 KiB to 1 GiB");
+  }
   return {};
 }
 
@@ -23,7 +27,7 @@ Result<> check(const http::ServeOptions& options) {
 Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handler, const http::ServeOptions& options,
                     std::source_location site) {
   DUNLIN_TRY(check(options));
-  const auto server = std::make_unique<Server>(ctx, handler, options);
+  const auto server = std::make_unique<Server>(ctx, handler, options, site);
   Result<> result = server->acceptor.run(std::move(listener), [&](net::Conn conn, Acceptor::Seat seat) {
     go_hibernating(std::make_unique<Connection>(*server, std::move(conn), std::move(seat)), site);
   });

@@ -1,4 +1,4 @@
-// An HTTP/1 connection's goroutine.
+// An HTTP/1 connection's goroutine. Every connection begins here, and may be passed on to HTTP/2 or WebSocket.
 //
 // Between requests it hibernates, and this object is all that is left of it: no stack, and no buffer. When bytes
 // come it is resumed on whatever stack is at hand, answers the requests that they hold, posts the responses to the
@@ -25,6 +25,7 @@ class Connection final : public ServedConn {
 
   Server& server_;
   std::uint8_t blank_bytes_ = 0;  // skipped since the last request
+  bool is_new_ = true;
 };
 
 }  // namespace dunlin::detail

@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "server/body_pace.hpp"
 #include "server/transport.hpp"
 #include "wire/request_parser.hpp"
 
@@ -18,8 +19,7 @@ class RequestBody final : public BodySource {
       : parser_(parser),
         transport_(transport),
         caller_(caller),
-        timeout_(timeout),
-        patience_(timeout),
+        pace_(timeout),
         finished_(parser.finished()) {}
 
   Result<std::string_view> next(const Context& ctx) override;
@@ -43,9 +43,7 @@ class RequestBody final : public BodySource {
   RequestParser& parser_;
   Transport& transport_;
   const Caller& caller_;
-  const Duration timeout_;
-  Duration patience_;         // what is left of the timeout
-  std::size_t received_ = 0;  // since the timeout was last renewed
+  BodyPace pace_;
   std::atomic<bool> finished_;
   std::atomic<bool> faulty_{false};
   std::optional<Error> fault_;  // written once, before faulty_

@@ -1,0 +1,48 @@
+#include <dunlin/detail/background_writer.hpp>
+
+#include "poll/descriptor.hpp"
+#include "sched/park.hpp"
+#include "sched/spawn.hpp"
+
+namespace dunlin::detail {
+
+void BackgroundWriter::attach(Socket& socket) noexcept {
+  const RuntimeCall call;
+  scheduler_ = &call.goroutine()->scheduler;
+  Descriptor* descriptor = socket.descriptor_;
+  if (descriptor == nullptr) return;
+  const std::scoped_lock lock(descriptor->lock);
+  if (!descriptor->closed) descriptor->on_stall = this;
+}
+
+void BackgroundWriter::notify_of_stall(ReadyList& woken) noexcept {
+  stalled_.store(true, std::memory_order_relaxed);  // published by requests_
+  request(woken);
+}
+
+void BackgroundWriter::start_writer() noexcept {
+  const RuntimeCall call;
+  ReadyList woken;
+  request(woken);
+  ready(call, woken);
+}
+
+void BackgroundWriter::request(ReadyList& woken) noexcept {
+  if (requests_.fetch_add(1, std::memory_order_acq_rel) != 0) return;
+  std::shared_ptr<BackgroundWriter> self = weak_from_this().lock();
+  if (self == nullptr) return;  // it is being destroyed, and is about to close the socket
+  const RuntimeCall call;
+  const bool local = call.goroutine() != nullptr && &call.goroutine()->scheduler == scheduler_;
+  Goroutine& goroutine = local ? call.processor().new_goroutine() : scheduler_->new_goroutine();
+  request_spawn([self = std::move(self)] { self->run(); }, std::source_location::current(), 0,
+                [&](const SpawnRequest& spawn) { woken.push(prepare(goroutine, spawn)); });
+}
+
+void BackgroundWriter::run() {
+  for (std::uint32_t seen = requests_.load(std::memory_order_acquire); seen != 0;) {
+    write_out(stalled_.exchange(false, std::memory_order_relaxed));
+    seen = requests_.fetch_sub(seen, std::memory_order_acq_rel) - seen;
+  }
+}
+
+}  // namespace dunlin::detail

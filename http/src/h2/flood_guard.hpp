@@ -1,0 +1,40 @@
+// Bounds the frames that cost the server work and get the client nothing: resets, pings, settings, priorities, empty
+// DATA, endless CONTINUATION, requests that are refused, and types that do not exist.
+//
+// Each frame spends a credit, and credits come with time and with useful traffic. It reads the frames' headers for
+// itself, because nghttp2 does not report the frames that it ignores.
+#pragma once
+
+#include <dunlin/core/time.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace dunlin::detail::h2 {
+
+class FloodGuard {
+ public:
+  explicit FloodGuard(std::size_t max_streams) noexcept;
+
+  /// Takes all that the client sends, in order. Returns false once it has run out of credit.
+  [[nodiscard]] bool admit(std::string_view bytes) noexcept;
+
+  void note_response() noexcept;
+  void note_data_sent(std::size_t size) noexcept;
+
+ private:
+  bool admit_frame(std::uint8_t type, std::size_t length) noexcept;
+  void earn(std::uint64_t credits) noexcept;
+
+  const std::uint64_t most_credit_;
+  std::uint64_t credit_;
+  std::uint64_t free_window_updates_ = 0;  // it has no limit, since they may all come together after a large window
+  TimePoint refilled_ = now();
+  std::size_t to_skip_;  // of the preface, or of a payload
+  std::array<char, 9> header_{};
+  std::size_t header_size_ = 0;
+};
+
+}  // namespace dunlin::detail::h2

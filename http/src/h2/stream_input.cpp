@@ -1,0 +1,102 @@
+// A stream's request: its body, and its caller.
+#include "h2/session.hpp"
+#include "h2/stream.hpp"
+#include "message/failure.hpp"
+
+namespace dunlin::detail::h2 {
+
+Stream::Stream(Session& session, std::int32_t stream_id) noexcept
+    : id(stream_id), session_(session), pace_(session.options().body_timeout) {}
+
+void Stream::receive(std::string_view content) {
+  inbox_.append(content);
+  changed_.notify_all();
+}
+
+void Stream::end_request() noexcept {
+  request_ended_ = true;
+  if (inbox_.empty() && handler != Handler::running) finished_.store(true, std::memory_order_release);
+  if (handler == Handler::running) changed_.notify_all();
+}
+
+Result<std::string_view> Stream::next(const Context& ctx) {
+  if (finished()) return {};
+  std::unique_lock lock(session_.mutex());
+  if (fault_) return fail(*fault_);
+  if (received_ == 0 && !request_ended_) invite();
+
+  pace_.renew();
+  const TimePoint start = now();
+  const Result<> came = changed_.wait(ctx.with_timeout(pace_.patience()), lock,
+                                      [this] { return !inbox_.empty() || request_ended_ || closed_ || hung_up(); });
+  pace_.note(came ? inbox_.size() : 0, now() - start);
+  if (!came) {
+    DUNLIN_TRY(ctx.check());
+    return blame_client(http::fail(408, "the body came too slowly"));
+  }
+  if ((closed_ || hung_up()) && !request_ended_) return fail(hang_up_error());
+
+  received_ += inbox_.size();
+  if (received_ > session_.options().max_body) return blame_client(body_too_large(session_.options().max_body));
+  finished_.store(request_ended_, std::memory_order_release);
+  if (inbox_.empty()) return {};
+  piece_ = std::move(inbox_);
+  if (!request_ended_ && !closed_) {
+    nghttp2_session_consume_stream(session_.engine(), id, piece_.size());
+    session_.push();
+  }
+  return piece_.view();
+}
+
+/// Until the handler shows that it wants the body, the client has only the protocol's first window to fill.
+void Stream::invite() {
+  if (closed_) return;
+  if (std::exchange(awaits_invitation_, false)) {
+    const nghttp2_nv status = to_field(":status", "100");
+    nghttp2_submit_headers(session_.engine(), NGHTTP2_FLAG_NONE, id, nullptr, &status, 1, nullptr);
+  }
+  nghttp2_session_set_local_window_size(session_.engine(), NGHTTP2_FLAG_NONE, id,
+                                        static_cast<std::int32_t>(session_.options().stream_window));
+  session_.push();
+}
+
+std::unexpected<Error> Stream::blame_client(std::unexpected<Error> fault) {
+  fault_ = fault.error();
+  faulty_.store(true, std::memory_order_release);
+  return fault;
+}
+
+void Stream::close() {
+  closed_ = true;
+  if (!response_ended_) return hang_up();
+  if (!request_ended_) changed_.notify_all();
+}
+
+void Stream::hang_up() {
+  hung_up_.store(true, std::memory_order_release);
+  changed_.notify_all();
+  if (ctx_) ctx_->cancel(hang_up_error());
+}
+
+const Context& Stream::server_context() const noexcept {
+  return session_.context();
+}
+
+const Context& Stream::context() {
+  const std::scoped_lock lock(session_.mutex());
+  if (!ctx_) {
+    ctx_ = server_context().with_cancel();
+    if (hung_up()) ctx_->cancel(hang_up_error());
+  }
+  return *ctx_;
+}
+
+const net::Address& Stream::address() const noexcept {
+  return session_.conn().remote_address();
+}
+
+std::optional<net::TlsInfo> Stream::tls() const {
+  return session_.conn().tls();
+}
+
+}  // namespace dunlin::detail::h2

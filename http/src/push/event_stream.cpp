@@ -1,0 +1,96 @@
+#include <dunlin/core/wait_group.hpp>
+#include <dunlin/http/event_stream.hpp>
+#include <dunlin/net/serve.hpp>
+
+#include <stdexcept>
+
+#include "message/access.hpp"
+#include "push/event_text.hpp"
+#include "push/feed.hpp"
+
+namespace dunlin {
+namespace detail {
+
+/// The body of an `event_stream`.
+class EventStream {
+ public:
+  EventStream(const http::EventStreamOptions& options, http::EventLoop loop) noexcept
+      : options_(options), loop_(std::move(loop)) {}
+
+  Result<> operator()(const Context& ctx, http::BodyWriter& out) {
+    http::EventWriter writer(out);
+    if (options_.retry) {
+      const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(std::max(*options_.retry, Duration()));
+      DUNLIN_TRY(writer.write(ctx, fmt::format("retry: {}\n\n", milliseconds.count())));
+    }
+    const Context until_drain = draining(ctx);
+    const CancelContext beating = until_drain.with_cancel();
+    WaitGroup heart;
+    const Defer stop([&] { beating.cancel(); });
+    if (options_.heartbeat != Duration::max()) heart.go([&] { beat(ctx, beating, writer); });
+
+    Result<> result = loop_(until_drain, writer);
+    const bool was_drained = !result && result.error() == Errc::canceled && until_drain.done() && !ctx.done();
+    return was_drained ? Result<>() : result;
+  }
+
+ private:
+  /// A write that was cut short would abort the stream, so `until` ends only the waits between them.
+  void beat(const Context& ctx, const Context& until, http::EventWriter& writer) const {
+    while (!until.done()) {
+      const Duration left = options_.heartbeat - (now() - writer.last_write_.load(std::memory_order_relaxed));
+      if (!(left > 0s ? sleep(until, left) : writer.write(ctx, ":\n\n"))) return;
+    }
+  }
+
+  http::EventStreamOptions options_;
+  http::EventLoop loop_;
+};
+
+}  // namespace detail
+
+namespace http {
+
+Result<> EventWriter::send(const Context& ctx, const Event& event) {
+  DUNLIN_TRY(detail::check_event(event));
+  return write(ctx, detail::format_event(event));
+}
+
+Result<> EventWriter::relay(const Context& ctx, Subscription& subscription) {
+  constexpr std::size_t most_joined = std::size_t{16} << 10;
+  for (;;) {
+    const Result<detail::Mail> mail = subscription.feed_->receive(ctx, false);
+    if (!mail) return dunlin::fail(mail.error() == Errc::full ? Error(Errc::canceled, mail.error().message()) : mail.error());
+    // What has piled up leaves in few writes. A long event is written from where it is.
+    std::string joined;
+    for (const auto& posting : *mail) {
+      const std::string& text = posting->event_text;
+      if (joined.size() + text.size() > most_joined) DUNLIN_TRY(write(ctx, std::exchange(joined, {})));
+      if (text.size() > most_joined) {
+        DUNLIN_TRY(write(ctx, text));
+      } else {
+        joined += text;
+      }
+    }
+    DUNLIN_TRY(write(ctx, joined));
+  }
+}
+
+Result<> EventWriter::write(const Context& ctx, std::string_view text) {
+  DUNLIN_TRY(turn_.lock(ctx));
+  const std::scoped_lock lock(std::adopt_lock, turn_);
+  Result<> written = out_.write(ctx, text);
+  last_write_.store(now(), std::memory_order_relaxed);
+  return written;
+}
+
+Response event_stream(const EventStreamOptions& options, EventLoop loop) {
+  if (options.heartbeat <= 0s) throw std::invalid_argument("http::event_stream: heartbeat must be above zero");
+  // The last is for nginx, which would otherwise hold events back to fill its buffers.
+  constexpr std::string_view lines =
+      "Content-Type: text/event-stream\r\nCache-Control: no-cache\r\nX-Accel-Buffering: no\r\n";
+  return {.headers = detail::HeadersAccess::constant(lines), .stream = detail::EventStream(options, std::move(loop))};
+}
+
+}  // namespace http
+}  // namespace dunlin

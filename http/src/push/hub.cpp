@@ -1,0 +1,105 @@
+#include <dunlin/core/go.hpp>
+#include <dunlin/http/hub.hpp>
+
+#include <algorithm>
+
+#include "message/random_token.hpp"
+#include "push/event_text.hpp"
+#include "push/feed.hpp"
+
+namespace dunlin::http {
+namespace {
+
+using detail::Posting;
+using detail::Topics;
+
+/// Long enough for the scheduler to submit what has been posted, and to run the writers that are ready.
+constexpr Duration pause_for_writers = 50us;
+
+void prepare_for_event_streams(Posting& posting) {
+  if (posting.event_text.empty()) posting.event_text = detail::format_event(posting.event);
+}
+
+void remember(Topics& hub, std::string_view topic, const std::shared_ptr<Posting>& posting) {
+  constexpr std::size_t prefix_size = 8;
+  if (hub.id_prefix.empty()) hub.id_prefix = detail::random_token().substr(0, prefix_size);
+  if (posting->event.id.empty()) posting->event.id = fmt::format("{}-{}", hub.id_prefix, ++hub.last_id);
+  if (hub.history.size() == hub.options.history) hub.history.pop_front();
+  hub.history.push_back({std::string(topic), posting});
+}
+
+/// Returns whether a queue has just filled past half.
+bool deliver(Topics& hub, std::string_view name, const std::shared_ptr<Posting>& posting) {
+  const bool is_text = posting->opcode == detail::ws::Opcode::text;
+  const std::shared_ptr<const Posting> shared = posting;
+  const std::scoped_lock lock(hub.mutex);
+  if (is_text && hub.options.history != 0) remember(hub, name, posting);
+  const auto found = hub.by_name.find(name);
+  if (found == hub.by_name.end()) return false;
+
+  bool is_filling = false;
+  const detail::List<detail::Membership>& members = found->second.members;
+  for (const detail::Membership* member = members.front(); member != nullptr; member = members.after(*member)) {
+    if (member->subscriber->kind() == detail::Subscriber::Kind::event_stream) {
+      if (!is_text) continue;
+      prepare_for_event_streams(*posting);
+    }
+    is_filling |= member->subscriber->offer(shared, hub.options);
+  }
+  return is_filling;
+}
+
+// A publisher that never parks would fill the queue of a subscriber whose writer has only not had its turn. One that
+// is really slow costs this pause once, and then meets its policy.
+void broadcast(Topics& hub, std::string_view topic, Event event, detail::ws::Opcode opcode) {
+  const detail::ws::FrameHeader header(opcode, event.data.size());
+  if (deliver(hub, topic, std::make_shared<Posting>(Posting{std::move(event), opcode, header}))) {
+    sleep(pause_for_writers);
+  }
+}
+
+}  // namespace
+
+Hub::Hub(const HubOptions& options) : topics_(std::make_shared<Topics>(options)) {}
+
+Result<> Hub::publish(std::string_view topic, Event event) const {
+  DUNLIN_TRY(detail::check_event(event));
+  broadcast(*topics_, topic, std::move(event), detail::ws::Opcode::text);
+  return {};
+}
+
+void Hub::publish_binary(std::string_view topic, std::string bytes) const {
+  broadcast(*topics_, topic, {.data = std::move(bytes)}, detail::ws::Opcode::binary);
+}
+
+Subscription Hub::subscribe(const std::vector<std::string>& topics, std::string_view last_id) const {
+  auto feed = std::make_unique<detail::Feed>();
+  const std::scoped_lock lock(topics_->mutex);
+  for (const std::string& topic : topics) feed->join(topics_, topic);
+  feed->has_gap = !last_id.empty();
+  for (auto kept = topics_->history.rbegin(); feed->has_gap && kept != topics_->history.rend(); ++kept) {
+    if (std::ranges::find(topics, kept->topic) == topics.end()) continue;
+    if (kept->posting->event.id == last_id) {
+      feed->has_gap = false;
+    } else {
+      prepare_for_event_streams(*kept->posting);
+      feed->replay.push_front(kept->posting);
+    }
+  }
+  return Subscription(std::move(feed));
+}
+
+Response Hub::event_stream(const Request& request, const std::vector<std::string>& topics,
+                           const EventStreamOptions& options) const {
+  // Subscribed before the client hears that it is connected.
+  return http::event_stream(options, [feed = subscribe(topics, last_event_id(request))](
+                                         const Context& ctx, EventWriter& out) mutable { return out.relay(ctx, feed); });
+}
+
+std::size_t Hub::subscribers(std::string_view topic) const {
+  const std::scoped_lock lock(topics_->mutex);
+  const auto found = topics_->by_name.find(topic);
+  return found != topics_->by_name.end() ? found->second.size : 0;
+}
+
+}  // namespace dunlin::http

@@ -1,0 +1,105 @@
+// A hub's side of whoever it sends to: a bounded queue, and the topics that fill it.
+#pragma once
+
+#include <dunlin/core/mutex.hpp>
+#include <dunlin/detail/list.hpp>
+#include <dunlin/http/hub.hpp>
+
+#include <deque>
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "wire/frame.hpp"
+
+namespace dunlin::detail {
+
+class Subscriber;
+
+/// One publication, which every queue shares.
+struct Posting {
+  http::Event event;
+  ws::Opcode opcode;
+  ws::FrameHeader frame_header;
+  std::string event_text = {};  // made under the hub's mutex, before the first event stream is given it
+};
+
+using Mail = std::list<std::shared_ptr<const Posting>>;
+
+struct Membership : ListNode<Membership> {
+  Subscriber* subscriber = nullptr;
+  std::shared_ptr<Topics> hub;
+};
+
+struct Topic {
+  std::string_view name;  // of its key
+  List<Membership> members;
+  std::size_t size = 0;
+};
+
+/// What the copies of a Hub share.
+struct Topics {
+  struct Kept {
+    std::string topic;
+    std::shared_ptr<Posting> posting;
+  };
+
+  explicit Topics(const http::HubOptions& hub_options) : options(hub_options) {}
+
+  const http::HubOptions options;
+  Mutex mutex;  // for all that follows; taken before a subscriber's
+  std::map<std::string, Topic, std::less<>> by_name;
+  std::deque<Kept> history;
+  std::string id_prefix;  // so that no id of another hub's, or of an earlier run's, is taken for one of these
+  std::uint64_t last_id = 0;
+};
+
+class Subscriber {
+ public:
+  enum class Kind : bool { websocket, event_stream };
+
+  Subscriber(const Subscriber&) = delete;
+  Subscriber& operator=(const Subscriber&) = delete;
+
+  [[nodiscard]] Kind kind() const noexcept { return kind_; }
+
+  // These three need the hub's mutex.
+
+  void join(const std::shared_ptr<Topics>& hub, std::string_view name);
+  void leave(Topics& hub, std::string_view name);
+  /// Returns true once for each time that the queue fills past half.
+  bool offer(const std::shared_ptr<const Posting>& posting, const http::HubOptions& options);
+
+ protected:
+  explicit Subscriber(Kind kind) noexcept : kind_(kind) {}
+  ~Subscriber() = default;
+
+  /// Comes before the destructor, and needs no mutex. No hub calls this subscriber afterwards.
+  void leave_all();
+
+  // These need `mutex_`.
+
+  /// The queue has just stopped being empty.
+  virtual void on_mail() = 0;
+  /// The queue was full, and has been dropped.
+  virtual void on_overflow() = 0;
+
+  [[nodiscard]] bool has_mail() const noexcept { return !mail_.empty(); }
+  Mail take_mail() noexcept;
+  std::shared_ptr<const Posting> take_oldest() noexcept;
+  /// What is in the queue stays there.
+  void refuse_mail() noexcept { refuses_ = true; }
+
+  mutable Mutex mutex_;
+
+ private:
+  std::map<Topic*, Membership> memberships_;  // mutex_, and each one's hub's
+  Mail mail_;                                 // mutex_, as are the rest
+  std::size_t mail_size_ = 0;
+  bool is_behind_ = false;
+  bool refuses_ = false;
+  const Kind kind_;
+};
+
+}  // namespace dunlin::detail

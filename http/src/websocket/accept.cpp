@@ -1,0 +1,163 @@
+// A server's WebSockets: how one leaves HTTP, and how its handlers are run.
+#include <dunlin/detail/hooks.hpp>
+#include <dunlin/detail/log.hpp>
+#include <dunlin/detail/recover.hpp>
+
+#include <stdexcept>
+
+#include "message/access.hpp"
+#include "message/failure.hpp"
+#include "server/tenancy.hpp"
+#include "websocket/handshake.hpp"
+#include "websocket/reader.hpp"
+
+namespace dunlin {
+namespace detail::ws {
+namespace {
+
+using http::CloseStatus;
+
+/// Runs a handler, and closes the connection if that fails. Returns whether it succeeded.
+bool run_or_close(Server& server, Link& link, FunctionRef<Result<>()> handler) {
+  const auto whose = [&] { return fmt::format("the handler of a WebSocket from {}", link.conn().remote_address()); };
+  Result<> result;
+  const Result<> survived = recover([&] { result = handler(); }, whose);
+  if (link.context().done() && server.acceptor.local_shard().handlers.done()) server.cut_off = true;
+  if (survived && result) return true;
+
+  CloseStatus status{.code = CloseStatus::internal_error};
+  if (survived) {
+    const Error& error = result.error();
+    const bool is_the_end = error == Errc::eof || error == Errc::closed || error == Errc::canceled ||
+                            (link.is_closing() && error == link.ending().cause);
+    const bool is_for_client = error.code().category() == http::status_category();
+    if (is_the_end) {
+      status.code = server.acceptor.local_shard().drain.done() ? CloseStatus::going_away : CloseStatus::normal;
+    } else if (is_for_client) {
+      status = {http::status_of(error) < 500 ? CloseStatus::policy_violation : status.code, error.message()};
+    } else if (error == Errc::deadline_exceeded) {
+      count_connection_error();
+    } else {
+      log("{}: {}", printable(whose()), printable(error.message()));
+    }
+  }
+  link.close(std::move(status), Errc::closed);
+  return false;
+}
+
+class ServedReader : public Reader {
+ public:
+  ServedReader(std::shared_ptr<Link> shared, Handover& handover)
+      : Reader(std::move(shared), handover.transport.input.view()), tenancy_(std::move(handover.tenancy)) {}
+
+ protected:
+  [[nodiscard]] const Tenancy& tenancy() const noexcept { return tenancy_; }
+
+ private:
+  [[nodiscard]] Context drain() const final { return tenancy_.drain(); }
+  [[nodiscard]] Duration drain_timeout() const noexcept final { return tenancy_.server().options.drain_timeout; }
+  IdleQueue* idle_queue() noexcept final { return &tenancy_.server().acceptor.busy_queue(); }
+
+  Tenancy tenancy_;
+};
+
+class HandlerReader final : public ServedReader {
+ public:
+  HandlerReader(std::shared_ptr<Link> shared, Handover& handover, http::WebSocketHandlers handlers)
+      : ServedReader(std::move(shared), handover),
+        on_message_(std::move(handlers.on_message)),
+        on_close_(std::move(handlers.on_close)) {}
+
+ private:
+  void deliver(http::Message message) override {
+    if (!on_message_) return;
+    run_or_close(tenancy().server(), link(), [&] { return on_message_(link().context(), handle(), std::move(message)); });
+  }
+
+  void on_end() override {
+    if (!on_close_) return;
+    run_or_close(tenancy().server(), link(), [&]() -> Result<> {
+      on_close_(with_values_of(tenancy().context(), link().context()), handle(), link().ending().status);
+      return {};
+    });
+  }
+
+  decltype(http::WebSocketHandlers::on_message) on_message_;
+  decltype(http::WebSocketHandlers::on_close) on_close_;
+};
+
+/// It has a loop, or else handlers.
+class Acceptance final : public Upgrade {
+ public:
+  Acceptance(const http::WebSocketLimits& limits, std::string_view protocol, http::WebSocketLoop loop,
+             http::WebSocketHandlers handlers)
+      : limits_(limits), protocol_(protocol), loop_(std::move(loop)), handlers_(std::move(handlers)) {}
+
+  void take_over(Handover& handover) override {
+    Transport& transport = handover.transport;
+    link_ = Link::make(std::move(transport.conn()), Role::server, limits_, std::move(protocol_),
+                       RequestAccess::with_values(handover.request, handover.tenancy.context()),
+                       std::move(transport.output));
+    transport.follow(link_->conn());
+    loop_ ? run_loop(handover) : open_and_leave(handover);
+  }
+
+ private:
+  void run_loop(Handover& handover) {
+    Server& server = handover.tenancy.server();
+    start(std::make_unique<ServedReader>(link_, handover), server);
+    if (run_or_close(server, *link_, [&] { return loop_(link_->context(), Access::make(link_)); })) {
+      const bool is_draining = server.acceptor.local_shard().drain.done();
+      link_->close({.code = is_draining ? CloseStatus::going_away : CloseStatus::normal}, Errc::closed);
+    }
+    loop_ = nullptr;  // its captures go while the request is still there
+  }
+
+  void open_and_leave(Handover& handover) {
+    Server& server = handover.tenancy.server();
+    link_->forgo_inbox();
+    const auto open = [&] { return std::exchange(handlers_.on_open, nullptr)(link_->context(), Access::make(link_)); };
+    if (handlers_.on_open && !run_or_close(server, *link_, open)) handlers_.on_close = nullptr;
+    start(std::make_unique<HandlerReader>(link_, handover, std::move(handlers_)), server);
+  }
+
+  void start(std::unique_ptr<Reader> reader, const Server& server) {
+    std::ignore = link_->flush(link_->context(), false);  // the 101; if it fails, the reader finds the connection gone
+    go_hibernating(std::move(reader), server.site);
+  }
+
+  const http::WebSocketLimits limits_;
+  std::string protocol_;
+  http::WebSocketLoop loop_;
+  http::WebSocketHandlers handlers_;
+  std::shared_ptr<Link> link_;
+};
+
+http::Response accept(const http::Request& request, const http::WebSocketOptions& options, http::WebSocketLoop loop,
+                      http::WebSocketHandlers handlers) {
+  if (const Result<> checked = check_options(options.protocols, options.limits); !checked) {
+    throw std::invalid_argument(checked.error().message());
+  }
+  http::Response response = answer_handshake(request, options);
+  if (response.status != 101) return response;
+  response.upgrade = std::make_unique<Acceptance>(options.limits, response.headers.get(protocol_header).value_or(""),
+                                                  std::move(loop), std::move(handlers));
+  return response;
+}
+
+}  // namespace
+}  // namespace detail::ws
+
+namespace http {
+
+Response websocket(const Request& request, const WebSocketOptions& options, WebSocketLoop loop) {
+  if (!loop) throw std::invalid_argument("http::websocket needs a function");
+  return detail::ws::accept(request, options, std::move(loop), {});
+}
+
+Response hibernating_websocket(const Request& request, const WebSocketOptions& options, WebSocketHandlers handlers) {
+  return detail::ws::accept(request, options, nullptr, std::move(handlers));
+}
+
+}  // namespace http
+}  // namespace dunlin

@@ -1,0 +1,106 @@
+// A client's WebSockets.
+#include "websocket/dial.hpp"
+
+#include <dunlin/http/client.hpp>
+#include <dunlin/net/dial.hpp>
+
+#include "message/syntax.hpp"
+#include "websocket/handshake.hpp"
+#include "websocket/keys.hpp"
+#include "websocket/reader.hpp"
+#include "wire/request_writer.hpp"
+
+namespace dunlin {
+namespace detail::ws {
+namespace {
+
+constexpr std::size_t largest_acceptance = std::size_t{64} << 10;
+
+/// The user's handles share one of these, and the connection's goroutines do not.
+struct Ownership {
+  explicit Ownership(std::shared_ptr<Link> owned) noexcept : link(std::move(owned)) {}
+  Ownership(const Ownership&) = delete;
+  Ownership& operator=(const Ownership&) = delete;
+  ~Ownership() { link->close({}, Errc::closed); }
+
+  const std::shared_ptr<Link> link;
+};
+
+Result<ResponseHead> read_acceptance(const Context& ctx, net::Conn& conn, Buffer& input) {
+  ResponseParser parser(largest_acceptance, false);
+  parser.expect_upgrade();
+  for (;;) {
+    if (const Result<std::size_t> count = ConnAccess::read(conn, ctx, input); !count) {
+      if (count.error() != Errc::eof) return fail(count.error());
+      return fail(std::errc::connection_reset, "the server closed the connection");
+    }
+    if (std::optional<ResponseHead> head = DUNLIN_TRY(parser.parse_head(input))) return *std::move(head);
+  }
+}
+
+Result<http::WebSocket> open(const Context& ctx, net::Conn conn, const Url& url,
+                             const http::WebSocketClientOptions& options) {
+  const std::string key = make_handshake_key();
+  http::ClientRequest request{.headers = ask_for_upgrade(options.headers, key, options.protocols)};
+  if (!url.authorization.empty() && !request.headers.contains("Authorization")) {
+    request.headers.add("Authorization", url.authorization);
+  }
+  if (!request.headers.contains("User-Agent")) request.headers.add("User-Agent", "dunlin");
+  Buffer output;
+  DUNLIN_TRY(write_request_head(output, request, url.target, url.authority));
+  DUNLIN_TRY(conn.write(ctx, output.view()));
+
+  Buffer input;
+  const ResponseHead head = DUNLIN_TRY(read_acceptance(ctx, conn, input));
+  std::string protocol = DUNLIN_TRY(check_acceptance(head, key, request.headers));
+  const auto link = Link::make(std::move(conn), Role::client, options.limits, std::move(protocol), Context());
+  go_hibernating(std::make_unique<Reader>(link, input.view()), std::source_location::current());
+  return Access::make({std::make_shared<Ownership>(link), link.get()});
+}
+
+/// Checks the arguments, and names the URL in an error. Its query is left out, since it may hold secrets.
+Result<http::WebSocket> open_with(const Context& given, std::string_view text,
+                                  const http::WebSocketClientOptions& options,
+                                  FunctionRef<Result<net::Conn>(const Context&, const Url&)> connect) {
+  DUNLIN_TRY(check_options(options.protocols, options.limits));
+  const Url url = DUNLIN_TRY(parse_websocket_url(text));
+  const Context ctx = given.with_timeout(options.handshake_timeout);
+  Result<net::Conn> conn = connect(ctx, url);
+  Result<http::WebSocket> opened = conn ? open(ctx, *std::move(conn), url, options) : fail(conn.error());
+  if (opened) return opened;
+  return fail(opened.error().wrap(fmt::format("{}://{}{}", url.secure ? "wss" : "ws", url.authority,
+                                              url.target.substr(0, url.target.find('?')))));
+}
+
+}  // namespace
+
+bool is_websocket_url(std::string_view text) {
+  const std::string scheme = in_lower_case(trim(text.substr(0, text.find(':'))));
+  return scheme == "ws" || scheme == "wss";
+}
+
+Result<Url> parse_websocket_url(std::string_view text) {
+  text = trim(text);
+  if (is_websocket_url(text)) return parse_url(fmt::format("http{}", text.substr(2)));
+  if (equal_in_any_case(text.substr(0, 4), "http")) return parse_url(text);
+  return fail(std::errc::invalid_argument, "the URL is not valid: it must start with ws:// or wss://");
+}
+
+}  // namespace detail::ws
+
+namespace http {
+
+Result<WebSocket> dial_websocket(const Context& ctx, std::string_view url, const WebSocketClientOptions& options) {
+  return detail::ws::open_with(ctx, url, options, [&](const Context& limit, const detail::Url& parts) {
+    return parts.secure ? options.tls.dial(limit, parts.address) : net::dial(limit, parts.address);
+  });
+}
+
+Result<WebSocket> connect_websocket(const Context& ctx, net::Conn conn, std::string_view url,
+                                    const WebSocketClientOptions& options) {
+  return detail::ws::open_with(ctx, url, options,
+                               [&](const Context&, const detail::Url&) -> Result<net::Conn> { return std::move(conn); });
+}
+
+}  // namespace http
+}  // namespace dunlin

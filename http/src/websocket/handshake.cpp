@@ -1,0 +1,137 @@
+#include "websocket/handshake.hpp"
+
+#include <dunlin/detail/log.hpp>
+
+#include <fmt/ranges.h>
+
+#include "message/access.hpp"
+#include "message/failure.hpp"
+#include "message/syntax.hpp"
+#include "websocket/keys.hpp"
+
+namespace dunlin::detail::ws {
+namespace {
+
+constexpr std::string_view version_header = "Sec-WebSocket-Version";
+constexpr std::string_view only_version = "13";
+
+/// A list may be spread over several fields.
+bool lists(const http::Headers& headers, std::string_view name, std::string_view token) {
+  return std::ranges::any_of(headers.all(name), [token](std::string_view list) { return has_token(list, token); });
+}
+
+/// Unlike most tokens, these are compared in their own case.
+bool offers(const http::Headers& headers, std::string_view protocol) {
+  for (std::string_view list : headers.all(protocol_header)) {
+    while (!list.empty()) {
+      if (trim(take_until(list, ',')) == protocol) return true;
+    }
+  }
+  return false;
+}
+
+std::string_view without_suffix(std::string_view text, std::string_view suffix) noexcept {
+  return text.ends_with(suffix) ? text.substr(0, text.size() - suffix.size()) : text;
+}
+
+/// As a browser writes it: in lower case, and with neither a slash nor the scheme's usual port.
+std::string normal_origin(std::string_view text) {
+  const std::string origin = in_lower_case(without_suffix(trim(text), "/"));
+  return std::string(without_suffix(origin, origin.starts_with("https://") ? ":443" : ":80"));
+}
+
+/// A server that is not itself speaking TLS may be behind a proxy that is.
+bool is_allowed_origin(std::string_view given, const http::Request& request, const std::vector<std::string>& others) {
+  const std::string origin = normal_origin(given);
+  const auto is_own = [&](std::string_view scheme) {
+    return origin == normal_origin(fmt::format("{}://{}", scheme, request.host()));
+  };
+  return is_own("https") || (is_own("http") && !request.tls()) ||
+         std::ranges::any_of(others, [&](const std::string& each) { return each == "*" || normal_origin(each) == origin; });
+}
+
+http::Response upgrade_required(std::string_view message) {
+  http::Response response = status_response(426, message);
+  response.headers.add("Upgrade", "websocket").add(version_header, only_version);
+  return response;
+}
+
+std::unexpected<Error> bad_acceptance(std::string_view why) {
+  return fail(std::errc::protocol_error, fmt::format("the server did not accept the WebSocket: {}", why));
+}
+
+}  // namespace
+
+Result<> check_options(const std::vector<std::string>& protocols, const http::WebSocketLimits& limits) {
+  for (const std::string& protocol : protocols) {
+    if (is_token(protocol)) continue;
+    return fail(std::errc::invalid_argument, fmt::format("\"{}\" cannot name a subprotocol", printable(protocol)));
+  }
+  for (const auto& [name, value] : {std::pair{"ping_interval", limits.ping_interval},
+                                    {"pong_timeout", limits.pong_timeout},
+                                    {"write_timeout", limits.write_timeout},
+                                    {"close_timeout", limits.close_timeout}}) {
+    if (value <= 0s) return fail(std::errc::invalid_argument, fmt::format("a WebSocket's {} must be above zero", name));
+  }
+  return {};
+}
+
+http::Response answer_handshake(const http::Request& request, const http::WebSocketOptions& options) {
+  const http::Headers& headers = request.headers();
+  if (request.version() != "HTTP/1.1") return status_response(400, "a WebSocket is opened with HTTP/1.1");
+  if (!lists(headers, "Upgrade", "websocket")) return upgrade_required("this is a WebSocket");
+  if (request.method() != "GET") {
+    http::Response response = status_response(405, "a WebSocket is opened with GET");
+    response.headers.add("Allow", "GET");
+    return response;
+  }
+  if (!lists(headers, "Connection", "upgrade")) return status_response(400, "Connection does not have Upgrade");
+  if (headers.contains("Transfer-Encoding") || parse_decimal(headers.get("Content-Length").value_or("0")) != 0) {
+    return status_response(400, "the request that opens a WebSocket has no body");
+  }
+  const std::vector<std::string_view> keys = headers.all("Sec-WebSocket-Key");
+  if (keys.size() != 1 || !is_handshake_key(keys[0])) {
+    return status_response(400, "there must be one Sec-WebSocket-Key, of 16 bytes in base64");
+  }
+  const std::vector<std::string_view> versions = headers.all(version_header);
+  if (versions.size() != 1) return status_response(400, "there must be one Sec-WebSocket-Version");
+  if (versions[0] != only_version) return upgrade_required("the only Sec-WebSocket-Version here is 13");
+  for (const std::string_view origin : headers.all("Origin")) {
+    if (!is_allowed_origin(origin, request, options.origins)) return status_response(403, "the Origin is not allowed");
+  }
+
+  http::Response response{.status = 101,
+                          .headers = HeadersAccess::constant("Upgrade: websocket\r\nConnection: Upgrade\r\n")};
+  response.headers.add("Sec-WebSocket-Accept", answer_to_key(keys[0]));
+  const auto chosen = std::ranges::find_if(options.protocols, [&](const auto& each) { return offers(headers, each); });
+  if (chosen != options.protocols.end()) response.headers.add(protocol_header, *chosen);
+  return response;
+}
+
+http::Headers ask_for_upgrade(http::Headers headers, std::string_view key, const std::vector<std::string>& protocols) {
+  headers.set("Upgrade", "websocket").set("Connection", "Upgrade");
+  headers.set("Sec-WebSocket-Key", key).set(version_header, only_version).remove("Sec-WebSocket-Extensions");
+  if (!protocols.empty()) headers.set(protocol_header, fmt::format("{}", fmt::join(protocols, ", ")));
+  return headers;
+}
+
+Result<std::string> check_acceptance(const ResponseHead& head, std::string_view key, const http::Headers& asked) {
+  const http::Headers& headers = head.headers;
+  if (head.status != 101) {
+    return bad_acceptance(trim(fmt::format("it answered {} {}", head.status, http::reason_phrase(head.status))));
+  }
+  if (!lists(headers, "Upgrade", "websocket") || !lists(headers, "Connection", "upgrade")) {
+    return bad_acceptance("it switched to something else");
+  }
+  if (headers.get("Sec-WebSocket-Accept") != answer_to_key(key)) return bad_acceptance("Sec-WebSocket-Accept is wrong");
+  if (!headers.get("Sec-WebSocket-Extensions").value_or("").empty()) {
+    return bad_acceptance("it chose an extension that was not offered");
+  }
+  const std::string protocol(headers.get(protocol_header).value_or(""));
+  if (!protocol.empty() && !offers(asked, protocol)) {
+    return bad_acceptance("it chose a subprotocol that was not offered");
+  }
+  return protocol;
+}
+
+}  // namespace dunlin::detail::ws

@@ -1,0 +1,115 @@
+// A Link's life, and its inbox. Its sending is in link_send.cpp.
+#include "websocket/link.hpp"
+
+#include <dunlin/detail/recover.hpp>
+
+namespace dunlin::detail::ws {
+
+using http::CloseStatus;
+
+std::shared_ptr<Link> Link::make(net::Conn conn, Role role, const http::WebSocketLimits& limits, std::string protocol,
+                                 const Context& parent, Buffer first_bytes) {
+  auto link = std::make_shared<Link>(std::move(conn), role, limits, std::move(protocol), parent);
+  link->control_ = std::move(first_bytes);
+  link->attach(ConnAccess::socket(link->conn_));
+  return link;
+}
+
+Link::Link(net::Conn conn, Role role, const http::WebSocketLimits& limits, std::string protocol, const Context& parent)
+    : Subscriber(Kind::websocket),
+      conn_(std::move(conn)),
+      ctx_(parent.with_cancel()),
+      limits_(limits),
+      protocol_(std::move(protocol)),
+      role_(role) {}
+
+void Link::set_reader(SocketRoutine& reader) {
+  const std::scoped_lock lock(mutex_);
+  reader_ = &reader;
+}
+
+Result<http::Message> Link::receive(const Context& ctx) {
+  if (!has_inbox_) return fail(std::errc::operation_not_supported, "this WebSocket's messages go to its on_message");
+  std::unique_lock lock(mutex_);
+  if (std::exchange(receiver_is_busy_, false)) changed_.notify_all();
+  const auto is_ready = [this] { return inbox_ || drops_messages_; };
+  // The connection's own Context ends with it, and the cause says more than that.
+  if (const Result<> woken = changed_.wait(ctx, lock, is_ready); !woken && !is_ready()) return fail(woken.error());
+  if (!inbox_) return fail(ending_->cause);
+  receiver_is_busy_ = true;
+  changed_.notify_all();
+  return std::move(*std::exchange(inbox_, nullptr));
+}
+
+Result<> Link::hand_in(const Context& ctx, http::Message& message) {
+  std::unique_lock lock(mutex_);
+  DUNLIN_TRY(changed_.wait(ctx, lock, [this] { return !inbox_ || drops_messages_; }));
+  if (drops_messages_) return {};
+  inbox_ = std::make_unique<http::Message>(std::move(message));
+  changed_.notify_all();
+  return {};
+}
+
+void Link::await_receiver(const Context& ctx) {
+  std::unique_lock lock(mutex_);
+  std::ignore = changed_.wait(ctx, lock, [this] { return (!inbox_ && !receiver_is_busy_) || ending_; });
+}
+
+void Link::close(CloseStatus status, Error cause, Late late) {
+  const std::scoped_lock lock(mutex_);
+  begin_closing(std::move(status), std::move(cause), late);
+}
+
+void Link::begin_closing(CloseStatus status, Error cause, Late late) {
+  if (late == Late::dropped) drops_messages_ = true;
+  changed_.notify_all();
+  if (ending_) return;
+  const bool has_frame = status.code != CloseStatus::abnormal;
+  ending_ = std::make_unique<Ending>(
+      Ending{std::move(status), std::move(cause), after(limits_.close_timeout), /*frame_sent=*/!has_frame});
+  closing_.store(true, std::memory_order_release);
+  refuse_mail();
+  if (has_frame) start_writer();
+  if (reader_ != nullptr) reader_->nudge();
+}
+
+void Link::on_overflow() {
+  count_connection_error();
+  begin_closing({CloseStatus::policy_violation, "too slow"}, {Errc::closed, "the peer fell too far behind"},
+                Late::dropped);
+}
+
+void Link::abort(Error cause) {
+  close({.code = CloseStatus::abnormal}, std::move(cause));
+  ConnAccess::abort(conn_);
+}
+
+bool Link::drops_messages() const {
+  if (!is_closing()) return false;
+  const std::scoped_lock lock(mutex_);
+  return drops_messages_;
+}
+
+void Link::end(Error cause) {
+  std::unique_lock lock(mutex_);
+  reader_ = nullptr;
+  begin_closing({.code = CloseStatus::abnormal}, std::move(cause), Late::dropped);
+  take_mail();
+  control_.reset();
+  lock.unlock();
+  conn_.close();
+  leave_all();
+  lock.lock();
+  ended_ = true;
+  changed_.notify_all();
+  lock.unlock();
+  ctx_.cancel(ending_->cause);
+}
+
+Result<> Link::await_end(const Context& ctx) {
+  std::unique_lock lock(mutex_);
+  const Result<> woken = changed_.wait(ctx, lock, [this] { return ended_; });
+  return ended_ ? Result<>() : woken;
+}
+
+}  // namespace dunlin::detail::ws

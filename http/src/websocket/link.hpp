@@ -1,0 +1,113 @@
+// What the handles of one WebSocket share with its goroutines.
+//
+// One goroutine reads, and hibernates: see reader.hpp. `send` writes for itself, and posts a short message without
+// parking. Pongs, a hub's mail and the Close frame are queued, since whoever has those must not wait for the peer; they
+// leave with the next `send`, or by a writer that lives only while there are any.
+#pragma once
+
+#include <dunlin/detail/background_writer.hpp>
+#include <dunlin/detail/conn_access.hpp>
+#include <dunlin/detail/socket_routine.hpp>
+#include <dunlin/http/websocket.hpp>
+
+#include "push/subscriber.hpp"
+#include "wire/frame.hpp"
+
+namespace dunlin::detail::ws {
+
+class Link final : public BackgroundWriter, public Subscriber {
+ public:
+  /// Why the connection is closing, or has ended.
+  struct Ending {
+    http::CloseStatus status;
+    Error cause;  // what `receive` fails with
+    TimePoint deadline;
+    bool frame_sent = false;
+  };
+
+  /// What becomes of the messages that come between this side's Close and the peer's.
+  enum class Late : bool { dropped, delivered };
+
+  /// `first_bytes` go before any frame. The connection's Context is a child of `parent`.
+  static std::shared_ptr<Link> make(net::Conn conn, Role role, const http::WebSocketLimits& limits,
+                                    std::string protocol, const Context& parent, Buffer first_bytes = {});
+  Link(net::Conn conn, Role role, const http::WebSocketLimits& limits, std::string protocol, const Context& parent);
+
+  [[nodiscard]] net::Conn& conn() noexcept { return conn_; }
+  [[nodiscard]] Role role() const noexcept { return role_; }
+  [[nodiscard]] const http::WebSocketLimits& limits() const noexcept { return limits_; }
+  [[nodiscard]] std::string_view protocol() const noexcept { return protocol_; }
+  /// It ends with the connection.
+  [[nodiscard]] const Context& context() const noexcept { return ctx_; }
+
+  // Sending.
+
+  Result<> send(const Context& ctx, Opcode opcode, std::string_view payload);
+  /// Does not wait. Of those that pile up for a peer that does not read, only the latest are kept.
+  void queue_control(Opcode opcode, std::string_view payload);
+  /// Sends what is queued. With `to_the_kernel`, it does not leave any of it posted.
+  Result<> flush(const Context& ctx, bool to_the_kernel);
+
+  // Receiving.
+
+  /// Says that messages go to a handler, and not to `receive`.
+  void forgo_inbox() noexcept { has_inbox_ = false; }
+  Result<http::Message> receive(const Context& ctx);
+  /// Parks until the last message has been taken, and then moves from `message`.
+  Result<> hand_in(const Context& ctx, http::Message& message);
+  /// Parks until whoever took the last message has come for another, or has closed the connection.
+  void await_receiver(const Context& ctx);
+
+  // Closing. Only the first cause counts.
+
+  /// Queues the Close frame, and tells the reader.
+  void close(http::CloseStatus status, Error cause, Late late = Late::dropped);
+  /// Resets the connection.
+  void abort(Error cause);
+  [[nodiscard]] bool is_closing() const noexcept { return closing_.load(std::memory_order_acquire); }
+  [[nodiscard]] bool drops_messages() const;
+  /// Needs `is_closing()`. Its status, cause and deadline are constant.
+  [[nodiscard]] const Ending& ending() const noexcept { return *ending_; }
+  Result<> await_end(const Context& ctx);
+
+  // For the reader.
+
+  void set_reader(SocketRoutine& reader);
+  /// Closes the socket, ends the Context and leaves every hub. `cause` is for a connection that had no Close frame.
+  void end(Error cause);
+
+ private:
+  void begin_closing(http::CloseStatus status, Error cause, Late late);
+  Result<> write_queued(const Context& ctx, std::unique_lock<Mutex>& lock, Buffer& output);
+  Result<> put(const Context& ctx, Buffer& output, Opcode opcode, std::string_view payload,
+               const FrameHeader* unmasked = nullptr);
+  Result<> write(const Context& ctx, Buffer& output, std::string_view tail = {});
+
+  void write_out(bool stalled) override;
+  void on_mail() override { start_writer(); }
+  void on_overflow() override;
+
+  net::Conn conn_;
+  const CancelContext ctx_;
+  const http::WebSocketLimits limits_;
+  const std::string protocol_;
+  Mutex write_turn_;  // taken before mutex_, which is never held across I/O and guards all that follows
+  Cond changed_;
+  Buffer control_;
+  std::unique_ptr<http::Message> inbox_;
+  std::unique_ptr<Ending> ending_;
+  SocketRoutine* reader_ = nullptr;
+  std::atomic<bool> closing_{false};  // set after ending_
+  bool receiver_is_busy_ = false;
+  bool drops_messages_ = false;
+  bool ended_ = false;
+  bool has_inbox_ = true;  // constant once there is a handle
+  const Role role_;
+};
+
+struct Access {
+  static http::WebSocket make(std::shared_ptr<Link> link) noexcept { return http::WebSocket(std::move(link)); }
+  static Link& link(const http::WebSocket& socket) noexcept { return *socket.link_; }
+};
+
+}  // namespace dunlin::detail::ws

@@ -1,0 +1,125 @@
+#include "websocket/reader.hpp"
+
+#include <dunlin/detail/recover.hpp>
+
+namespace dunlin::detail::ws {
+namespace {
+
+using http::CloseStatus;
+
+/// A client that sends a message and then a Close would like its answer first.
+constexpr Duration longest_wait_for_answer = 1s;
+
+/// Once both sides have said all, for the peer to close its end. A close with input unread would send a reset, which
+/// can destroy the Close frame on its way.
+constexpr Duration longest_quiet_linger = 1s;
+
+Error cause_of(const Violation& violation) {
+  return {violation.code == CloseStatus::too_large ? Error(Errc::too_large) : Error(std::errc::protocol_error),
+          fmt::format("WebSocket: {}", violation.reason)};
+}
+
+}  // namespace
+
+Reader::Reader(std::shared_ptr<Link> shared, std::string_view input)
+    : handle_(Access::make(std::move(shared))), parser_(link().role(), link().limits().max_message) {
+  input_.append(input);
+}
+
+bool Reader::resume(Event event) {
+  if (event == Event::start) {
+    link().set_reader(*this);
+    parse();
+  }
+  if (event == Event::interrupt) go_away();
+  Result<> alive = read();
+  if (alive) alive = keep_time();
+  if (alive) return true;
+
+  const bool is_abrupt = !link().is_closing();
+  if (is_abrupt) count_connection_error();
+  const bool lacks_close_frame = is_abrupt && alive.error() == Errc::eof;
+  link().end(lacks_close_frame ? Error(std::errc::connection_reset) : alive.error());
+  on_end();
+  return false;
+}
+
+Result<> Reader::read() {
+  do {
+    if (DUNLIN_TRY(ConnAccess::try_read(link().conn(), input_)) == 0) break;
+    parse();
+  } while (ConnAccess::holds_end_of_input(link().conn()));
+  if (input_.empty()) input_.reset();
+  return {};
+}
+
+void Reader::parse() {
+  while (phase_ != Phase::lingering && !input_.empty()) {
+    auto parsed = parser_.next(input_);
+    if (!parsed) {
+      count_connection_error();
+      finish_closing({parsed.error().code, std::string(parsed.error().reason)}, cause_of(parsed.error()));
+    } else if (!*parsed) {
+      break;
+    } else if (auto& [opcode, payload] = **parsed; opcode == Opcode::close) {
+      finish_closing(read_close_payload(payload), Errc::eof);
+    } else if (opcode == Opcode::ping) {
+      link().queue_control(Opcode::pong, payload);
+    } else if (opcode != Opcode::pong && !link().drops_messages()) {
+      deliver({std::move(payload), opcode == Opcode::binary});
+    }
+  }
+  if (phase_ == Phase::lingering) {
+    input_.reset();
+    set_deadline(after(longest_quiet_linger));
+  } else {
+    phase_ = Phase::open;  // any byte is a sign of life
+    set_deadline(after(link().limits().ping_interval));
+  }
+}
+
+/// Nothing is read while the receiver is behind. Pings then find out a peer that has gone, by failing.
+void Reader::deliver(http::Message message) {
+  const Context draining = drain();
+  while (!link().is_closing()) {
+    if (link().hand_in(draining.with_timeout(link().limits().ping_interval), message)) return;
+    draining.done() ? go_away() : link().queue_control(Opcode::ping, {});
+  }
+  std::ignore = link().hand_in(Context().with_deadline(std::min(link().ending().deadline, cut_off_at_)), message);
+}
+
+void Reader::go_away() {
+  cut_off_at_ = std::min(cut_off_at_, after(drain_timeout()));
+  link().close({CloseStatus::going_away, "the server is shutting down"}, Errc::closed, Link::Late::delivered);
+}
+
+/// Nothing more will be read. It is the server that closes TCP first, so that TIME_WAIT is not the client's.
+void Reader::finish_closing(CloseStatus status, Error cause) {
+  phase_ = Phase::lingering;
+  const bool is_server = link().role() == Role::server;
+  if (is_server) link().await_receiver(link().context().with_timeout(longest_wait_for_answer));
+  link().close(std::move(status), std::move(cause));
+  const Context limit = link().context().with_deadline(link().ending().deadline);
+  if (!link().flush(limit, true) || (is_server && !ConnAccess::close_write(link().conn(), limit))) {
+    link().abort(Errc::closed);
+  }
+}
+
+Result<> Reader::keep_time() {
+  if (link().is_closing()) {
+    if (phase_ != Phase::lingering) set_deadline(never);
+    shorten_wait(std::min(link().ending().deadline, cut_off_at_));
+  }
+  if (deadline() == never || now() < deadline()) return {};
+  if (phase_ == Phase::open && !link().is_closing()) {
+    phase_ = Phase::pinged;
+    link().queue_control(Opcode::ping, {});
+    set_deadline(after(link().limits().pong_timeout));
+    return {};
+  }
+  // One that is only late for a close may be slow, and the kernel goes on sending it what it has not yet read.
+  if (!link().is_closing()) ConnAccess::abort(link().conn());
+  return fail(std::errc::timed_out, "the WebSocket's peer has stopped answering");
+}
+
+}  // namespace dunlin::detail::ws

@@ -1,0 +1,52 @@
+// The goroutine that reads a WebSocket, answers its control frames, keeps it alive, and ends it.
+//
+// It is the same for clients and for both styles of server, and hibernates whenever there is nothing to read. So a
+// program that only sends still answers pings, and still hears that its peer has gone.
+#pragma once
+
+#include <dunlin/detail/socket_routine.hpp>
+
+#include "websocket/link.hpp"
+#include "wire/frame_parser.hpp"
+
+namespace dunlin::detail::ws {
+
+/// As it is, it hands messages to `receive`, and belongs to no server.
+class Reader : public SocketRoutine {
+ public:
+  /// `input` is what came behind the handshake.
+  Reader(std::shared_ptr<Link> link, std::string_view input);
+
+ protected:
+  /// Takes each message. Reading goes on when it returns.
+  virtual void deliver(http::Message message);
+  /// Comes last, when the connection has ended.
+  virtual void on_end() {}
+  /// It ends when the server begins to drain.
+  [[nodiscard]] virtual Context drain() const { return {}; }
+  [[nodiscard]] virtual Duration drain_timeout() const noexcept { return Duration::max(); }
+  IdleQueue* idle_queue() noexcept override { return nullptr; }
+
+  [[nodiscard]] const http::WebSocket& handle() const noexcept { return handle_; }
+  [[nodiscard]] Link& link() const noexcept { return Access::link(handle_); }
+
+ private:
+  enum class Phase : std::uint8_t { open, pinged, lingering };
+
+  bool resume(Event event) final;
+  Socket& socket() noexcept final { return ConnAccess::socket(link().conn()); }
+
+  Result<> read();
+  void parse();
+  void go_away();
+  void finish_closing(http::CloseStatus status, Error cause);
+  Result<> keep_time();
+
+  const http::WebSocket handle_;
+  FrameParser parser_;
+  Buffer input_;
+  TimePoint cut_off_at_ = never;
+  Phase phase_ = Phase::open;
+};
+
+}  // namespace dunlin::detail::ws
