@@ -4,7 +4,8 @@ FROM debian:13-slim AS tools
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
       ca-certificates cmake g++ ninja-build pkgconf \
-      libboost-context-dev libboost-json-dev libcli11-dev libfmt-dev libllhttp-dev libssl-dev liburing-dev zlib1g-dev \
+      libboost-context-dev libboost-json-dev libcli11-dev libfmt-dev libllhttp-dev libnghttp2-dev libssl-dev \
+      liburing-dev zlib1g-dev \
  && rm -rf /var/lib/apt/lists/*
 
 FROM tools AS build

@@ -23,7 +23,22 @@ LAYERS = {
         "runtime",
     ],
     "net": ["address", "tls", "socket", "resolver", "listener", "dialer", "serve"],
-    "http": ["message", "content", "wire", "routing", "server", "h2", "h1", "client", "push", "websocket", "files", "middleware", "admin", "testing"],
+    "http": [
+        "message",
+        "content",
+        "wire",
+        "routing",
+        "server",
+        "h2",
+        "h1",
+        "client",
+        "push",
+        "websocket",
+        "files",
+        "middleware",
+        "admin",
+        "testing",
+    ],
 }
 
 

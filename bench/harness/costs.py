@@ -44,14 +44,21 @@ class Costs:
         report.table(
             [title, "CPU per request, µs", f"÷ {base.name}", "Requests/s"],
             (
-                [each.name, f"{rounds.spread(own):.2f}", f"{self.ratio(each, base):.2f}", f"{median(self.rates[each]):,.0f}"]
+                [
+                    each.name,
+                    f"{rounds.spread(own):.2f}",
+                    f"{self.ratio(each, base):.2f}",
+                    f"{median(self.rates[each]):,.0f}",
+                ]
                 for each, own in self.microseconds.items()
             ),
         )
 
     def target(self, server: Server, peer: Server, limit: float) -> report.Target:
         ratio = self.ratio(server, peer)
-        return report.Target(f"{server.name} ÷ {peer.name}", f"{ratio:.3f}", f"at most {limit:.3g}", ratio.median <= limit)
+        return report.Target(
+            f"{server.name} ÷ {peer.name}", f"{ratio:.3f}", f"at most {limit:.3g}", ratio.median <= limit
+        )
 
 
 def compare(contenders: Sequence[Server], tester: Tester, *, cpu: int, round_count: int) -> Costs:

@@ -45,7 +45,9 @@ class Tester:
 
 
 @contextmanager
-def running(instance: Instance, path: str, *flags: str, cpu: int | None = None, scheme: str = "http") -> Iterator[Tester]:
+def running(
+    instance: Instance, path: str, *flags: str, cpu: int | None = None, scheme: str = "http"
+) -> Iterator[Tester]:
     url = f"{scheme}://{instance.site.address}{path}"
     command: programs.Command = [programs.released("dunlin-load"), "--json", "--reset", *flags, url]
     # In a group of its own, so that Ctrl-C reaches it once, from here.

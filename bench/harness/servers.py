@@ -84,10 +84,14 @@ def go(*, procs: int | None = None, http2: bool = False, tls: bool = False) -> S
 
 
 def gorilla() -> Server:
-    return Server("Go gorilla", lambda site: ["env", "GOMAXPROCS=1", programs.debian_go_peer("gorilla"), "-listen", site.address])
+    return Server(
+        "Go gorilla", lambda site: ["env", "GOMAXPROCS=1", programs.debian_go_peer("gorilla"), "-listen", site.address]
+    )
 
 
-def nginx(*, processes: int = 1, slots: int = 20_000, idle_seconds: int = 120, http2: bool = False, tls: bool = False) -> Server:
+def nginx(
+    *, processes: int = 1, slots: int = 20_000, idle_seconds: int = 120, http2: bool = False, tls: bool = False
+) -> Server:
     def command(site: Site) -> Command:
         certificate = "ssl_certificate {}; ssl_certificate_key {};".format(*site.certificate()) if tls else ""
         blanks = {

@@ -15,8 +15,8 @@ constexpr std::size_t widest_port_range = 65535 - 1024 + 1;
 
 // What a connection costs, in bytes.
 constexpr std::size_t socket_cost = 5'000;  // in the kernel, for each end
-constexpr std::size_t idle_cost = 1'000;   // of a WebSocket; HTTP's is a third of that
-constexpr std::size_t stack_cost = 9'000;  // without a rate, each has a goroutine
+constexpr std::size_t idle_cost = 1'000;    // of a WebSocket; HTTP's is a third of that
+constexpr std::size_t stack_cost = 9'000;   // without a rate, each has a goroutine
 constexpr std::size_t tls_cost = 16'000;
 
 constexpr std::size_t divide_up(std::size_t total, std::size_t parts) noexcept {

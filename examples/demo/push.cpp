@@ -39,7 +39,8 @@ Result<http::Response> echo_messages(http::Request& req, const http::Hub& hub, c
 
 /// The events are numbered from 1, and a client that reconnects goes on where it was.
 Result<http::Response> count_events(const http::Request& req) {
-  const unsigned count = req.query("n") ? DUNLIN_TRY(parse_number("n", *req.query("n"), most_events)) : usual_event_count;
+  const unsigned count =
+      req.query("n") ? DUNLIN_TRY(parse_number("n", *req.query("n"), most_events)) : usual_event_count;
   const std::string_view last_id = http::last_event_id(req);
   const unsigned seen = last_id.empty() ? 0 : DUNLIN_TRY(parse_number("Last-Event-ID", last_id, most_events));
   if (!last_id.empty() && seen >= count) return http::Response{.status = 204};  // which tells a browser to stop trying
@@ -66,7 +67,8 @@ Result<http::Response> publish(http::Request& req, const http::Hub& hub) {
   if (text.size() > longest_publication) {
     return http::fail(413, fmt::format("a message has at most {} bytes", longest_publication));
   }
-  if (const Result<> published = hub.publish(topic, text); !published) return http::fail(400, published.error().message());
+  if (const Result<> published = hub.publish(topic, text); !published)
+    return http::fail(400, published.error().message());
   return http::Response{.status = 204};
 }
 

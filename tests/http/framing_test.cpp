@@ -81,7 +81,6 @@ std::vector<Case> cases() {
       {request("CONNECT", "/", "Transfer-Encoding: chunked\r\n"), 501},
       {chunked("", "gzip, chunked"), 501},
       {"GET / HTTP/2.0\r\nHost: test\r\n\r\n", 505},
-      {"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 505},
   };
 }
 

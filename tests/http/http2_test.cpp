@@ -9,7 +9,8 @@ namespace {
 struct Multiplexed {
   explicit Multiplexed(const Context& ctx, const http::ServeOptions& options = {})
       : gate(ctx.with_cancel()),
-        server(ctx, [this](http::Request& req) { return answer(req); }, options),
+        server(
+            ctx, [this](http::Request& req) { return answer(req); }, options),
         conn(must(net::dial(ctx, server.address()))),
         client(ctx, conn) {}
   Multiplexed(const Multiplexed&) = delete;
@@ -105,7 +106,9 @@ GO_TEST(Http2, AHandlerSeesTheFieldsAsHttp1WouldHaveThem) {
 GO_TEST(Http2, ABadRequestCostsOnlyItsStream) {
   Multiplexed both(ctx, {.max_header = 1000, .max_body = 10});
   Http2Client& client = both.client;
-  const auto status = [&](const Fields& fields, bool ends = true) { return client.read(client.open(fields, ends)).status; };
+  const auto status = [&](const Fields& fields, bool ends = true) {
+    return client.read(client.open(fields, ends)).status;
+  };
   EXPECT_EQ(status(fields_of("BREW", "/")), 501);
   EXPECT_EQ(status({{":method", "CONNECT"}, {":authority", "a:1"}}, false), 501);
   EXPECT_EQ(status(fields_of("GET", "/" + std::string(1000, 'a'))), 414);
@@ -166,8 +169,9 @@ GO_TEST(Http2, AResponseKeepsToTheClientsWindowAndHoldsUpNoOther) {
 /// Makes flow control no obstacle, so that it is the socket that fills.
 void open_windows(Http2Client& client) {
   client.gives_back_windows = false;
-  client.send(h2_frame(NGHTTP2_SETTINGS, 0, 0, big_endian(NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 2) + big_endian(1 << 30, 4)) +
-              h2_frame(NGHTTP2_WINDOW_UPDATE, 0, 0, big_endian(1 << 30, 4)));
+  client.send(
+      h2_frame(NGHTTP2_SETTINGS, 0, 0, big_endian(NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 2) + big_endian(1 << 30, 4)) +
+      h2_frame(NGHTTP2_WINDOW_UPDATE, 0, 0, big_endian(1 << 30, 4)));
 }
 
 GO_TEST(Http2, AResetEndsTheContextEvenWhileTheSocketIsFull) {
@@ -187,8 +191,11 @@ GO_TEST(Http2, AResetEndsTheContextEvenWhileTheSocketIsFull) {
 GO_TEST(Http2, AClientWhoseSocketStaysFullIsDropped) {
   Multiplexed both(ctx, {.write_timeout = 100ms});
   open_windows(both.client);
-  both.client.get("/wait");
-  for (std::size_t i = 0; i < overflowing_size >> 21; ++i) both.client.get("/large");
+  std::string requests = h2_headers(both.client.next_id(), fields_of("GET", "/wait"), true);
+  for (std::size_t i = 0; i < overflowing_size >> 21; ++i) {
+    requests += h2_headers(both.client.next_id(), fields_of("GET", "/large"), true);
+  }
+  both.client.send(requests);
   EXPECT_FAILS(must(both.ended.recv(ctx)), std::errc::connection_aborted);
 }
 
@@ -227,6 +234,7 @@ GO_TEST(Http2, EveryKindOfFloodEndsTheConnection) {
            [](int) { return h2_frame(NGHTTP2_SETTINGS, 0, 0); },
            [](int) { return h2_frame(NGHTTP2_DATA, 0, 1); },
            [](int) { return h2_frame(NGHTTP2_WINDOW_UPDATE, 0, 0, big_endian(1, 4)); },
+           [](int) { return h2_frame(NGHTTP2_DATA, NGHTTP2_FLAG_PADDED, 1, big_endian(0, 1)); },
            [](int) { return h2_frame(0x77, 0, 0, "unknown"); },
            [](int stream) { return h2_frame(NGHTTP2_PRIORITY, 0, stream, big_endian(0, 5)); },
            [](int stream) { return h2_headers(stream, fields_of("GET", "/wait"), true) + h2_reset(stream); },
@@ -269,6 +277,7 @@ GO_TEST(Http2, AHeaderBlockThatSwellsEndsTheConnection) {
 
 GO_TEST(Http2, SlowClientsMeetTheSameTimeouts) {
   Multiplexed head(ctx, {.header_timeout = 300ms});
+  head.client.settle();
   head.client.send(h2_frame(NGHTTP2_HEADERS, 0, 1, "\x82"));
   EXPECT_EQ(head.client.await_close(), NGHTTP2_NO_ERROR);
 
@@ -280,7 +289,8 @@ GO_TEST(Http2, SlowClientsMeetTheSameTimeouts) {
   EXPECT_EQ(pinger.client.await_close(), NGHTTP2_NO_ERROR);
 
   Multiplexed shut(ctx, {.write_timeout = 300ms, .idle_timeout = 1h});
-  shut.client.send(h2_frame(NGHTTP2_SETTINGS, 0, 0, big_endian(NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 2) + big_endian(0, 4)));
+  shut.client.send(
+      h2_frame(NGHTTP2_SETTINGS, 0, 0, big_endian(NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 2) + big_endian(0, 4)));
   shut.client.get("/small");
   shut.client.await_close();
   EXPECT_EQ(shut.client.streams[1].received, 0);
@@ -319,6 +329,42 @@ GO_TEST(Http2, ADrainServesWhatCrossedItsFirstGoawayAndNamesTheLastStream) {
   EXPECT_OK(both.server.stop());
 }
 
+GO_TEST(Http2, NoRequestRunsThatTheLastGoawayLeavesOut) {
+  Multiplexed both(ctx, {.drain_timeout = 1h});
+  both.client.settle();
+  both.client.answers_pings = false;
+  both.server.begin_drain();
+  while (both.client.goaways.empty()) must(both.client.pump());
+  both.client.send(h2_frame(NGHTTP2_PING, NGHTTP2_FLAG_ACK, 0, big_endian(0, 8)) +
+                   h2_headers(1, fields_of("POST", "/stubborn"), true));
+  both.client.await_close();
+  EXPECT_EQ(both.client.goaways.back().last_stream, 0);
+  EXPECT_EQ(both.entered.size(), 0);
+}
+
+GO_TEST(Http2, AHeadInPiecesMayFollowALongSilence) {
+  Multiplexed both(ctx, {.write_timeout = 200ms});
+  both.client.settle();
+  EXPECT_FAILS(read_some(ctx.with_timeout(250ms), both.conn), Errc::deadline_exceeded);
+  const std::string head = h2_headers(1, fields_of("GET", "/"), true);
+  both.client.send(head.substr(0, 20));
+  EXPECT_FAILS(read_some(ctx.with_timeout(20ms), both.conn), Errc::deadline_exceeded);
+  both.client.send(head.substr(20));
+  EXPECT_EQ(both.client.read(1).status, 200);
+}
+
+GO_TEST(Http2, ADrainWaitsUntilASlowReaderHasItsResponse) {
+  Multiplexed both(ctx, {.drain_timeout = 1h});
+  open_windows(both.client);
+  both.client.gives_back_windows = true;
+  must(both.client.read_head(both.client.get("/large")));
+  both.server.begin_drain();
+  sleep(2500ms);  // the slowness: more than the wait for a round trip, and for a silent client
+  std::size_t received = 0;
+  while (const std::size_t size = must(both.client.read_chunk(1)).size()) received += size;
+  EXPECT_EQ(received, 1 << 20);
+}
+
 GO_TEST(Http2, AClientThatIgnoresTheDrainDoesNotHoldItUp) {
   Multiplexed both(ctx, {.drain_timeout = 1h});
   both.client.read(both.client.get("/"));
@@ -333,7 +379,8 @@ GO_TEST(Http2, ConnectionCloseBecomesAGoaway) {
 }
 
 GO_TEST(Http2, AResponseHeadThatCannotBeSentResetsItsStream) {
-  const HttpServer server(ctx, [](http::Request&) { return http::Response{.headers = {{"X", std::string(100'000, 'x')}}}; });
+  const HttpServer server(ctx,
+                          [](http::Request&) { return http::Response{.headers = {{"X", std::string(100'000, 'x')}}}; });
   net::Conn conn = must(net::dial(ctx, server.address()));
   Http2Client client(ctx, conn);
   EXPECT_EQ(client.await_reset(client.get("/")), NGHTTP2_INTERNAL_ERROR);

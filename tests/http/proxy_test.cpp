@@ -17,9 +17,8 @@ HTTP_TEST(Proxy, PassesEndToEndHeadersAndSaysWhoCalled) {
   });
   const HttpServer proxy(ctx, http::reverse_proxy(upstream.url("/base/"), {.strip_prefix = "/api"}));
   const std::string hop = speaks_http2 ? "Proxy-Authorization: Secret\r\n" : "Connection: Secret\r\nSecret: 1\r\n";
-  const Reply reply = proxy.ask(request(
-      "GET", "/api/a%2Fb?x=%26",
-      hop + "kept: 1\r\nX-Forwarded-For: 192.0.2.1\r\nX-Forwarded-Proto: https\r\n"));
+  const Reply reply = proxy.ask(request("GET", "/api/a%2Fb?x=%26",
+                                        hop + "kept: 1\r\nX-Forwarded-For: 192.0.2.1\r\nX-Forwarded-Proto: https\r\n"));
   EXPECT_EQ(reply.status, 201);
   EXPECT_THAT(reply.body,
               AllOf(StartsWith("/base/a%2Fb?x=%26|"), HasSubstr("kept=1"), Not(HasSubstr("Secret")),

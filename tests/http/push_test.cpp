@@ -98,17 +98,17 @@ HTTP_TEST(EventStream, ADrainEndsItCleanly) {
 HTTP_TEST(EventStream, AClientThatReconnectsMissesNothing) {
   const http::Hub hub({.history = 10});
   const HttpServer server(ctx, subscribing(hub));
-  EventReader before(server);
-  must(hub.publish("/", "seen"));
-  const std::string first = must(before.next());
-  before.client.conn.close();
+  must(hub.publish("/", "before its time"));
+  const std::string first = must(EventReader(server).next());  // an id alone, which the browser keeps
   must(hub.publish("/", {.data = "missed", .id = "own"}));
   must(hub.publish("/other", "not for it"));
 
   EventReader after(server, "/", fmt::format("Last-Event-ID: {}\r\n", first.substr(4, first.find('\n') - 4)));
   must(hub.publish("/", "live"));
   EXPECT_EQ(after.next(), "id: own\ndata: missed\n");
-  EXPECT_THAT(must(after.next()), EndsWith("data: live\n"));
+  const std::string live = must(after.next());
+  EXPECT_THAT(live, EndsWith("data: live\n"));
+  EXPECT_EQ(EventReader(server, "/", "Last-Event-ID: own\r\n").next(), live);
 }
 
 GO_TEST(Hub, AnIdThatTheHistoryHasLostIsAGap) {
@@ -196,13 +196,39 @@ GO_TEST(Hub, OrElseItLosesTheOldest) {
   EXPECT_EQ(must(slow.receive(ctx)).data.size(), 1000);
 }
 
+GO_TEST(Hub, EachMessageKeepsItsOwnHubsPolicy) {
+  const http::Hub orders({.max_queued = 100'000});
+  const http::Hub prices({.max_queued = 100'000, .slow_reader = http::SlowReader::drop_oldest});
+  const HttpServer server(ctx, [&](http::Request& req) {
+    const auto join = [&](const Context&, const http::WebSocket& socket) -> Result<> {
+      for (const http::Hub* hub : {&orders, &prices}) hub->subscribe("", socket);
+      return {};
+    };
+    return http::hibernating_websocket(req, {.on_open = join});
+  });
+  RawSocket slow(ctx, server);
+  constexpr int count = 500;
+  for (int i = 0; i < count; ++i) {
+    prices.publish_binary("", std::string(40'000, 'p'));
+    must(orders.publish("", std::to_string(i)));
+  }
+  for (int i = 0; i < count;) {
+    const auto [first_byte, payload] = slow.next();
+    if (first_byte == (op::last | op::binary)) continue;
+    ASSERT_EQ(payload, std::to_string(i++));
+  }
+}
+
 // With more Ps, the kernel could keep the writer's thread waiting for any length of time.
 GO_TEST(HubUnit, APublisherThatNeverParksDoesNotMakeItsSubscribersSlow, .procs = 1) {
   const http::Hub hub({.max_queued = 4096});
   const HttpServer server(ctx, subscribing(hub));
-  RawSocket socket(ctx, server);
-  for (int i = 0; i < 2000; ++i) must(hub.publish("/", std::to_string(i)));
-  for (int i = 0; i < 2000; ++i) ASSERT_EQ(socket.next_text(), std::to_string(i));
+  std::deque<RawSocket> sockets;
+  while (sockets.size() < 400) sockets.emplace_back(ctx, server);
+  for (int i = 0; i < 300; ++i) must(hub.publish("/", std::to_string(i)));
+  for (RawSocket& socket : sockets) {
+    for (int i = 0; i < 300; ++i) ASSERT_EQ(socket.next_text(), std::to_string(i));
+  }
 }
 
 GO_TEST(Hub, AllSubscribersSeeOneOrderWhileOthersComeAndGo) {

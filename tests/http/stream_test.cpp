@@ -25,7 +25,8 @@ HTTP_TEST(Stream, EachPieceLeavesWhenItIsWritten) {
     return out.write(stream_ctx, counted_bytes(100'000));
   });
   RawClient client = server.connect();
-  EXPECT_EQ(must(client.send(request("GET", "/")).read_head()).header("transfer-encoding"), speaks_http2 ? "" : "chunked");
+  EXPECT_EQ(must(client.send(request("GET", "/")).read_head()).header("transfer-encoding"),
+            speaks_http2 ? "" : "chunked");
   EXPECT_EQ(client.read_chunk(), "early");
   seen.cancel();
   std::string rest;

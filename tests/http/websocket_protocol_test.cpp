@@ -39,10 +39,11 @@ GO_TEST(Rfc6455, S4_2_1_AHandshakeThatLacksAnyPartIsRefused) {
 }
 
 GO_TEST(Rfc6455, S4_2_1_NamesAndTokensMatchInAnyCaseAndInLists) {
-  const Reply reply = HttpServer(ctx, ws_echo()).ask(request(
-      "GET", "/",
-      "upgrade: WebSocket\r\nconnection: keep-alive, UPGRADE\r\nsec-websocket-version: 13\r\n"
-      "sec-websocket-key:  dGhlIHNhbXBsZSBub25jZQ== \r\n"));
+  const Reply reply =
+      HttpServer(ctx, ws_echo())
+          .ask(request("GET", "/",
+                       "upgrade: WebSocket\r\nconnection: keep-alive, UPGRADE\r\nsec-websocket-version: 13\r\n"
+                       "sec-websocket-key:  dGhlIHNhbXBsZSBub25jZQ== \r\n"));
   EXPECT_EQ(reply.header("sec-websocket-accept"), "s3pPLMBiTxaQ9kYGzzhZRbK+xOo=");
 }
 
@@ -237,6 +238,20 @@ GO_TEST(Rfc6455, S9_1_NoExtensionIsAgreedOn) {
   const Reply reply = HttpServer(ctx, ws_echo()).ask(request("GET", "/", offer + std::string(upgrade_lines)));
   EXPECT_EQ(reply.status, 101);
   EXPECT_FALSE(reply.headers.contains("sec-websocket-extensions"));
+}
+
+GO_TEST(Rfc6455, S9_1_AnOfferThatIsMalformedIsRefused) {
+  const HttpServer server(ctx, ws_echo());
+  const auto status = [&](std::string_view offer) {
+    return server.ask(request("GET", "/", fmt::format("{}Sec-WebSocket-{}\r\n", upgrade_lines, offer))).status;
+  };
+  for (const char* offer : {"Extensions: ;=,\"", "Extensions: a; b=", "Extensions: a;", "Extensions: a; b=\"c d\"",
+                            "Extensions: a b", "Protocol: a b"}) {
+    EXPECT_EQ(status(offer), 400) << offer;
+  }
+  for (const char* offer : {"Extensions: a; b = \"c\"; d=1, e", "Protocol: a,, b", "Protocol:"}) {
+    EXPECT_EQ(status(offer), 101) << offer;
+  }
 }
 
 GO_TEST(Rfc6455, S10_4_AMessagePastTheLimitFailsAsSoonAsItIsAnnounced) {

@@ -15,7 +15,8 @@ using http::WebSocket;
 
 /// Hands the server's end of each connection to the test, and holds it open.
 struct Exposed {
-  explicit Exposed(const Context& ctx, const http::WebSocketOptions& options = {}, const http::ServeOptions& serving = {})
+  explicit Exposed(const Context& ctx, const http::WebSocketOptions& options = {},
+                   const http::ServeOptions& serving = {})
       : server(
             ctx,
             [this, options](http::Request& req) {
@@ -87,7 +88,7 @@ GO_TEST(WebSocket, WhatEndsAHandlerChoosesTheCloseCode) {
     return fmt::format("{}{}", from_big_endian(payload.substr(0, 2)), payload.substr(2));
   };
   const std::string log = stderr_of([&] {
-    EXPECT_EQ(code_after([]() -> Result<> { return fail(Errc::closed); }), "1000");
+    EXPECT_EQ(code_after([]() -> Result<> { return fail(Errc::eof, "of a backend"); }), "1011");
     EXPECT_EQ(code_after([]() -> Result<> { return http::fail(403, " not yours"); }), "1008 not yours");
     EXPECT_EQ(code_after([]() -> Result<> { return fail(std::errc::io_error, "secret"); }), "1011");
     EXPECT_EQ(code_after([]() -> Result<> { throw std::runtime_error("on purpose"); }), "1011");
@@ -99,13 +100,14 @@ GO_TEST(WebSocket, WhatEndsAHandlerChoosesTheCloseCode) {
 GO_TEST(WebSocket, HandlersHibernateAndHearOfEveryKindOfEnd) {
   const Chan<CloseStatus> closed(1);
   const HttpServer server(ctx, [&](http::Request& req) {
-    return http::hibernating_websocket(req, {.on_open = [](const Context& own, const WebSocket& socket) {
-                                               EXPECT_FAILS(socket.receive(own), std::errc::operation_not_supported);
-                                               return socket.send(own, "welcome");
-                                             },
-                                             .on_close = [&](const Context& own, const WebSocket&, const CloseStatus& status) {
-                                               must(closed.send(own, status));
-                                             }});
+    return http::hibernating_websocket(
+        req, {.on_open =
+                  [](const Context& own, const WebSocket& socket) {
+                    EXPECT_FAILS(socket.receive(own), std::errc::operation_not_supported);
+                    return socket.send(own, "welcome");
+                  },
+              .on_close = [&](const Context& own, const WebSocket&,
+                              const CloseStatus& status) { must(closed.send(own, status)); }});
   });
   const auto status_after = [&](auto end) {
     RawSocket socket(ctx, server);
@@ -196,13 +198,63 @@ GO_TEST(WebSocket, APeerThatLeavesIsFoundOutThoughItsMessagesAreNeverRead) {
 GO_TEST(WebSocket, APeerThatNeitherReadsNorAnswersIsDropped) {
   const Exposed exposed(ctx, {.limits = {.write_timeout = 200ms, .close_timeout = 1ms}});
   const RawSocket deaf(ctx, exposed.server);
-  EXPECT_FAILS(must(exposed.sockets.recv(ctx)).send_binary(ctx, std::string(overflowing_size, 'x')),
-               Errc::deadline_exceeded);
+  const WebSocket stuck = must(exposed.sockets.recv(ctx));
+  EXPECT_FAILS(stuck.send_binary(ctx, std::string(overflowing_size, 'x')), Errc::deadline_exceeded);
+  EXPECT_FAILS(stuck.receive(ctx), std::errc::timed_out);
 
   const RawSocket mute(ctx, exposed.server);
   const WebSocket socket = must(exposed.sockets.recv(ctx));
   socket.close();
   EXPECT_EQ(must(socket.wait(ctx)).code, 1000);
+}
+
+GO_TEST(WebSocket, APingThatWaitsBehindAMessageIsNotHeldAgainstThePeer) {
+  const Exposed exposed(ctx, {.limits = {.ping_interval = 300ms, .pong_timeout = 1ms}});
+  const std::string large(overflowing_size, 'x');
+  RawSocket slow(ctx, exposed.server);
+  const WebSocket socket = must(exposed.sockets.recv(ctx));
+  WaitGroup sending;
+  sending.go([&] { std::ignore = socket.send_binary(ctx, large); });
+  EXPECT_FAILS(socket.wait(ctx.with_timeout(500ms)), Errc::deadline_exceeded);
+  slow.conn.close();
+}
+
+GO_TEST(WebSocket, OneThatIgnoresMessagesStillAnswersWhatFollowsThem) {
+  const Exposed exposed(ctx);
+  RawSocket raw(ctx, exposed.server);
+  raw.send(ws_text("one") + ws_text("two") + ws_text("three") + ws_close(4000));
+  must(exposed.sockets.recv(ctx)).ignore_messages();
+  EXPECT_EQ(raw.next_close(), 4000);
+}
+
+GO_TEST(WebSocket, AHangUpEndsTheContextOfAHandlerThatIsParked) {
+  const Chan<int> entered(1);
+  const Chan<CloseStatus> closed(1);
+  const auto wait = [&](const Context& own, const WebSocket&, const http::Message&) {
+    entered.send(1);
+    return sleep(own, 1h);
+  };
+  const auto report = [&](const Context&, const WebSocket&, const CloseStatus& status) { closed.send(status); };
+  const HttpServer server(ctx, [&](http::Request& req) {
+    return http::hibernating_websocket(req, {.on_message = wait, .on_close = report});
+  });
+  RawSocket raw(ctx, server);
+  raw.send(ws_text("wait"));
+  must(entered.recv(ctx));
+  raw.send(ws_close(4000)).conn.close();
+  EXPECT_EQ(must(closed.recv(ctx)).code, 4000);
+}
+
+GO_TEST(WebSocket, ThePeersCloseStandsThoughTheLoopReturnsBeforeItIsAnswered) {
+  const Chan<int> go_on;
+  const HttpServer server(ctx, [&](http::Request& req) {
+    return http::websocket(req, [&](const Context& own, const WebSocket&) { return go_on.send(own, 1); });
+  });
+  RawSocket raw(ctx, server);
+  raw.send(ws_text("bye") + ws_close(4001));
+  wait_until([] { return dump_goroutines().contains("condition"); });
+  std::ignore = go_on.try_recv();
+  EXPECT_EQ(raw.next_close(), 4001);
 }
 
 GO_TEST(WebSocket, ItIsNeitherIdleNorEvicted) {
@@ -231,8 +283,8 @@ GO_TEST(WebSocket, ADrainCloses1001AndDeliversWhatCrossedIt) {
   EXPECT_OK(exposed.server.stop());
 
   HttpServer server(ctx, ws_echo(), {.drain_timeout = 1h});
-  for (const WebSocket& client : {must(http::dial_websocket(ctx, ws_url(server, "/loop"))),
-                                  must(http::dial_websocket(ctx, ws_url(server)))}) {
+  for (const WebSocket& client :
+       {must(http::dial_websocket(ctx, ws_url(server, "/loop"))), must(http::dial_websocket(ctx, ws_url(server)))}) {
     EXPECT_OK(server.stop());
     EXPECT_FAILS(client.receive(ctx), Errc::eof);
     EXPECT_EQ(client.close_status().value().code, 1001);
@@ -265,7 +317,8 @@ struct Impersonation {
   Impersonation(const Context& ctx, std::string_view lines, std::string_view frames = {}) {
     net::Listener listener = must(net::listen(ctx, "127.0.0.1:0"));
     WaitGroup dialing;
-    dialing.go([&] { socket.emplace(http::dial_websocket(ctx, fmt::format("ws://ann:pw@{}/a b", listener.address()))); });
+    dialing.go(
+        [&] { socket.emplace(http::dial_websocket(ctx, fmt::format("ws://ann:pw@{}/a b", listener.address()))); });
     server = std::make_unique<RawClient>(ctx, must(listener.accept(ctx)));
     std::string key;
     for (std::string line; !(line = server->read_line()).empty(); asked += line + "\n") {

@@ -47,7 +47,9 @@ class Memory(unittest.TestCase):
     def test_a_subscriber_that_never_reads(self):
         message = self.folder / "message"
         message.write_text("x" * (64 << 10))
-        upgrade = f"Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: {'A' * 22}=="
+        upgrade = (
+            f"Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: {'A' * 22}=="
+        )
         with demo() as server, socket.create_connection(server.address) as deaf:
             url = f"{server.url}/topics/a"
 

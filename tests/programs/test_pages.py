@@ -90,7 +90,8 @@ class Chat(Page):
             browser.await_text("ol", "<b>Zoë joined")
             browser.evaluate("(window.ann = new WebSocket(`ws://${location.host}/room?name=Ann`)).url")
             browser.await_text("ol", "Ann joined")
-            browser.evaluate("void ann.addEventListener('message', ({ data }) => {"
+            browser.evaluate(
+                "void ann.addEventListener('message', ({ data }) => {"
                 "  const { text } = JSON.parse(data);"
                 "  if (text) { ann.send(`I heard ${text}`); ann.close(); }"
                 "})"

@@ -81,7 +81,9 @@ class WebSockets(WithAndWithoutTls):
     def test_dunlin_load_checks_echoes_and_awaits_a_broadcast(self):
         def load(server, target, *flags):
             command = [BUILD / "bin" / "dunlin-load", "--json", "-q", "-k", "-c", "20", "--duration", "100ms", *flags]
-            tester = subprocess.Popen([*command, ws_url(server, target)], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+            tester = subprocess.Popen(
+                [*command, ws_url(server, target)], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+            )
             self.addCleanup(tester.kill)
             return tester
 

@@ -72,12 +72,14 @@ Result<http::Response> describe_request(http::Request& req);
 }  // namespace test
 
 /// A GO_TEST that runs twice: with its RawClients speaking HTTP/1.1, and HTTP/2.
-#define HTTP_TEST(suite, name)                                          \
-  void suite##_##name(const ::dunlin::Context& ctx);                    \
-  TEST(suite##Http2, name) {                                            \
-    ::test::speaks_http2 = true;                                        \
-    const ::dunlin::Defer undo([] { ::test::speaks_http2 = false; });   \
-    ::test::run_in_goroutine(suite##_##name);                           \
-  }                                                                     \
-  TEST(suite, name) { ::test::run_in_goroutine(suite##_##name); }       \
+#define HTTP_TEST(suite, name)                                        \
+  void suite##_##name(const ::dunlin::Context& ctx);                  \
+  TEST(suite##Http2, name) {                                          \
+    ::test::speaks_http2 = true;                                      \
+    const ::dunlin::Defer undo([] { ::test::speaks_http2 = false; }); \
+    ::test::run_in_goroutine(suite##_##name);                         \
+  }                                                                   \
+  TEST(suite, name) {                                                 \
+    ::test::run_in_goroutine(suite##_##name);                         \
+  }                                                                   \
   void suite##_##name([[maybe_unused]] const ::dunlin::Context& ctx)

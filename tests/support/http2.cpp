@@ -26,13 +26,15 @@ std::uint32_t word_at(std::string_view payload, std::size_t offset) {
 }  // namespace
 
 Fields fields_of(std::string_view method, std::string_view path, const Fields& more) {
-  Fields fields = {{":method", std::string(method)}, {":scheme", "http"}, {":authority", "test"}, {":path", std::string(path)}};
+  Fields fields = {
+      {":method", std::string(method)}, {":scheme", "http"}, {":authority", "test"}, {":path", std::string(path)}};
   fields.insert(fields.end(), more.begin(), more.end());
   return fields;
 }
 
 std::string h2_frame(std::uint8_t type, std::uint8_t flags, int stream, std::string_view payload) {
-  return (big_endian(payload.size(), 3) + big_endian(type, 1) + big_endian(flags, 1) + big_endian(stream, 4)).append(payload);
+  return (big_endian(payload.size(), 3) + big_endian(type, 1) + big_endian(flags, 1) + big_endian(stream, 4))
+      .append(payload);
 }
 
 std::string h2_headers(int stream, const Fields& fields, bool ends) {

@@ -56,7 +56,8 @@ inline std::pair<int, std::string> read_ws_frame(RawClient& peer, bool masked = 
 
 class RawSocket : public RawClient {
  public:
-  RawSocket(const Context& ctx, const Serving& server, std::string_view target = "/") : RawClient(ctx, server.address()) {
+  RawSocket(const Context& ctx, const Serving& server, std::string_view target = "/")
+      : RawClient(ctx, server.address()) {
     if (ask(request("GET", target, upgrade_lines)).status != 101) throw std::runtime_error("the upgrade was refused");
   }
 

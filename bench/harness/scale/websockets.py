@@ -86,13 +86,20 @@ def run(settings: Settings) -> None:
 
 def _target(holding: Holding, settings: Settings) -> report.Target:
     each = max(holding.bytes_before, holding.bytes_after) / settings.connections
-    return report.Target(f"{holding.name}, memory each", f"{each:,.0f} bytes", f"at most {BYTES_LIMIT:,}", each <= BYTES_LIMIT)
+    return report.Target(
+        f"{holding.name}, memory each", f"{each:,.0f} bytes", f"at most {BYTES_LIMIT:,}", each <= BYTES_LIMIT
+    )
 
 
 def _measure(name: str, settings: Settings) -> Holding:
     count = settings.connections
     flags = [f"--connections={count}", f"--rate={settings.rate}", f"--duration={settings.seconds}s", "--hold"]
-    flags += [f"--body={MESSAGE}", f"--expect-body={MESSAGE}", f"--expect-push={NEWS}", f"--timeout={settings.patience}s"]
+    flags += [
+        f"--body={MESSAGE}",
+        f"--expect-body={MESSAGE}",
+        f"--expect-push={NEWS}",
+        f"--timeout={settings.patience}s",
+    ]
     with launch.running(settings.server(name)) as instance, ExitStack() as stack:
         report.progress(f"{count:,} WebSockets to {instance.name}: {settings.layout()}")
         publishers = list(_one_for_each_process(instance, settings, stack))

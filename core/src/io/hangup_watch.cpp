@@ -45,7 +45,7 @@ void HangupWatch::subscribe(const RuntimeCall& call, ReadyList& woken) noexcept 
 void HangupWatch::stop() noexcept {
   const RuntimeCall call;
   const std::scoped_lock lock(descriptor_.lock);
-  descriptor_.on_hangup = nullptr;
+  if (descriptor_.on_hangup == this) descriptor_.on_hangup = nullptr;
 }
 
 // A cancellation may destroy a user's values, so it cannot run in the netpoller. It gets a goroutine.

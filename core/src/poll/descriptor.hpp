@@ -56,7 +56,9 @@ struct Descriptor {
   }
 
   /// Bytes are left in the outbox, and whoever posted them may have gone, or be hibernating until the next request.
-  void report_stall(ReadyList& woken) noexcept { on_stall != nullptr ? on_stall->notify_of_stall(woken) : in.wake(woken); }
+  void report_stall(ReadyList& woken) noexcept {
+    on_stall != nullptr ? on_stall->notify_of_stall(woken) : in.wake(woken);
+  }
 
   void disown() noexcept {
     if (owners.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;

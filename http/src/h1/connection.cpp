@@ -2,9 +2,9 @@
 
 #include <dunlin/detail/recover.hpp>
 
+#include "h1/exchange.hpp"
 #include "h2/connection.hpp"
 #include "message/failure.hpp"
-#include "h1/exchange.hpp"
 
 namespace dunlin::detail {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <dunlin/detail/hooks.hpp>
 
-#include "message/access.hpp"
-#include "h2/connection.hpp"
-#include "server/answer.hpp"
 #include "h1/response_stream.hpp"
+#include "h2/connection.hpp"
+#include "message/access.hpp"
+#include "server/answer.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -95,7 +95,8 @@ bool Exchange::send(http::Response& response, const http::Request& request, Requ
                     http::Delivery& delivery) {
   const bool streams = static_cast<bool>(response.stream);
   const bool body_is_settled = body.fault() == nullptr && (body.finished() || streams);
-  const ResponseFraming framing = write_head(transport_.output, response, terms(body_is_settled && !seat_.shard().drain.done()));
+  const ResponseFraming framing =
+      write_head(transport_.output, response, terms(body_is_settled && !seat_.shard().drain.done()));
 
   if (framing.body != BodyFraming::none && streams) {
     caller_.start_watching();

@@ -16,11 +16,7 @@ namespace dunlin::detail {
 class RequestBody final : public BodySource {
  public:
   RequestBody(RequestParser& parser, Transport& transport, const Caller& caller, Duration timeout) noexcept
-      : parser_(parser),
-        transport_(transport),
-        caller_(caller),
-        pace_(timeout),
-        finished_(parser.finished()) {}
+      : parser_(parser), transport_(transport), caller_(caller), pace_(timeout), finished_(parser.finished()) {}
 
   Result<std::string_view> next(const Context& ctx) override;
   [[nodiscard]] bool finished() const noexcept override { return finished_.load(std::memory_order_acquire); }

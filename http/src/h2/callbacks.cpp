@@ -1,6 +1,8 @@
 // What nghttp2 reports. Each of these runs under the Session's mutex.
 #include <dunlin/detail/recover.hpp>
 
+#include <bit>
+
 #include "h2/session.hpp"
 
 namespace dunlin::detail::h2 {
@@ -44,7 +46,8 @@ struct Session::Callbacks {
     Session& self = of(session);
     self.head_.begin();
     self.partial_head_ = frame->hd.stream_id;
-    if (!begins_request(*frame)) return 0;
+    // A GOAWAY that still waits for the socket says that this stream was not served, so the client will repeat it.
+    if (!begins_request(*frame) || self.farewell_ == Farewell::final) return 0;
     auto* stream = new Stream(self, frame->hd.stream_id);  // NOLINT(bugprone-unhandled-exception-at-new)
     self.others_.push_back(*stream);
     ++self.open_streams_;
@@ -56,10 +59,11 @@ struct Session::Callbacks {
   static int on_header(nghttp2_session* /*engine*/, const nghttp2_frame* /*frame*/, const std::uint8_t* name,
                        std::size_t name_size, const std::uint8_t* value, std::size_t value_size, std::uint8_t /*flags*/,
                        void* session) noexcept {
-    return of(session).head_.add(as_text(name, name_size), as_text(value, value_size)) ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE;
+    return of(session).head_.add(as_text(name, name_size), as_text(value, value_size)) ? 0
+                                                                                       : NGHTTP2_ERR_CALLBACK_FAILURE;
   }
 
-  // Without this, nghttp2 1.52 drops a field with a forbidden byte, and serves the request without it.
+  // A field with a forbidden byte must cost its request, and not be dropped from it.
   static int on_invalid_header(nghttp2_session* /*engine*/, const nghttp2_frame* /*frame*/,
                                const std::uint8_t* /*name*/, std::size_t /*name_size*/, const std::uint8_t* /*value*/,
                                std::size_t /*value_size*/, std::uint8_t /*flags*/, void* /*session*/) noexcept {
@@ -77,8 +81,7 @@ struct Session::Callbacks {
     Session& self = of(session);
     self.partial_head_ = 0;
     if (frame->hd.type == NGHTTP2_SETTINGS) self.greeted_ = true;
-    const bool is_pong = frame->hd.type == NGHTTP2_PING && (frame->hd.flags & NGHTTP2_FLAG_ACK) != 0;
-    if (is_pong && self.farewell_ == Farewell::announced) self.send_last_id();
+    if (frame->hd.type == NGHTTP2_PING && (frame->hd.flags & NGHTTP2_FLAG_ACK) != 0) on_pong(self, frame->ping);
     if (!begins_request(*frame) && !ends_stream(*frame)) return 0;
 
     Stream* stream = find_stream(engine, frame->hd.stream_id);
@@ -91,6 +94,19 @@ struct Session::Callbacks {
       self.queued_.push_back(*stream);
     }
     return 0;
+  }
+
+  /// The answer shows that the client has seen all that was sent before: of `stream`, or with zero of the connection.
+  static void ping(nghttp2_session* engine, std::int64_t stream) noexcept {
+    nghttp2_submit_ping(engine, NGHTTP2_FLAG_NONE, std::bit_cast<std::array<std::uint8_t, 8>>(stream).data());
+  }
+
+  static void on_pong(Session& self, const nghttp2_ping& pong) noexcept {
+    const auto id = static_cast<std::int32_t>(std::bit_cast<std::int64_t>(pong.opaque_data));
+    if (id == 0 && self.farewell_ == Farewell::announced) self.send_last_id();
+    if (const Stream* stream = find_stream(self.engine(), id); stream != nullptr && stream->has_unwanted_request()) {
+      nghttp2_submit_rst_stream(self.engine(), NGHTTP2_FLAG_NONE, id, NGHTTP2_NO_ERROR);
+    }
   }
 
   static int on_stream_close(nghttp2_session* engine, std::int32_t id, std::uint32_t /*code*/, void* session) noexcept {
@@ -123,10 +139,13 @@ struct Session::Callbacks {
     if (frame->hd.type == NGHTTP2_GOAWAY) {
       if (frame->goaway.error_code != NGHTTP2_NO_ERROR) count_connection_error();
       // A ping that was submitted with the GOAWAY would overtake it.
-      if (self.farewell_ == Farewell::announced) nghttp2_submit_ping(engine, NGHTTP2_FLAG_NONE, nullptr);
+      if (self.farewell_ == Farewell::announced) ping(engine, 0);
     }
     if (Stream* stream = ends_stream(*frame) ? find_stream(engine, frame->hd.stream_id) : nullptr) {
       stream->end_response();
+      // A client that is still sending is told to stop (RFC 9113, section 8.1), but a round trip later: curl 7.88
+      // throws away a response that comes together with the reset.
+      if (stream->has_unwanted_request()) ping(engine, stream->id);
     }
     return 0;
   }

@@ -81,7 +81,7 @@ class Reader final : public SocketRoutine {
       const Duration patience = !status.greeted      ? options().header_timeout
                                 : status.has_streams ? options().write_timeout
                                                      : options().idle_timeout;
-      limit = std::min({limit, cut_off_at_, later(since, patience)});
+      limit = std::min(partial_head_ != 0 ? limit : later(since, patience), cut_off_at_);
     }
     set_deadline(std::min(limit, refuse_at_));
     return limit == never || now() < limit;
@@ -96,7 +96,8 @@ class Reader final : public SocketRoutine {
     if (tenancy_.context().done()) {
       transport.post();
     } else if (may_be_sending) {
-      transport.linger();  // a WINDOW_UPDATE that came after the close would reset the last response away
+      // A client sends WINDOW_UPDATEs as it reads, and one that came after the close would reset the rest away.
+      if (transport.await_delivery()) transport.linger();
     } else {
       std::ignore = transport.flush(tenancy_.context().with_timeout(longest_round_trip), {});
     }

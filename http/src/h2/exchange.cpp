@@ -92,7 +92,8 @@ void send_response(Session& session, Stream& stream, http::Response& response, b
     sent = stream.respond(fields.all(), has_body ? std::move(response.body) : std::string());
   }
   response.stream = nullptr;  // and with it any goroutine that was reading the body
-  if (!sent) delivery = {.status = session.context().done() ? delivery.status : http::status_hung_up, .complete = false};
+  if (!sent)
+    delivery = {.status = session.context().done() ? delivery.status : http::status_hung_up, .complete = false};
 }
 
 }  // namespace

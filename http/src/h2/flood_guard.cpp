@@ -39,12 +39,13 @@ bool FloodGuard::admit(std::string_view bytes) noexcept {
     const auto byte = [this](std::size_t index) { return static_cast<std::uint8_t>(header_[index]); };
     header_size_ = 0;
     to_skip_ = std::size_t{byte(0)} << 16 | std::size_t{byte(1)} << 8 | byte(2);
-    if (!admit_frame(byte(3), to_skip_)) return false;
+    if (!admit_frame(byte(3), byte(4), to_skip_)) return false;
   }
 }
 
-bool FloodGuard::admit_frame(std::uint8_t type, std::size_t length) noexcept {
-  if (type == NGHTTP2_DATA && length != 0) {
+bool FloodGuard::admit_frame(std::uint8_t type, std::uint8_t flags, std::size_t length) noexcept {
+  const std::size_t most_padding = (flags & NGHTTP2_FLAG_PADDED) != 0 ? 256 : 0;
+  if (type == NGHTTP2_DATA && length > most_padding) {
     if (length >= least_data_for_a_credit) earn(1);
     return true;
   }

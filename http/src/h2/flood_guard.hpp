@@ -25,7 +25,7 @@ class FloodGuard {
   void note_data_sent(std::size_t size) noexcept;
 
  private:
-  bool admit_frame(std::uint8_t type, std::size_t length) noexcept;
+  bool admit_frame(std::uint8_t type, std::uint8_t flags, std::size_t length) noexcept;
   void earn(std::uint64_t credits) noexcept;
 
   const std::uint64_t most_credit_;

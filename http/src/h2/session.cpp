@@ -15,6 +15,9 @@ constexpr std::int32_t connection_window = 16 << 20;
 
 constexpr Duration longest_wait_for_writer = 1s;
 
+/// For the answers of handlers that the end of a drain has cut off.
+constexpr Duration time_for_last_words = 100ms;
+
 }  // namespace
 
 Session::Session(Server& server, Context ctx, net::Conn conn)
@@ -30,7 +33,9 @@ void Session::open(SocketRoutine& reader) {
   attach(ConnAccess::socket(conn_));
   const std::scoped_lock lock(mutex_);
   reader_ = &reader;
-  const auto capped = [](std::size_t value) { return static_cast<std::uint32_t>(std::min<std::size_t>(value, INT32_MAX)); };
+  const auto capped = [](std::size_t value) {
+    return static_cast<std::uint32_t>(std::min<std::size_t>(value, INT32_MAX));
+  };
   const std::array<nghttp2_settings_entry, 3> settings = {{
       {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, capped(options().max_streams)},
       {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, capped(options().max_header)},
@@ -189,7 +194,8 @@ void Session::write_out(bool stalled) {
     stalled = false;
     Buffer bytes = std::move(output_);
     lock.unlock();
-    const Result<> written = paced_write(ctx_, conn_, bytes, {}, write_timeout_);
+    const Result<> written = ctx_.done() ? paced_write({}, conn_, bytes, {}, time_for_last_words)
+                                         : paced_write(ctx_, conn_, bytes, {}, write_timeout_);
     lock.lock();
     if (written) continue;
     if (written.error() != Errc::closed) count_connection_error();

@@ -22,7 +22,9 @@ namespace dunlin::detail::h2 {
 
 /// nghttp2 copies it, and puts the name in lower case.
 inline nghttp2_nv to_field(std::string_view name, std::string_view value) noexcept {
-  const auto bytes = [](std::string_view text) { return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data())); };
+  const auto bytes = [](std::string_view text) {
+    return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
+  };
   return {bytes(name), bytes(value), name.size(), value.size(), NGHTTP2_NV_FLAG_NONE};
 }
 

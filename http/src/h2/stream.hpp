@@ -56,13 +56,14 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
 
   void receive(std::string_view content);
   void end_request() noexcept;
-  void end_response() noexcept;
+  void end_response() noexcept { response_ended_ = true; }
   void close();
   /// As nghttp2's read callback: how much the next DATA frame has. `take` then gives those bytes.
   ssize_t offer(std::size_t most, std::uint32_t& flags) const noexcept;
   std::string_view take(std::size_t size) noexcept;
 
   [[nodiscard]] bool is_closed() const noexcept { return closed_; }
+  [[nodiscard]] bool has_unwanted_request() const noexcept { return response_ended_ && !request_ended_; }
 
   const std::int32_t id;
   Handler handler = Handler::none;

@@ -49,9 +49,10 @@ Result<> Stream::submit(std::span<const nghttp2_nv> fields, bool has_body) {
   return fail(std::errc::not_enough_memory);
 }
 
-/// By default nghttp2 sends one body after another, and a long one would hold up all that came after it.
+/// By default nghttp2 sends one body after another, and a long one would hold up all that came after it. Now short
+/// ones go first.
 void Stream::take_turns() const noexcept {
-  const nghttp2_extpri priority{.urgency = NGHTTP2_EXTPRI_DEFAULT_URGENCY, .inc = 1};
+  const nghttp2_extpri priority{.urgency = NGHTTP2_EXTPRI_URGENCY_LOW, .inc = 1};
   nghttp2_session_change_extpri_stream_priority(session_.engine(), id, &priority, 1);
 }
 
@@ -100,12 +101,6 @@ void Stream::reset(std::uint32_t code) {
   hang_up();
   nghttp2_submit_rst_stream(session_.engine(), NGHTTP2_FLAG_NONE, id, code);
   session_.push();
-}
-
-/// A client that is still sending is told that it may stop (RFC 9113, section 8.1).
-void Stream::end_response() noexcept {
-  response_ended_ = true;
-  if (!request_ended_) nghttp2_submit_rst_stream(session_.engine(), NGHTTP2_FLAG_NONE, id, NGHTTP2_NO_ERROR);
 }
 
 ssize_t Stream::offer(std::size_t most, std::uint32_t& flags) const noexcept {

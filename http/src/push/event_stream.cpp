@@ -58,21 +58,22 @@ Result<> EventWriter::send(const Context& ctx, const Event& event) {
 
 Result<> EventWriter::relay(const Context& ctx, Subscription& subscription) {
   constexpr std::size_t most_joined = std::size_t{16} << 10;
+  detail::Feed& feed = *subscription.feed_;
+  if (!feed.position.empty()) DUNLIN_TRY(write(ctx, fmt::format("id: {}\n\n", feed.position)));
+  feed.position.clear();
   for (;;) {
-    const Result<detail::Mail> mail = subscription.feed_->receive(ctx, false);
-    if (!mail) return dunlin::fail(mail.error() == Errc::full ? Error(Errc::canceled, mail.error().message()) : mail.error());
+    if (const Result<> collected = feed.collect(ctx, false); !collected) {
+      return collected.error() == Errc::full ? dunlin::fail(Errc::canceled, collected.error().message()) : collected;
+    }
     // What has piled up leaves in few writes. A long event is written from where it is.
     std::string joined;
-    for (const auto& posting : *mail) {
-      const std::string& text = posting->event_text;
-      if (joined.size() + text.size() > most_joined) DUNLIN_TRY(write(ctx, std::exchange(joined, {})));
-      if (text.size() > most_joined) {
-        DUNLIN_TRY(write(ctx, text));
-      } else {
-        joined += text;
-      }
+    auto end = feed.in_hand.begin();
+    for (; end != feed.in_hand.end() && joined.size() + (*end)->event_text.size() <= most_joined; ++end) {
+      joined += (*end)->event_text;
     }
-    DUNLIN_TRY(write(ctx, joined));
+    const std::string_view text = joined.empty() ? std::string_view((*end++)->event_text) : joined;
+    DUNLIN_TRY(write(ctx, text));
+    feed.in_hand.erase(feed.in_hand.begin(), end);
   }
 }
 

@@ -5,17 +5,14 @@
 namespace dunlin {
 namespace detail {
 
-Result<Mail> Feed::receive(const Context& ctx, bool only_one) {
+Result<> Feed::collect(const Context& ctx, bool only_one) {
   DUNLIN_TRY(ctx.check());
+  if (!in_hand.empty()) return {};
   std::unique_lock lock(mutex_);
-  Mail mail;
-  if (!replay.empty()) {
-    mail.splice(mail.end(), replay, replay.begin(), only_one ? std::next(replay.begin()) : replay.end());
-    return mail;
-  }
   DUNLIN_TRY(changed_.wait(ctx, lock, [this] { return has_mail() || cut_off_; }));
   if (cut_off_) return fail(Errc::full, "the subscriber fell too far behind");
-  return only_one ? Mail{take_oldest()} : take_mail();
+  in_hand = only_one ? Mail{take_oldest()} : take_mail();
+  return {};
 }
 
 void Feed::on_overflow() {
@@ -34,8 +31,11 @@ Subscription& Subscription::operator=(Subscription&& other) noexcept = default;
 Subscription::~Subscription() = default;
 
 Result<Event> Subscription::receive(const Context& ctx) {
-  const detail::Mail mail = DUNLIN_TRY(feed_->receive(ctx, true));
-  return mail.front()->event;
+  DUNLIN_TRY(feed_->collect(ctx, true));
+  feed_->position.clear();
+  Event event = feed_->in_hand.front()->event;
+  feed_->in_hand.pop_front();
+  return event;
 }
 
 bool Subscription::has_gap() const noexcept {

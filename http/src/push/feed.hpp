@@ -10,12 +10,15 @@ class Feed final : public Subscriber {
   Feed() noexcept : Subscriber(Kind::event_stream) {}
   ~Feed() { leave_all(); }
 
-  /// Parks until there is some mail, and gives all of it, or only the oldest.
-  Result<Mail> receive(const Context& ctx, bool only_one);
+  /// Parks until there is something in hand: if need be all of the queue, or only its oldest.
+  Result<> collect(const Context& ctx, bool only_one);
 
-  /// From the history. It comes first, and is no part of the queue: or a client that had been away long would be cut
-  /// off as slow each time that it came back. Set before the Feed is handed out.
-  Mail replay;
+  // These are the owner's.
+
+  /// It begins with what is replayed from the history, which is thus no part of the queue: or a client that had been
+  /// away long would be cut off as slow each time that it came back.
+  Mail in_hand;
+  std::string position;  // an id to resume from, for a client that loses its connection before the first event
   bool has_gap = false;
 
  private:

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "message/random_token.hpp"
+#include "message/syntax.hpp"
 #include "push/event_text.hpp"
 #include "push/feed.hpp"
 
@@ -20,12 +21,35 @@ void prepare_for_event_streams(Posting& posting) {
   if (posting.event_text.empty()) posting.event_text = detail::format_event(posting.event);
 }
 
-void remember(Topics& hub, std::string_view topic, const std::shared_ptr<Posting>& posting) {
+/// The id of the latest event, unless that came with its own.
+std::string position(Topics& hub) {
   constexpr std::size_t prefix_size = 8;
-  if (hub.id_prefix.empty()) hub.id_prefix = detail::random_token().substr(0, prefix_size);
-  if (posting->event.id.empty()) posting->event.id = fmt::format("{}-{}", hub.id_prefix, ++hub.last_id);
+  if (hub.id_prefix.empty()) hub.id_prefix = detail::random_token().substr(0, prefix_size) + '-';
+  return fmt::format("{}{}", hub.id_prefix, hub.published);
+}
+
+void remember(Topics& hub, std::string_view topic, const std::shared_ptr<Posting>& posting) {
+  ++hub.published;
+  if (posting->event.id.empty()) posting->event.id = position(hub);
   if (hub.history.size() == hub.options.history) hub.history.pop_front();
   hub.history.push_back({std::string(topic), posting});
+}
+
+bool is_among(const std::vector<std::string>& topics, const Topics::Kept& kept) {
+  return std::ranges::find(topics, kept.topic) != topics.end();
+}
+
+/// How many of the history's events have come since `id`, if it reaches back that far.
+std::optional<std::size_t> count_since(const Topics& hub, const std::vector<std::string>& topics, std::string_view id) {
+  if (!hub.id_prefix.empty() && id.starts_with(hub.id_prefix)) {
+    const std::optional<std::uint64_t> seen = detail::parse_decimal(id.substr(hub.id_prefix.size()));
+    return seen && hub.published - *seen <= hub.history.size() ? std::optional(hub.published - *seen) : std::nullopt;
+  }
+  const auto found = std::find_if(hub.history.rbegin(), hub.history.rend(), [&](const Topics::Kept& kept) {
+    return kept.posting->event.id == id && is_among(topics, kept);
+  });
+  if (found == hub.history.rend()) return std::nullopt;
+  return found - hub.history.rbegin();
 }
 
 /// Returns whether a queue has just filled past half.
@@ -44,7 +68,7 @@ bool deliver(Topics& hub, std::string_view name, const std::shared_ptr<Posting>&
       if (!is_text) continue;
       prepare_for_event_streams(*posting);
     }
-    is_filling |= member->subscriber->offer(shared, hub.options);
+    is_filling |= member->subscriber->offer(shared, hub.options.max_queued);
   }
   return is_filling;
 }
@@ -53,7 +77,8 @@ bool deliver(Topics& hub, std::string_view name, const std::shared_ptr<Posting>&
 // is really slow costs this pause once, and then meets its policy.
 void broadcast(Topics& hub, std::string_view topic, Event event, detail::ws::Opcode opcode) {
   const detail::ws::FrameHeader header(opcode, event.data.size());
-  if (deliver(hub, topic, std::make_shared<Posting>(Posting{std::move(event), opcode, header}))) {
+  const bool may_be_dropped = hub.options.slow_reader == SlowReader::drop_oldest;
+  if (deliver(hub, topic, std::make_shared<Posting>(Posting{std::move(event), opcode, header, may_be_dropped}))) {
     sleep(pause_for_writers);
   }
 }
@@ -76,24 +101,25 @@ Subscription Hub::subscribe(const std::vector<std::string>& topics, std::string_
   auto feed = std::make_unique<detail::Feed>();
   const std::scoped_lock lock(topics_->mutex);
   for (const std::string& topic : topics) feed->join(topics_, topic);
-  feed->has_gap = !last_id.empty();
-  for (auto kept = topics_->history.rbegin(); feed->has_gap && kept != topics_->history.rend(); ++kept) {
-    if (std::ranges::find(topics, kept->topic) == topics.end()) continue;
-    if (kept->posting->event.id == last_id) {
-      feed->has_gap = false;
-    } else {
-      prepare_for_event_streams(*kept->posting);
-      feed->replay.push_front(kept->posting);
-    }
+  const std::optional<std::size_t> missed = last_id.empty() ? 0 : count_since(*topics_, topics, last_id);
+  feed->has_gap = !missed;
+  const std::deque<Topics::Kept>& history = topics_->history;
+  for (std::size_t i = history.size() - missed.value_or(history.size()); i < history.size(); ++i) {
+    if (!is_among(topics, history[i])) continue;
+    prepare_for_event_streams(*history[i].posting);
+    feed->in_hand.push_back(history[i].posting);
   }
+  if (topics_->options.history != 0 && feed->in_hand.empty()) feed->position = position(*topics_);
   return Subscription(std::move(feed));
 }
 
 Response Hub::event_stream(const Request& request, const std::vector<std::string>& topics,
                            const EventStreamOptions& options) const {
   // Subscribed before the client hears that it is connected.
-  return http::event_stream(options, [feed = subscribe(topics, last_event_id(request))](
-                                         const Context& ctx, EventWriter& out) mutable { return out.relay(ctx, feed); });
+  return http::event_stream(
+      options, [feed = subscribe(topics, last_event_id(request))](const Context& ctx, EventWriter& out) mutable {
+        return out.relay(ctx, feed);
+      });
 }
 
 std::size_t Hub::subscribers(std::string_view topic) const {

@@ -1,5 +1,7 @@
 #include "push/subscriber.hpp"
 
+#include <algorithm>
+
 namespace dunlin::detail {
 namespace {
 
@@ -48,25 +50,27 @@ void Subscriber::leave_all() {
   }
 }
 
-bool Subscriber::offer(const std::shared_ptr<const Posting>& posting, const http::HubOptions& options) {
+bool Subscriber::offer(const std::shared_ptr<const Posting>& posting, std::size_t max_queued) {
   const std::scoped_lock lock(mutex_);
   if (refuses_) return false;
   const bool was_empty = mail_.empty();
   const std::size_t cost = cost_of(*posting);
-  while (!mail_.empty() && mail_size_ + cost > options.max_queued) {
-    if (options.slow_reader == http::SlowReader::disconnect) {
+  for (auto oldest = mail_.begin(); !mail_.empty() && mail_size_ + cost > max_queued;) {
+    oldest = std::find_if(oldest, mail_.end(), [](const auto& each) { return each->may_be_dropped; });
+    if (oldest == mail_.end()) {
+      if (posting->may_be_dropped) return false;
       take_mail();
       refuses_ = true;
       on_overflow();
       return false;
     }
-    mail_size_ -= cost_of(*mail_.front());
-    mail_.pop_front();
+    mail_size_ -= cost_of(**oldest);
+    oldest = mail_.erase(oldest);
   }
   mail_.push_back(posting);
   mail_size_ += cost;
   if (was_empty) on_mail();
-  return mail_size_ > options.max_queued / 2 && !std::exchange(is_behind_, true);
+  return mail_size_ > max_queued / 2 && !std::exchange(is_behind_, true);
 }
 
 Mail Subscriber::take_mail() noexcept {

@@ -22,6 +22,7 @@ struct Posting {
   http::Event event;
   ws::Opcode opcode;
   ws::FrameHeader frame_header;
+  bool may_be_dropped;          // a socket has one queue, and may be in hubs of both policies
   std::string event_text = {};  // made under the hub's mutex, before the first event stream is given it
 };
 
@@ -51,8 +52,8 @@ struct Topics {
   Mutex mutex;  // for all that follows; taken before a subscriber's
   std::map<std::string, Topic, std::less<>> by_name;
   std::deque<Kept> history;
-  std::string id_prefix;  // so that no id of another hub's, or of an earlier run's, is taken for one of these
-  std::uint64_t last_id = 0;
+  std::string id_prefix;        // so that no id of another hub's, or of an earlier run's, is taken for one of these
+  std::uint64_t published = 0;  // to the history, ever
 };
 
 class Subscriber {
@@ -69,7 +70,7 @@ class Subscriber {
   void join(const std::shared_ptr<Topics>& hub, std::string_view name);
   void leave(Topics& hub, std::string_view name);
   /// Returns true once for each time that the queue fills past half.
-  bool offer(const std::shared_ptr<const Posting>& posting, const http::HubOptions& options);
+  bool offer(const std::shared_ptr<const Posting>& posting, std::size_t max_queued);
 
  protected:
   explicit Subscriber(Kind kind) noexcept : kind_(kind) {}

@@ -12,7 +12,8 @@ namespace dunlin::detail {
 
 /// What the connections of one call of `http::serve` share.
 struct Server {
-  Server(const Context& ctx, HandlerRef request_handler, http::ServeOptions serve_options, std::source_location serve_site)
+  Server(const Context& ctx, HandlerRef request_handler, http::ServeOptions serve_options,
+         std::source_location serve_site)
       : handler(request_handler),
         options(std::move(serve_options)),
         site(serve_site),

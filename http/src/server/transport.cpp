@@ -1,11 +1,10 @@
 #include "server/transport.hpp"
 
-#include <sys/ioctl.h>
-
 #include <dunlin/detail/file_serving.hpp>
 #include <dunlin/detail/recover.hpp>
 
 #include "server/paced_write.hpp"
+#include "server/send_queue.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -42,8 +41,27 @@ void Transport::abandon(const Error& error) noexcept {
 }
 
 bool Transport::has_unsent() const {
-  int count = 0;
-  return socket().control([&](int fd) { return ioctl(fd, TIOCOUTQ, &count); }) && count != 0;
+  return bytes_unacknowledged(socket()) != 0;
+}
+
+// No event tells of acknowledgements, so it looks now and then.
+bool Transport::await_delivery() {
+  constexpr Duration longest_pause = 100ms;
+  if (!flush()) return false;
+  std::size_t goal = SIZE_MAX;
+  Context limit;
+  for (Duration pause = 1ms; const std::size_t left = bytes_unacknowledged(socket());) {
+    if (left <= goal) {
+      goal = left - std::min(left, bytes_per_write_timeout);
+      limit = ctx_.with_timeout(options_.write_timeout);
+    }
+    input.consume(input.size());
+    const Result<std::size_t> count = fill(limit.with_timeout(pause));
+    if (limit.done()) return false;
+    if (!count && count.error() != Errc::deadline_exceeded) break;
+    pause = std::min(2 * pause, longest_pause);
+  }
+  return true;
 }
 
 void Transport::linger() {

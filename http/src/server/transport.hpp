@@ -40,6 +40,9 @@ class Transport {
   /// the client could lose the response to it.
   void linger();
 
+  /// Sends the output, and discards input until the client has it all or has left. Returns false if it is too slow.
+  [[nodiscard]] bool await_delivery();
+
   /// Whether the kernel holds bytes that the client has not acknowledged.
   [[nodiscard]] bool has_unsent() const;
 

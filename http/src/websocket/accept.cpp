@@ -1,4 +1,5 @@
 // A server's WebSockets: how one leaves HTTP, and how its handlers are run.
+#include <dunlin/detail/hangup_watch.hpp>
 #include <dunlin/detail/hooks.hpp>
 #include <dunlin/detail/log.hpp>
 #include <dunlin/detail/recover.hpp>
@@ -28,11 +29,16 @@ bool run_or_close(Server& server, Link& link, FunctionRef<Result<>()> handler) {
   CloseStatus status{.code = CloseStatus::internal_error};
   if (survived) {
     const Error& error = result.error();
-    const bool is_the_end = error == Errc::eof || error == Errc::closed || error == Errc::canceled ||
-                            (link.is_closing() && error == link.ending().cause);
+    const bool is_draining = server.acceptor.local_shard().drain.done();
+    // On a connection that is sound, these come from something else that the handler has used.
+    const bool may_be_ending = link.is_closing() || link.context().done() || is_draining;
+    const bool is_the_end =
+        (may_be_ending && (error == Errc::eof || error == Errc::closed || error == Errc::canceled)) ||
+        (link.is_closing() && error == link.ending().cause);
     const bool is_for_client = error.code().category() == http::status_category();
     if (is_the_end) {
-      status.code = server.acceptor.local_shard().drain.done() ? CloseStatus::going_away : CloseStatus::normal;
+      if (link.context().done() && !is_draining) return false;  // the peer has gone, and its last frames may say why
+      status.code = CloseStatus::going_away;
     } else if (is_for_client) {
       status = {http::status_of(error) < 500 ? CloseStatus::policy_violation : status.code, error.message()};
     } else if (error == Errc::deadline_exceeded) {
@@ -45,20 +51,31 @@ bool run_or_close(Server& server, Link& link, FunctionRef<Result<>()> handler) {
   return false;
 }
 
-class ServedReader : public Reader {
+/// The same for a handler that keeps the reader from its work, or runs before there is one.
+bool run_and_watch(Server& server, Link& link, FunctionRef<Result<>()> handler) {
+  std::optional<HangupWatch> watch;
+  const auto start = [&] { watch.emplace(ConnAccess::socket(link.conn()), link.context()).start(); };
+  const BeforePark hook(start);
+  return run_or_close(server, link, handler);
+}
+
+/// A base, so that the place is given up after the reader has let go of the request's values.
+struct Tenant {
+  Tenancy place;
+};
+
+class ServedReader : private Tenant, public Reader {
  public:
   ServedReader(std::shared_ptr<Link> shared, Handover& handover)
-      : Reader(std::move(shared), handover.transport.input.view()), tenancy_(std::move(handover.tenancy)) {}
+      : Tenant{std::move(handover.tenancy)}, Reader(std::move(shared), handover.transport.input.view()) {}
 
  protected:
-  [[nodiscard]] const Tenancy& tenancy() const noexcept { return tenancy_; }
+  [[nodiscard]] const Tenancy& tenancy() const noexcept { return place; }
 
  private:
-  [[nodiscard]] Context drain() const final { return tenancy_.drain(); }
-  [[nodiscard]] Duration drain_timeout() const noexcept final { return tenancy_.server().options.drain_timeout; }
-  IdleQueue* idle_queue() noexcept final { return &tenancy_.server().acceptor.busy_queue(); }
-
-  Tenancy tenancy_;
+  [[nodiscard]] Context drain() const final { return place.drain(); }
+  [[nodiscard]] Duration drain_timeout() const noexcept final { return place.server().options.drain_timeout; }
+  IdleQueue* idle_queue() noexcept final { return &place.server().acceptor.busy_queue(); }
 };
 
 class HandlerReader final : public ServedReader {
@@ -71,7 +88,8 @@ class HandlerReader final : public ServedReader {
  private:
   void deliver(http::Message message) override {
     if (!on_message_) return;
-    run_or_close(tenancy().server(), link(), [&] { return on_message_(link().context(), handle(), std::move(message)); });
+    run_and_watch(tenancy().server(), link(),
+                  [&] { return on_message_(link().context(), handle(), std::move(message)); });
   }
 
   void on_end() override {
@@ -117,7 +135,7 @@ class Acceptance final : public Upgrade {
     Server& server = handover.tenancy.server();
     link_->forgo_inbox();
     const auto open = [&] { return std::exchange(handlers_.on_open, nullptr)(link_->context(), Access::make(link_)); };
-    if (handlers_.on_open && !run_or_close(server, *link_, open)) handlers_.on_close = nullptr;
+    if (handlers_.on_open && !run_and_watch(server, *link_, open)) handlers_ = {};
     start(std::make_unique<HandlerReader>(link_, handover, std::move(handlers_)), server);
   }
 

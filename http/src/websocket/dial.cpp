@@ -68,8 +68,8 @@ Result<http::WebSocket> open_with(const Context& given, std::string_view text,
   Result<net::Conn> conn = connect(ctx, url);
   Result<http::WebSocket> opened = conn ? open(ctx, *std::move(conn), url, options) : fail(conn.error());
   if (opened) return opened;
-  return fail(opened.error().wrap(fmt::format("{}://{}{}", url.secure ? "wss" : "ws", url.authority,
-                                              url.target.substr(0, url.target.find('?')))));
+  return fail(opened.error().wrap(
+      fmt::format("{}://{}{}", url.secure ? "wss" : "ws", url.authority, url.target.substr(0, url.target.find('?')))));
 }
 
 }  // namespace
@@ -98,8 +98,8 @@ Result<WebSocket> dial_websocket(const Context& ctx, std::string_view url, const
 
 Result<WebSocket> connect_websocket(const Context& ctx, net::Conn conn, std::string_view url,
                                     const WebSocketClientOptions& options) {
-  return detail::ws::open_with(ctx, url, options,
-                               [&](const Context&, const detail::Url&) -> Result<net::Conn> { return std::move(conn); });
+  return detail::ws::open_with(
+      ctx, url, options, [&](const Context&, const detail::Url&) -> Result<net::Conn> { return std::move(conn); });
 }
 
 }  // namespace http

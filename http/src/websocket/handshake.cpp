@@ -30,6 +30,34 @@ bool offers(const http::Headers& headers, std::string_view protocol) {
   return false;
 }
 
+/// `token *(";" token ["=" value])`, where the value is a token, perhaps in quotes (section 9.1).
+bool is_extension(std::string_view text) {
+  if (trim(text).ends_with(';') || !is_token(trim(take_until(text, ';')))) return false;
+  while (!text.empty()) {
+    std::string_view parameter = trim(take_until(text, ';'));
+    const bool has_value = parameter.contains('=');
+    if (!is_token(trim(take_until(parameter, '=')))) return false;
+    std::string value(trim(parameter));
+    if (value.size() > 2 && value.starts_with('"') && value.ends_with('"')) {
+      value = value.substr(1, value.size() - 2);
+      std::erase(value, '\\');
+    }
+    if (has_value && !is_token(value)) return false;
+  }
+  return true;
+}
+
+/// Empty elements do not count (RFC 9110, section 5.6.1).
+bool is_list_of(const http::Headers& headers, std::string_view name, bool (*is_element)(std::string_view)) {
+  for (std::string_view list : headers.all(name)) {
+    while (!list.empty()) {
+      const std::string_view element = trim(take_until(list, ','));
+      if (!element.empty() && !is_element(element)) return false;
+    }
+  }
+  return true;
+}
+
 std::string_view without_suffix(std::string_view text, std::string_view suffix) noexcept {
   return text.ends_with(suffix) ? text.substr(0, text.size() - suffix.size()) : text;
 }
@@ -47,7 +75,8 @@ bool is_allowed_origin(std::string_view given, const http::Request& request, con
     return origin == normal_origin(fmt::format("{}://{}", scheme, request.host()));
   };
   return is_own("https") || (is_own("http") && !request.tls()) ||
-         std::ranges::any_of(others, [&](const std::string& each) { return each == "*" || normal_origin(each) == origin; });
+         std::ranges::any_of(others,
+                             [&](const std::string& each) { return each == "*" || normal_origin(each) == origin; });
 }
 
 http::Response upgrade_required(std::string_view message) {
@@ -96,6 +125,10 @@ http::Response answer_handshake(const http::Request& request, const http::WebSoc
   const std::vector<std::string_view> versions = headers.all(version_header);
   if (versions.size() != 1) return status_response(400, "there must be one Sec-WebSocket-Version");
   if (versions[0] != only_version) return upgrade_required("the only Sec-WebSocket-Version here is 13");
+  if (!is_list_of(headers, protocol_header, is_token) ||
+      !is_list_of(headers, "Sec-WebSocket-Extensions", is_extension)) {
+    return status_response(400, "Sec-WebSocket-Protocol or Sec-WebSocket-Extensions is malformed");
+  }
   for (const std::string_view origin : headers.all("Origin")) {
     if (!is_allowed_origin(origin, request, options.origins)) return status_response(403, "the Origin is not allowed");
   }

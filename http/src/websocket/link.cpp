@@ -28,13 +28,21 @@ void Link::set_reader(SocketRoutine& reader) {
   reader_ = &reader;
 }
 
+void Link::forgo_inbox() {
+  const std::scoped_lock lock(mutex_);
+  has_inbox_ = false;
+  receiver_is_busy_ = false;
+  inbox_.reset();
+  changed_.notify_all();
+}
+
 Result<http::Message> Link::receive(const Context& ctx) {
-  if (!has_inbox_) return fail(std::errc::operation_not_supported, "this WebSocket's messages go to its on_message");
   std::unique_lock lock(mutex_);
   if (std::exchange(receiver_is_busy_, false)) changed_.notify_all();
-  const auto is_ready = [this] { return inbox_ || drops_messages_; };
+  const auto is_ready = [this] { return inbox_ || drops_messages_ || !has_inbox_; };
   // The connection's own Context ends with it, and the cause says more than that.
   if (const Result<> woken = changed_.wait(ctx, lock, is_ready); !woken && !is_ready()) return fail(woken.error());
+  if (!has_inbox_) return fail(std::errc::operation_not_supported, "this WebSocket's messages are handled or ignored");
   if (!inbox_) return fail(ending_->cause);
   receiver_is_busy_ = true;
   changed_.notify_all();
@@ -44,15 +52,19 @@ Result<http::Message> Link::receive(const Context& ctx) {
 Result<> Link::hand_in(const Context& ctx, http::Message& message) {
   std::unique_lock lock(mutex_);
   DUNLIN_TRY(changed_.wait(ctx, lock, [this] { return !inbox_ || drops_messages_; }));
-  if (drops_messages_) return {};
+  if (drops_messages_ || !has_inbox_) return {};
   inbox_ = std::make_unique<http::Message>(std::move(message));
   changed_.notify_all();
   return {};
 }
 
-void Link::await_receiver(const Context& ctx) {
+void Link::close_after_answer(const Context& patience, CloseStatus status, Error cause) {
+  const Ending foreseen{std::move(status), std::move(cause), never};
   std::unique_lock lock(mutex_);
-  std::ignore = changed_.wait(ctx, lock, [this] { return (!inbox_ && !receiver_is_busy_) || ending_; });
+  foreseen_ = &foreseen;
+  std::ignore = changed_.wait(patience, lock, [this] { return (!inbox_ && !receiver_is_busy_) || ending_; });
+  foreseen_ = nullptr;
+  begin_closing(foreseen.status, foreseen.cause, Late::dropped);
 }
 
 void Link::close(CloseStatus status, Error cause, Late late) {
@@ -64,6 +76,7 @@ void Link::begin_closing(CloseStatus status, Error cause, Late late) {
   if (late == Late::dropped) drops_messages_ = true;
   changed_.notify_all();
   if (ending_) return;
+  if (foreseen_ != nullptr) std::tie(status, cause) = std::tie(foreseen_->status, foreseen_->cause);
   const bool has_frame = status.code != CloseStatus::abnormal;
   ending_ = std::make_unique<Ending>(
       Ending{std::move(status), std::move(cause), after(limits_.close_timeout), /*frame_sent=*/!has_frame});
@@ -82,6 +95,7 @@ void Link::on_overflow() {
 void Link::abort(Error cause) {
   close({.code = CloseStatus::abnormal}, std::move(cause));
   ConnAccess::abort(conn_);
+  ctx_.cancel(ending_->cause);  // the reader may be inside a handler that waits for that
 }
 
 bool Link::drops_messages() const {
@@ -109,7 +123,7 @@ void Link::end(Error cause) {
 Result<> Link::await_end(const Context& ctx) {
   std::unique_lock lock(mutex_);
   const Result<> woken = changed_.wait(ctx, lock, [this] { return ended_; });
-  return ended_ ? Result<>() : woken;
+  return ended_ || (ending_ && ctx_.done()) ? Result<>() : woken;  // `ctx` may be the connection's own
 }
 
 }  // namespace dunlin::detail::ws

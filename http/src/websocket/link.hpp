@@ -38,7 +38,7 @@ class Link final : public BackgroundWriter, public Subscriber {
   [[nodiscard]] const http::WebSocketLimits& limits() const noexcept { return limits_; }
   [[nodiscard]] std::string_view protocol() const noexcept { return protocol_; }
   /// It ends with the connection.
-  [[nodiscard]] const Context& context() const noexcept { return ctx_; }
+  [[nodiscard]] const CancelContext& context() const noexcept { return ctx_; }
 
   // Sending.
 
@@ -48,20 +48,24 @@ class Link final : public BackgroundWriter, public Subscriber {
   /// Sends what is queued. With `to_the_kernel`, it does not leave any of it posted.
   Result<> flush(const Context& ctx, bool to_the_kernel);
 
+  /// Whether a ping or a pong still waits behind a message.
+  [[nodiscard]] bool has_queued_control() const;
+
   // Receiving.
 
-  /// Says that messages go to a handler, and not to `receive`.
-  void forgo_inbox() noexcept { has_inbox_ = false; }
+  /// Says that messages do not go to `receive`.
+  void forgo_inbox();
   Result<http::Message> receive(const Context& ctx);
   /// Parks until the last message has been taken, and then moves from `message`.
   Result<> hand_in(const Context& ctx, http::Message& message);
-  /// Parks until whoever took the last message has come for another, or has closed the connection.
-  void await_receiver(const Context& ctx);
 
   // Closing. Only the first cause counts.
 
   /// Queues the Close frame, and tells the reader.
   void close(http::CloseStatus status, Error cause, Late late = Late::dropped);
+  /// The same for what the peer has sent; but first it parks until whoever took the last message has come for another,
+  /// or has closed the connection, or `patience` ends.
+  void close_after_answer(const Context& patience, http::CloseStatus status, Error cause);
   /// Resets the connection.
   void abort(Error cause);
   [[nodiscard]] bool is_closing() const noexcept { return closing_.load(std::memory_order_acquire); }
@@ -96,12 +100,13 @@ class Link final : public BackgroundWriter, public Subscriber {
   Buffer control_;
   std::unique_ptr<http::Message> inbox_;
   std::unique_ptr<Ending> ending_;
+  const Ending* foreseen_ = nullptr;  // by `close_after_answer`, while it waits
   SocketRoutine* reader_ = nullptr;
   std::atomic<bool> closing_{false};  // set after ending_
   bool receiver_is_busy_ = false;
   bool drops_messages_ = false;
   bool ended_ = false;
-  bool has_inbox_ = true;  // constant once there is a handle
+  bool has_inbox_ = true;
   const Role role_;
 };
 

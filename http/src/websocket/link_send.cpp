@@ -44,6 +44,11 @@ void Link::queue_control(Opcode opcode, std::string_view payload) {
   start_writer();
 }
 
+bool Link::has_queued_control() const {
+  const std::scoped_lock lock(mutex_);
+  return !control_.empty();
+}
+
 void Link::write_out(bool stalled) {
   std::ignore = flush(ctx_, stalled);  // a failure has ended the connection
 }
@@ -96,13 +101,14 @@ Result<> Link::put(const Context& ctx, Buffer& output, Opcode opcode, std::strin
 Result<> Link::write(const Context& ctx, Buffer& output, std::string_view tail) {
   const Result<> written = paced_write(ctx, conn_, output, tail, limits_.write_timeout);
   if (written) return {};
-  if (is_closing()) {
-    abort(written.error());
-    return fail(Errc::closed);
-  }
-  count_connection_error();
-  abort(written.error());
-  return written;
+  const bool was_closing = is_closing();
+  if (!was_closing) count_connection_error();
+  // A receiver would take a context's error for its own, and try again.
+  const Error& error = written.error();
+  abort(error == Errc::deadline_exceeded ? Error(std::errc::timed_out, "the WebSocket's peer did not read in time")
+        : error == Errc::canceled        ? Error(std::errc::connection_aborted, "a send was cut short")
+                                         : error);
+  return was_closing ? fail(Errc::closed) : written;
 }
 
 }  // namespace dunlin::detail::ws

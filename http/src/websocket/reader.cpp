@@ -2,6 +2,8 @@
 
 #include <dunlin/detail/recover.hpp>
 
+#include "server/send_queue.hpp"
+
 namespace dunlin::detail::ws {
 namespace {
 
@@ -97,23 +99,30 @@ void Reader::go_away() {
 void Reader::finish_closing(CloseStatus status, Error cause) {
   phase_ = Phase::lingering;
   const bool is_server = link().role() == Role::server;
-  if (is_server) link().await_receiver(link().context().with_timeout(longest_wait_for_answer));
-  link().close(std::move(status), std::move(cause));
+  link().close_after_answer(link().context().with_timeout(is_server ? longest_wait_for_answer : 0s), std::move(status),
+                            std::move(cause));
   const Context limit = link().context().with_deadline(link().ending().deadline);
   if (!link().flush(limit, true) || (is_server && !ConnAccess::close_write(link().conn(), limit))) {
     link().abort(Errc::closed);
   }
 }
 
+/// Whether the peer is still reading its way to the ping.
+bool Reader::is_catching_up() {
+  return link().has_queued_control() || (bytes_unacknowledged(socket()) != 0 &&
+                                         static_cast<std::uint32_t>(bytes_acknowledged(socket())) != acknowledged_);
+}
+
 Result<> Reader::keep_time() {
   if (link().is_closing()) {
+    if (link().context().done()) return fail(Errc::closed);  // so nothing can be sent, and no answer is owed
     if (phase_ != Phase::lingering) set_deadline(never);
     shorten_wait(std::min(link().ending().deadline, cut_off_at_));
   }
   if (deadline() == never || now() < deadline()) return {};
-  if (phase_ == Phase::open && !link().is_closing()) {
-    phase_ = Phase::pinged;
-    link().queue_control(Opcode::ping, {});
+  if (!link().is_closing() && (phase_ == Phase::open || is_catching_up())) {
+    acknowledged_ = static_cast<std::uint32_t>(bytes_acknowledged(socket()));
+    if (std::exchange(phase_, Phase::pinged) == Phase::open) link().queue_control(Opcode::ping, {});
     set_deadline(after(link().limits().pong_timeout));
     return {};
   }

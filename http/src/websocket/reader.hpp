@@ -1,7 +1,7 @@
 // The goroutine that reads a WebSocket, answers its control frames, keeps it alive, and ends it.
 //
 // It is the same for clients and for both styles of server, and hibernates whenever there is nothing to read. So a
-// program that only sends still answers pings, and still hears that its peer has gone.
+// program that is busy elsewhere still answers pings, and still hears that its peer has gone.
 #pragma once
 
 #include <dunlin/detail/socket_routine.hpp>
@@ -40,12 +40,14 @@ class Reader : public SocketRoutine {
   void parse();
   void go_away();
   void finish_closing(http::CloseStatus status, Error cause);
+  bool is_catching_up();
   Result<> keep_time();
 
   const http::WebSocket handle_;
   FrameParser parser_;
   Buffer input_;
   TimePoint cut_off_at_ = never;
+  std::uint32_t acknowledged_ = 0;  // when the wait for a pong began
   Phase phase_ = Phase::open;
 };
 

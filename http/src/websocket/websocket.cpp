@@ -31,6 +31,10 @@ Result<Message> WebSocket::receive(const Context& ctx) const {
   return link_->receive(ctx);
 }
 
+void WebSocket::ignore_messages() const {
+  link_->forgo_inbox();
+}
+
 void WebSocket::close(int code, std::string_view reason) const {
   if (!detail::ws::is_sendable_close_code(code)) {
     throw std::invalid_argument(fmt::format("{} is not a close code that may be sent; 4000 to 4999 are free", code));

@@ -140,7 +140,8 @@ std::expected<void, Violation> FrameParser::take_payload(Buffer& input) {
 
 CloseStatus read_close_payload(std::string_view payload) {
   if (payload.empty()) return {.code = CloseStatus::no_code};
-  return {static_cast<int>(big_endian(payload.substr(0, close_code_size))), std::string(payload.substr(close_code_size))};
+  return {static_cast<int>(big_endian(payload.substr(0, close_code_size))),
+          std::string(payload.substr(close_code_size))};
 }
 
 std::string write_close_payload(const CloseStatus& status) {

@@ -45,7 +45,7 @@ class FrameParser {
   std::uint64_t remainder_ = 0;  // of the frame's payload
   MaskKey key_{};
   std::uint8_t mask_offset_ = 0;
-  std::uint8_t unchecked_ = 0;             // bytes of a character that is not yet whole
+  std::uint8_t unchecked_ = 0;            // bytes of a character that is not yet whole
   Opcode opcode_ = Opcode::continuation;  // of the message, if one has begun
   bool in_frame_ = false;
   bool is_final_ = false;

@@ -18,7 +18,7 @@ class Scheduler;
 enum class Hangup : std::uint8_t { none, finished, reset };
 
 /// Nothing is allocated until `context` is called, and the kernel is asked only once `start` has been called too.
-/// A socket has one at a time, and outlives it.
+/// A socket outlives it, and reports only to the one that asked last.
 class HangupWatch {
  public:
   /// The cause of a Context that ended this way.
@@ -26,6 +26,9 @@ class HangupWatch {
 
   HangupWatch(Socket& socket, const Context& parent, Hangup least) noexcept
       : descriptor_(*socket.descriptor_), parent_(parent), least_(least) {}
+  /// Ends `ctx` itself, which outlives it, and not a child.
+  HangupWatch(Socket& socket, const CancelContext& ctx) noexcept
+      : descriptor_(*socket.descriptor_), parent_(ctx), least_(Hangup::finished), made_(true), ctx_(ctx) {}
   HangupWatch(const HangupWatch&) = delete;
   HangupWatch& operator=(const HangupWatch&) = delete;
   ~HangupWatch() {

@@ -34,6 +34,7 @@ struct HubOptions {
 };
 
 /// The events of some topics, from the moment that it was made. It is move-only, and the destructor unsubscribes.
+/// One goroutine at a time may use it.
 class Subscription {
  public:
   Subscription(Subscription&& other) noexcept;

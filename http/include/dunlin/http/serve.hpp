@@ -60,9 +60,9 @@ Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handl
 
 namespace dunlin::http {
 
-/// Serves HTTP with a goroutine for each connection, and in HTTP/2 for each request, until `ctx` ends. Then it stops accepting, closes idle
-/// connections and finishes the requests in flight. It returns when every handler has: success, or
-/// `Errc::deadline_exceeded` if `drain_timeout` cut any off.
+/// Serves HTTP with a goroutine for each connection, and in HTTP/2 for each request, until `ctx` ends. Then it stops
+/// accepting, closes idle connections and finishes the requests in flight. It returns when every handler has: success,
+/// or `Errc::deadline_exceeded` if `drain_timeout` cut any off.
 ///
 /// A request's Context has the values of `ctx`. A handler that throws costs one 500, one log entry and one count.
 template <Handler F>

@@ -48,7 +48,8 @@ struct CloseStatus {
 };
 
 /// One end of a connection. It is a handle: copies share the connection, and any goroutine may use one, also after
-/// the connection has ended. Pings and the peer's Close are answered in the background.
+/// the connection has ended. Pings and the peer's Close are answered in the background, unless they are behind
+/// two messages that have not been received.
 class WebSocket {
  public:
   /// Sends one text message. Messages never interleave, and each goroutine's keep their order. It parks while the peer
@@ -61,6 +62,9 @@ class WebSocket {
   /// Parks for the next message. One whose context ended loses nothing. When no more can come it fails: with
   /// `Errc::eof` if the peer closed, `Errc::closed` if this side did, and otherwise with what went wrong.
   [[nodiscard]] Result<Message> receive(const Context& ctx) const;
+
+  /// For a program that only sends: drops what the peer sends, so that it cannot hold up what follows it.
+  void ignore_messages() const;
 
   /// Begins the closing handshake, behind all that has been sent, and does not wait for it. Messages that come later
   /// are dropped. Only the first call counts. A reason is cut to 123 bytes. Panics if `code` may not be sent.
@@ -125,7 +129,7 @@ using WebSocketLoop = std::move_only_function<Result<>(const Context&, const Web
 }
 
 /// They are called one at a time, may park, and must own what they capture. Any may be left out. Their Contexts and
-/// their errors are as a WebSocketLoop's.
+/// their errors are as a WebSocketLoop's. Nothing is read while one runs, but a hang-up still ends its Context.
 struct WebSocketHandlers {
   /// The request lasts until it returns. The client hears that it is connected only then, or when something is sent.
   WebSocketLoop on_open = {};
