@@ -1,3 +1,4 @@
+#include <dunlin/core/go.hpp>
 #include <dunlin/detail/background_writer.hpp>
 
 #include "poll/descriptor.hpp"
@@ -25,6 +26,23 @@ void BackgroundWriter::start_writer() noexcept {
   ReadyList woken;
   request(woken);
   ready(call, woken);
+}
+
+void BackgroundWriter::start_writers(Crowd writers) {
+  constexpr std::size_t writers_per_turn = 64;
+  if (writers.size() <= writers_per_turn) {
+    for (const auto& writer : writers) writer->start_writer();
+    return;
+  }
+  Scheduler& scheduler = *writers.front()->scheduler_;
+  auto start_in_turns = [left = std::move(writers)]() mutable {
+    for (std::size_t i = 0; i < left.size(); ++i) {
+      std::exchange(left[i], nullptr)->start_writer();
+      if (i % writers_per_turn == writers_per_turn - 1) yield();
+    }
+  };
+  request_spawn(std::move(start_in_turns), std::source_location::current(), 0,
+                [&](const SpawnRequest& spawn) { spawn_in(scheduler, spawn); });
 }
 
 void BackgroundWriter::request(ReadyList& woken) noexcept {

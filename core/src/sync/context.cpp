@@ -54,6 +54,10 @@ Context with_values_of(const Context& ctx, const Context& other) {
   return ContextAccess::make(NodeRef(new GraftedNode(ContextAccess::node(other), ctx)), ContextAccess::deadline(ctx));
 }
 
+bool is_shared(const CancelContext& ctx) noexcept {
+  return ContextAccess::node(ctx).get()->references.load(std::memory_order_relaxed) > 1;
+}
+
 }  // namespace detail
 
 CancelContext Context::with_cancel() const {

@@ -22,7 +22,7 @@ class Feed final : public Subscriber {
   bool has_gap = false;
 
  private:
-  void on_mail() override { changed_.notify_all(); }
+  void on_mail(BackgroundWriter::Crowd* /*writers*/) override { changed_.notify_all(); }
   void on_overflow() override;
 
   Cond changed_;

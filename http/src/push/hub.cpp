@@ -56,20 +56,24 @@ std::optional<std::size_t> count_since(const Topics& hub, const std::vector<std:
 bool deliver(Topics& hub, std::string_view name, const std::shared_ptr<Posting>& posting) {
   const bool is_text = posting->opcode == detail::ws::Opcode::text;
   const std::shared_ptr<const Posting> shared = posting;
-  const std::scoped_lock lock(hub.mutex);
+  std::unique_lock lock(hub.mutex);
   if (is_text && hub.options.history != 0) remember(hub, name, posting);
   const auto found = hub.by_name.find(name);
   if (found == hub.by_name.end()) return false;
 
   bool is_filling = false;
+  detail::BackgroundWriter::Crowd writers;
+  writers.reserve(found->second.size);
   const detail::List<detail::Membership>& members = found->second.members;
   for (const detail::Membership* member = members.front(); member != nullptr; member = members.after(*member)) {
     if (member->subscriber->kind() == detail::Subscriber::Kind::event_stream) {
       if (!is_text) continue;
       prepare_for_event_streams(*posting);
     }
-    is_filling |= member->subscriber->offer(shared, hub.options.max_queued);
+    is_filling |= member->subscriber->offer(shared, hub.options.max_queued, writers);
   }
+  lock.unlock();
+  detail::BackgroundWriter::start_writers(std::move(writers));
   return is_filling;
 }
 

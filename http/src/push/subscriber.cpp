@@ -12,9 +12,12 @@ std::size_t cost_of(const Posting& posting) noexcept {
   return cost_of_queueing + posting.event.data.size() + posting.event.type.size() + posting.event.id.size();
 }
 
-void remove_member(Topics& hub, Topic& topic, Membership& membership) {
+/// Needs the hub's mutex, and a share of the hub.
+void remove_member(Membership& membership) {
+  Topic& topic = *std::exchange(membership.topic, nullptr);
   topic.members.remove(membership);
-  if (--topic.size == 0) hub.by_name.erase(hub.by_name.find(topic.name));
+  auto& by_name = topic.hub->by_name;
+  if (--topic.size == 0) by_name.erase(by_name.find(topic.name));
 }
 
 }  // namespace
@@ -22,13 +25,15 @@ void remove_member(Topics& hub, Topic& topic, Membership& membership) {
 void Subscriber::join(const std::shared_ptr<Topics>& hub, std::string_view name) {
   const std::scoped_lock lock(mutex_);
   if (refuses_) return;
-  auto& [key, topic] = *hub->by_name.try_emplace(std::string(name)).first;
-  topic.name = key;
-  const auto [place, is_new] = memberships_.try_emplace(&topic);
-  if (!is_new) return;
-  place->second.subscriber = this;
-  place->second.hub = hub;
-  topic.members.push_back(place->second);
+  const auto [place, is_new] = hub->by_name.try_emplace(std::string(name));
+  Topic& topic = place->second;
+  if (is_new) topic = {.hub = hub, .name = place->first, .members = {}};
+  if (first_.topic == &topic || (others_ && others_->contains(&topic))) return;
+  if (first_.topic != nullptr && !others_) others_ = std::make_unique<Memberships>();
+  Membership& membership = first_.topic == nullptr ? first_ : (*others_)[&topic];
+  membership.subscriber = this;
+  membership.topic = &topic;
+  topic.members.push_back(membership);
   ++topic.size;
 }
 
@@ -36,21 +41,27 @@ void Subscriber::leave(Topics& hub, std::string_view name) {
   const auto found = hub.by_name.find(name);
   if (found == hub.by_name.end()) return;
   const std::scoped_lock lock(mutex_);
-  if (auto node = memberships_.extract(&found->second)) remove_member(hub, found->second, node.mapped());
+  if (refuses_) return;  // the memberships are left to leave_all
+  if (first_.topic == &found->second) return remove_member(first_);
+  if (auto node = others_ ? others_->extract(&found->second) : Memberships::node_type()) remove_member(node.mapped());
 }
 
 void Subscriber::leave_all() {
   std::unique_lock own(mutex_);
   refuses_ = true;
-  std::map<Topic*, Membership> left = std::exchange(memberships_, {});
-  own.unlock();
-  for (auto& [topic, membership] : left) {
-    const std::scoped_lock lock(membership.hub->mutex);
-    remove_member(*membership.hub, *topic, membership);
-  }
+  own.unlock();  // a hub's mutex comes first
+  const auto leave = [](Membership& membership) {
+    const std::shared_ptr<Topics> hub = membership.topic->hub;
+    const std::scoped_lock lock(hub->mutex);
+    remove_member(membership);
+  };
+  if (first_.topic != nullptr) leave(first_);
+  if (!others_) return;
+  for (auto& [topic, membership] : *others_) leave(membership);
+  others_.reset();
 }
 
-bool Subscriber::offer(const std::shared_ptr<const Posting>& posting, std::size_t max_queued) {
+bool Subscriber::offer(const std::shared_ptr<const Posting>& posting, std::size_t max_queued, BackgroundWriter::Crowd& writers) {
   const std::scoped_lock lock(mutex_);
   if (refuses_) return false;
   const bool was_empty = mail_.empty();
@@ -69,8 +80,9 @@ bool Subscriber::offer(const std::shared_ptr<const Posting>& posting, std::size_
   }
   mail_.push_back(posting);
   mail_size_ += cost;
-  if (was_empty) on_mail();
-  return mail_size_ > max_queued / 2 && !std::exchange(is_behind_, true);
+  const bool is_filling = mail_size_ > max_queued / 2 && !std::exchange(is_behind_, true);
+  if (was_empty || is_filling) on_mail(is_filling ? nullptr : &writers);
+  return is_filling;
 }
 
 Mail Subscriber::take_mail() noexcept {

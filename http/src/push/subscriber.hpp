@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dunlin/core/mutex.hpp>
+#include <dunlin/detail/background_writer.hpp>
 #include <dunlin/detail/list.hpp>
 #include <dunlin/http/hub.hpp>
 
@@ -28,12 +29,16 @@ struct Posting {
 
 using Mail = std::list<std::shared_ptr<const Posting>>;
 
+struct Topic;
+
 struct Membership : ListNode<Membership> {
   Subscriber* subscriber = nullptr;
-  std::shared_ptr<Topics> hub;
+  Topic* topic = nullptr;
 };
 
+/// It is erased when its last member leaves, and until then keeps its hub alive.
 struct Topic {
+  std::shared_ptr<Topics> hub;
   std::string_view name;  // of its key
   List<Membership> members;
   std::size_t size = 0;
@@ -69,8 +74,8 @@ class Subscriber {
 
   void join(const std::shared_ptr<Topics>& hub, std::string_view name);
   void leave(Topics& hub, std::string_view name);
-  /// Returns true once for each time that the queue fills past half.
-  bool offer(const std::shared_ptr<const Posting>& posting, std::size_t max_queued);
+  /// Adds to `writers` one that the caller must start. Returns true once for each time that the queue fills past half.
+  bool offer(const std::shared_ptr<const Posting>& posting, std::size_t max_queued, BackgroundWriter::Crowd& writers);
 
  protected:
   explicit Subscriber(Kind kind) noexcept : kind_(kind) {}
@@ -81,8 +86,8 @@ class Subscriber {
 
   // These need `mutex_`.
 
-  /// The queue has just stopped being empty.
-  virtual void on_mail() = 0;
+  /// The queue needs attention: now, or if there are `writers`, when those are started.
+  virtual void on_mail(BackgroundWriter::Crowd* writers) = 0;
   /// The queue was full, and has been dropped.
   virtual void on_overflow() = 0;
 
@@ -95,8 +100,12 @@ class Subscriber {
   mutable Mutex mutex_;
 
  private:
-  std::map<Topic*, Membership> memberships_;  // mutex_, and each one's hub's
-  Mail mail_;                                 // mutex_, as are the rest
+  using Memberships = std::map<Topic*, Membership>;
+
+  // mutex_ guards all of these, and each membership's hub's its links.
+  Membership first_;  // most subscribers have one topic, and a map would cost each a hundred bytes
+  std::unique_ptr<Memberships> others_;
+  Mail mail_;
   std::size_t mail_size_ = 0;
   bool is_behind_ = false;
   bool refuses_ = false;

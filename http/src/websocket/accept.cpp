@@ -23,7 +23,7 @@ bool run_or_close(Server& server, Link& link, FunctionRef<Result<>()> handler) {
   const auto whose = [&] { return fmt::format("the handler of a WebSocket from {}", link.conn().remote_address()); };
   Result<> result;
   const Result<> survived = recover([&] { result = handler(); }, whose);
-  if (link.context().done() && server.acceptor.local_shard().handlers.done()) server.cut_off = true;
+  if (link.parent().done()) server.cut_off = true;
   if (survived && result) return true;
 
   CloseStatus status{.code = CloseStatus::internal_error};
@@ -52,11 +52,13 @@ bool run_or_close(Server& server, Link& link, FunctionRef<Result<>()> handler) {
 }
 
 /// The same for a handler that keeps the reader from its work, or runs before there is one.
-bool run_and_watch(Server& server, Link& link, FunctionRef<Result<>()> handler) {
+bool run_and_watch(Server& server, Link& link, FunctionRef<Result<>(const Context&)> handler) {
+  const Defer idle([&] { link.drop_context(); });
+  const CancelContext& ctx = link.context();
   std::optional<HangupWatch> watch;
-  const auto start = [&] { watch.emplace(ConnAccess::socket(link.conn()), link.context()).start(); };
+  const auto start = [&] { watch.emplace(ConnAccess::socket(link.conn()), ctx).start(); };
   const BeforePark hook(start);
-  return run_or_close(server, link, handler);
+  return run_or_close(server, link, [&] { return handler(ctx); });
 }
 
 /// A base, so that the place is given up after the reader has let go of the request's values.
@@ -89,13 +91,13 @@ class HandlerReader final : public ServedReader {
   void deliver(http::Message message) override {
     if (!on_message_) return;
     run_and_watch(tenancy().server(), link(),
-                  [&] { return on_message_(link().context(), handle(), std::move(message)); });
+                  [&](const Context& ctx) { return on_message_(ctx, handle(), std::move(message)); });
   }
 
   void on_end() override {
     if (!on_close_) return;
     run_or_close(tenancy().server(), link(), [&]() -> Result<> {
-      on_close_(with_values_of(tenancy().context(), link().context()), handle(), link().ending().status);
+      on_close_(link().parent(), handle(), link().ending().status);
       return {};
     });
   }
@@ -134,13 +136,13 @@ class Acceptance final : public Upgrade {
   void open_and_leave(Handover& handover) {
     Server& server = handover.tenancy.server();
     link_->forgo_inbox();
-    const auto open = [&] { return std::exchange(handlers_.on_open, nullptr)(link_->context(), Access::make(link_)); };
+    const auto open = [&](const Context& ctx) { return std::exchange(handlers_.on_open, nullptr)(ctx, Access::make(link_)); };
     if (handlers_.on_open && !run_and_watch(server, *link_, open)) handlers_ = {};
     start(std::make_unique<HandlerReader>(link_, handover, std::move(handlers_)), server);
   }
 
   void start(std::unique_ptr<Reader> reader, const Server& server) {
-    std::ignore = link_->flush(link_->context(), false);  // the 101; if it fails, the reader finds the connection gone
+    std::ignore = link_->flush(link_->parent(), false);  // the 101; if it fails, the reader finds the connection gone
     go_hibernating(std::move(reader), server.site);
   }
 

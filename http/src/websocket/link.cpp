@@ -1,6 +1,7 @@
 // A Link's life, and its inbox. Its sending is in link_send.cpp.
 #include "websocket/link.hpp"
 
+#include <dunlin/detail/hooks.hpp>
 #include <dunlin/detail/recover.hpp>
 
 namespace dunlin::detail::ws {
@@ -18,7 +19,7 @@ std::shared_ptr<Link> Link::make(net::Conn conn, Role role, const http::WebSocke
 Link::Link(net::Conn conn, Role role, const http::WebSocketLimits& limits, std::string protocol, const Context& parent)
     : Subscriber(Kind::websocket),
       conn_(std::move(conn)),
-      ctx_(parent.with_cancel()),
+      parent_(parent),
       limits_(limits),
       protocol_(std::move(protocol)),
       role_(role) {}
@@ -26,6 +27,28 @@ Link::Link(net::Conn conn, Role role, const http::WebSocketLimits& limits, std::
 void Link::set_reader(SocketRoutine& reader) {
   const std::scoped_lock lock(mutex_);
   reader_ = &reader;
+}
+
+const CancelContext& Link::context() {
+  if (ctx_) return *ctx_;
+  CancelContext made = parent_.with_cancel();
+  const std::scoped_lock lock(mutex_);
+  if (context_ended_) made.cancel(ending_->cause);
+  return ctx_.emplace(std::move(made));
+}
+
+void Link::drop_context() {
+  if (!ctx_ || is_shared(*ctx_) || ctx_->done()) return;
+  const std::scoped_lock lock(mutex_);
+  ctx_.reset();
+}
+
+/// It unlocks first, since a cancellation may destroy a user's values.
+void Link::end_context(std::unique_lock<Mutex>& lock) {
+  context_ended_ = true;
+  const std::optional<CancelContext> ctx = ctx_;
+  lock.unlock();
+  if (ctx) ctx->cancel(ending_->cause);
 }
 
 void Link::forgo_inbox() {
@@ -95,7 +118,8 @@ void Link::on_overflow() {
 void Link::abort(Error cause) {
   close({.code = CloseStatus::abnormal}, std::move(cause));
   ConnAccess::abort(conn_);
-  ctx_.cancel(ending_->cause);  // the reader may be inside a handler that waits for that
+  std::unique_lock lock(mutex_);
+  end_context(lock);  // the reader may be inside a handler that waits for that
 }
 
 bool Link::drops_messages() const {
@@ -116,14 +140,13 @@ void Link::end(Error cause) {
   lock.lock();
   ended_ = true;
   changed_.notify_all();
-  lock.unlock();
-  ctx_.cancel(ending_->cause);
+  end_context(lock);
 }
 
 Result<> Link::await_end(const Context& ctx) {
   std::unique_lock lock(mutex_);
   const Result<> woken = changed_.wait(ctx, lock, [this] { return ended_; });
-  return ended_ || (ending_ && ctx_.done()) ? Result<>() : woken;  // `ctx` may be the connection's own
+  return ended_ || context_ended_ ? Result<>() : woken;  // `ctx` may be the connection's own
 }
 
 }  // namespace dunlin::detail::ws

@@ -37,8 +37,13 @@ class Link final : public BackgroundWriter, public Subscriber {
   [[nodiscard]] Role role() const noexcept { return role_; }
   [[nodiscard]] const http::WebSocketLimits& limits() const noexcept { return limits_; }
   [[nodiscard]] std::string_view protocol() const noexcept { return protocol_; }
-  /// It ends with the connection.
-  [[nodiscard]] const CancelContext& context() const noexcept { return ctx_; }
+  /// It ends when the server's drain runs out.
+  [[nodiscard]] const Context& parent() const noexcept { return parent_; }
+
+  /// A child of that, for handlers, which also ends with the connection. These two are for whoever calls the handlers.
+  [[nodiscard]] const CancelContext& context();
+  /// Frees it, unless a handler has kept a copy: it would be an eighth of what an idle connection costs.
+  void drop_context();
 
   // Sending.
 
@@ -70,17 +75,19 @@ class Link final : public BackgroundWriter, public Subscriber {
   void abort(Error cause);
   [[nodiscard]] bool is_closing() const noexcept { return closing_.load(std::memory_order_acquire); }
   [[nodiscard]] bool drops_messages() const;
-  /// Needs `is_closing()`. Its status, cause and deadline are constant.
+  /// Needs `is_closing()`. Its status and cause are constant, and its deadline is the reader's.
   [[nodiscard]] const Ending& ending() const noexcept { return *ending_; }
   Result<> await_end(const Context& ctx);
 
   // For the reader.
 
+  void hasten_close(TimePoint latest) noexcept { ending_->deadline = std::min(ending_->deadline, latest); }
   void set_reader(SocketRoutine& reader);
   /// Closes the socket, ends the Context and leaves every hub. `cause` is for a connection that had no Close frame.
   void end(Error cause);
 
  private:
+  void end_context(std::unique_lock<Mutex>& lock);
   void begin_closing(http::CloseStatus status, Error cause, Late late);
   Result<> write_queued(const Context& ctx, std::unique_lock<Mutex>& lock, Buffer& output);
   Result<> put(const Context& ctx, Buffer& output, Opcode opcode, std::string_view payload,
@@ -88,15 +95,16 @@ class Link final : public BackgroundWriter, public Subscriber {
   Result<> write(const Context& ctx, Buffer& output, std::string_view tail = {});
 
   void write_out(bool stalled) override;
-  void on_mail() override { start_writer(); }
+  void on_mail(Crowd* writers) override { writers != nullptr ? writers->push_back(shared_from_this()) : start_writer(); }
   void on_overflow() override;
 
   net::Conn conn_;
-  const CancelContext ctx_;
+  const Context parent_;
   const http::WebSocketLimits limits_;
   const std::string protocol_;
   Mutex write_turn_;  // taken before mutex_, which is never held across I/O and guards all that follows
   Cond changed_;
+  std::optional<CancelContext> ctx_;
   Buffer control_;
   std::unique_ptr<http::Message> inbox_;
   std::unique_ptr<Ending> ending_;
@@ -105,6 +113,7 @@ class Link final : public BackgroundWriter, public Subscriber {
   std::atomic<bool> closing_{false};  // set after ending_
   bool receiver_is_busy_ = false;
   bool drops_messages_ = false;
+  bool context_ended_ = false;
   bool ended_ = false;
   bool has_inbox_ = true;
   const Role role_;

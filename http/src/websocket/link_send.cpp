@@ -50,7 +50,7 @@ bool Link::has_queued_control() const {
 }
 
 void Link::write_out(bool stalled) {
-  std::ignore = flush(ctx_, stalled);  // a failure has ended the connection
+  std::ignore = flush(parent_, stalled);  // a failure has ended the connection
 }
 
 Result<> Link::flush(const Context& ctx, bool to_the_kernel) {

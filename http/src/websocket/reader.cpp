@@ -87,21 +87,21 @@ void Reader::deliver(http::Message message) {
     if (link().hand_in(draining.with_timeout(link().limits().ping_interval), message)) return;
     draining.done() ? go_away() : link().queue_control(Opcode::ping, {});
   }
-  std::ignore = link().hand_in(Context().with_deadline(std::min(link().ending().deadline, cut_off_at_)), message);
+  std::ignore = link().hand_in(Context().with_deadline(link().ending().deadline), message);
 }
 
 void Reader::go_away() {
-  cut_off_at_ = std::min(cut_off_at_, after(drain_timeout()));
   link().close({CloseStatus::going_away, "the server is shutting down"}, Errc::closed, Link::Late::delivered);
+  link().hasten_close(after(drain_timeout()));
 }
 
 /// Nothing more will be read. It is the server that closes TCP first, so that TIME_WAIT is not the client's.
 void Reader::finish_closing(CloseStatus status, Error cause) {
   phase_ = Phase::lingering;
   const bool is_server = link().role() == Role::server;
-  link().close_after_answer(link().context().with_timeout(is_server ? longest_wait_for_answer : 0s), std::move(status),
+  link().close_after_answer(link().parent().with_timeout(is_server ? longest_wait_for_answer : 0s), std::move(status),
                             std::move(cause));
-  const Context limit = link().context().with_deadline(link().ending().deadline);
+  const Context limit = link().parent().with_deadline(link().ending().deadline);
   if (!link().flush(limit, true) || (is_server && !ConnAccess::close_write(link().conn(), limit))) {
     link().abort(Errc::closed);
   }
@@ -115,9 +115,9 @@ bool Reader::is_catching_up() {
 
 Result<> Reader::keep_time() {
   if (link().is_closing()) {
-    if (link().context().done()) return fail(Errc::closed);  // so nothing can be sent, and no answer is owed
+    if (link().parent().done()) return fail(Errc::closed);  // so nothing can be sent, and no answer is owed
     if (phase_ != Phase::lingering) set_deadline(never);
-    shorten_wait(std::min(link().ending().deadline, cut_off_at_));
+    shorten_wait(link().ending().deadline);
   }
   if (deadline() == never || now() < deadline()) return {};
   if (!link().is_closing() && (phase_ == Phase::open || is_catching_up())) {

@@ -46,7 +46,6 @@ class Reader : public SocketRoutine {
   const http::WebSocket handle_;
   FrameParser parser_;
   Buffer input_;
-  TimePoint cut_off_at_ = never;
   std::uint32_t acknowledged_ = 0;  // when the wait for a pong began
   Phase phase_ = Phase::open;
 };

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 namespace dunlin::detail {
 
@@ -19,6 +20,12 @@ class BackgroundWriter : public std::enable_shared_from_this<BackgroundWriter> {
  public:
   BackgroundWriter(const BackgroundWriter&) = delete;
   BackgroundWriter& operator=(const BackgroundWriter&) = delete;
+
+  using Crowd = std::vector<std::shared_ptr<BackgroundWriter>>;
+
+  /// As `start_writer` for each, without parking. Many are started a few at a time, by a goroutine: all at once, they
+  /// would take a record each, and be queued in front of every request.
+  static void start_writers(Crowd writers);
 
   /// For the netpoller and for `post`, with the Descriptor locked.
   void notify_of_stall(ReadyList& woken) noexcept;

@@ -41,6 +41,9 @@ Context with_cancel_of(const Context& ctx, const Context& other);
 /// Ends as `ctx` does, and has the values of `other`.
 Context with_values_of(const Context& ctx, const Context& other);
 
+/// Whether `ctx` has a copy or a descendant.
+bool is_shared(const CancelContext& ctx) noexcept;
+
 /// While it lives, the first park or yield of the calling goroutine runs `fn`, which must neither park nor throw.
 class BeforePark {
  public:
