@@ -13,11 +13,17 @@ if(CMAKE_CXX_FLAGS MATCHES "fuzzer")
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS support/*.cpp core/*.cpp net/*.cpp http/*.cpp load/*.cpp stress/*.cpp)
-add_executable(dunlin-tests ${sources})
-target_link_libraries(dunlin-tests PRIVATE properties GTest::gmock Boost::context dunlin::llhttp OpenSSL::Crypto
-                                           PkgConfig::libnghttp2)
-target_include_directories(dunlin-tests PRIVATE . ../core/src ../net/src ../http/src ../bench)
+add_library(test-support STATIC support/certificates.cpp support/go_test.cpp support/http.cpp support/http2.cpp
+                                support/process.cpp support/sockets.cpp)
+target_link_libraries(test-support PUBLIC dunlin::http GTest::gmock Boost::context dunlin::llhttp OpenSSL::Crypto
+                                          PkgConfig::libnghttp2)
+target_include_directories(test-support PUBLIC . ../core/src ../net/src ../http/src)
+dunlin_warnings(test-support)
+
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp net/*.cpp http/*.cpp load/*.cpp stress/*.cpp)
+add_executable(dunlin-tests support/allocations.cpp support/main.cpp ${sources})
+target_link_libraries(dunlin-tests PRIVATE properties test-support)
+target_include_directories(dunlin-tests PRIVATE ../bench)
 target_precompile_headers(dunlin-tests PRIVATE <gmock/gmock.h> <fmt/format.h> <chrono> <expected> <random> <thread>)
 dunlin_warnings(dunlin-tests)
 
@@ -33,6 +39,13 @@ endforeach()
 # The programs, driven from outside as their users would.
 if(DUNLIN_BUILD_PROGRAMS)
   dunlin_program(test-fetch SOURCES programs/fetch.cpp LIBRARIES dunlin::http)
+
+  dunlin_program(soak-server SOURCES soak/server.cpp LIBRARIES dunlin::http ${CMAKE_DL_LIBS})
+  target_include_directories(soak-server PRIVATE .)
+  target_link_options(soak-server PRIVATE LINKER:--wrap=mmap)
+  dunlin_program(dunlin-soak SOURCES soak/soak.cpp soak/target.cpp soak/visit.cpp LIBRARIES test-support)
+  target_compile_definitions(dunlin-soak PRIVATE DUNLIN_SOAK_SERVER="$<TARGET_FILE:soak-server>")
+
   file(GLOB scripts CONFIGURE_DEPENDS programs/test_*.py)
   if(CMAKE_CXX_FLAGS MATCHES "sanitize")
     list(FILTER scripts EXCLUDE REGEX test_memory) # a sanitizer's own memory would be counted

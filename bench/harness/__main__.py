@@ -3,7 +3,7 @@
 import argparse
 
 from . import command
-from .benchmarks import BENCHMARKS
+from .benchmarks import BENCHMARKS, http
 from .errors import BenchError
 from .options import Options
 
@@ -15,13 +15,14 @@ def _parse_arguments() -> tuple[list[str], Options]:
     parser.add_argument(
         "--rounds", type=int, default=Options.rounds, metavar="N", help="rounds per comparison (default: %(default)s)"
     )
+    parser.add_argument("--workload", metavar="NAME", help=f"for http, one of {', '.join(http.WORKLOADS)}")
     arguments = parser.parse_args()
 
     if arguments.name is not None and arguments.name not in BENCHMARKS:
         raise BenchError(f"no benchmark named {arguments.name!r}; choose from {names}")
     if arguments.rounds < 1:
         raise BenchError("--rounds must be at least 1")
-    return [arguments.name] if arguments.name else list(BENCHMARKS), Options(rounds=arguments.rounds)
+    return [arguments.name] if arguments.name else list(BENCHMARKS), Options(arguments.rounds, arguments.workload)
 
 
 def main() -> None:

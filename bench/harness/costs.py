@@ -14,8 +14,8 @@ from . import launch, process, report, rounds
 from .launch import Instance
 from .servers import Server
 
-# Time for the server to close the tester's connections and fall asleep, so that the work is charged to the round that
-# caused it and does not share a core with the next.
+# The server is given periods of this length to close the tester's connections and fall asleep, so that
+# the work is charged to the round that caused it and does not share a core with the next.
 _SETTLE_SECONDS = 0.05
 
 
@@ -23,7 +23,7 @@ _SETTLE_SECONDS = 0.05
 class Work:
     """What a tester got done. Any error or wrong answer is fatal instead, since failing is cheaper than serving."""
 
-    requests: int
+    requests: float
     requests_per_second: float
 
 
@@ -40,36 +40,34 @@ class Costs:
     def ratio(self, server: Server, peer: Server) -> rounds.Spread:
         return rounds.ratio(self.microseconds[server], self.microseconds[peer])
 
-    def print_table(self, title: str, base: Server) -> None:
+    def print_table(self, title: str, own: Server, limits: Mapping[Server, float | None]) -> None:
+        """`limits` has the most CPU that `own` may spend, as a multiple of each peer's."""
+
+        def row(server: Server) -> list[str]:
+            figures = [f"{rounds.spread(self.microseconds[server]):,.2f}", f"{median(self.rates[server]):,.0f}"]
+            if (limit := limits.get(server)) is None:
+                return [server.name, *figures, "", ""]
+            ratio = self.ratio(own, server)
+            return [
+                server.name,
+                *figures,
+                f"{ratio:.2f}",
+                f"{limit:.2f}: {'met' if ratio.median <= limit else 'missed'}",
+            ]
+
         report.table(
-            [title, "CPU per request, µs", f"÷ {base.name}", "Requests/s"],
-            (
-                [
-                    each.name,
-                    f"{rounds.spread(own):.2f}",
-                    f"{self.ratio(each, base):.2f}",
-                    f"{median(self.rates[each]):,.0f}",
-                ]
-                for each, own in self.microseconds.items()
-            ),
-        )
-
-    def target(self, server: Server, peer: Server, limit: float) -> report.Target:
-        ratio = self.ratio(server, peer)
-        return report.Target(
-            f"{server.name} ÷ {peer.name}", f"{ratio:.3f}", f"at most {limit:.3g}", ratio.median <= limit
+            [title, "CPU per request, µs", "Requests/s", f"{own.name} ÷ it", "Target"], map(row, self.microseconds)
         )
 
 
-def compare(contenders: Sequence[Server], tester: Tester, *, cpu: int, round_count: int) -> Costs:
+def compare(contenders: Sequence[Server], tester: Tester, *, cpu: int | None, round_count: int) -> Costs:
     """The servers share `cpu`, and only one has work at a time."""
 
     def measure(server: Server) -> tuple[float, float]:
         instance = instances[server]
         before = process.cpu_seconds(instance.pid)
         work = tester(instance)
-        time.sleep(_SETTLE_SECONDS)
-        return (process.cpu_seconds(instance.pid) - before) * 1e6 / work.requests, work.requests_per_second
+        return (_cpu_when_settled(instance) - before) * 1e6 / work.requests, work.requests_per_second
 
     with ExitStack() as stack:
         instances = {server: stack.enter_context(launch.running(server, cpu=cpu)) for server in contenders}
@@ -78,3 +76,12 @@ def compare(contenders: Sequence[Server], tester: Tester, *, cpu: int, round_cou
         {server: [cost for cost, _ in own] for server, own in samples.items()},
         {server: [rate for _, rate in own] for server, own in samples.items()},
     )
+
+
+def _cpu_when_settled(instance: Instance) -> float:
+    spent = process.cpu_seconds(instance.pid)
+    while True:
+        time.sleep(_SETTLE_SECONDS)
+        earlier, spent = spent, process.cpu_seconds(instance.pid)
+        if spent - earlier < _SETTLE_SECONDS / 4:
+            return spent

@@ -4,6 +4,8 @@ import os
 import platform
 import re
 import resource
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +32,17 @@ def choose_cpus() -> Cpus:
         raise BenchError("this benchmark needs two CPUs, one for the server and one for the load")
     client = next((cpu for cpu in others if _core_of(cpu) != _core_of(server)), others[0])
     return Cpus(server, client)
+
+
+@contextmanager
+def confined_to(cpus: Cpus) -> Iterator[None]:
+    """For whatever is started within the block."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cpus)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
 
 
 def raise_file_limit() -> None:

@@ -46,6 +46,22 @@ def debian_go_peer(package: str) -> Path:
     return path
 
 
+@functools.cache
+def hyper_peer() -> Path:
+    """Built from Debian's crates, in a copy of its folder, since cargo writes a lock file beside the sources."""
+    folder = ROOT / "build" / "bench" / "hyper"
+    shutil.copytree(PEERS / "hyper", folder, dirs_exist_ok=True)
+    sources = ['source.crates-io.replace-with="debian"', 'source.debian.directory="/usr/share/cargo/registry"']
+    flags = [
+        "--release",
+        "--offline",
+        f"--manifest-path={folder}/Cargo.toml",
+        *(f"--config={each}" for each in sources),
+    ]
+    output_of([installed("cargo"), "build", *flags])
+    return folder / "target" / "release" / "hyper-peer"
+
+
 def pinned(command: Command, cpu: int | None) -> Command:
     """The command confined to one CPU from its first instruction, so that every thread and child is too."""
     return command if cpu is None else [installed("taskset"), "--cpu-list", str(cpu), *command]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import host, programs
+from . import host, programs, routes
 from .programs import Command
 
 LOOPBACK = "127.0.0.1"
@@ -36,6 +36,14 @@ class Site:
         programs.output_of([programs.installed("openssl"), *options.split(), "-out", cert, "-keyout", key])
         return cert, key
 
+    def static_files(self) -> Path:
+        """Make the files that the benchmarks ask for. Started by root, nginx reads them as another user."""
+        self.directory.chmod(0o755)
+        (self.directory / "static").mkdir()
+        for route in routes.SMALL_FILE, routes.LARGE_FILE:
+            (self.directory / route.path.lstrip("/")).write_bytes(route.body)
+        return self.directory / "static"
+
     def tls_flags(self) -> list[str]:
         return [f"--tls-{name}={path}" for name, path in zip(("cert", "key"), self.certificate(), strict=True)]
 
@@ -59,25 +67,46 @@ def dunlin(
     processes: int = 1,
     admin: bool = False,
     tls: bool = False,
+    static: bool = False,
     flags: Sequence[str] = (),
 ) -> Server:
     def command(site: Site) -> Command:
         limit = [] if procs is None else ["--procs", str(procs)]
         more = [f"--processes={processes}", *([f"--admin={site.admin().address}"] if admin else []), *flags]
         more += site.tls_flags() if tls else []
+        more += [f"--static={site.static_files()}"] if static else []
         return [programs.released(program), "--listen", site.address, *limit, "--poller", poller, *more]
 
     return Server(f"dunlin on {poller}", command, processes)
 
 
-def floor() -> Server:
-    return Server("floor", lambda site: [programs.released("dunlin-floor"), str(site.port)])
+def dunlin_echo(poller: str) -> Server:
+    settings = ["env", "DUNLIN_PROCS=1", f"DUNLIN_POLLER={poller}"]
+    return Server(f"dunlin on {poller}", lambda site: [*settings, programs.released("example-echo"), site.address])
 
 
-def go(*, procs: int | None = None, http2: bool = False, tls: bool = False) -> Server:
+def floor(answer: str = "plaintext") -> Server:
+    return Server("floor", lambda site: [programs.released("dunlin-floor"), str(site.port), answer])
+
+
+def hyper() -> Server:
+    return Server("hyper", lambda site: [programs.hyper_peer(), site.address])
+
+
+def fasthttp() -> Server:
+    return Server(
+        "fasthttp", lambda site: ["env", "GOMAXPROCS=1", programs.debian_go_peer("fasthttp"), "-listen", site.address]
+    )
+
+
+def go_echo() -> Server:
+    return Server("Go net", lambda site: ["env", "GOMAXPROCS=1", programs.go_peer("echo"), site.address])
+
+
+def go(*, procs: int | None = None, http2: bool = False, tls: bool = False, more_routes: bool = False) -> Server:
     def command(site: Site) -> Command:
         limit = [] if procs is None else ["env", f"GOMAXPROCS={procs}"]
-        more = [f"-http2={http2}", *(site.tls_flags() if tls else [])]
+        more = [f"-http2={http2}", f"-routes={routes.MORE_ROUTES * more_routes}", *(site.tls_flags() if tls else [])]
         return [*limit, programs.go_peer(), "-listen", site.address, *more]
 
     return Server("Go net/http", command)
@@ -90,13 +119,27 @@ def gorilla() -> Server:
 
 
 def nginx(
-    *, processes: int = 1, slots: int = 20_000, idle_seconds: int = 120, http2: bool = False, tls: bool = False
+    *,
+    processes: int = 1,
+    slots: int = 20_000,
+    idle_seconds: int = 120,
+    http2: bool = False,
+    tls: bool = False,
+    static: bool = False,
+    more_routes: bool = False,
 ) -> Server:
     def command(site: Site) -> Command:
         certificate = "ssl_certificate {}; ssl_certificate_key {};".format(*site.certificate()) if tls else ""
+        resources = [
+            f'location /api/v1/resource{number}/ {{ return 200 "Hello, World!"; }}'
+            for number in range(routes.MORE_ROUTES * more_routes)
+        ]
+        if static:
+            site.static_files()
         blanks = {
             "LISTEN": site.address + " reuseport" * (processes > 1) + " ssl" * tls + " http2" * http2,
             "CERTIFICATE": certificate,
+            "ROUTES": "\n".join(resources),
             "PROCESSES": processes,
             "SLOTS": min(slots, host.file_limit()),
             "IDLE_SECONDS": idle_seconds,

@@ -29,8 +29,14 @@ def h2load() -> str:
     return "h2load " + _version_of("h2load", "--version")
 
 
-def debian(package: str) -> str:
-    return f"{package} " + output_of(["dpkg-query", "--show", "--showformat=${Version}", package])
+def debian(pattern: str) -> str:
+    """The first of the installed packages that match."""
+    lines = output_of(["dpkg-query", "--show", "--showformat=${Package} ${Version}\\n", pattern]).splitlines()
+    return next(line for line in lines if len(line.split()) == 2)
+
+
+def of_libraries() -> list[str]:
+    return [debian("librust-hyper*-dev"), debian("golang-github-valyala-fasthttp-dev")]
 
 
 def _version_of(program: str, argument: str) -> str:

@@ -1,55 +1,59 @@
-"""Loads a server with wrk, and measures what the load cost the server."""
+"""Loads a server with wrk."""
 
 import json
-import time
+import socket
+import ssl
 from dataclasses import dataclass
+from http.client import HTTPResponse
 from pathlib import Path
 
-from . import process, programs
-from .client import Connection
+from . import programs
+from .costs import Work
 from .errors import BenchError
 from .launch import Instance
 from .routes import Route
+from .servers import LOOPBACK
 
 _SCRIPT = Path(__file__).with_suffix(".lua")
 _GRACE_SECONDS = 30
-
-# Time for the server to close wrk's connections and fall asleep, so that the work is charged to the round that caused
-# it and does not share a core with the next.
-_SETTLE_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
 class Load:
     route: Route
-    connections: int
-    seconds: int
+    connections: int = 256
+    seconds: int = 1
+    headers: str = ""  # Each ended by CRLF.
+    depth: int = 1
+    tls: bool = False
+    echo: bool = False  # The server sends back what it gets, so it is sent a response.
+
+    def message(self, instance: Instance) -> bytes:
+        if self.echo:
+            head = (
+                f"HTTP/1.1 200 OK\r\nContent-Type: {self.route.content_type}\r\nContent-Length: {len(self.route.body)}"
+            )
+            return f"{head}\r\n\r\n".encode() + self.route.body
+        return f"GET {self.route.path} HTTP/1.1\r\nHost: {instance.site.address}\r\n{self.headers}\r\n".encode()
 
 
-@dataclass(frozen=True)
-class Sample:
-    cpu_us_per_request: float
-    requests_per_second: float
-    p99_ms: float
-
-
-def measure(instance: Instance, load: Load, *, cpu: int) -> Sample:
-    """Run one thread of wrk on `cpu`. Any error or wrong answer is fatal, since failing is cheaper than serving."""
-    with Connection(instance) as connection:
-        answer_bytes = connection.check(load.route)
-
+def drive(instance: Instance, load: Load, *, cpu: int | None) -> Work:
+    """Run one thread of wrk on `cpu`."""
+    answer_bytes = _check_one_answer(instance, load)
+    messages = instance.site.directory / "messages"
+    messages.write_bytes(load.message(instance) * load.depth)
+    flags = ["--threads=1", f"--connections={load.connections}", f"--duration={load.seconds}s", f"--script={_SCRIPT}"]
+    url = f"{'https' if load.tls else 'http'}://{instance.site.address}"
     command: programs.Command = [
         programs.installed("wrk"),
-        "--threads=1",
-        f"--connections={load.connections}",
-        f"--duration={load.seconds}s",
-        f"--script={_SCRIPT}",
-        f"http://{instance.site.address}{load.route.path}",
+        *flags,
+        "--timeout=30s",
+        url,
+        "--",
+        messages,
+        str(load.depth),
     ]
-    cpu_before = process.cpu_seconds(instance.pid)
     output = programs.output_of(programs.pinned(command, cpu), timeout=load.seconds + _GRACE_SECONDS)
-    time.sleep(_SETTLE_SECONDS)
-    cpu_seconds = process.cpu_seconds(instance.pid) - cpu_before
 
     summary = json.loads(output.splitlines()[-1])
     requests = summary["requests"]
@@ -57,13 +61,26 @@ def measure(instance: Instance, load: Load, *, cpu: int) -> Sample:
         raise BenchError(f"{instance.name}: wrk counted errors: {', '.join(errors)}")
     if requests == 0:
         raise BenchError(f"{instance.name}: wrk got no answers")
-    # wrk minds only statuses from 400 up, and looks at no bodies; other wrong answers show in the number of bytes. The
-    # count is exact for answers that arrive in one piece, since wrk cannot stop half-way through one.
-    if summary["bytes"] != requests * answer_bytes:
+    # wrk minds only statuses from 400 up, and looks at no bodies; other wrong answers show in the number of bytes, which
+    # includes the parts of those that were under way at the end.
+    if not 0 <= summary["bytes"] - requests * answer_bytes < load.connections * answer_bytes:
         raise BenchError(f"{instance.name}: {requests} answers of {answer_bytes} bytes came to {summary['bytes']}")
+    return Work(summary["bytes"] / answer_bytes, requests * 1e6 / summary["duration_us"])
 
-    return Sample(
-        cpu_us_per_request=cpu_seconds * 1e6 / requests,
-        requests_per_second=requests * 1e6 / summary["duration_us"],
-        p99_ms=summary["p99_us"] / 1e3,
-    )
+
+def _check_one_answer(instance: Instance, load: Load) -> int:
+    """Return its size on the wire."""
+    connection = socket.create_connection((LOOPBACK, instance.site.port), _GRACE_SECONDS)
+    if load.tls:
+        context = ssl.create_default_context(cafile=instance.site.directory / "cert.pem")
+        connection = context.wrap_socket(connection, server_hostname="bench")
+    with connection, HTTPResponse(connection) as response:
+        connection.sendall(load.message(instance))
+        response.begin()
+        body = response.read()
+    if (response.status, response.getheader("Content-Type"), body) != (200, load.route.content_type, load.route.body):
+        raise BenchError(
+            f"{instance.name}: {load.route.path} got {response.status}, {response.getheaders()}, {body[:80]!r}"
+        )
+    fields = "".join(f"{name}: {value}\r\n" for name, value in response.getheaders())
+    return len(f"HTTP/1.1 200 OK\r\n{fields}\r\n") + len(body)

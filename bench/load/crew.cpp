@@ -75,7 +75,8 @@ void Crew::become_worker(std::size_t index, const sigset_t& mask) {
   for (const int signal : {SIGINT, SIGTERM}) std::ignore = std::signal(signal, SIG_IGN);
   pthread_sigmask(SIG_SETMASK, &mask, nullptr);
   try {
-    Runtime({.procs = plan_.procs}).block_on([&](const Context& ctx) { work(ctx, index); });
+    // When a hundred workers leave at once, one may wait longer for a CPU than the usual grace.
+    Runtime({.procs = plan_.procs, .exit_grace = 1min}).block_on([&](const Context& ctx) { work(ctx, index); });
   } catch (const std::exception& error) {
     desks_[index].tally[Fault::worker].add(error.what(), 0);
     _exit(1);

@@ -1,9 +1,10 @@
 // The floor: what a keep-alive request costs when the server does nothing but move bytes.
 //
 // One thread answers every receive with the same response and parses nothing, so it is an HTTP server only to a client
-// that sends each request in one piece and waits for the answer. It takes every shortcut that io_uring offers, those a
-// scheduler cannot take included: a single issuer, deferred task work (Linux 6.1), direct descriptors, multishot accept
-// and receive, and no completion for a send that succeeds. It never delays an answer to gather a larger batch.
+// that sends each request in one piece and waits for the answer. Or it echoes. It takes every shortcut that io_uring
+// offers, those a scheduler cannot take included: a single issuer, deferred task work (Linux 6.1), direct descriptors,
+// multishot accept and receive, and no completion for a send that succeeds. It never delays an answer to gather a
+// larger batch.
 
 #include <arpa/inet.h>
 #include <liburing.h>
@@ -27,6 +28,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 namespace {
 
@@ -34,8 +36,9 @@ constexpr unsigned ring_entries = 1024;
 constexpr rlim_t max_connections = 65536;
 constexpr std::uint16_t buffer_group = 0;
 constexpr std::uint16_t buffer_count = 4096;
-constexpr unsigned buffer_size = 4096;
-constexpr std::size_t page_size = 65536;  // The largest in use, so aligned on every architecture.
+constexpr std::uint16_t echo_buffer_count = 512;
+constexpr unsigned buffer_size = 2048 + 64;  // An odd number of cache lines, so that they do not share a cache set.
+constexpr std::size_t page_size = 65536;     // The largest in use, so aligned on every architecture.
 
 // liburing returns the error negated; libc leaves it in errno.
 void check_uring(int result, const char* what) {
@@ -75,8 +78,15 @@ int listen_on_loopback(std::uint16_t port) {
   return listener;
 }
 
-// The demo's answer to GET /plaintext, with the clock stopped.
-std::string make_response() {
+// The demo's answer to GET /plaintext or /json, with the clock stopped; or nothing, for an echo.
+std::string make_response(std::string_view kind) {
+  if (kind == "echo") {
+    return {};
+  }
+  if (kind != "plaintext" && kind != "json") {
+    throw std::invalid_argument("not a kind of answer: " + std::string(kind));
+  }
+  const std::string body = kind == "json" ? R"({"message":"Hello, World!"})" : "Hello, World!";
   const std::time_t now = std::time(nullptr);
   std::tm utc{};
   gmtime_r(&now, &utc);
@@ -85,11 +95,10 @@ std::string make_response() {
 
   std::string response = "HTTP/1.1 200 OK\r\n";
   response += "Date: " + std::string(date.data(), length) + "\r\n";
-  response += "Content-Type: text/plain; charset=utf-8\r\n";
-  response += "Content-Length: 13\r\n";
+  response += kind == "json" ? "Content-Type: application/json\r\n" : "Content-Type: text/plain; charset=utf-8\r\n";
+  response += "Content-Length: " + std::to_string(body.size()) + "\r\n";
   response += "\r\n";
-  response += "Hello, World!";
-  return response;
+  return response + body;
 }
 
 enum class Operation : std::uint32_t { accept, receive, send, close };
@@ -103,7 +112,7 @@ struct Tag {
 // Lives as long as the process, which leaves the cleaning up to the kernel.
 class Floor {
  public:
-  explicit Floor(int listener) : listener_(listener) {
+  Floor(int listener, std::string response) : response_(std::move(response)), listener_(listener) {
     check_uring(io_uring_queue_init(ring_entries, &ring_,
                                     IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_SUBMIT_ALL),
                 "io_uring_setup");
@@ -141,7 +150,8 @@ class Floor {
   }
 
   // Nobody reads a request, so every entry names the same memory: it stays in the cache, and since the entries never
-  // change, moving the tail is all it takes to give one back.
+  // change, moving the tail is all it takes to give one back. For an echo they take turns among more buffers than
+  // there are receives in one batch, whose sends all finish before the next.
   void register_buffers() {
     io_uring_buf_reg registration{};
     registration.ring_addr = reinterpret_cast<std::uintptr_t>(buffer_ring());
@@ -149,8 +159,10 @@ class Floor {
     registration.bgid = buffer_group;
     check_uring(io_uring_register_buf_ring(&ring_, &registration, 0), "register buffers");
 
-    for (io_uring_buf& entry : buffer_entries_) {
-      entry.addr = reinterpret_cast<std::uintptr_t>(sink_.data());
+    for (std::uint16_t index = 0; index < buffer_count; ++index) {
+      io_uring_buf& entry = buffer_entries_[index];
+      entry.bid = response_.empty() ? index % echo_buffer_count : 0;
+      entry.addr = reinterpret_cast<std::uintptr_t>(buffers_[entry.bid].data());
       entry.len = buffer_size;
     }
     io_uring_buf_ring_advance(buffer_ring(), buffer_count);
@@ -182,7 +194,8 @@ class Floor {
       io_uring_buf_ring_advance(buffer_ring(), 1);
     }
     if (completion.res > 0) {
-      respond(slot);
+      const char* received = buffers_[completion.flags >> IORING_CQE_BUFFER_SHIFT].data();
+      respond(slot, response_.empty() ? std::string_view(received, completion.res) : response_);
     }
     if ((completion.flags & IORING_CQE_F_MORE) != 0) {
       return;
@@ -207,9 +220,9 @@ class Floor {
     request->buf_group = buffer_group;
   }
 
-  void respond(int slot) {
+  void respond(int slot, std::string_view bytes) {
     io_uring_sqe* request = next_request({Operation::send, slot});
-    io_uring_prep_send(request, slot, response_.data(), response_.size(), MSG_WAITALL | MSG_NOSIGNAL);
+    io_uring_prep_send(request, slot, bytes.data(), bytes.size(), MSG_WAITALL | MSG_NOSIGNAL);
     io_uring_sqe_set_flags(request, IOSQE_FIXED_FILE | IOSQE_CQE_SKIP_SUCCESS);
   }
 
@@ -230,9 +243,9 @@ class Floor {
   }
 
   alignas(page_size) std::array<io_uring_buf, buffer_count> buffer_entries_{};
-  std::array<std::byte, buffer_size> sink_{};
+  std::array<std::array<char, buffer_size>, echo_buffer_count> buffers_{};
   io_uring ring_{};
-  std::string response_ = make_response();
+  std::string response_;
   int listener_;
 };
 
@@ -240,10 +253,10 @@ class Floor {
 
 int main(int argc, char** argv) {
   try {
-    if (argc != 2) {
-      throw std::invalid_argument("usage: dunlin-floor PORT");
+    if (argc != 3) {
+      throw std::invalid_argument("usage: dunlin-floor PORT plaintext|json|echo");
     }
-    Floor server(listen_on_loopback(parse_port(argv[1])));
+    Floor server(listen_on_loopback(parse_port(argv[1])), make_response(argv[2]));
     server.run();
   } catch (const std::exception& error) {
     static_cast<void>(std::fprintf(stderr, "dunlin-floor: %s\n", error.what()));

@@ -1,35 +1,57 @@
 #include "support/allocations.hpp"
 
-#include <cstdlib>
 #include <dunlin/detail/per_thread.hpp>
-#include <new>
+
+#include <atomic>
 
 #ifndef DUNLIN_SANITIZED
 
 namespace {
 
-constinit thread_local std::size_t allocation_count = 0;
+constinit thread_local std::size_t thread_allocations = 0;
+constinit std::atomic<std::size_t> process_allocations = 0;
+
+DUNLIN_PER_THREAD void* counted(void* memory) noexcept {
+  ++thread_allocations;
+  process_allocations.fetch_add(1, std::memory_order_relaxed);
+  return memory;
+}
 
 }  // namespace
 
 DUNLIN_PER_THREAD std::size_t test::allocations_of_this_thread() {
   dunlin::detail::not_pure();
-  return allocation_count;
+  return thread_allocations;
 }
 
-DUNLIN_PER_THREAD void* operator new(std::size_t size) {
-  ++allocation_count;
-  void* memory = std::malloc(size);
-  if (memory == nullptr) throw std::bad_alloc();
-  return memory;
+std::size_t test::allocations_of_the_process() {
+  return process_allocations.load(std::memory_order_relaxed);
 }
 
-[[gnu::noinline]] void operator delete(void* memory) noexcept {
-  std::free(memory);
+// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl*, readability-*): glibc's names
+extern "C" {
+
+void* __libc_malloc(std::size_t size);
+void* __libc_calloc(std::size_t count, std::size_t size);
+void* __libc_realloc(void* memory, std::size_t size);
+void* __libc_memalign(std::size_t alignment, std::size_t size);
+
+void* malloc(std::size_t size) noexcept {
+  return counted(__libc_malloc(size));
 }
 
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept {
-  std::free(memory);
+void* calloc(std::size_t count, std::size_t size) noexcept {
+  return counted(__libc_calloc(count, size));
 }
+
+void* realloc(void* memory, std::size_t size) noexcept {
+  return counted(__libc_realloc(memory, size));
+}
+
+void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
+  return counted(__libc_memalign(alignment, size));
+}
+}
+// NOLINTEND(bugprone-reserved-identifier, cert-dcl*, readability-*)
 
 #endif

@@ -1,4 +1,4 @@
-// Counting calls of operator new. A sanitizer has its own, so there is no count under one.
+// Counting calls of malloc and its kin. A sanitizer has its own, so there is no count under one.
 #pragma once
 
 #include <cstddef>
@@ -12,5 +12,6 @@
 namespace test {
 
 std::size_t allocations_of_this_thread();
+std::size_t allocations_of_the_process();
 
 }  // namespace test

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 
 from ..options import Options
-from . import http, http2, idle, micro, parked, stalls, tester, websocket
+from . import http, http2, idle, latency, micro, parked, procs, stalls, tester, websocket
 
 BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "http": http.run,
     "http2": http2.run,
     "websocket": websocket.run,
+    "latency": latency.run,
+    "procs": procs.run,
     "idle": idle.run,
     "stalls": stalls.run,
     "parked": parked.run,

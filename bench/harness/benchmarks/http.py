@@ -1,72 +1,104 @@
-"""Server CPU per keep-alive request.
+"""Server CPU per request under wrk, for each kind of HTTP/1.1 traffic and for a plain echo."""
 
-On a small machine wrk gives out before a fast server does, and requests per second then say more about wrk than about
-the server. The CPU time that the server spends on a request is its own either way.
-"""
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from collections.abc import Sequence
-from contextlib import ExitStack
-from statistics import median
-
-from .. import host, launch, report, rounds, servers, versions, wrk
+from .. import chart, costs, host, programs, report, rounds, routes, servers, versions, wrk
+from ..errors import BenchError
 from ..options import Options
-from ..routes import PLAINTEXT
 from ..servers import Server
+from ..wrk import Load
 
-LOAD = wrk.Load(PLAINTEXT, connections=256, seconds=1)
+BROWSER_HEADERS = (
+    "User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/130.0.0.0 Safari/537.36\r\n"
+    "Accept: text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8\r\n"
+    "Accept-Language: en-GB,en;q=0.9\r\nAccept-Encoding: gzip, deflate, br, zstd\r\nConnection: keep-alive\r\n"
+    "Referer: https://www.example.com/account/orders\r\nUpgrade-Insecure-Requests: 1\r\n"
+    "Sec-Fetch-Dest: document\r\nSec-Fetch-Mode: navigate\r\nSec-Fetch-Site: same-origin\r\nSec-Fetch-User: ?1\r\n"
+    "Cookie: session=4f1c2a9be07d46a3b58e91c0d2f7a6e4; theme=dark; consent=necessary; cart=3\r\n"
+)
 
-FLOOR = servers.floor()
-DUNLIN = servers.dunlin("io_uring", procs=1)
-NGINX = servers.nginx()
-GO = servers.go(procs=1)
-SERVERS = (FLOOR, DUNLIN, servers.dunlin("epoll", procs=1), NGINX, GO)
+BELOW = 0.9999
 
-# The most CPU that dunlin may spend on a request, as a multiple of what the peer spends.
-LIMITS = {NGINX: 1.1, GO: 0.5}
 
-Samples = dict[Server, list[wrk.Sample]]
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    load: Load
+    dunlin: Sequence[Server]  # The first is held to the limits.
+    limits: Mapping[Server, float | None]  # The most CPU that it may spend, as a multiple of each peer's.
+
+
+def _on_both_pollers(*, program: str = "dunlin-demo", tls: bool = False, static: bool = False) -> list[Server]:
+    return [servers.dunlin(each, procs=1, program=program, tls=tls, static=static) for each in ("io_uring", "epoll")]
+
+
+def _peers(limit: float | None, *, more_routes: bool = False) -> dict[Server, float | None]:
+    nginx, go = servers.nginx(more_routes=more_routes), servers.go(procs=1, more_routes=more_routes)
+    return dict.fromkeys([servers.hyper(), nginx, servers.fasthttp(), go], limit)
+
+
+WORKLOADS = {
+    "plaintext": Workload(
+        "Plaintext", Load(routes.PLAINTEXT), _on_both_pollers(), {servers.floor(): 1.15} | _peers(BELOW)
+    ),
+    "json": Workload("JSON", Load(routes.JSON), _on_both_pollers(), {servers.floor("json"): 1.15} | _peers(BELOW)),
+    "browser": Workload(
+        "A browser's headers, 200 routes",
+        Load(routes.RESOURCE, headers=BROWSER_HEADERS),
+        _on_both_pollers(program="dunlin-routes"),
+        _peers(BELOW, more_routes=True),
+    ),
+    "pipelined": Workload("16 pipelined", Load(routes.PLAINTEXT, depth=16), _on_both_pollers(), _peers(0.75)),
+    # Longer, so that opening the connections is a small part of it.
+    "crowd": Workload(
+        "10,000 connections", Load(routes.PLAINTEXT, 10_000, seconds=4), _on_both_pollers(), _peers(BELOW)
+    ),
+    "close": Workload(
+        "One request per connection",
+        Load(routes.PLAINTEXT, 64, headers="Connection: close\r\n"),
+        _on_both_pollers(),
+        {servers.nginx(): 1},
+    ),
+    "tls": Workload(
+        "TLS", Load(routes.PLAINTEXT, 64, tls=True), _on_both_pollers(tls=True), {servers.nginx(tls=True): 1}
+    ),
+    "small-file": Workload(
+        "A 4 KB file", Load(routes.SMALL_FILE), _on_both_pollers(static=True), {servers.nginx(static=True): 1.25}
+    ),
+    "large-file": Workload(
+        "A 1 MB file", Load(routes.LARGE_FILE, 16), _on_both_pollers(static=True), {servers.nginx(static=True): 1.25}
+    ),
+    "echo": Workload(
+        "TCP echo, 512 bytes",
+        Load(routes.ECHO, echo=True),
+        [servers.dunlin_echo(poller) for poller in ("io_uring", "epoll")],
+        {servers.floor("echo"): 1.15, servers.go_echo(): BELOW},
+    ),
+}
 
 
 def run(options: Options) -> None:
+    if options.workload is not None and options.workload not in WORKLOADS:
+        raise BenchError(f"no workload named {options.workload!r}; choose from {', '.join(WORKLOADS)}")
     cpus = host.choose_cpus()
     report.heading(
         "http: server CPU per request",
-        f"GET {LOAD.route.path} on {LOAD.connections} connections, server on CPU {cpus.server}, wrk on CPU "
-        f"{cpus.client}; medians (quartiles) of {options.rounds} interleaved rounds of {LOAD.seconds} s",
-        [versions.dunlin(), versions.nginx(), versions.go(), versions.wrk()],
+        f"server on CPU {cpus.server}, wrk on CPU {cpus.client}; medians (quartiles) of {options.rounds} interleaved rounds",
+        [versions.dunlin(), versions.nginx(), versions.go(), *versions.of_libraries(), versions.wrk()],
     )
-    samples = _measure(cpus, options)
-    report.table(
-        ["Server", "CPU per request, µs", "÷ floor", "Requests/s", "p99, ms"],
-        (_row(samples, server) for server in SERVERS),
-    )
-    report.targets(_target(samples, peer, limit) for peer, limit in LIMITS.items())
+    chosen = [WORKLOADS[options.workload]] if options.workload else WORKLOADS.values()
+    panels = {workload.title: _measure(workload, cpus, options) for workload in chosen}
+    path = programs.ROOT / "build" / "bench" / "cpu-per-request.svg"
+    chart.draw(path, "Server CPU per request, µs: less is better", panels)
+    report.progress(f"the chart is {path.relative_to(programs.ROOT)}")
 
 
-def _measure(cpus: host.Cpus, options: Options) -> Samples:
-    with ExitStack() as stack:
-        instances = {server: stack.enter_context(launch.running(server, cpu=cpus.server)) for server in SERVERS}
-        samples = rounds.interleave(
-            SERVERS, lambda server: wrk.measure(instances[server], LOAD, cpu=cpus.client), options.rounds
-        )
-    return samples
-
-
-def _costs(samples: Sequence[wrk.Sample]) -> list[float]:
-    return [sample.cpu_us_per_request for sample in samples]
-
-
-def _row(samples: Samples, server: Server) -> list[str]:
-    own = samples[server]
-    return [
-        server.name,
-        f"{rounds.spread(_costs(own)):.2f}",
-        f"{rounds.ratio(_costs(own), _costs(samples[FLOOR])):.2f}",
-        f"{median(sample.requests_per_second for sample in own):,.0f}",
-        f"{median(sample.p99_ms for sample in own):.2f}",
-    ]
-
-
-def _target(samples: Samples, peer: Server, limit: float) -> report.Target:
-    ratio = rounds.ratio(_costs(samples[DUNLIN]), _costs(samples[peer]))
-    return report.Target(f"{DUNLIN.name} ÷ {peer.name}", f"{ratio:.3f}", f"at most {limit}", ratio.median <= limit)
+def _measure(workload: Workload, cpus: host.Cpus, options: Options) -> dict[str, rounds.Spread]:
+    host.require_files(workload.load.connections + 1000)
+    own = workload.dunlin[0]
+    tester = functools.partial(wrk.drive, load=workload.load, cpu=cpus.client)
+    result = costs.compare([*workload.dunlin, *workload.limits], tester, cpu=cpus.server, round_count=options.rounds)
+    result.print_table(workload.title, own, workload.limits)
+    return {server.name: rounds.spread(each) for server, each in result.microseconds.items()}

@@ -38,8 +38,8 @@ def run(options: Options) -> None:
         go = servers.go(procs=1, http2=True, tls=load.tls)
         tester = functools.partial(_h2load, load=load, cpu=cpus.client)
         result = costs.compare([dunlin, epoll, nginx, go], tester, cpu=cpus.server, round_count=options.rounds)
-        result.print_table(f"{load.connections} connections, {load.streams} on each{', TLS' * load.tls}", nginx)
-        report.targets([result.target(dunlin, nginx, 1), result.target(dunlin, go, 1 / 3)])
+        title = f"{load.connections} connections, {load.streams} on each{', TLS' * load.tls}"
+        result.print_table(title, dunlin, {nginx: 1, go: 1 / 3})
 
 
 def _h2load(instance: Instance, load: Load, cpu: int) -> costs.Work:

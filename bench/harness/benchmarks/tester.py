@@ -32,7 +32,7 @@ def run(options: Options) -> None:
 
 def _compare(nginx: Instance, cpu: int, options: Options) -> None:
     def by_wrk() -> float:
-        return wrk.measure(nginx, LOAD, cpu=cpu).requests_per_second
+        return wrk.drive(nginx, LOAD, cpu=cpu).requests_per_second
 
     def by_dunlin_load() -> float:
         flags = f"--connections={LOAD.connections}", f"--duration={LOAD.seconds}s", "--quiet"

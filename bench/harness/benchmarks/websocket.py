@@ -28,8 +28,7 @@ def run(options: Options) -> None:
     for size in SIZES:
         tester = functools.partial(_echo, message="x" * size, cpu=cpus.client)
         result = costs.compare(SERVERS, tester, cpu=cpus.server, round_count=options.rounds)
-        result.print_table(f"{size:,} bytes", GORILLA)
-        report.targets([result.target(DUNLIN, GORILLA, LIMIT)])
+        result.print_table(f"{size:,} bytes", DUNLIN, {GORILLA: LIMIT})
 
 
 def _echo(instance: Instance, message: str, cpu: int) -> costs.Work:

@@ -4,6 +4,7 @@ package main
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -37,11 +38,15 @@ func main() {
 	http2 := flag.Bool("http2", false, "speak HTTP/2, also without TLS")
 	cert := flag.String("tls-cert", "", "speak TLS with this `file`")
 	key := flag.String("tls-key", "", "the certificate's key `file`")
+	routes := flag.Int("routes", 0, "how many more routes to add")
 	flag.Parse()
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /plaintext", servePlaintext)
 	mux.HandleFunc("GET /json", serveJSON)
+	for number := range *routes {
+		mux.HandleFunc(fmt.Sprintf("GET /api/v1/resource%d/{id}", number), servePlaintext)
+	}
 	handleStalls(mux)
 	server := http.Server{Addr: *address, Handler: mux, Protocols: new(http.Protocols)}
 	server.Protocols.SetHTTP1(true)

@@ -1,0 +1,174 @@
+// The server of ./dev soak: soak-server FOLDER CERT KEY [tiny-rings]
+// It prints its plain and its TLS address. SIGHUP reloads the certificate, SIGUSR1 refuses it new threads for a moment,
+// and SIGUSR2 new stacks.
+
+#include <dunlin/http.hpp>
+#include <dunlin/http/json.hpp>
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "soak/pattern.hpp"
+
+using namespace dunlin;
+
+namespace {
+
+/// Until its time is up, it makes a call fail. It ends by the clock, since no goroutine may be able to run meanwhile.
+struct Shortage {
+  void begin() noexcept { until = std::chrono::steady_clock::now() + 300ms; }
+  bool strikes() noexcept { return std::chrono::steady_clock::now() < until.load() && ++strikes_so_far != 0; }
+
+  std::atomic<TimePoint> until;
+  std::atomic<unsigned> strikes_so_far;
+};
+
+Shortage of_threads;
+Shortage of_stacks;
+std::atomic<unsigned> reloads;
+
+unsigned number(const http::Request& req, std::string_view name) {
+  return static_cast<unsigned>(std::stoul(std::string(req.query(name).value())));
+}
+
+/// Misbehaves as the path says, and then answers with the request's body and the bytes that the query asks for.
+Result<http::Response> answer(http::Request& req) {
+  const std::string_view manner = req.param("manner");
+  const unsigned microseconds = number(req, "us");
+  const TimePoint end = now() + microseconds * 1us;
+  if (manner == "panic") throw std::runtime_error("on purpose");
+  if (manner == "sleep") DUNLIN_TRY(sleep(req.context(), microseconds * 1us));
+  if (manner == "block") blocking([&] { usleep(microseconds); });
+  if (manner == "stall") usleep(microseconds);
+  while (manner == "spin" && std::chrono::steady_clock::now() < end) continue;
+
+  std::string body(DUNLIN_TRY(req.body()));
+  body += soak::pattern(number(req, "size"), number(req, "seed"));
+  if (manner != "stream") return http::Response{.body = std::move(body)};
+  return http::stream([body = std::move(body)](const Context& ctx, http::BodyWriter& out) -> Result<> {
+    for (std::size_t at = 0, size = 1; at < body.size(); at += size, size *= 3) {
+      DUNLIN_TRY(out.write(ctx, std::string_view(body).substr(at, size)));
+    }
+    return {};
+  });
+}
+
+Result<> echo(const Context& ctx, const http::WebSocket& socket, const http::Message& message) {
+  if (message.data == "panic") throw std::runtime_error("on purpose");
+  return socket.send(ctx, message);
+}
+
+http::Router make_app(const file::Path& folder, const http::Hub& hub) {
+  http::Router app;
+  app.any("/answer/{manner}", answer).get("/files/{path...}", http::files(folder));
+  app.get("/events", [&hub](http::Request& req) { return hub.event_stream(req, {"count"}); });
+  app.get("/handler", [&hub](http::Request& req) {
+    const auto join = [&hub](const Context&, const http::WebSocket& socket) -> Result<> {
+      hub.subscribe("count", socket);
+      return {};
+    };
+    return http::hibernating_websocket(req, {.on_open = join, .on_message = echo});
+  });
+  app.get("/loop", [&hub](http::Request& req) {
+    return http::websocket(req, [&hub](const Context& ctx, const http::WebSocket& socket) -> Result<> {
+      hub.subscribe("count", socket);
+      for (;;) DUNLIN_TRY(echo(ctx, socket, DUNLIN_TRY(socket.receive(ctx))));
+    });
+  });
+  app.get("/stats", [](http::Request&) {
+    const Stats all = stats();
+    return http::json({{"goroutines", all.goroutines},
+                       {"panics", all.panics},
+                       {"preemptions", all.preemptions},
+                       {"handoffs", all.handoffs},
+                       {"reloads", reloads.load()},
+                       {"refused threads", of_threads.strikes_so_far.load()},
+                       {"refused stacks", of_stacks.strikes_so_far.load()}});
+  });
+  app.get("/dump", [](http::Request&) { return http::text(dump_goroutines()); });
+  return app;
+}
+
+/// A shortage bites only if more is asked for. Stacks are mapped in slabs that are kept, one kind for each size.
+void ask_for_more(int signal, std::size_t round) {
+  constexpr std::size_t sizes = 8;
+  WaitGroup crowd;
+  for (int i = 0; i < 40; ++i) {
+    if (signal == SIGUSR1) crowd.go([i] { i % 2 == 0 ? blocking([] { usleep(20'000); }) : void(usleep(5000)); });
+    if (signal == SIGUSR2) crowd.go({.stack_size = std::size_t{512} << 10 << (round % sizes)}, [] { sleep(1ms); });
+  }
+}
+
+Result<> obey(const Context& ctx, const Receiver<int>& orders, const net::TlsServer& tls) {
+  for (std::size_t round = 0; const Result<int> signal = orders.recv(ctx); ++round) {
+    if (signal == SIGHUP && tls.reload(ctx)) ++reloads;
+    if (signal == SIGUSR1) of_threads.begin();
+    if (signal == SIGUSR2) of_stacks.begin();
+    ask_for_more(*signal, round);
+  }
+  return {};
+}
+
+Result<> serve(const Context& ctx, std::span<char*> arguments) {
+  const Receiver<int> orders = signals({SIGHUP, SIGUSR1, SIGUSR2});
+  const net::TlsServer tls = DUNLIN_TRY(net::TlsServer::load(ctx, {.certificates = {{arguments[2], arguments[3]}}}));
+  const http::Hub hub;
+  const http::Router app = make_app(arguments[1], hub);
+  ErrGroup all(ctx);
+  for (const bool secure : {false, true}) {
+    net::Listener listener = DUNLIN_TRY(net::listen("127.0.0.1:0"));
+    fmt::print("{}\n", listener.address());
+    all.go([&, secure, taken = std::move(listener)](const Context& until) mutable {
+      return http::serve(until, std::move(taken), app, {.tls = secure ? std::optional(tls) : std::nullopt});
+    });
+  }
+  all.go([&](const Context& until) { return obey(until, orders, tls); });
+  all.go([&](const Context& until) -> Result<> {
+    for (unsigned count = 0; sleep(until, 20ms); ++count) DUNLIN_TRY(hub.publish("count", std::to_string(count)));
+    return {};
+  });
+  if (std::fclose(stdout) != 0) return fail(std::errc::io_error, "the addresses could not be written");
+  return all.wait();
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*start)(void*),
+                   void* argument) noexcept {
+  static const auto real = reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"));
+  return of_threads.strikes() ? EAGAIN : real(thread, attributes, start, argument);
+}
+
+// The linker's --wrap sends the library's calls here.
+void* __real_mmap(void* address, std::size_t size, int protection, int flags, int fd, off_t offset);
+void* __wrap_mmap(void* address, std::size_t size, int protection, int flags, int fd, off_t offset) {
+  if ((flags & MAP_STACK) == 0 || !of_stacks.strikes())
+    return __real_mmap(address, size, protection, flags, fd, offset);
+  errno = ENOMEM;
+  return MAP_FAILED;
+}
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+int main(int argc, char** argv) {
+  if (argc < 4) return 2;
+  if (rlimit locked{}; argc > 4 && getrlimit(RLIMIT_MEMLOCK, &locked) == 0) {
+    locked.rlim_cur = geteuid() == 0 ? 0 : 128 << 10;  // root is not held to it, and still gets rings to suit it
+    setrlimit(RLIMIT_MEMLOCK, &locked);
+  }
+  set_log_sink([](const LogEntry& entry) {
+    constexpr std::array provoked = {"on purpose", "has blocked its thread", "Too many open files",
+                                     "Resource temporarily unavailable", "no address space"};
+    if (std::ranges::none_of(provoked, [&](const char* text) { return entry.text.contains(text); })) {
+      fmt::print(stderr, "soak-server: {}\n", entry.text);
+    }
+  });
+  return run([&](const Context& ctx) { return serve(ctx, {argv, static_cast<std::size_t>(argc)}); });
+}

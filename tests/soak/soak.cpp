@@ -1,0 +1,133 @@
+// ./dev soak: dunlin-soak SECONDS POLLER...
+// For each poller it runs two servers at once, under mixed traffic and one fault after another.
+
+#include <dunlin/detail/recover.hpp>
+
+#include <boost/json/serialize.hpp>
+
+#include <charconv>
+
+#include "soak/visit.hpp"
+#include "support/allocations.hpp"
+
+namespace soak {
+namespace {
+
+constexpr int visitors = 24;
+constexpr Duration time_between_faults = 500ms;
+
+/// For the caches of stacks and buffers, and for what malloc cannot give back.
+constexpr std::size_t memory_allowance = std::size_t{16} << 20;
+
+Duration length;
+std::vector<const char*> pollers;
+
+class Soak {
+ public:
+  Soak(const Context& ctx, const Shape& shape) : ctx_(ctx), target_(ctx, shape) {}
+
+  void run() {
+    const std::size_t goroutines = count_goroutines();
+    std::size_t descriptors = 0;
+    wait_until([&] {
+      sleep(100ms);
+      return std::exchange(descriptors, target_.descriptors()) == descriptors;
+    });
+    const auto settle = [&] {
+      wait_until([&] { return target_.descriptors() == descriptors; });
+      wait_until([&] { return count_goroutines() == goroutines; });
+    };
+
+    // The baseline of memory is that of a server that has warmed up, and has had every kind of fault.
+    torment(std::max<Duration>(length / 10, 5s));
+    settle();
+    const std::size_t baseline = memory_at_rest();
+    torment(length);
+    settle();
+    const std::size_t memory = memory_at_rest();
+#ifndef DUNLIN_SANITIZED  // whose own memory grows; LeakSanitizer looks when the server exits
+    EXPECT_LT(memory, baseline + memory_allowance);
+#endif
+
+    const boost::json::object stats = target_.stats(ctx_);
+    for (const auto& [name, count] : stats) EXPECT_NE(count, 0) << name;
+    fmt::print(
+        "{}: {} connections, {} answers of {} MB checked, {} resets, {} turned away, {} faults; {} descriptors; "
+        "{:.1f} MB, then {:.1f}; {}\n",
+        target_.name, counts_.connections.load(), counts_.answers.load(), counts_.bytes / 1'000'000,
+        counts_.resets.load(), counts_.turned_away.load(), faults_, descriptors, static_cast<double>(baseline) / 1e6,
+        static_cast<double>(memory) / 1e6, boost::json::serialize(stats));
+    EXPECT_EQ(target_.stop(), 0);
+  }
+
+  void report(const std::exception& error) {
+    ADD_FAILURE() << target_.name << ": " << error.what();
+    std::ignore = detail::catch_thrown([&] { fmt::print("{}", target_.get(ctx_.with_timeout(10s), "/dump")); });
+  }
+
+ private:
+  void torment(Duration duration) {
+    const CancelContext until = ctx_.with_timeout(duration).with_cancel();
+    WaitGroup running;
+    for (int i = 0; i < visitors; ++i) {
+      running.go([&, seed = std::random_device()()] {
+        std::mt19937 random(seed);
+        try {
+          while (!until.done()) visit(ctx_, target_, random, counts_);
+        } catch (const std::exception& error) {
+          until.cancel();
+          report(error);
+        }
+      });
+    }
+    while (sleep(until, time_between_faults)) target_.inflict(faults_++);
+  }
+
+  std::size_t count_goroutines() const { return target_.stats(ctx_).at("goroutines").to_number<std::size_t>(); }
+
+  /// Threads retire, and stacks are given back, after they have been unused for a while.
+  std::size_t memory_at_rest() const {
+    sleep(3s);
+    return target_.memory();
+  }
+
+  const Context ctx_;
+  Target target_;
+  Counts counts_;
+  std::size_t faults_ = 0;
+};
+
+void soak_one(const Context& ctx, const Shape& shape) {
+  Soak soak(ctx, shape);
+  try {
+    soak.run();
+  } catch (const std::exception& error) {
+    soak.report(error);
+  }
+}
+
+TEST(Soak, NoWrongByteNoHangNoCrashAndNoLeak) {
+  run([](const Context& ctx) {
+    WaitGroup servers;
+    for (const char* poller : pollers) {
+      servers.go([&ctx, poller] { soak_one(ctx, {poller, 2, false}); });
+      servers.go([&ctx, poller] { soak_one(ctx, {poller, 4, poller == std::string_view("io_uring")}); });
+    }
+  });
+}
+
+}  // namespace
+}  // namespace soak
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  const std::string_view text = argc > 2 ? argv[1] : "";
+  unsigned seconds = 0;
+  if (std::from_chars(text.begin(), text.end(), seconds).ptr != text.end() || seconds == 0) {
+    fmt::print(stderr, "usage: dunlin-soak SECONDS POLLER...\n");
+    return 2;
+  }
+  soak::length = std::chrono::seconds(seconds);
+  soak::pollers.assign(argv + 2, argv + argc);
+  return RUN_ALL_TESTS();
+}

@@ -1,0 +1,128 @@
+#include "soak/target.hpp"
+
+#include <dunlin/http/json.hpp>
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <fstream>
+
+#include "soak/pattern.hpp"
+#include "support/http.hpp"
+
+namespace soak {
+namespace {
+
+pid_t spawn(std::vector<std::string> words, const file::Path& output) {
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT, 0600);
+  pid_t pid = 0;
+  const int error =
+      blocking([&] { return posix_spawnp(&pid, arguments[0], &actions, nullptr, arguments.data(), environ); });
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw std::system_error(error, std::generic_category(), "start the server");
+  return pid;
+}
+
+}  // namespace
+
+Target::Target(const Context& ctx, const Shape& shape)
+    : name(fmt::format("{}, {} Ps{}", shape.poller, shape.procs, shape.tiny_rings ? ", tiny rings" : "")) {
+  for (const char* protocol : {"http/1.1", "h2"})
+    tls_.emplace(protocol, authority_.client(ctx, {.protocols = {protocol}}));
+  for (const std::uint32_t size : file_sizes) files_.put(std::to_string(size), pattern(size, size));
+  const net::Certificate certificate = authority_.issue();
+  std::vector<std::string> words = {"env",
+                                    fmt::format("DUNLIN_POLLER={}", shape.poller),
+                                    fmt::format("DUNLIN_PROCS={}", shape.procs),
+                                    DUNLIN_SOAK_SERVER,
+                                    files_.path(),
+                                    certificate.cert_file,
+                                    certificate.key_file};
+  if (shape.tiny_rings) words.emplace_back("tiny-rings");
+  const file::Path output = files_ / ".addresses";
+  pid_ = spawn(std::move(words), output);
+
+  std::string lines;
+  wait_until([&] { return std::ranges::count(lines = file::read(ctx, output).value_or(""), '\n') == 2; });
+  std::istringstream words_of(lines);
+  for (net::Address& address : addresses_) {
+    std::string text;
+    words_of >> text;
+    address = must(net::Address::parse(text));
+  }
+}
+
+Target::~Target() {
+  if (pid_ != 0 && kill(pid_, SIGKILL) == 0) waitpid(pid_, nullptr, 0);
+}
+
+int Target::stop() {
+  kill(pid_, SIGTERM);
+  int status = 0;
+  wait_until([&] { return waitpid(pid_, &status, WNOHANG) != 0; });
+  pid_ = 0;
+  return status;
+}
+
+net::Conn Target::connect(const Context& ctx, std::string_view protocol) const {
+  if (protocol.empty()) return must(net::dial(ctx, addresses_[0]));
+  return must(tls_.find(protocol)->second.dial(ctx, tls_address().to_string()));
+}
+
+void Target::inflict(std::size_t number) {
+  constexpr Duration pause = 300ms;
+  switch (number % 5) {
+    case 0: kill(pid_, SIGUSR2); break;
+    case 1: kill(pid_, SIGUSR1); break;
+    case 2:
+      std::ignore = authority_.issue();
+      kill(pid_, SIGHUP);
+      break;
+    case 3: take_descriptors(); break;
+    default:
+      kill(pid_, SIGSTOP);
+      sleep(pause);
+      kill(pid_, SIGCONT);
+  }
+}
+
+void Target::take_descriptors() {
+  rlimit usual{};
+  prlimit(pid_, RLIMIT_NOFILE, nullptr, &usual);
+  const rlimit few{.rlim_cur = descriptors() / 2, .rlim_max = usual.rlim_max};
+  ++shortages_;
+  EXPECT_EQ(prlimit(pid_, RLIMIT_NOFILE, &few, nullptr), 0);
+  sleep(300ms);
+  prlimit(pid_, RLIMIT_NOFILE, &usual, nullptr);
+  sleep(200ms);  // for a connection that was chosen to make room
+  ++shortages_;
+}
+
+std::string Target::get(const Context& ctx, std::string_view path) const {
+  return RawClient(ctx, addresses_[0]).get(path).body;
+}
+
+boost::json::object Target::stats(const Context& ctx) const {
+  return must(http::parse_json<boost::json::value>(get(ctx, "/stats"))).as_object();
+}
+
+std::size_t Target::descriptors() const {
+  return static_cast<std::size_t>(
+      std::distance(std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", pid_)), {}));
+}
+
+std::size_t Target::memory() const {
+  std::ifstream status(fmt::format("/proc/{}/status", pid_));
+  std::string word;
+  while (status >> word && word != "RssAnon:") continue;
+  std::size_t kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes << 10;
+}
+
+}  // namespace soak

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <boost/json/object.hpp>
+
+#include "support/certificates.hpp"
+
+namespace soak {
+
+using namespace test;
+
+/// The sizes of the files under /files/, each of which is named for its size, and has the pattern of that seed.
+inline constexpr std::array<std::uint32_t, 3> file_sizes = {100, 40'000, 700'000};
+
+struct Shape {
+  const char* poller;
+  int procs;
+  bool tiny_rings;
+};
+
+/// A soak-server, in a process of its own.
+class Target {
+ public:
+  Target(const Context& ctx, const Shape& shape);
+  Target(const Target&) = delete;
+  Target& operator=(const Target&) = delete;
+  ~Target();
+
+  /// `protocol` is for ALPN; without one, the connection is plain.
+  [[nodiscard]] net::Conn connect(const Context& ctx, std::string_view protocol) const;
+  [[nodiscard]] const net::Address& tls_address() const noexcept { return addresses_[1]; }
+
+  /// Inflicts one kind, and returns when it is over.
+  void inflict(std::size_t number);
+  /// Odd while descriptors are short, which entitles the server to close idle connections and to fail to open files.
+  [[nodiscard]] unsigned shortages() const noexcept { return shortages_; }
+
+  [[nodiscard]] std::string get(const Context& ctx, std::string_view path) const;
+  [[nodiscard]] boost::json::object stats(const Context& ctx) const;
+  [[nodiscard]] std::size_t descriptors() const;
+  /// Anonymous and resident.
+  [[nodiscard]] std::size_t memory() const;
+
+  /// Drains it, and gives its wait status.
+  int stop();
+
+  const std::string name;
+
+ private:
+  void take_descriptors();
+
+  Authority authority_;
+  TempFolder files_;
+  std::map<std::string, net::TlsClient, std::less<>> tls_;
+  std::array<net::Address, 2> addresses_;
+  pid_t pid_ = 0;
+  std::atomic<unsigned> shortages_{0};
+};
+
+}  // namespace soak

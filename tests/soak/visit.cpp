@@ -1,0 +1,237 @@
+#include "soak/visit.hpp"
+
+#include "soak/pattern.hpp"
+#include "support/websocket.hpp"
+
+namespace soak {
+namespace {
+
+constexpr Duration longest_visit = 60s;
+
+struct Ask {
+  std::string method = "GET";
+  std::string target = {};
+  std::string body = {};
+  int status = 200;
+  std::string answer = {};
+};
+
+/// Thrown to leave a connection that the client has reset.
+struct Left {};
+
+class Visit {
+ public:
+  Visit(const Context& ctx, const Target& target, std::mt19937& random, Counts& counts)
+      : ctx_(ctx.with_timeout(longest_visit)), target_(target), random_(random), counts_(counts) {}
+
+  void run() {
+    try {
+      constexpr std::array kinds = {&Visit::http1, &Visit::http1,     &Visit::http1,     &Visit::http2,
+                                    &Visit::http2, &Visit::websocket, &Visit::websocket, &Visit::events};
+      one_in(50) ? abandon_handshake() : (this->*kinds[below(kinds.size())])();
+    } catch (const Left&) {
+      ++counts_.resets;
+    } catch (const std::runtime_error& error) {
+      const auto is_about = [&](const Error& cause) {
+        return std::string_view(error.what()).contains(cause.message());
+      };
+      const bool was_closed =
+          is_about(Errc::eof) || is_about(std::errc::connection_reset) || is_about(std::errc::broken_pipe);
+      if (!was_closed || !met_shortage()) throw std::runtime_error(fmt::format("{}: {}", doing_, error.what()));
+      ++counts_.turned_away;
+    }
+  }
+
+ private:
+  std::uint32_t below(std::size_t limit) { return static_cast<std::uint32_t>(random_() % limit); }
+  bool one_in(unsigned count) { return below(count) == 0; }
+  [[nodiscard]] bool met_shortage() const { return shortages_ % 2 != 0 || target_.shortages() != shortages_; }
+
+  /// Mostly small, and now and then more than a socket or a window holds.
+  std::uint32_t any_size() { return below(one_in(60) ? 1'000'000 : one_in(6) ? 40'000 : 300); }
+
+  net::Conn connect(std::string_view protocol) {
+    const bool secure = one_in(3);
+    is_slow_ = one_in(12);
+    doing_ = fmt::format("{}{}", protocol, secure ? " with TLS" : "");
+    return target_.connect(ctx_, secure ? protocol : "");
+  }
+
+  /// Between any two steps a client may dawdle, or leave.
+  void hesitate(net::Conn& conn) {
+    if (is_slow_ && one_in(3)) sleep(below(one_in(20) ? 300 : 10) * 1ms);
+    if (!one_in(60)) return;
+    one_in(4) ? conn.close() : reset(conn);
+    throw Left();
+  }
+
+  void send_in_pieces(net::Conn& conn, std::string_view bytes) {
+    while (!bytes.empty()) {
+      const std::string_view piece = bytes.substr(0, is_slow_ || one_in(4) ? 1 + below(bytes.size()) : bytes.size());
+      must(conn.write(ctx_, piece));
+      bytes.remove_prefix(piece.size());
+      hesitate(conn);
+    }
+  }
+
+  Ask any_ask(bool may_upload) {
+    if (one_in(12)) {
+      const std::uint32_t size = file_sizes[one_in(8) ? 2 : below(2)];
+      return {.target = fmt::format("/files/{}", size), .answer = pattern(size, size)};
+    }
+    constexpr std::array unruly = {"panic", "spin", "stall", "block", "block", "sleep", "sleep", "sleep"};
+    const std::string_view manner = one_in(25) ? unruly[below(unruly.size())] : one_in(5) ? "stream" : "plain";
+    const std::uint32_t size = any_size();
+    const auto seed = static_cast<std::uint32_t>(random_());
+    Ask ask{.target =
+                fmt::format("/answer/{}?us={}&size={}&seed={}", manner, below(one_in(8) ? 40'000 : 2000), size, seed)};
+    if (manner == "panic") return {.target = ask.target, .status = 500, .answer = "Internal Server Error\n"};
+    if (may_upload && one_in(2)) {
+      ask.method = "POST";
+      ask.body = pattern(1 + any_size(), ~seed);
+    }
+    ask.answer = ask.body + pattern(size, seed);
+    return ask;
+  }
+
+  void check(std::string_view got, std::string_view expected, std::string_view what) {
+    if (got != expected) {
+      throw std::logic_error(fmt::format("{}, {}: {} bytes in place of {}, which differ from byte {}", doing_, what,
+                                         got.size(), expected.size(),
+                                         std::ranges::mismatch(got, expected).in1 - got.begin()));
+    }
+    ++counts_.answers;
+    counts_.bytes += got.size();
+  }
+
+  void check(const Reply& reply, const Ask& ask) {
+    if (reply.status == 500 && ask.target.starts_with("/files/") && met_shortage()) return;
+    if (reply.status != ask.status)
+      throw std::logic_error(fmt::format("{}, {}: status {}", doing_, ask.target, reply.status));
+    check(reply.body, ask.answer, ask.target);
+  }
+
+  void http1() {
+    RawClient client(ctx_, connect("http/1.1"));
+    for (std::uint32_t rounds = 1 + below(20); rounds != 0; --rounds) {
+      // Only the first may be long: the server does not read on while an answer waits for this client to read.
+      std::vector<Ask> asks(one_in(4) ? 1 + below(8) : 1);
+      std::string bytes;
+      for (Ask& ask : asks) {
+        ask = any_ask(bytes.empty());
+        bytes += ask.body.empty() || one_in(2) ? request(ask.method, ask.target, "", ask.body)
+                                               : request(ask.method, ask.target, "Transfer-Encoding: chunked\r\n") +
+                                                     fmt::format("{:x}\r\n{}\r\n0\r\n\r\n", ask.body.size(), ask.body);
+      }
+      send_in_pieces(client.conn, bytes);
+      for (const Ask& ask : asks) {
+        check(client.read(), ask);
+        hesitate(client.conn);
+      }
+    }
+  }
+
+  void http2() {
+    net::Conn conn = connect("h2");
+    Http2Client client(ctx_, conn);
+    for (std::uint32_t rounds = 1 + below(6); rounds != 0; --rounds) {
+      std::map<int, Ask> open;
+      for (std::uint32_t count = 1 + below(16); count != 0; --count) {
+        Ask ask = any_ask(true);
+        const int stream = client.next_id();
+        send_in_pieces(conn, h2_headers(stream, fields_of(ask.method, ask.target), ask.body.empty()));
+        const bool gives_up = one_in(10);
+        const std::string_view body =
+            std::string_view(ask.body).substr(0, gives_up ? below(ask.body.size() + 1) : SIZE_MAX);
+        if (!body.empty()) client.send_content(stream, body, !gives_up);
+        gives_up ? reset_stream(client, stream) : void(open.emplace(stream, std::move(ask)));
+      }
+      for (const auto& [stream, ask] : open) {
+        if (one_in(15)) {
+          must(client.read_head(stream));
+          reset_stream(client, stream);
+        } else {
+          check(client.read(stream), ask);
+        }
+        hesitate(conn);
+      }
+    }
+  }
+
+  void reset_stream(Http2Client& client, int stream) {
+    client.send(h2_reset(stream));
+    ++counts_.resets;
+  }
+
+  /// What the hub publishes is a count, in which no number is missing.
+  void check_count(const std::string& text) {
+    check(text, std::to_string(last_count_ ? *last_count_ + 1 : std::stoul(text)), "a broadcast");
+    last_count_ = std::stoul(text);
+  }
+
+  std::pair<int, std::string> next_reply(RawClient& client) {
+    for (;;) {
+      auto frame = read_ws_frame(client);
+      if (frame.first != (op::last | op::text)) return frame;
+      check_count(frame.second);
+    }
+  }
+
+  void websocket() {
+    RawClient client(ctx_, connect("http/1.1"));
+    const char* style = one_in(2) ? "/loop" : "/handler";
+    doing_ += style;
+    send_in_pieces(client.conn, request("GET", style, upgrade_lines));
+    check(std::to_string(client.read().status), "101", "the upgrade");
+    for (std::uint32_t rounds = below(40); rounds != 0; --rounds) {
+      const std::string message = pattern(any_size(), static_cast<std::uint32_t>(random_()));
+      const std::size_t cut = below(message.size() + 1);
+      const bool fragments = one_in(3);
+      send_in_pieces(client.conn, fragments ? ws_frame(op::binary, message.substr(0, cut)) +
+                                                  ws_frame(op::last | op::ping, "p") +
+                                                  ws_frame(op::last | op::continuation, message.substr(cut))
+                                            : ws_frame(op::last | op::binary, message));
+      if (fragments) check(next_reply(client).second, "p", "a pong");
+      check(next_reply(client).second, message, "an echo");
+    }
+    const bool panics = one_in(30);
+    send_in_pieces(client.conn, panics ? ws_text("panic") : ws_close(4000));
+    check(next_reply(client).second, big_endian(panics ? 1011 : 4000, 2), "the close");
+  }
+
+  void events() {
+    RawClient client(ctx_, connect("http/1.1"));
+    send_in_pieces(client.conn, request("GET", "/events"));
+    must(client.read_head());
+    for (std::uint32_t rounds = below(5); rounds != 0; --rounds) {
+      std::istringstream words(must(client.read_chunk()));
+      for (std::string field, count; words >> field >> count;) check_count(count);
+      hesitate(client.conn);
+    }
+  }
+
+  void abandon_handshake() {
+    doing_ = "half a handshake";
+    net::Conn conn = must(net::dial(ctx_, target_.tls_address()));
+    constexpr std::size_t record_size = 513;
+    send_in_pieces(conn, "\x16\x03\x01" + big_endian(record_size, 2) + pattern(below(record_size), 0));
+  }
+
+  const Context ctx_;
+  const Target& target_;
+  std::mt19937& random_;
+  Counts& counts_;
+  const unsigned shortages_ = target_.shortages();
+  std::string doing_;
+  bool is_slow_ = false;
+  std::optional<unsigned long> last_count_;
+};
+
+}  // namespace
+
+void visit(const Context& ctx, const Target& target, std::mt19937& random, Counts& counts) {
+  ++counts.connections;
+  Visit(ctx, target, random, counts).run();
+}
+
+}  // namespace soak
