@@ -28,6 +28,27 @@ TEST(MetricsUnit, AHistogramsTotalIsOverItsSeries) {
   EXPECT_EQ(sizes.total().sum, 21.5);
 }
 
+TEST(MetricsUnit, AHandleWithLabelsIsThatSeriesAlone) {
+  metrics::Registry registry;
+  const metrics::Counter jobs = registry.counter("jobs_total", "", {.labels = {"kind"}});
+  const metrics::Counter small = jobs.with({"small"});
+  small.add(2);
+  jobs.add(1, {"small"});
+  jobs.add(10, {"large"});
+  EXPECT_EQ(small.value(), 3);
+  EXPECT_THROW(small.add(1, {"large"}), std::invalid_argument);
+  EXPECT_THROW(std::ignore = jobs.with({}), std::invalid_argument);
+
+  const metrics::Gauge level = registry.gauge("level", "", {.labels = {"kind"}});
+  level.with({"a"}).set(4);
+  EXPECT_EQ(level.value({"a"}), 4);
+
+  const metrics::Histogram sizes = registry.histogram("size", "", {.labels = {"kind"}, .buckets = {1}});
+  sizes.with({"a"}).observe(5);
+  sizes.observe(7, {"b"});
+  EXPECT_EQ(sizes.with({"a"}).total().sum, 5);
+}
+
 TEST(MetricsUnit, TheTextIsPrometheussWithUsersWordsEscaped) {
   metrics::Registry registry;
   const metrics::Gauge level = registry.gauge("level", "Two\nlines.", {.labels = {"name"}});

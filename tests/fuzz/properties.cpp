@@ -240,7 +240,9 @@ std::span<const Property> properties() {
   static const std::array<Property, 7> all = {{
       {"framing",
        check_framing,
-       {"GET /a?b HTTP/1.1\r\nHost: a\r\n\r\nGET", "POST http://a/b HTTP/1.0\r\nContent-Length: 4\r\n\r\nbody",
+       {"GET /a?b HTTP/1.1\r\nHost: a\r\n\r\nGET",
+        "GET /%7E HTTP/1.1\r\nhost:a\r\nAccept: text/html,*/*;q=0.8 \xc3\xa9\r\nConnection: keep-alive\r\nA:\r\n\r\n",
+        "POST http://a/b HTTP/1.0\r\nContent-Length: 4\r\n\r\nbody",
         "PUT / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n3;a=b\r\none\r\n0\r\nT: 1\r\n\r\n"},
        {"\r\n", "\n", "\r", " ", "\t", ":", "0", "ffffffffffffffff", "Content-Length: 2\r\n", "CONNECT", "HTTP/2.0",
         "Transfer-Encoding: chunked\r\n", "Connection: upgrade\r\nUpgrade: h2c\r\n", "Expect: 100-continue\r\n"}},

@@ -6,6 +6,7 @@
 #include <dunlin/http/json.hpp>
 
 #include <dlfcn.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -35,16 +36,27 @@ unsigned number(const http::Request& req, std::string_view name) {
   return static_cast<unsigned>(std::stoul(std::string(req.query(name).value())));
 }
 
+/// By the thread's own clock, so that a busy machine does not spare it a preemption.
+void spin(Duration length) {
+  const auto spent = [] {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * 1s + time.tv_nsec * 1ns;
+  };
+  for (const Duration end = spent() + length; spent() < end;) {
+    for (std::atomic<int> turns = 0; turns < 10'000;) ++turns;
+  }
+}
+
 /// Misbehaves as the path says, and then answers with the request's body and the bytes that the query asks for.
 Result<http::Response> answer(http::Request& req) {
   const std::string_view manner = req.param("manner");
   const unsigned microseconds = number(req, "us");
-  const TimePoint end = now() + microseconds * 1us;
   if (manner == "panic") throw std::runtime_error("on purpose");
   if (manner == "sleep") DUNLIN_TRY(sleep(req.context(), microseconds * 1us));
   if (manner == "block") blocking([&] { usleep(microseconds); });
   if (manner == "stall") usleep(microseconds);
-  while (manner == "spin" && std::chrono::steady_clock::now() < end) continue;
+  if (manner == "spin") spin(microseconds * 1us);
 
   std::string body(DUNLIN_TRY(req.body()));
   body += soak::pattern(number(req, "size"), number(req, "seed"));
@@ -88,6 +100,11 @@ http::Router make_app(const file::Path& folder, const http::Hub& hub) {
                        {"reloads", reloads.load()},
                        {"refused threads", of_threads.strikes_so_far.load()},
                        {"refused stacks", of_stacks.strikes_so_far.load()}});
+  });
+  app.get("/trim", [](http::Request&) {
+    malloc_trim(0);
+    const auto heap = mallinfo2();
+    return http::text(std::to_string(heap.uordblks + heap.hblkhd));
   });
   app.get("/dump", [](http::Request&) { return http::text(dump_goroutines()); });
   return app;
@@ -159,6 +176,8 @@ void* __wrap_mmap(void* address, std::size_t size, int protection, int flags, in
 
 int main(int argc, char** argv) {
   if (argc < 4) return 2;
+  // Left to itself malloc raises this, and then keeps megabytes at the top of each arena that even malloc_trim leaves.
+  mallopt(M_TRIM_THRESHOLD, 128 << 10);
   if (rlimit locked{}; argc > 4 && getrlimit(RLIMIT_MEMLOCK, &locked) == 0) {
     locked.rlim_cur = geteuid() == 0 ? 0 : 128 << 10;  // root is not held to it, and still gets rings to suit it
     setrlimit(RLIMIT_MEMLOCK, &locked);

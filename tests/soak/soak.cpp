@@ -16,8 +16,18 @@ namespace {
 constexpr int visitors = 24;
 constexpr Duration time_between_faults = 500ms;
 
-/// For the caches of stacks and buffers, and for what malloc cannot give back.
-constexpr std::size_t memory_allowance = std::size_t{16} << 20;
+struct Memory {
+  std::size_t allocated;  // by malloc, and not freed
+  std::size_t resident;   // once malloc has given back what is free
+};
+
+/// For each thread's cache of buffers; and for the pages that they keep, and the symbols that backtraces have read.
+[[maybe_unused]] constexpr Memory allowance = {.allocated = std::size_t{8} << 20, .resident = std::size_t{16} << 20};
+
+std::string describe(const Memory& memory) {
+  return fmt::format("{:.1f} MB allocated and {:.1f} resident", static_cast<double>(memory.allocated) / 1e6,
+                     static_cast<double>(memory.resident) / 1e6);
+}
 
 Duration length;
 std::vector<const char*> pollers;
@@ -41,22 +51,23 @@ class Soak {
     // The baseline of memory is that of a server that has warmed up, and has had every kind of fault.
     torment(std::max<Duration>(length / 10, 5s));
     settle();
-    const std::size_t baseline = memory_at_rest();
+    const Memory baseline = memory_at_rest();
     torment(length);
     settle();
-    const std::size_t memory = memory_at_rest();
+    const Memory memory = memory_at_rest();
 #ifndef DUNLIN_SANITIZED  // whose own memory grows; LeakSanitizer looks when the server exits
-    EXPECT_LT(memory, baseline + memory_allowance);
+    EXPECT_LT(memory.allocated, baseline.allocated + allowance.allocated);
+    EXPECT_LT(memory.resident, baseline.resident + allowance.resident);
 #endif
 
     const boost::json::object stats = target_.stats(ctx_);
     for (const auto& [name, count] : stats) EXPECT_NE(count, 0) << name;
     fmt::print(
         "{}: {} connections, {} answers of {} MB checked, {} resets, {} turned away, {} faults; {} descriptors; "
-        "{:.1f} MB, then {:.1f}; {}\n",
+        "{}, then {}; {}\n",
         target_.name, counts_.connections.load(), counts_.answers.load(), counts_.bytes / 1'000'000,
-        counts_.resets.load(), counts_.turned_away.load(), faults_, descriptors, static_cast<double>(baseline) / 1e6,
-        static_cast<double>(memory) / 1e6, boost::json::serialize(stats));
+        counts_.resets.load(), counts_.turned_away.load(), faults_, descriptors, describe(baseline), describe(memory),
+        boost::json::serialize(stats));
     EXPECT_EQ(target_.stop(), 0);
   }
 
@@ -86,9 +97,9 @@ class Soak {
   std::size_t count_goroutines() const { return target_.stats(ctx_).at("goroutines").to_number<std::size_t>(); }
 
   /// Threads retire, and stacks are given back, after they have been unused for a while.
-  std::size_t memory_at_rest() const {
+  Memory memory_at_rest() const {
     sleep(3s);
-    return target_.memory();
+    return {.allocated = std::stoul(target_.get(ctx_, "/trim")), .resident = target_.memory()};
   }
 
   const Context ctx_;

@@ -35,8 +35,8 @@ class Visit {
       const auto is_about = [&](const Error& cause) {
         return std::string_view(error.what()).contains(cause.message());
       };
-      const bool was_closed =
-          is_about(Errc::eof) || is_about(std::errc::connection_reset) || is_about(std::errc::broken_pipe);
+      const bool was_closed = is_about(Errc::eof) || is_about(Errc::closed) || is_about(std::errc::connection_reset) ||
+                              is_about(std::errc::broken_pipe);
       if (!was_closed || !met_shortage()) throw std::runtime_error(fmt::format("{}: {}", doing_, error.what()));
       ++counts_.turned_away;
     }

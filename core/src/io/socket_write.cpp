@@ -28,8 +28,8 @@ struct Pieces {
   std::string_view tail;
 };
 
-ssize_t send_pieces(int fd, const Pieces& pieces) noexcept {
-  constexpr int flags = MSG_DONTWAIT | MSG_NOSIGNAL;
+ssize_t send_pieces(int fd, const Pieces& pieces, int more_flags = 0) noexcept {
+  const int flags = MSG_DONTWAIT | MSG_NOSIGNAL | more_flags;
   if (pieces.tail.empty()) return ::send(fd, pieces.head.data(), pieces.head.size(), flags);
   std::array vectors = {iovec{const_cast<char*>(pieces.head.data()), pieces.head.size()},
                         iovec{const_cast<char*>(pieces.tail.data()), pieces.tail.size()}};
@@ -45,9 +45,9 @@ Result<> side_error(const Descriptor::Side& out) noexcept {
 }
 
 /// Makes one system call, and leaves any error in the Descriptor.
-void send_directly(Turn& turn, Pieces& pieces) {
+void send_directly(Turn& turn, Pieces& pieces, int flags = 0) {
   Descriptor::Side& out = turn.side();
-  const ssize_t result = turn.attempt([&](int fd) { return send_pieces(fd, pieces); });
+  const ssize_t result = turn.attempt([&](int fd) { return send_pieces(fd, pieces, flags); });
   if (result >= 0) {
     pieces.consume(static_cast<std::size_t>(result));
     out.ready = true;
@@ -108,7 +108,6 @@ bool take_for_post(Turn& turn) noexcept {
   return turn.try_take() && !turn.side().in_ring && turn.descriptor().outbox.empty() && turn.side().error == 0;
 }
 
-/// Nothing may follow half a message.
 void end_sending(Turn& turn) {
   if (turn.side().error == 0) turn.side().error = Descriptor::ended;
   turn.attempt([](int fd) { return ::shutdown(fd, SHUT_WR); });
@@ -127,7 +126,7 @@ Result<> Socket::write(const Context& ctx, std::string_view head, std::string_vi
   if (size <= largest_batched_write && turn.poller().batches_sends()) DUNLIN_TRY(send_in_batch(turn, pieces));
   if (pieces.size() == 0) return {};
   Result<> sent = send_all(turn, ctx, pieces);
-  if (!sent && pieces.size() != size && !turn.descriptor().closed) end_sending(turn);
+  if (!sent && pieces.size() != size && !turn.descriptor().closed) end_sending(turn);  // half a message
   return sent;
 }
 
@@ -152,6 +151,17 @@ bool Socket::post(Buffer& bytes) {
   descriptor.outbox = std::move(bytes);
   if (!descriptor.outbox.empty()) descriptor.report_stall(turn.woken());
   return true;
+}
+
+// A close would push the bytes too; but if the peer had sent more, it would drop them for a reset.
+bool Socket::send_with_fin(Buffer& bytes) {
+  Turn turn(descriptor_, Direction::out, RuntimeCall::never_parks);
+  if (!take_for_post(turn)) return false;
+  Pieces rest{bytes.view(), {}};
+  send_directly(turn, rest, MSG_MORE);
+  bytes.consume(bytes.size() - rest.size());
+  if (bytes.empty()) end_sending(turn);
+  return bytes.empty();
 }
 
 void Socket::send_if_idle(std::string_view bytes) const noexcept {

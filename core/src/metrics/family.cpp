@@ -1,6 +1,5 @@
 #include "metrics/family.hpp"
 
-#include <dunlin/detail/hooks.hpp>
 #include <dunlin/detail/utf8.hpp>
 
 #include <fmt/format.h>
@@ -30,17 +29,9 @@ Series* find_in(Series* chain, std::span<const std::string_view> labels) noexcep
 
 Series::Series(std::span<const std::string_view> label_values, std::size_t columns)
     : labels(label_values.begin(), label_values.end()),
+      last_shard_(shard_count() - 1),
       lines_per_shard_((columns + cells_per_line - 1) / cells_per_line),
       lines_(shard_count() * lines_per_shard_) {}
-
-std::atomic<double>& Series::cell(std::size_t shard, std::size_t column) const noexcept {
-  return lines_[shard * lines_per_shard_ + column / cells_per_line].cells[column % cells_per_line];
-}
-
-// Atomic, because a plain thread, or one that has lost its P, shares a P's line.
-void Series::add(std::size_t column, double amount) noexcept {
-  cell(processor_hint() & (shard_count() - 1), column).fetch_add(amount, std::memory_order_relaxed);
-}
 
 void Series::set(std::size_t column, double value) noexcept {
   for (std::size_t shard = 0; shard < shard_count(); ++shard) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dunlin/core/metrics.hpp>
+#include <dunlin/detail/hooks.hpp>
 
 #include <array>
 #include <atomic>
@@ -26,7 +27,10 @@ class Series {
  public:
   Series(std::span<const std::string_view> label_values, std::size_t columns);
 
-  void add(std::size_t column, double amount) noexcept;
+  // Atomic, because a plain thread, or one that has lost its P, shares a P's line.
+  void add(std::size_t column, double amount) noexcept {
+    cell(processor_hint() & last_shard_, column).fetch_add(amount, std::memory_order_relaxed);
+  }
   void set(std::size_t column, double value) noexcept;
   [[nodiscard]] double total(std::size_t column) const noexcept;
 
@@ -39,8 +43,11 @@ class Series {
     std::array<std::atomic<double>, cells_per_line> cells{};
   };
 
-  [[nodiscard]] std::atomic<double>& cell(std::size_t shard, std::size_t column) const noexcept;
+  [[nodiscard]] std::atomic<double>& cell(std::size_t shard, std::size_t column) const noexcept {
+    return lines_[shard * lines_per_shard_ + column / cells_per_line].cells[column % cells_per_line];
+  }
 
+  const std::size_t last_shard_;  // a power of two, less one
   const std::size_t lines_per_shard_;
   mutable std::vector<Line> lines_;
 };

@@ -39,7 +39,17 @@ void check_shape(std::string_view name, const MetricShape& shape) {
   }
 }
 
+double value_of(const MetricHandle& handle, metrics::Labels labels) {
+  return handle.series != nullptr ? handle.find(labels).total(0) : handle.family->value(labels);
+}
+
 }  // namespace
+
+Series& MetricHandle::find(metrics::Labels labels) const {
+  if (series == nullptr) return family->series(labels);
+  if (labels.size() != 0) refuse_metric(family->name, "with() has given it its labels already");
+  return *series;
+}
 
 struct MetricRegistry {
   std::shared_ptr<MetricFamily> add(std::string_view name, std::string_view help, MetricShape shape,
@@ -71,58 +81,72 @@ struct MetricRegistry {
 namespace metrics {
 
 using detail::MetricType;
+using detail::value_of;
 
 void Counter::add(double amount, Labels labels) const {
-  if (!(amount >= 0)) detail::refuse_metric(family_->name, fmt::format("a counter cannot grow by {}", amount));
-  family_->series(labels).add(0, amount);
+  if (!(amount >= 0)) detail::refuse_metric(handle_.family->name, fmt::format("a counter cannot grow by {}", amount));
+  handle_.find(labels).add(0, amount);
 }
 
 double Counter::value(Labels labels) const {
-  return family_->value(labels);
+  return value_of(handle_, labels);
+}
+
+Counter Counter::with(Labels labels) const {
+  return Counter({handle_.family, &handle_.find(labels)});
 }
 
 void Gauge::add(double amount, Labels labels) const {
-  family_->series(labels).add(0, amount);
+  handle_.find(labels).add(0, amount);
 }
 
 void Gauge::set(double level, Labels labels) const {
-  family_->series(labels).set(0, level);
+  handle_.find(labels).set(0, level);
 }
 
 double Gauge::value(Labels labels) const {
-  return family_->value(labels);
+  return value_of(handle_, labels);
+}
+
+Gauge Gauge::with(Labels labels) const {
+  return Gauge({handle_.family, &handle_.find(labels)});
 }
 
 void Histogram::observe(double value, Labels labels) const {
-  const std::vector<double>& bounds = family_->shape.buckets;
-  detail::Series& series = family_->series(labels);
+  const std::vector<double>& bounds = handle_.family->shape.buckets;
+  detail::Series& series = handle_.find(labels);
   const auto bucket = std::ranges::find_if(bounds, [value](double bound) { return value <= bound; });
   series.add(static_cast<std::size_t>(bucket - bounds.begin()), 1);
   series.add(bounds.size() + 1, value);
 }
 
 Distribution Histogram::total() const {
-  const std::vector<double>& bounds = family_->shape.buckets;
+  const std::vector<double>& bounds = handle_.family->shape.buckets;
   Distribution all{.bounds = bounds, .counts = std::vector<double>(bounds.size() + 1)};
-  for (const detail::Series* series : family_->all_series()) {
+  for (const detail::Series* series : handle_.family->all_series()) {
+    if (handle_.series != nullptr && handle_.series != series) continue;
     for (std::size_t bucket = 0; bucket < all.counts.size(); ++bucket) all.counts[bucket] += series->total(bucket);
     all.sum += series->total(all.counts.size());
   }
   return all;
 }
 
+Histogram Histogram::with(Labels labels) const {
+  return Histogram({handle_.family, &handle_.find(labels)});
+}
+
 Registry::Registry() : state_(std::make_shared<detail::MetricRegistry>()) {}
 
 Counter Registry::counter(std::string_view name, std::string_view help, const MetricOptions& options) {
-  return Counter(state_->add(name, help, {MetricType::counter, options.labels}));
+  return Counter({state_->add(name, help, {MetricType::counter, options.labels})});
 }
 
 Gauge Registry::gauge(std::string_view name, std::string_view help, const MetricOptions& options) {
-  return Gauge(state_->add(name, help, {MetricType::gauge, options.labels}));
+  return Gauge({state_->add(name, help, {MetricType::gauge, options.labels})});
 }
 
 Histogram Registry::histogram(std::string_view name, std::string_view help, const HistogramOptions& options) {
-  return Histogram(state_->add(name, help, {MetricType::histogram, options.labels, options.buckets}));
+  return Histogram({state_->add(name, help, {MetricType::histogram, options.labels, options.buckets})});
 }
 
 void Registry::counter_function(std::string_view name, std::string_view help, std::function<double()> read) {

@@ -69,7 +69,8 @@ Result<http::Response> respond_with_file(const Context& ctx, const http::Request
   const Validators validators(found.info);
   http::Response response{.status = check_conditions(request.headers(), validators)};
   if (response.status == 412) return status_response(412);
-  response.headers.add("ETag", validators.etag).add("Last-Modified", format_date(validators.modified));
+  const DateText modified = format_date(validators.modified);
+  response.headers.add("ETag", validators.etag).add("Last-Modified", {modified.data(), modified.size()});
   if (response.status == 304) return response;
   response.headers.add("Accept-Ranges", "bytes").add("X-Content-Type-Options", "nosniff");
 

@@ -82,9 +82,10 @@ bool Connection::serve_input(Transport& transport) {
     return false;
   }
   if (!has_request(transport.input)) return true;
+  TimePoint clock;
   do {
     blank_bytes_ = 0;
-    if (!Exchange(server_, transport, seat()).run(std::exchange(is_new_, false))) return false;
+    if (!Exchange(server_, transport, seat(), clock).run(std::exchange(is_new_, false))) return false;
   } while (has_request(transport.input));
 
   if (!transport.post() && !transport.flush()) return false;

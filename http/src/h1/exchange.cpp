@@ -37,6 +37,7 @@ bool Exchange::begins_http2() const noexcept {
 
 Result<> Exchange::read_head() {
   if (DUNLIN_TRY(parser_.parse_head(transport_.input))) return {};
+  clock_ = {};
   // Earlier responses must not wait for this request.
   DUNLIN_TRY(transport_.flush());
   const Context ctx = transport_.context().with_timeout(server_.options.header_timeout);
@@ -55,7 +56,7 @@ bool Exchange::serve() {
   // Reading a body parks, perhaps in another goroutine; so earlier responses go now.
   if (!body.finished() && !transport_.output.empty() && !transport_.flush()) return false;
 
-  const RequestMeter meter(server_);
+  const RequestMeter meter(server_, clock_);
   http::Request request(parser_.head(), body, caller_);
   http::Response response = call_handler(request, body);
   http::Delivery delivery = begin_delivery(response, caller_);
@@ -63,7 +64,7 @@ bool Exchange::serve() {
     switch_protocols(response, request);
   const bool keep_alive = !upgrade_ && send(response, request, body, delivery);
 
-  meter.record(request, delivery);
+  clock_ = meter.record(request, delivery);
   const auto post = [this] { transport_.post(); };  // the response does not wait for a slow log
   const BeforePark hook(post);
   RequestAccess::finish(request, delivery);
@@ -149,7 +150,7 @@ void Exchange::close() {
   if (transport_.context().done()) {
     transport_.post();  // the drain has run out, so the response goes only if it can go at once
   } else if (client_is_done) {
-    std::ignore = transport_.flush();
+    transport_.finish();
   } else {
     transport_.linger();
   }

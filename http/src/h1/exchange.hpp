@@ -12,10 +12,12 @@ namespace dunlin::detail {
 /// One HTTP/1 request and its response.
 class Exchange {
  public:
-  Exchange(Server& server, Transport& transport, Acceptor::Seat& seat) noexcept
+  /// `clock` carries the end of one pipelined request to the next, as its start.
+  Exchange(Server& server, Transport& transport, Acceptor::Seat& seat, TimePoint& clock) noexcept
       : server_(server),
         transport_(transport),
         seat_(seat),
+        clock_(clock),
         parser_(server.options.max_header, server.options.max_body),
         caller_(transport, server.options.cancel_on_half_close) {}
 
@@ -39,6 +41,7 @@ class Exchange {
   Server& server_;
   Transport& transport_;
   Acceptor::Seat& seat_;
+  TimePoint& clock_;
   std::unique_ptr<Upgrade> upgrade_;  // it may have the connection, and so outlives caller_
   RequestParser parser_;
   ConnCaller caller_;

@@ -4,23 +4,26 @@
 
 #include <fmt/chrono.h>
 
+#include <algorithm>
 #include <clocale>
 
 namespace dunlin::detail {
 
 // fmt uses the C locale's names whatever the program has set, which strftime does not.
-std::string format_date(std::time_t moment) {
-  return fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(moment));
+DateText format_date(std::time_t moment) {
+  DateText text{};
+  fmt::format_to_n(text.data(), text.size(), "{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(moment));
+  return text;
 }
 
-DUNLIN_PER_THREAD DateText current_date() {
+DUNLIN_PER_THREAD void copy_current_date(char* target) {
   thread_local std::time_t formatted = 0;
   thread_local DateText text;
   if (const std::time_t second = std::time(nullptr); second != formatted) {
-    format_date(second).copy(text.data(), text.size());
+    text = format_date(second);
     formatted = second;
   }
-  return text;
+  std::ranges::copy(text, target);
 }
 
 std::optional<std::time_t> parse_date(std::string_view text) {

@@ -4,18 +4,23 @@
 #include <array>
 #include <ctime>
 #include <optional>
-#include <string>
 #include <string_view>
 
 namespace dunlin::detail {
 
-/// "Sun, 06 Nov 1994 08:49:37 GMT"
-std::string format_date(std::time_t moment);
-
 using DateText = std::array<char, 29>;
 
+/// "Sun, 06 Nov 1994 08:49:37 GMT"
+DateText format_date(std::time_t moment);
+
 /// The same for the present. It is formatted once a second on each thread.
-DateText current_date();
+void copy_current_date(char* target);
+
+inline DateText current_date() {
+  DateText text;
+  copy_current_date(text.data());
+  return text;
+}
 
 /// That form, or either of the two obsolete ones.
 std::optional<std::time_t> parse_date(std::string_view text);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -30,10 +31,30 @@ constexpr bool is_ascii(char c) noexcept {
   return static_cast<unsigned char>(c) < 0x80;
 }
 
+/// Letters, digits, and some others.
+class Alphabet {
+ public:
+  consteval explicit Alphabet(std::string_view others) {
+    for (std::size_t c = 0; c < has_.size(); ++c) has_[c] = is_alphanumeric(static_cast<char>(c));
+    for (const char c : others) has_[static_cast<unsigned char>(c)] = true;
+  }
+
+  /// The longest that has only these.
+  [[nodiscard]] constexpr std::string_view prefix_of(std::string_view text) const noexcept {
+    return {text.begin(), std::find_if_not(text.begin(), text.end(), [this](unsigned char c) { return has_[c]; })};
+  }
+  [[nodiscard]] constexpr bool spells(std::string_view text) const noexcept {
+    return prefix_of(text).size() == text.size();
+  }
+
+ private:
+  std::array<bool, 256> has_{};
+};
+
+inline constexpr Alphabet token_alphabet("-!#$%&'*+.^_`|~");
+
 constexpr bool is_token(std::string_view text) noexcept {
-  return !text.empty() && std::ranges::all_of(text, [](char c) {
-    return is_alphanumeric(c) || std::string_view("-!#$%&'*+.^_`|~").contains(c);
-  });
+  return !text.empty() && token_alphabet.spells(text);
 }
 
 constexpr bool equal_in_any_case(std::string_view a, std::string_view b) noexcept {
@@ -53,6 +74,33 @@ constexpr std::string_view take_until(std::string_view& rest, char separator) no
   rest.remove_prefix(std::min(first.size() + 1, rest.size()));
   return first;
 }
+
+/// One field of a head whose grammar has been checked. It is not split, so passing over one costs little.
+class FieldLine {
+ public:
+  /// Takes the first of `lines`.
+  constexpr explicit FieldLine(std::string_view& lines) noexcept : text_(lines.substr(0, lines.find('\n') + 1)) {
+    lines.remove_prefix(text_.size());
+  }
+
+  /// `name` is letters and hyphens. The bit that tells the cases apart confuses nothing else that a name can hold.
+  [[nodiscard, gnu::always_inline]] constexpr bool is(std::string_view name) const noexcept {
+    constexpr int case_bit = 'a' - 'A';
+    if (text_.size() <= name.size() || text_[name.size()] != ':') return false;
+    int differences = 0;
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < name.size(); ++i) differences |= text_[i] ^ name[i];
+    return (differences & ~case_bit) == 0;
+  }
+  [[nodiscard]] constexpr std::string_view value() const noexcept {
+    return trim({std::ranges::find(text_, ':') + 1, text_.end() - 2});
+  }
+  /// With its CRLF.
+  [[nodiscard]] constexpr std::string_view text() const noexcept { return text_; }
+
+ private:
+  std::string_view text_;
+};
 
 /// Whether a comma-separated `list` has `token`.
 constexpr bool has_token(std::string_view list, std::string_view token) noexcept {

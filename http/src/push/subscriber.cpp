@@ -61,7 +61,8 @@ void Subscriber::leave_all() {
   others_.reset();
 }
 
-bool Subscriber::offer(const std::shared_ptr<const Posting>& posting, std::size_t max_queued, BackgroundWriter::Crowd& writers) {
+bool Subscriber::offer(const std::shared_ptr<const Posting>& posting, std::size_t max_queued,
+                       BackgroundWriter::Crowd& writers) {
   const std::scoped_lock lock(mutex_);
   if (refuses_) return false;
   const bool was_empty = mail_.empty();

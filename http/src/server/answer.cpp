@@ -27,7 +27,7 @@ void overrule(http::Response& response, const Error& fault_of_body) {
 http::Response refusal_of_head(const Server& server, const Error& error) {
   count_connection_error();
   http::Response response = status_response(http::status_of(error), error.message());
-  if (server.metrics != nullptr) server.metrics->count_request("", "", response.status);
+  if (server.metrics != nullptr) server.metrics->count_refusal(response.status);
   return response;
 }
 

@@ -28,13 +28,16 @@ void run_stream(http::Stream& stream, FramedWriter& writer, const http::Request&
 /// Times a request, if the server keeps metrics.
 class RequestMeter {
  public:
-  explicit RequestMeter(const Server& server) noexcept
-      : metrics_(server.metrics), start_(metrics_ != nullptr ? now() : TimePoint()) {}
+  /// `start` spares it a look at the clock, if that is known.
+  explicit RequestMeter(const Server& server, TimePoint start = {}) noexcept
+      : metrics_(server.metrics), start_(metrics_ != nullptr && start == TimePoint() ? now() : start) {}
 
-  void record(const http::Request& request, const http::Delivery& delivery) const {
-    if (metrics_ == nullptr) return;
-    metrics_->count_request(request.method(), request.route(), delivery.status);
-    metrics_->time_request(request.route(), now() - start_);
+  /// Returns the time, if it looked.
+  TimePoint record(const http::Request& request, const http::Delivery& delivery) const {
+    if (metrics_ == nullptr) return {};
+    const TimePoint end = now();
+    metrics_->count_request(request.method(), request.route(), delivery.status, end - start_);
+    return end;
   }
 
  private:

@@ -11,8 +11,9 @@ class ServerMetrics {
   static const ServerMetrics& get();
 
   void count_connection(double change) const { connections_.add(change); }
-  void count_request(std::string_view method, std::string_view route, int status) const;
-  void time_request(std::string_view route, Duration taken) const;
+  void count_request(std::string_view method, std::string_view route, int status, Duration taken) const;
+  /// For a head that could not be read.
+  void count_refusal(int status) const;
 
   [[nodiscard]] double connections() const { return connections_.value(); }
   [[nodiscard]] metrics::Distribution durations() const { return durations_.total(); }

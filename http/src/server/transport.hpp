@@ -36,6 +36,11 @@ class Transport {
   [[nodiscard]] Result<std::size_t> send_resident(const Context& ctx, const file::File& file, std::uint64_t offset,
                                                   std::uint64_t size);
 
+  /// Sends the output, after which there will be no more, on a connection that is plain.
+  void finish() {
+    if (!socket().send_with_fin(output)) std::ignore = flush();
+  }
+
   /// Sends the output and a FIN, then discards input for a while. Closing with unread input would send a reset, and
   /// the client could lose the response to it.
   void linger();

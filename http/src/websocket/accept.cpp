@@ -136,7 +136,9 @@ class Acceptance final : public Upgrade {
   void open_and_leave(Handover& handover) {
     Server& server = handover.tenancy.server();
     link_->forgo_inbox();
-    const auto open = [&](const Context& ctx) { return std::exchange(handlers_.on_open, nullptr)(ctx, Access::make(link_)); };
+    const auto open = [&](const Context& ctx) {
+      return std::exchange(handlers_.on_open, nullptr)(ctx, Access::make(link_));
+    };
     if (handlers_.on_open && !run_and_watch(server, *link_, open)) handlers_ = {};
     start(std::make_unique<HandlerReader>(link_, handover, std::move(handlers_)), server);
   }

@@ -95,7 +95,9 @@ class Link final : public BackgroundWriter, public Subscriber {
   Result<> write(const Context& ctx, Buffer& output, std::string_view tail = {});
 
   void write_out(bool stalled) override;
-  void on_mail(Crowd* writers) override { writers != nullptr ? writers->push_back(shared_from_this()) : start_writer(); }
+  void on_mail(Crowd* writers) override {
+    writers != nullptr ? writers->push_back(shared_from_this()) : start_writer();
+  }
   void on_overflow() override;
 
   net::Conn conn_;

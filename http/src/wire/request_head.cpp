@@ -6,6 +6,7 @@
 
 #include "message/failure.hpp"
 #include "message/syntax.hpp"
+#include "wire/plain_head.hpp"
 #include "wire/request_parser.hpp"
 
 namespace dunlin::detail {
@@ -48,9 +49,8 @@ std::unexpected<Error> unsupported_version() {
 }
 
 bool is_valid_host(std::string_view host) noexcept {
-  return std::ranges::all_of(host, [](char c) {
-    return is_alphanumeric(c) || c == '.' || c == ':' || std::string_view("-[]_~%!$&'()*+,;=").contains(c);
-  });
+  static constexpr Alphabet alphabet(".:-[]_~%!$&'()*+,;=");
+  return alphabet.spells(host);
 }
 
 /// One that cannot be read is ignored.
@@ -87,6 +87,14 @@ void RequestParser::restart() noexcept {
 
 Result<bool> RequestParser::parse_head(Buffer& input) {
   const std::string_view allowed = input.view().substr(0, max_header_);
+  if (const std::optional<PlainHead> plain = find_plain_head(parsed_ == 0 ? allowed : "")) {
+    head_.method = "GET";
+    head_.target = plain->target;
+    head_.header_lines = plain->header_lines;
+    input.consume(static_cast<std::size_t>(plain->header_lines.end() - allowed.begin()) + 2);
+    DUNLIN_TRY(interpret());
+    return true;
+  }
   if (llhttp_.error == HPE_OK) llhttp_execute(&llhttp_, allowed.data() + parsed_, allowed.size() - parsed_);
   if (llhttp_.error == HPE_PAUSED) {
     const std::string_view head(allowed.begin(), llhttp_.error_pos);
@@ -137,6 +145,10 @@ Result<> RequestParser::take_apart(std::string_view head) {
   head_.header_lines = head.substr(0, head.size() - 2);
   if (line->major != '1') return unsupported_version();
   framing_.http_1_0 = line->minor == '0';
+  return interpret();
+}
+
+Result<> RequestParser::interpret() {
   head_.version = framing_.http_1_0 ? "HTTP/1.0" : "HTTP/1.1";
   DUNLIN_TRY(read_fields());
   DUNLIN_TRY(take_target_apart());
@@ -177,21 +189,22 @@ Result<> RequestParser::read_fields() {
   std::string_view coding;
   bool close = false;
   bool keep_alive = !framing_.http_1_0;
-  for (http::Headers::Iterator field(head_.header_lines); field != http::Headers::Iterator(); ++field) {
-    if (equal_in_any_case(field->name, "host")) {
+  for (std::string_view lines = head_.header_lines; !lines.empty();) {
+    const FieldLine field(lines);
+    if (field.is("host")) {
       ++hosts;
-      head_.host = field->value;
-    } else if (equal_in_any_case(field->name, "connection")) {
-      close |= has_token(field->value, "close");
-      keep_alive |= has_token(field->value, "keep-alive");
-    } else if (equal_in_any_case(field->name, "transfer-encoding")) {
+      head_.host = field.value();
+    } else if (field.is("connection")) {
+      close |= has_token(field.value(), "close");
+      keep_alive |= has_token(field.value(), "keep-alive");
+    } else if (field.is("transfer-encoding")) {
       ++codings;
-      coding = field->value;
-    } else if (equal_in_any_case(field->name, "expect") && !framing_.http_1_0 && !field->value.empty()) {
-      if (!equal_in_any_case(field->value, "100-continue")) return http::fail(417);
+      coding = field.value();
+    } else if (field.is("expect") && !framing_.http_1_0 && !field.value().empty()) {
+      if (!equal_in_any_case(field.value(), "100-continue")) return http::fail(417);
       framing_.expects_continue = true;
-    } else if (equal_in_any_case(field->name, http::timeout_header)) {
-      head_.deadline = std::min(head_.deadline, deadline_in(field->value));
+    } else if (field.is(http::timeout_header)) {
+      head_.deadline = std::min(head_.deadline, deadline_in(field.value()));
     }
   }
   framing_.keep_alive = keep_alive && !close;

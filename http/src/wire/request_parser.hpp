@@ -2,7 +2,8 @@
 //
 // llhttp checks the grammar and decodes chunks. It leaves to the server every size limit, Host, Expect, the protocol's
 // name and version, and transfer codings other than plain chunked. A head that it has accepted is simple to take apart,
-// so that is done afterwards in one pass, and not through a callback for each fragment.
+// so that is done afterwards in one pass, and not through a callback for each fragment. The commonest heads do not
+// reach it: see plain_head.hpp.
 #pragma once
 
 #include <dunlin/core/result.hpp>
@@ -54,6 +55,7 @@ class RequestParser {
   void restart() noexcept;
   Result<bool> judge_refused_line(Buffer& input, std::string_view allowed);
   Result<> take_apart(std::string_view head);
+  Result<> interpret();
   Result<> take_target_apart();
   Result<> read_fields();
   Result<std::string_view> parse_chunks(Buffer& input);

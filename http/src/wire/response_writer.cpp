@@ -1,5 +1,6 @@
 #include "wire/response_writer.hpp"
 
+#include "message/access.hpp"
 #include "message/date.hpp"
 #include "message/syntax.hpp"
 #include "wire/write.hpp"
@@ -11,7 +12,7 @@ void write_date(Buffer& out) {
   constexpr std::string_view shape = "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n";
   char* line = out.reserve(shape.size()).data();
   shape.copy(line, shape.size());
-  std::ranges::copy(current_date(), line + shape.find('S'));
+  copy_current_date(line + shape.find('S'));
   out.commit(shape.size());
 }
 
@@ -34,14 +35,15 @@ ResponseFraming write_head(Buffer& out, const http::Response& response, Response
   ResponseFraming framing{.keep_alive = terms.keep_alive};
   std::optional<std::uint64_t> length;
   bool dated = false;
-  for (const http::Field field : response.headers) {
-    if (equal_in_any_case(field.name, "content-length")) {
-      length = parse_decimal(field.value);
-    } else if (equal_in_any_case(field.name, "connection")) {
-      framing.keep_alive &= !has_token(field.value, "close");
-    } else if (!equal_in_any_case(field.name, "transfer-encoding")) {
-      dated |= equal_in_any_case(field.name, "date");
-      write_field(out, field);
+  for (std::string_view lines = HeadersAccess::lines(response.headers); !lines.empty();) {
+    const FieldLine field(lines);
+    if (field.is("content-length")) {
+      length = parse_decimal(field.value());
+    } else if (field.is("connection")) {
+      framing.keep_alive &= !has_token(field.value(), "close");
+    } else if (!field.is("transfer-encoding")) {
+      dated |= field.is("date");
+      out.append(field.text());
     }
   }
   if (!dated) write_date(out);
@@ -70,10 +72,9 @@ ResponseFraming write_head(Buffer& out, const http::Response& response, Response
 
 void write_switching_head(Buffer& out, const http::Headers& headers) {
   write_status_line(out, 101);
-  for (const http::Field field : headers) {
-    const bool frames_a_body =
-        equal_in_any_case(field.name, "content-length") || equal_in_any_case(field.name, "transfer-encoding");
-    if (!frames_a_body) write_field(out, field);
+  for (std::string_view lines = HeadersAccess::lines(headers); !lines.empty();) {
+    const FieldLine field(lines);
+    if (!field.is("content-length") && !field.is("transfer-encoding")) out.append(field.text());
   }
   out.append("\r\n");
 }

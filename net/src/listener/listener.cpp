@@ -49,6 +49,14 @@ bool is_the_peers_fault(int error) noexcept {
          error == ENONET || error == EHOSTUNREACH || error == ENETUNREACH || error == EOPNOTSUPP;
 }
 
+/// Fails as `accept` does, if that would.
+int check_backlog(int listener) noexcept {
+  pollfd polled{.fd = listener, .events = POLLIN, .revents = 0};
+  if (poll(&polled, 1, 0) > 0) return 0;
+  errno = EAGAIN;
+  return -1;
+}
+
 int accept_one(int listener, SocketAddress& peer) noexcept {
   for (;;) {
     const int fd = accept4(listener, peer.get(), &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -141,18 +149,17 @@ void Listener::close() noexcept {
 
 Result<Conn> Listener::accept(const Context& ctx) {
   SocketAddress peer;
-  const std::size_t fd =
-      DUNLIN_TRY(socket_.retry(ctx, detail::Direction::in, [&](int listener) { return accept_one(listener, peer); }));
+  // The kernel makes a whole socket before it looks at the backlog, so a vain accept costs several polls. A later try
+  // follows the news of a client, and is seldom vain.
+  bool is_first_try = true;
+  const std::size_t fd = DUNLIN_TRY(socket_.retry(ctx, detail::Direction::in, [&](int listener) {
+    return std::exchange(is_first_try, false) && check_backlog(listener) < 0 ? -1 : accept_one(listener, peer);
+  }));
   return make_conn(fd, address_, peer);
 }
 
 Result<> Listener::await_arrival(const Context& ctx) {
-  DUNLIN_TRY(socket_.retry(ctx, detail::Direction::in, [](int listener) {
-    pollfd polled{.fd = listener, .events = POLLIN, .revents = 0};
-    if (poll(&polled, 1, 0) > 0) return 0;
-    errno = EAGAIN;
-    return -1;
-  }));
+  DUNLIN_TRY(socket_.retry(ctx, detail::Direction::in, [](int listener) { return check_backlog(listener); }));
   return {};
 }
 

@@ -14,6 +14,15 @@
 namespace dunlin::detail {
 class MetricFamily;
 struct MetricRegistry;
+class Series;
+
+/// A whole metric, or one series of it.
+struct MetricHandle {
+  [[nodiscard]] Series& find(std::initializer_list<std::string_view> labels) const;
+
+  std::shared_ptr<MetricFamily> family;
+  Series* series = nullptr;
+};
 }  // namespace dunlin::detail
 
 namespace dunlin::metrics {
@@ -28,12 +37,14 @@ class Counter {
   /// Panics if `amount` is negative.
   void add(double amount = 1, Labels labels = {}) const;
   [[nodiscard]] double value(Labels labels = {}) const;
+  /// One series, whose calls take no labels, and need not look for it.
+  [[nodiscard]] Counter with(Labels labels) const;
 
  private:
   friend class Registry;
-  explicit Counter(std::shared_ptr<detail::MetricFamily> family) noexcept : family_(std::move(family)) {}
+  explicit Counter(detail::MetricHandle handle) noexcept : handle_(std::move(handle)) {}
 
-  std::shared_ptr<detail::MetricFamily> family_;
+  detail::MetricHandle handle_;
 };
 
 /// A level that rises and falls.
@@ -43,12 +54,13 @@ class Gauge {
   /// Unlike `add`, it visits every P's share.
   void set(double level, Labels labels = {}) const;
   [[nodiscard]] double value(Labels labels = {}) const;
+  [[nodiscard]] Gauge with(Labels labels) const;
 
  private:
   friend class Registry;
-  explicit Gauge(std::shared_ptr<detail::MetricFamily> family) noexcept : family_(std::move(family)) {}
+  explicit Gauge(detail::MetricHandle handle) noexcept : handle_(std::move(handle)) {}
 
-  std::shared_ptr<detail::MetricFamily> family_;
+  detail::MetricHandle handle_;
 };
 
 /// What a Histogram has seen.
@@ -65,12 +77,13 @@ class Histogram {
   void observe(double value, Labels labels = {}) const;
   /// Over all of its series.
   [[nodiscard]] Distribution total() const;
+  [[nodiscard]] Histogram with(Labels labels) const;
 
  private:
   friend class Registry;
-  explicit Histogram(std::shared_ptr<detail::MetricFamily> family) noexcept : family_(std::move(family)) {}
+  explicit Histogram(detail::MetricHandle handle) noexcept : handle_(std::move(handle)) {}
 
-  std::shared_ptr<detail::MetricFamily> family_;
+  detail::MetricHandle handle_;
 };
 
 struct MetricOptions {

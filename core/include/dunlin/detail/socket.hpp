@@ -53,6 +53,10 @@ class Socket {
   bool post(Buffer& bytes);
   [[nodiscard]] bool can_post();
 
+  /// Sends what it can of `bytes` without parking, and consumes that. If it was all of them, it ends the sending side
+  /// in the same packet, and says so.
+  [[nodiscard]] bool send_with_fin(Buffer& bytes);
+
   /// Sends a few last bytes, if they can go at once and would overtake nothing. Any thread may call it.
   void send_if_idle(std::string_view bytes) const noexcept;
 
