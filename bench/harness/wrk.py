@@ -37,14 +37,15 @@ class Load:
         return f"GET {self.route.path} HTTP/1.1\r\nHost: {instance.site.address}\r\n{self.headers}\r\n".encode()
 
 
-def drive(instance: Instance, load: Load, *, cpu: int | None) -> Work:
-    """Run one thread of wrk on `cpu`."""
+def drive(instance: Instance, load: Load, *, cpu: int | None, under: programs.Command = ()) -> Work:
+    """Run one thread of wrk on `cpu`, as an argument of `under` if that is given."""
     answer_bytes = _check_one_answer(instance, load)
     messages = instance.site.directory / "messages"
     messages.write_bytes(load.message(instance) * load.depth)
     flags = ["--threads=1", f"--connections={load.connections}", f"--duration={load.seconds}s", f"--script={_SCRIPT}"]
     url = f"{'https' if load.tls else 'http'}://{instance.site.address}"
     command: programs.Command = [
+        *under,
         programs.installed("wrk"),
         *flags,
         "--timeout=30s",

@@ -162,6 +162,19 @@ GO_TEST(Hub, ASocketJoinsOnceMayLeaveAndKeepsItsOwnSendsInOrder) {
   EXPECT_EQ(hub.subscribers("b"), 0);
 }
 
+GO_TEST(Hub, ASocketThatIsClosingMayStillLeave) {
+  const http::Hub hub;
+  const auto join_and_leave = [&](const Context&, const http::WebSocket& socket) -> Result<> {
+    hub.subscribe("a", socket);
+    socket.close();
+    hub.unsubscribe("a", socket);
+    EXPECT_EQ(hub.subscribers("a"), 0);
+    return {};
+  };
+  const HttpServer server(ctx, [&](http::Request& req) { return http::websocket(req, join_and_leave); });
+  EXPECT_EQ(RawSocket(ctx, server).next_close(), http::CloseStatus::normal);
+}
+
 GO_TEST(Hub, OneThatNeverReadsIsCutOffAndDelaysNobody) {
   const http::Hub hub({.max_queued = 256 << 10});
   const HttpServer server(ctx, subscribing(hub), {.write_timeout = 1h});

@@ -1,3 +1,5 @@
+#include <dunlin/detail/conn_access.hpp>
+
 #include <thread>
 
 #include "support/process.hpp"
@@ -5,6 +7,25 @@
 
 namespace test {
 namespace {
+
+GO_TEST(Conn, AFinGoesWithTheLastBytesOnlyIfAllOfThemFit) {
+  for (const std::size_t size : {std::size_t{100}, overflowing_size}) {
+    ConnPair pair = connect_pair(ctx);
+    const std::string bytes = counted_bytes(size);
+    detail::Buffer rest;
+    rest.append(bytes);
+    const bool ended = detail::ConnAccess::socket(pair.server).send_with_fin(rest);
+    EXPECT_EQ(ended, size == 100);
+    EXPECT_LT(rest.size(), size);
+    WaitGroup sender;
+    sender.go([&] {
+      if (ended) return;
+      must(pair.server.write(ctx, rest.view()));
+      must(pair.server.close_write());
+    });
+    EXPECT_TRUE(must(read_to_end(ctx, pair.client)) == bytes);
+  }
+}
 
 GO_TEST(Conn, CarriesALargeStreamBothWaysAtOnce) {
   ConnPair pair = connect_pair(ctx);

@@ -1,6 +1,6 @@
-// The server of ./dev soak: soak-server FOLDER CERT KEY [tiny-rings]
+// The server of ./dev soak: soak-server FOLDER CERT KEY [cramped]
 // It prints its plain and its TLS address. SIGHUP reloads the certificate, SIGUSR1 refuses it new threads for a moment,
-// and SIGUSR2 new stacks.
+// and SIGUSR2 new stacks. A cramped one has the smallest rings, small send buffers, and few stacks to a slab.
 
 #include <dunlin/http.hpp>
 #include <dunlin/http/json.hpp>
@@ -9,6 +9,7 @@
 #include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -31,6 +32,9 @@ struct Shortage {
 Shortage of_threads;
 Shortage of_stacks;
 std::atomic<unsigned> reloads;
+std::atomic<unsigned> lacks_of_descriptors;
+std::atomic<bool> logged_a_surprise;
+bool is_cramped = false;
 
 unsigned number(const http::Request& req, std::string_view name) {
   return static_cast<unsigned>(std::stoul(std::string(req.query(name).value())));
@@ -98,6 +102,7 @@ http::Router make_app(const file::Path& folder, const http::Hub& hub) {
                        {"preemptions", all.preemptions},
                        {"handoffs", all.handoffs},
                        {"reloads", reloads.load()},
+                       {"lacks of descriptors", lacks_of_descriptors.load()},
                        {"refused threads", of_threads.strikes_so_far.load()},
                        {"refused stacks", of_stacks.strikes_so_far.load()}});
   });
@@ -110,7 +115,7 @@ http::Router make_app(const file::Path& folder, const http::Hub& hub) {
   return app;
 }
 
-/// A shortage bites only if more is asked for. Stacks are mapped in slabs that are kept, one kind for each size.
+/// A shortage bites only if more is asked for. Stacks are mapped in slabs, one kind for each size.
 void ask_for_more(int signal, std::size_t round) {
   constexpr std::size_t sizes = 8;
   WaitGroup crowd;
@@ -171,6 +176,20 @@ void* __wrap_mmap(void* address, std::size_t size, int protection, int flags, in
   errno = ENOMEM;
   return MAP_FAILED;
 }
+
+int __real_getrlimit(int resource, rlimit* limit);
+int __wrap_getrlimit(int resource, rlimit* limit) {
+  const int result = __real_getrlimit(resource, limit);
+  if (is_cramped && resource == RLIMIT_MEMLOCK) limit->rlim_cur = 0;
+  return result;
+}
+
+int __real_listen(int fd, int backlog);
+int __wrap_listen(int fd, int backlog) {
+  constexpr int size = 64 << 10;
+  if (is_cramped) setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof size);
+  return __real_listen(fd, backlog);
+}
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
@@ -178,16 +197,19 @@ int main(int argc, char** argv) {
   if (argc < 4) return 2;
   // Left to itself malloc raises this, and then keeps megabytes at the top of each arena that even malloc_trim leaves.
   mallopt(M_TRIM_THRESHOLD, 128 << 10);
-  if (rlimit locked{}; argc > 4 && getrlimit(RLIMIT_MEMLOCK, &locked) == 0) {
-    locked.rlim_cur = geteuid() == 0 ? 0 : 128 << 10;  // root is not held to it, and still gets rings to suit it
-    setrlimit(RLIMIT_MEMLOCK, &locked);
-  }
+  is_cramped = argc > 4;
   set_log_sink([](const LogEntry& entry) {
-    constexpr std::array provoked = {"on purpose", "has blocked its thread", "Too many open files",
-                                     "Resource temporarily unavailable", "no address space"};
-    if (std::ranges::none_of(provoked, [&](const char* text) { return entry.text.contains(text); })) {
+    constexpr std::array provoked = {"on purpose", "has blocked its thread", "Resource temporarily unavailable",
+                                     "no address space"};
+    if (entry.text.contains("Too many open files")) {
+      ++lacks_of_descriptors;
+    } else if (std::ranges::none_of(provoked, [&](const char* text) { return entry.text.contains(text); })) {
       fmt::print(stderr, "soak-server: {}\n", entry.text);
+      logged_a_surprise = true;
     }
   });
-  return run([&](const Context& ctx) { return serve(ctx, {argv, static_cast<std::size_t>(argc)}); });
+  const Options options = is_cramped ? Options{.stack_size = std::size_t{4} << 20} : Options{};
+  const int status =
+      run(options, [&](const Context& ctx) { return serve(ctx, {argv, static_cast<std::size_t>(argc)}); });
+  return logged_a_surprise ? 1 : status;
 }

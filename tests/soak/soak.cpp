@@ -37,11 +37,14 @@ class Soak {
   Soak(const Context& ctx, const Shape& shape) : ctx_(ctx), target_(ctx, shape) {}
 
   void run() {
-    const std::size_t goroutines = count_goroutines();
+    std::size_t goroutines = 0;
     std::size_t descriptors = 0;
     wait_until([&] {
-      sleep(100ms);
-      return std::exchange(descriptors, target_.descriptors()) == descriptors;
+      const std::pair before(goroutines, descriptors);
+      goroutines = count_goroutines();
+      sleep(500ms);
+      descriptors = target_.descriptors();
+      return before == std::pair(goroutines, descriptors);
     });
     const auto settle = [&] {
       wait_until([&] { return target_.descriptors() == descriptors; });
@@ -109,11 +112,12 @@ class Soak {
 };
 
 void soak_one(const Context& ctx, const Shape& shape) {
-  Soak soak(ctx, shape);
+  std::optional<Soak> soak;
   try {
-    soak.run();
+    soak.emplace(ctx, shape).run();
   } catch (const std::exception& error) {
-    soak.report(error);
+    if (soak) return soak->report(error);
+    ADD_FAILURE() << shape.poller << ": " << error.what();
   }
 }
 
@@ -122,7 +126,7 @@ TEST(Soak, NoWrongByteNoHangNoCrashAndNoLeak) {
     WaitGroup servers;
     for (const char* poller : pollers) {
       servers.go([&ctx, poller] { soak_one(ctx, {poller, 2, false}); });
-      servers.go([&ctx, poller] { soak_one(ctx, {poller, 4, poller == std::string_view("io_uring")}); });
+      servers.go([&ctx, poller] { soak_one(ctx, {poller, 4, true}); });
     }
   });
 }

@@ -31,7 +31,7 @@ pid_t spawn(std::vector<std::string> words, const file::Path& output) {
 }  // namespace
 
 Target::Target(const Context& ctx, const Shape& shape)
-    : name(fmt::format("{}, {} Ps{}", shape.poller, shape.procs, shape.tiny_rings ? ", tiny rings" : "")) {
+    : name(fmt::format("{}, {} Ps{}", shape.poller, shape.procs, shape.cramped ? ", cramped" : "")) {
   for (const char* protocol : {"http/1.1", "h2"})
     tls_.emplace(protocol, authority_.client(ctx, {.protocols = {protocol}}));
   for (const std::uint32_t size : file_sizes) files_.put(std::to_string(size), pattern(size, size));
@@ -43,12 +43,15 @@ Target::Target(const Context& ctx, const Shape& shape)
                                     files_.path(),
                                     certificate.cert_file,
                                     certificate.key_file};
-  if (shape.tiny_rings) words.emplace_back("tiny-rings");
+  if (shape.cramped) words.emplace_back("cramped");
   const file::Path output = files_ / ".addresses";
-  pid_ = spawn(std::move(words), output);
+  process_.pid = spawn(std::move(words), output);
 
   std::string lines;
-  wait_until([&] { return std::ranges::count(lines = file::read(ctx, output).value_or(""), '\n') == 2; });
+  wait_until([&] {
+    if (process_.has_ended()) throw std::runtime_error("the server did not start");
+    return std::ranges::count(lines = file::read(ctx, output).value_or(""), '\n') == 2;
+  });
   std::istringstream words_of(lines);
   for (net::Address& address : addresses_) {
     std::string text;
@@ -57,16 +60,19 @@ Target::Target(const Context& ctx, const Shape& shape)
   }
 }
 
-Target::~Target() {
-  if (pid_ != 0 && kill(pid_, SIGKILL) == 0) waitpid(pid_, nullptr, 0);
+Target::Process::~Process() {
+  if (pid != 0 && !has_ended() && kill(pid, SIGKILL) == 0) waitpid(pid, nullptr, 0);
+}
+
+bool Target::Process::has_ended() {
+  if (int word = 0; !status && waitpid(pid, &word, WNOHANG) == pid) status = word;
+  return status.has_value();
 }
 
 int Target::stop() {
-  kill(pid_, SIGTERM);
-  int status = 0;
-  wait_until([&] { return waitpid(pid_, &status, WNOHANG) != 0; });
-  pid_ = 0;
-  return status;
+  kill(process_.pid, SIGTERM);
+  wait_until([&] { return process_.has_ended(); });
+  return *process_.status;
 }
 
 net::Conn Target::connect(const Context& ctx, std::string_view protocol) const {
@@ -77,28 +83,28 @@ net::Conn Target::connect(const Context& ctx, std::string_view protocol) const {
 void Target::inflict(std::size_t number) {
   constexpr Duration pause = 300ms;
   switch (number % 5) {
-    case 0: kill(pid_, SIGUSR2); break;
-    case 1: kill(pid_, SIGUSR1); break;
+    case 0: kill(process_.pid, SIGUSR2); break;
+    case 1: kill(process_.pid, SIGUSR1); break;
     case 2:
       std::ignore = authority_.issue();
-      kill(pid_, SIGHUP);
+      kill(process_.pid, SIGHUP);
       break;
     case 3: take_descriptors(); break;
     default:
-      kill(pid_, SIGSTOP);
+      kill(process_.pid, SIGSTOP);
       sleep(pause);
-      kill(pid_, SIGCONT);
+      kill(process_.pid, SIGCONT);
   }
 }
 
 void Target::take_descriptors() {
   rlimit usual{};
-  prlimit(pid_, RLIMIT_NOFILE, nullptr, &usual);
+  prlimit(process_.pid, RLIMIT_NOFILE, nullptr, &usual);
   const rlimit few{.rlim_cur = descriptors() / 2, .rlim_max = usual.rlim_max};
   ++shortages_;
-  EXPECT_EQ(prlimit(pid_, RLIMIT_NOFILE, &few, nullptr), 0);
+  EXPECT_EQ(prlimit(process_.pid, RLIMIT_NOFILE, &few, nullptr), 0);
   sleep(300ms);
-  prlimit(pid_, RLIMIT_NOFILE, &usual, nullptr);
+  prlimit(process_.pid, RLIMIT_NOFILE, &usual, nullptr);
   sleep(200ms);  // for a connection that was chosen to make room
   ++shortages_;
 }
@@ -113,11 +119,11 @@ boost::json::object Target::stats(const Context& ctx) const {
 
 std::size_t Target::descriptors() const {
   return static_cast<std::size_t>(
-      std::distance(std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", pid_)), {}));
+      std::distance(std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", process_.pid)), {}));
 }
 
 std::size_t Target::memory() const {
-  std::ifstream status(fmt::format("/proc/{}/status", pid_));
+  std::ifstream status(fmt::format("/proc/{}/status", process_.pid));
   std::string word;
   while (status >> word && word != "RssAnon:") continue;
   std::size_t kibibytes = 0;

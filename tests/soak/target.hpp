@@ -14,16 +14,13 @@ inline constexpr std::array<std::uint32_t, 3> file_sizes = {100, 40'000, 700'000
 struct Shape {
   const char* poller;
   int procs;
-  bool tiny_rings;
+  bool cramped;
 };
 
 /// A soak-server, in a process of its own.
 class Target {
  public:
   Target(const Context& ctx, const Shape& shape);
-  Target(const Target&) = delete;
-  Target& operator=(const Target&) = delete;
-  ~Target();
 
   /// `protocol` is for ALPN; without one, the connection is plain.
   [[nodiscard]] net::Conn connect(const Context& ctx, std::string_view protocol) const;
@@ -46,13 +43,25 @@ class Target {
   const std::string name;
 
  private:
+  /// It is killed with this, if it still runs.
+  struct Process {
+    Process() = default;
+    Process(const Process&) = delete;
+    Process& operator=(const Process&) = delete;
+    ~Process();
+    bool has_ended();
+
+    pid_t pid = 0;
+    std::optional<int> status;
+  };
+
   void take_descriptors();
 
   Authority authority_;
   TempFolder files_;
   std::map<std::string, net::TlsClient, std::less<>> tls_;
   std::array<net::Address, 2> addresses_;
-  pid_t pid_ = 0;
+  Process process_;
   std::atomic<unsigned> shortages_{0};
 };
 

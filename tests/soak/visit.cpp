@@ -37,7 +37,8 @@ class Visit {
       };
       const bool was_closed = is_about(Errc::eof) || is_about(Errc::closed) || is_about(std::errc::connection_reset) ||
                               is_about(std::errc::broken_pipe);
-      if (!was_closed || !met_shortage()) throw std::runtime_error(fmt::format("{}: {}", doing_, error.what()));
+      if (!was_closed || is_owed_ || !met_shortage())
+        throw std::runtime_error(fmt::format("{}: {}", doing_, error.what()));
       ++counts_.turned_away;
     }
   }
@@ -111,23 +112,41 @@ class Visit {
     check(reply.body, ask.answer, ask.target);
   }
 
+  Reply read_haltingly(RawClient& client) {
+    Reply reply = must(client.read_head());
+    is_owed_ = true;
+    const bool is_chunked = reply.header("transfer-encoding") == "chunked";
+    for (std::size_t left = is_chunked ? 1 : std::stoul(reply.header("content-length")); left != 0;) {
+      if (is_slow_) hesitate(client.conn);
+      const std::string piece = is_chunked ? must(client.read_chunk()) : client.read_exactly(1 + below(left));
+      reply.body += piece;
+      left = is_chunked ? piece.size() : left - piece.size();
+    }
+    is_owed_ = false;
+    return reply;
+  }
+
   void http1() {
     RawClient client(ctx_, connect("http/1.1"));
     for (std::uint32_t rounds = 1 + below(20); rounds != 0; --rounds) {
       // Only the first may be long: the server does not read on while an answer waits for this client to read.
       std::vector<Ask> asks(one_in(4) ? 1 + below(8) : 1);
+      const bool closes = rounds == 1 && one_in(2);
       std::string bytes;
       for (Ask& ask : asks) {
         ask = any_ask(bytes.empty());
-        bytes += ask.body.empty() || one_in(2) ? request(ask.method, ask.target, "", ask.body)
-                                               : request(ask.method, ask.target, "Transfer-Encoding: chunked\r\n") +
-                                                     fmt::format("{:x}\r\n{}\r\n0\r\n\r\n", ask.body.size(), ask.body);
+        const std::string lines = closes && &ask == &asks.back() ? "Connection: close\r\n" : "";
+        bytes += ask.body.empty() || one_in(2)
+                     ? request(ask.method, ask.target, lines, ask.body)
+                     : request(ask.method, ask.target, lines + "Transfer-Encoding: chunked\r\n") +
+                           fmt::format("{:x}\r\n{}\r\n0\r\n\r\n", ask.body.size(), ask.body);
       }
       send_in_pieces(client.conn, bytes);
       for (const Ask& ask : asks) {
-        check(client.read(), ask);
+        check(read_haltingly(client), ask);
         hesitate(client.conn);
       }
+      if (closes && !client.sees_close()) throw std::logic_error(doing_ + ": no clean end after Connection: close");
     }
   }
 
@@ -147,11 +166,14 @@ class Visit {
         gives_up ? reset_stream(client, stream) : void(open.emplace(stream, std::move(ask)));
       }
       for (const auto& [stream, ask] : open) {
+        Reply reply = must(client.read_head(stream));
         if (one_in(15)) {
-          must(client.read_head(stream));
           reset_stream(client, stream);
         } else {
-          check(client.read(stream), ask);
+          is_owed_ = true;
+          for (std::string piece; !(piece = must(client.read_chunk(stream))).empty();) reply.body += piece;
+          is_owed_ = false;
+          check(reply, ask);
         }
         hesitate(conn);
       }
@@ -169,12 +191,13 @@ class Visit {
     last_count_ = std::stoul(text);
   }
 
-  std::pair<int, std::string> next_reply(RawClient& client) {
-    for (;;) {
-      auto frame = read_ws_frame(client);
-      if (frame.first != (op::last | op::text)) return frame;
-      check_count(frame.second);
-    }
+  /// Broadcasts may come first.
+  void expect_frame(RawClient& client, int opcode, std::string_view payload, std::string_view what) {
+    auto frame = read_ws_frame(client);
+    for (; frame.first == (op::last | op::text); frame = read_ws_frame(client)) check_count(frame.second);
+    if (frame.first != (op::last | opcode))
+      throw std::logic_error(fmt::format("{}, {}: a frame of type {:#x}", doing_, what, frame.first));
+    check(frame.second, payload, what);
   }
 
   void websocket() {
@@ -183,6 +206,7 @@ class Visit {
     doing_ += style;
     send_in_pieces(client.conn, request("GET", style, upgrade_lines));
     check(std::to_string(client.read().status), "101", "the upgrade");
+    is_owed_ = true;
     for (std::uint32_t rounds = below(40); rounds != 0; --rounds) {
       const std::string message = pattern(any_size(), static_cast<std::uint32_t>(random_()));
       const std::size_t cut = below(message.size() + 1);
@@ -191,18 +215,19 @@ class Visit {
                                                   ws_frame(op::last | op::ping, "p") +
                                                   ws_frame(op::last | op::continuation, message.substr(cut))
                                             : ws_frame(op::last | op::binary, message));
-      if (fragments) check(next_reply(client).second, "p", "a pong");
-      check(next_reply(client).second, message, "an echo");
+      if (fragments) expect_frame(client, op::pong, "p", "a pong");
+      expect_frame(client, op::binary, message, "an echo");
     }
     const bool panics = one_in(30);
     send_in_pieces(client.conn, panics ? ws_text("panic") : ws_close(4000));
-    check(next_reply(client).second, big_endian(panics ? 1011 : 4000, 2), "the close");
+    expect_frame(client, op::close, big_endian(panics ? 1011 : 4000, 2), "the close");
   }
 
   void events() {
     RawClient client(ctx_, connect("http/1.1"));
     send_in_pieces(client.conn, request("GET", "/events"));
     must(client.read_head());
+    is_owed_ = true;
     for (std::uint32_t rounds = below(5); rounds != 0; --rounds) {
       std::istringstream words(must(client.read_chunk()));
       for (std::string field, count; words >> field >> count;) check_count(count);
@@ -224,6 +249,7 @@ class Visit {
   const unsigned shortages_ = target_.shortages();
   std::string doing_;
   bool is_slow_ = false;
+  bool is_owed_ = false;  // the rest of an answer, so the server cannot take the connection for idle
   std::optional<unsigned long> last_count_;
 };
 

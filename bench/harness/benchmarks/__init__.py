@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from ..options import Options
-from . import http, http2, idle, latency, micro, parked, procs, stalls, tester, websocket
+from . import http, http2, idle, latency, micro, parked, procs, stalls, syscalls, tester, websocket
 
 BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "http": http.run,
+    "syscalls": syscalls.run,
     "http2": http2.run,
     "websocket": websocket.run,
     "latency": latency.run,

@@ -1,6 +1,8 @@
 #include <dunlin/core/go.hpp>
 #include <dunlin/detail/background_writer.hpp>
 
+#include <algorithm>
+
 #include "poll/descriptor.hpp"
 #include "sched/park.hpp"
 #include "sched/spawn.hpp"
@@ -30,11 +32,13 @@ void BackgroundWriter::start_writer() noexcept {
 
 void BackgroundWriter::start_writers(Crowd writers) {
   constexpr std::size_t writers_per_turn = 64;
-  if (writers.size() <= writers_per_turn) {
-    for (const auto& writer : writers) writer->start_writer();
-    return;
-  }
-  Scheduler& scheduler = *writers.front()->scheduler_;
+  // Only those of its own runtime can be left to the goroutine: another may have gone by the time it runs.
+  Scheduler* const scheduler = writers.size() > writers_per_turn ? writers.front()->scheduler_ : nullptr;
+  const auto at_once = std::ranges::partition(writers, [&](const auto& each) { return each->scheduler_ == scheduler; });
+  for (const auto& writer : at_once) writer->start_writer();
+  writers.erase(at_once.begin(), at_once.end());
+  if (writers.empty()) return;
+
   auto start_in_turns = [left = std::move(writers)]() mutable {
     for (std::size_t i = 0; i < left.size(); ++i) {
       std::exchange(left[i], nullptr)->start_writer();
@@ -42,7 +46,7 @@ void BackgroundWriter::start_writers(Crowd writers) {
     }
   };
   request_spawn(std::move(start_in_turns), std::source_location::current(), 0,
-                [&](const SpawnRequest& spawn) { spawn_in(scheduler, spawn); });
+                [&](const SpawnRequest& spawn) { spawn_in(*scheduler, spawn); });
 }
 
 void BackgroundWriter::request(ReadyList& woken) noexcept {

@@ -54,7 +54,10 @@ Result<> Exchange::read_head() {
 bool Exchange::serve() {
   RequestBody body(parser_, transport_, caller_, server_.options.body_timeout);
   // Reading a body parks, perhaps in another goroutine; so earlier responses go now.
-  if (!body.finished() && !transport_.output.empty() && !transport_.flush()) return false;
+  if (!body.finished() && !transport_.output.empty()) {
+    clock_ = {};
+    if (!transport_.flush()) return false;
+  }
 
   const RequestMeter meter(server_, clock_);
   http::Request request(parser_.head(), body, caller_);
@@ -65,8 +68,11 @@ bool Exchange::serve() {
   const bool keep_alive = !upgrade_ && send(response, request, body, delivery);
 
   clock_ = meter.record(request, delivery);
-  const auto post = [this] { transport_.post(); };  // the response does not wait for a slow log
-  const BeforePark hook(post);
+  const auto before_park = [this] {
+    transport_.post();  // the response does not wait for a slow log
+    clock_ = {};
+  };
+  const BeforePark hook(before_park);
   RequestAccess::finish(request, delivery);
   return keep_alive;
 }

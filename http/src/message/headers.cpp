@@ -21,6 +21,9 @@ void check_name(std::string_view name) {
 void append_field(Buffer& lines, std::string_view name, std::string_view value) {
   lines.append(name);
   lines.append(": ");
+  const auto is_blank = [](char c) { return detail::is_control(c) || c == ' '; };
+  while (!value.empty() && is_blank(value.front())) value.remove_prefix(1);
+  while (!value.empty() && is_blank(value.back())) value.remove_suffix(1);
   lines.append(value);
   std::ranges::replace_if(
       lines.span().last(value.size()), [](char c) { return detail::is_control(c) && c != '\t'; }, ' ');

@@ -56,7 +56,7 @@ std::optional<std::size_t> count_since(const Topics& hub, const std::vector<std:
 bool deliver(Topics& hub, std::string_view name, const std::shared_ptr<Posting>& posting) {
   const bool is_text = posting->opcode == detail::ws::Opcode::text;
   const std::shared_ptr<const Posting> shared = posting;
-  std::unique_lock lock(hub.mutex);
+  const std::scoped_lock lock(hub.mutex);
   if (is_text && hub.options.history != 0) remember(hub, name, posting);
   const auto found = hub.by_name.find(name);
   if (found == hub.by_name.end()) return false;
@@ -72,7 +72,7 @@ bool deliver(Topics& hub, std::string_view name, const std::shared_ptr<Posting>&
     }
     is_filling |= member->subscriber->offer(shared, hub.options.max_queued, writers);
   }
-  lock.unlock();
+  // Under the lock, which keeps the members from ending, and so their runtimes.
   detail::BackgroundWriter::start_writers(std::move(writers));
   return is_filling;
 }

@@ -41,14 +41,14 @@ void Subscriber::leave(Topics& hub, std::string_view name) {
   const auto found = hub.by_name.find(name);
   if (found == hub.by_name.end()) return;
   const std::scoped_lock lock(mutex_);
-  if (refuses_) return;  // the memberships are left to leave_all
+  if (is_leaving_) return;
   if (first_.topic == &found->second) return remove_member(first_);
   if (auto node = others_ ? others_->extract(&found->second) : Memberships::node_type()) remove_member(node.mapped());
 }
 
 void Subscriber::leave_all() {
   std::unique_lock own(mutex_);
-  refuses_ = true;
+  refuses_ = is_leaving_ = true;
   own.unlock();  // a hub's mutex comes first
   const auto leave = [](Membership& membership) {
     const std::shared_ptr<Topics> hub = membership.topic->hub;

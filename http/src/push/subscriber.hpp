@@ -109,6 +109,7 @@ class Subscriber {
   std::size_t mail_size_ = 0;
   bool is_behind_ = false;
   bool refuses_ = false;
+  bool is_leaving_ = false;  // from then on the memberships are leave_all's, which does not hold mutex_
   const Kind kind_;
 };
 

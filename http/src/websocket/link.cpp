@@ -146,7 +146,8 @@ void Link::end(Error cause) {
 Result<> Link::await_end(const Context& ctx) {
   std::unique_lock lock(mutex_);
   const Result<> woken = changed_.wait(ctx, lock, [this] { return ended_; });
-  return ended_ || context_ended_ ? Result<>() : woken;  // `ctx` may be the connection's own
+  const bool is_over = ended_ || context_ended_ || (ending_ && parent_.done());  // `ctx` may be the connection's own
+  return is_over ? Result<>() : woken;
 }
 
 }  // namespace dunlin::detail::ws

@@ -4,8 +4,10 @@ use std::collections::HashSet;
 use std::convert::Infallible;
 
 use hyper::header::{HeaderValue, CONTENT_TYPE};
+use hyper::server::conn::AddrIncoming;
 use hyper::service::{make_service_fn, service_fn};
 use hyper::{Body, Request, Response, Server, StatusCode};
+use tokio::net::TcpSocket;
 
 const GREETING: &str = "Hello, World!";
 
@@ -36,9 +38,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let service = make_service_fn(move |_| async move {
         Ok::<_, Infallible>(service_fn(move |request| async move { Ok::<_, Infallible>(answer(&request, resources)) }))
     });
-    // Its documentation offers pipeline_flush for clients that pipeline.
     tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build()?.block_on(async {
-        Server::bind(&address).tcp_nodelay(true).http1_pipeline_flush(true).serve(service).await
-    })?;
-    Ok(())
+        // The other servers take the system's backlog; Server::bind would ask for 128.
+        let socket = TcpSocket::new_v4()?;
+        socket.bind(address)?;
+        let mut incoming = AddrIncoming::from_listener(socket.listen(4096)?)?;
+        incoming.set_nodelay(true);
+        // Its documentation offers pipeline_flush for clients that pipeline.
+        Ok(Server::builder(incoming).http1_pipeline_flush(true).serve(service).await?)
+    })
 }
