@@ -62,8 +62,8 @@ def drive(instance: Instance, load: Load, *, cpu: int | None, under: programs.Co
         raise BenchError(f"{instance.name}: wrk counted errors: {', '.join(errors)}")
     if requests == 0:
         raise BenchError(f"{instance.name}: wrk got no answers")
-    # wrk minds only statuses from 400 up, and looks at no bodies; other wrong answers show in the number of bytes, which
-    # includes the parts of those that were under way at the end.
+    # wrk minds only statuses from 400 up, and looks at no bodies; other wrong answers show in the number of bytes,
+    # which includes the parts of those that were under way at the end.
     if not 0 <= summary["bytes"] - requests * answer_bytes < load.connections * answer_bytes:
         raise BenchError(f"{instance.name}: {requests} answers of {answer_bytes} bytes came to {summary['bytes']}")
     return Work(summary["bytes"] / answer_bytes, requests * 1e6 / summary["duration_us"])

@@ -195,7 +195,7 @@ class Floor {
     }
     if (completion.res > 0) {
       const char* received = buffers_[completion.flags >> IORING_CQE_BUFFER_SHIFT].data();
-      respond(slot, response_.empty() ? std::string_view(received, completion.res) : response_);
+      respond(slot, response_.empty() ? std::string_view(received, received + completion.res) : response_);
     }
     if ((completion.flags & IORING_CQE_F_MORE) != 0) {
       return;

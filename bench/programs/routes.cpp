@@ -9,7 +9,7 @@ using namespace dunlin;
 namespace {
 
 constexpr int resources = 200;
-constexpr int pieces_of_a_fan_out = 64;
+constexpr unsigned pieces_of_a_fan_out = 64;
 
 /// A fixed amount of work, about a millisecond's.
 std::uint64_t compute(std::uint64_t state) {
@@ -26,7 +26,7 @@ http::Response in_hex(std::uint64_t number) {
 http::Response fan_out(http::Request& req) {
   std::atomic<std::uint64_t> sum = 0;
   WaitGroup group;
-  for (int piece = 0; piece < pieces_of_a_fan_out; ++piece) {
+  for (unsigned piece = 0; piece < pieces_of_a_fan_out; ++piece) {
     group.go([&sum, seed = req.target().size() + piece] { sum += compute(seed); });
   }
   group.wait();

@@ -201,7 +201,7 @@ GO_TEST(Hub, OneThatNeverReadsIsCutOffAndDelaysNobody) {
 }
 
 GO_TEST(Hub, OrElseItLosesTheOldest) {
-  const http::Hub hub({.max_queued = 3 * 65, .slow_reader = http::SlowReader::drop_oldest});
+  const http::Hub hub({.max_queued = std::size_t{3} * 65, .slow_reader = http::SlowReader::drop_oldest});
   http::Subscription slow = hub.subscribe({"a", "b"});
   for (int i = 0; i < 10; ++i) must(hub.publish(i % 2 == 0 ? "a" : "b", std::to_string(i)));
   for (const char* kept : {"7", "8", "9"}) EXPECT_EQ(must(slow.receive(ctx)).data, kept);

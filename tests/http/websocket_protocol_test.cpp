@@ -115,7 +115,7 @@ GO_TEST(Rfc6455, S5_2_MessagesOfEveryLengthComeBackUnmasked) {
   const HttpServer server(ctx, ws_echo());
   for (const std::string_view style : both_styles) {
     RawSocket socket(ctx, server, style);
-    for (const std::size_t size : {0, 1, 125, 126, 127, 65'535, 65'536, 1 << 20}) {
+    for (const std::size_t size : {0U, 1U, 125U, 126U, 127U, 65'535U, 65'536U, 1U << 20}) {
       socket.send(ws_frame(op::last | op::binary, counted_bytes(size)));
       EXPECT_TRUE(socket.next() == std::pair(op::last | op::binary, counted_bytes(size))) << size;
     }

@@ -128,23 +128,23 @@ GO_TEST(WebSocket, ManyGoroutinesSendWholeMessagesInOrderAndFailCleanlyAfterTheC
   const Exposed exposed(ctx);
   RawSocket raw(ctx, exposed.server);
   const WebSocket socket = must(exposed.sockets.recv(ctx));
-  const auto message = [](int sender, int count) {
+  const auto message = [](int sender, unsigned count) {
     return static_cast<char>(sender) + counted_bytes(count % 50 == 0 ? 70'000 : count % 300, count);
   };
   WaitGroup sending;
   for (int sender = 0; sender < senders; ++sender) {
     sending.go([&, sender] {
       Result<> sent;
-      for (int count = 0; sent; ++count) sent = socket.send_binary(ctx, message(sender, count));
+      for (unsigned count = 0; sent; ++count) sent = socket.send_binary(ctx, message(sender, count));
       EXPECT_FAILS(sent, Errc::closed);
     });
   }
-  std::array<int, senders> counts{};
+  std::array<unsigned, senders> counts{};
   for (int i = 0;; ++i) {
     if (i == scaled(5000)) raw.send(ws_close(1000));
     const auto [first_byte, payload] = raw.next();
     if (first_byte == (op::last | op::close)) break;
-    EXPECT_TRUE(payload == message(payload[0], counts.at(payload[0])++));
+    EXPECT_TRUE(payload == message(payload[0], counts.at(static_cast<unsigned char>(payload[0]))++));
   }
   raw.conn.close();
   EXPECT_EQ(must(socket.wait(ctx)).code, 1000);
@@ -156,12 +156,12 @@ GO_TEST(WebSocket, WhatDidNotFitTheSocketFollowsWithNobodyWaitingForIt) {
   const Exposed exposed(ctx);
   RawSocket raw(ctx, exposed.server);
   const WebSocket socket = must(exposed.sockets.recv(ctx));
-  int sent = 0;
+  unsigned sent = 0;
   for (; !dump_goroutines().contains("network write"); wait_until_others_park()) {
     must(socket.send_binary(ctx, counted_bytes(27'000, sent++)));
     wait_until([&] { return !dump_goroutines().contains("turn on a socket"); });
   }
-  for (int i = 0; i < sent; ++i) ASSERT_TRUE(raw.next().second == counted_bytes(27'000, i));
+  for (unsigned i = 0; i < sent; ++i) ASSERT_TRUE(raw.next().second == counted_bytes(27'000, i));
 }
 
 GO_TEST(WebSocket, AReceiveThatTimesOutLosesNothing) {

@@ -1,4 +1,4 @@
-"""The demo's front page, the live page and the chat example, in a browser. Screenshots are left in the build's screenshots/."""
+"""The demo's front page, the live page and the chat example, in a browser. Screenshots go to the build's folder."""
 
 import hashlib
 import re

@@ -196,7 +196,7 @@ int __wrap_listen(int fd, int backlog) {
 int main(int argc, char** argv) {
   if (argc < 4) return 2;
   // Left to itself malloc raises this, and then keeps megabytes at the top of each arena that even malloc_trim leaves.
-  mallopt(M_TRIM_THRESHOLD, 128 << 10);
+  mallopt(M_TRIM_THRESHOLD, 128 << 10);  // NOLINT(concurrency-mt-unsafe): there is one thread
   is_cramped = argc > 4;
   set_log_sink([](const LogEntry& entry) {
     constexpr std::array provoked = {"on purpose", "has blocked its thread", "Resource temporarily unavailable",

@@ -16,7 +16,7 @@ class RawClient {
  public:
   RawClient(const Context& ctx, const net::Address& address) : conn(must(net::dial(ctx, address))), ctx_(ctx) {}
 
-  explicit RawClient(const Context& ctx, net::Conn accepted) : conn(std::move(accepted)), ctx_(ctx) {}
+  explicit RawClient(Context ctx, net::Conn accepted) : conn(std::move(accepted)), ctx_(std::move(ctx)) {}
 
   RawClient& send(std::string_view bytes);
 

@@ -54,7 +54,7 @@ std::string h2_reset(int stream) {
   return h2_frame(NGHTTP2_RST_STREAM, 0, stream, big_endian(NGHTTP2_CANCEL, 4));
 }
 
-Http2Client::Http2Client(const Context& ctx, net::Conn& conn) : ctx_(ctx), conn_(conn) {
+Http2Client::Http2Client(Context ctx, net::Conn& conn) : ctx_(std::move(ctx)), conn_(conn) {
   nghttp2_hd_inflater* decoder = nullptr;
   nghttp2_hd_inflate_new(&decoder);
   decoder_ = {decoder, nghttp2_hd_inflate_del};

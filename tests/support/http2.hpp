@@ -38,7 +38,7 @@ class Http2Client {
   };
 
   /// Sends the preface.
-  Http2Client(const Context& ctx, net::Conn& conn);
+  Http2Client(Context ctx, net::Conn& conn);
 
   void send(std::string_view bytes) { must(conn_.write(ctx_, bytes)); }
   [[nodiscard]] int next_id() noexcept { return last_id_ += 2; }

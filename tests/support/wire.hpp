@@ -20,9 +20,9 @@ struct Reply {
 };
 
 /// In network order.
-inline std::string big_endian(std::uint64_t number, int size) {
+std::string big_endian(std::integral auto number, int size) {
   std::string bytes;
-  while (size-- > 0) bytes += static_cast<char>(number >> (8 * size));
+  while (size-- > 0) bytes += static_cast<char>(static_cast<std::uint64_t>(number) >> (8 * size));
   return bytes;
 }
 

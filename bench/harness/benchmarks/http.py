@@ -11,7 +11,8 @@ from ..servers import Server
 from ..wrk import Load
 
 BROWSER_HEADERS = (
-    "User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/130.0.0.0 Safari/537.36\r\n"
+    "User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) "
+    "Chrome/130.0.0.0 Safari/537.36\r\n"
     "Accept: text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8\r\n"
     "Accept-Language: en-GB,en;q=0.9\r\nAccept-Encoding: gzip, deflate, br, zstd\r\nConnection: keep-alive\r\n"
     "Referer: https://www.example.com/account/orders\r\nUpgrade-Insecure-Requests: 1\r\n"
@@ -85,7 +86,8 @@ def run(options: Options) -> None:
     cpus = host.choose_cpus()
     report.heading(
         "http: server CPU per request",
-        f"server on CPU {cpus.server}, wrk on CPU {cpus.client}; medians (quartiles) of {options.rounds} interleaved rounds",
+        f"server on CPU {cpus.server}, wrk on CPU {cpus.client}; medians (quartiles) of {options.rounds} interleaved "
+        "rounds",
         [versions.dunlin(), versions.nginx(), versions.go(), *versions.of_libraries(), versions.wrk()],
     )
     chosen = [WORKLOADS[options.workload]] if options.workload else WORKLOADS.values()

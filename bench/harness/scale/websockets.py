@@ -121,7 +121,8 @@ def _measure(name: str, settings: Settings) -> Holding:
         for what, actual in counts.items():
             if actual != count:
                 raise BenchError(f"{instance.name}: {actual:,} {what}, and not {count:,}")
-        return Holding(instance.name, bytes_before, process.memory_bytes(instance.pid), seconds, outcome)
+        bytes_after = process.memory_bytes(instance.pid)
+    return Holding(instance.name, bytes_before, bytes_after, seconds, outcome)
 
 
 def _one_for_each_process(instance: Instance, settings: Settings, stack: ExitStack) -> Iterator[Publisher]:

@@ -1,7 +1,5 @@
 #include "h2/flood_guard.hpp"
 
-#include <nghttp2/nghttp2.h>
-
 #include <algorithm>
 
 namespace dunlin::detail::h2 {
@@ -22,9 +20,7 @@ constexpr std::size_t bytes_per_window_update = 128;
 }  // namespace
 
 FloodGuard::FloodGuard(std::size_t max_streams) noexcept
-    : most_credit_(least_burst + credits_per_request * max_streams),
-      credit_(most_credit_),
-      to_skip_(NGHTTP2_CLIENT_MAGIC_LEN) {}
+    : most_credit_(least_burst + credits_per_request * max_streams), credit_(most_credit_) {}
 
 bool FloodGuard::admit(std::string_view bytes) noexcept {
   for (;;) {

@@ -7,6 +7,8 @@
 
 #include <dunlin/core/time.hpp>
 
+#include <nghttp2/nghttp2.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -32,7 +34,7 @@ class FloodGuard {
   std::uint64_t credit_;
   std::uint64_t free_window_updates_ = 0;  // it has no limit, since they may all come together after a large window
   TimePoint refilled_ = now();
-  std::size_t to_skip_;  // of the preface, or of a payload
+  std::size_t to_skip_ = NGHTTP2_CLIENT_MAGIC_LEN;  // of the preface, or of a payload
   std::array<char, 9> header_{};
   std::size_t header_size_ = 0;
 };

@@ -160,7 +160,7 @@ Result<std::string> check_acceptance(const ResponseHead& head, std::string_view 
   if (!headers.get("Sec-WebSocket-Extensions").value_or("").empty()) {
     return bad_acceptance("it chose an extension that was not offered");
   }
-  const std::string protocol(headers.get(protocol_header).value_or(""));
+  std::string protocol(headers.get(protocol_header).value_or(""));
   if (!protocol.empty() && !offers(asked, protocol)) {
     return bad_acceptance("it chose a subprotocol that was not offered");
   }

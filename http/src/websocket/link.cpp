@@ -16,10 +16,10 @@ std::shared_ptr<Link> Link::make(net::Conn conn, Role role, const http::WebSocke
   return link;
 }
 
-Link::Link(net::Conn conn, Role role, const http::WebSocketLimits& limits, std::string protocol, const Context& parent)
+Link::Link(net::Conn conn, Role role, const http::WebSocketLimits& limits, std::string protocol, Context parent)
     : Subscriber(Kind::websocket),
       conn_(std::move(conn)),
-      parent_(parent),
+      parent_(std::move(parent)),
       limits_(limits),
       protocol_(std::move(protocol)),
       role_(role) {}

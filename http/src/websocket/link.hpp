@@ -31,7 +31,7 @@ class Link final : public BackgroundWriter, public Subscriber {
   /// `first_bytes` go before any frame. The connection's Context is a child of `parent`.
   static std::shared_ptr<Link> make(net::Conn conn, Role role, const http::WebSocketLimits& limits,
                                     std::string protocol, const Context& parent, Buffer first_bytes = {});
-  Link(net::Conn conn, Role role, const http::WebSocketLimits& limits, std::string protocol, const Context& parent);
+  Link(net::Conn conn, Role role, const http::WebSocketLimits& limits, std::string protocol, Context parent);
 
   [[nodiscard]] net::Conn& conn() noexcept { return conn_; }
   [[nodiscard]] Role role() const noexcept { return role_; }

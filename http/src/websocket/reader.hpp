@@ -15,7 +15,7 @@ namespace dunlin::detail::ws {
 class Reader : public SocketRoutine {
  public:
   /// `input` is what came behind the handshake.
-  Reader(std::shared_ptr<Link> link, std::string_view input);
+  Reader(std::shared_ptr<Link> shared, std::string_view input);
 
  protected:
   /// Takes each message. Reading goes on when it returns.
