@@ -14,7 +14,8 @@ function(dunlin_pkg_config name)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
-dunlin_pkg_config(dunlin-core CFLAGS "-pthread -fstack-clash-protection"
+dunlin_pkg_config(dunlin-core
+                  CFLAGS "-pthread -fstack-clash-protection -isystem \${includedir}/dunlin/detail/libc -D__NO_CTYPE=1"
                   REQUIRES fmt LIBS "-ldunlin_core -pthread -Wl,-z,now"
                   PRIVATE_REQUIRES liburing PRIVATE_LIBS "-lboost_context -lbacktrace")
 dunlin_pkg_config(dunlin-net REQUIRES dunlin-core LIBS -ldunlin_net PRIVATE_REQUIRES "libssl libcrypto")

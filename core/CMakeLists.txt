@@ -9,5 +9,11 @@ target_compile_definitions(dunlin_core PRIVATE DUNLIN_BACKTRACE_HEADER="${DUNLIN
 target_compile_options(dunlin_core PUBLIC -fstack-clash-protection)
 target_link_options(dunlin_core PUBLIC LINKER:-z,now)
 
+# glibc's headers let a function keep the address of its thread's errno, or of its ctype tables, across a park.
+target_include_directories(dunlin_core SYSTEM PUBLIC
+                           $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include/dunlin/detail/libc>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/dunlin/detail/libc>)
+target_compile_definitions(dunlin_core PUBLIC __NO_CTYPE=1)
+
 # The gdb script needs the scheduler's types, whatever the build.
 set_source_files_properties(src/sched/scheduler.cpp PROPERTIES COMPILE_OPTIONS -g2)

@@ -161,7 +161,7 @@ class Floor {
 
     for (std::uint16_t index = 0; index < buffer_count; ++index) {
       io_uring_buf& entry = buffer_entries_[index];
-      entry.bid = response_.empty() ? index % echo_buffer_count : 0;
+      entry.bid = static_cast<std::uint16_t>(response_.empty() ? index % echo_buffer_count : 0);
       entry.addr = reinterpret_cast<std::uintptr_t>(buffers_[entry.bid].data());
       entry.len = buffer_size;
     }

@@ -52,6 +52,7 @@ class Soak {
     };
 
     // The baseline of memory is that of a server that has warmed up, and has had every kind of fault.
+    std::ignore = target_.get(ctx_, "/answer/panic?us=0");
     torment(std::max<Duration>(length / 10, 5s));
     settle();
     const Memory baseline = memory_at_rest();

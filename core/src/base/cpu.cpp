@@ -2,14 +2,7 @@
 
 #include <dunlin/detail/spin_lock.hpp>
 
-#include <cerrno>
-
 namespace dunlin::detail {
-
-int last_errno() noexcept {
-  not_pure();
-  return errno;
-}
 
 void SpinLock::lock_contended() noexcept {
   spin_until([this] {

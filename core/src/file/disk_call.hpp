@@ -5,7 +5,8 @@
 
 #include <dunlin/core/blocking.hpp>
 #include <dunlin/core/file.hpp>
-#include <dunlin/detail/per_thread.hpp>
+
+#include <cerrno>
 #include <optional>
 
 namespace dunlin::detail {
@@ -18,7 +19,7 @@ template <class Call>
 Result<std::size_t> system_call(Call call) {
   for (;;) {
     if (const auto result = call(); result >= 0) return static_cast<std::size_t>(result);
-    if (const int error = last_errno(); error != EINTR) return fail(system_error(error));
+    if (const int error = errno; error != EINTR) return fail(system_error(error));
   }
 }
 

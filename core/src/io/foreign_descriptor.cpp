@@ -26,7 +26,7 @@ Result<> wait_for_descriptor(const Context& ctx, int fd, Direction direction) {
   if (probe(fd, events) == 0) return {};
   // Each wait registers a duplicate. So the library may close its descriptor and reuse the number without telling us.
   UniqueFd duplicate(fcntl(fd, F_DUPFD_CLOEXEC, 0));
-  if (!duplicate) return fail(system_error(last_errno()).wrap(fmt::format("wait on descriptor {}", fd)));
+  if (!duplicate) return fail(system_error(errno).wrap(fmt::format("wait on descriptor {}", fd)));
   Socket watched(std::move(duplicate), AF_UNSPEC);
   DUNLIN_TRY(watched.retry(ctx, direction, [events](int own) { return probe(own, events); }));
   return {};

@@ -54,7 +54,7 @@ Result<std::size_t> Socket::control(FunctionRef<ssize_t(int fd)> call) const {
   ++descriptor->holds;
   locked.unlock();
   const ssize_t result = call(descriptor->fd);
-  const int error = last_errno();
+  const int error = errno;
   locked.lock();
   descriptor->drop_hold(locked);
   if (result < 0) return fail(system_error(error));

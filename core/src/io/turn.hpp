@@ -43,7 +43,7 @@ class Turn {
     side().ready = false;
     locked_.unlock();
     ssize_t result = call(descriptor_->fd);
-    if (result < 0) result = -last_errno();
+    if (result < 0) result = -errno;
     locked_.lock();
     return result;
   }

@@ -38,13 +38,13 @@ void deliver(Descriptor& descriptor, std::uint32_t events, ReadyList& ready) noe
 
 Result<std::shared_ptr<EpollSet>> EpollSet::create() {
   UniqueFd epoll(epoll_create1(EPOLL_CLOEXEC));
-  if (!epoll) return fail(system_error(last_errno()).wrap("epoll_create1"));
+  if (!epoll) return fail(system_error(errno).wrap("epoll_create1"));
   UniqueFd wakeup(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-  if (!wakeup) return fail(system_error(last_errno()).wrap("eventfd"));
+  if (!wakeup) return fail(system_error(errno).wrap("eventfd"));
   // Every write is a new edge, so the counter is never read.
   epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.ptr = nullptr}};
   if (epoll_ctl(epoll.get(), EPOLL_CTL_ADD, wakeup.get(), &event) < 0) {
-    return fail(system_error(last_errno()).wrap("epoll_ctl"));
+    return fail(system_error(errno).wrap("epoll_ctl"));
   }
   return std::make_shared<EpollSet>(std::move(epoll), std::move(wakeup));
 }
@@ -74,7 +74,7 @@ Result<> EpollSet::subscribe(Descriptor& descriptor, bool& interest) {
                                      : epoll_ctl(fd(), EPOLL_CTL_ADD, descriptor.fd, &event);
   if (status < 0) {
     interest = false;
-    return fail(system_error(last_errno()).wrap("epoll_ctl"));
+    return fail(system_error(errno).wrap("epoll_ctl"));
   }
   if (!descriptor.home) descriptor.home = shared_from_this();
   descriptor.hangup_watched |= descriptor.in.watched;

@@ -53,7 +53,7 @@ std::size_t Ring::mapping_size() const noexcept {
 
 Result<> Ring::register_buffers() {
   void* memory = mmap(nullptr, mapping_size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) return fail(system_error(last_errno()).wrap("mmap"));
+  if (memory == MAP_FAILED) return fail(system_error(errno).wrap("mmap"));
   // The kernel pins the buffer ring's pages; after a fork, a copy on write must not part us from them.
   madvise(memory, mapping_size(), MADV_DONTFORK);
   mapping_ = static_cast<io_uring_buf_ring*>(memory);

@@ -60,7 +60,7 @@ int check_backlog(int listener) noexcept {
 int accept_one(int listener, SocketAddress& peer) noexcept {
   for (;;) {
     const int fd = accept4(listener, peer.get(), &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (fd >= 0 || !is_the_peers_fault(detail::last_errno())) return fd;
+    if (fd >= 0 || !is_the_peers_fault(errno)) return fd;
   }
 }
 
@@ -73,7 +73,7 @@ Conn make_conn(std::size_t fd, const Address& listener, const SocketAddress& pee
 
 bool nobody_listens_at(const SocketAddress& address) {
   const Result<UniqueFd> probe = detail::open_stream_socket(AF_UNIX);
-  return probe && connect(probe->get(), address.get(), address.size) < 0 && detail::last_errno() == ECONNREFUSED;
+  return probe && connect(probe->get(), address.get(), address.size) < 0 && errno == ECONNREFUSED;
 }
 
 Result<UniqueFd> bind_and_listen(const Address& address, ListenOptions options,

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <dunlin/core/result.hpp>
-#include <dunlin/detail/per_thread.hpp>
+
+#include <cerrno>
 #include <dunlin/detail/unique_fd.hpp>
 #include <dunlin/net/address.hpp>
 
@@ -27,7 +28,7 @@ Result<> set_option(int fd, int level, int name, int value) noexcept;
 
 /// The outcome of a system call that returned `status`.
 inline Result<> check_call(int status) noexcept {
-  if (status < 0) return fail(system_error(last_errno()));
+  if (status < 0) return fail(system_error(errno));
   return {};
 }
 

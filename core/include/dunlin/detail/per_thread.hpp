@@ -1,7 +1,7 @@
 // Thread-local state, for code that may change threads.
 //
-// A compiler takes it that a function stays on one thread, and keeps the address of a thread_local, or of errno, across
-// calls; a park is such a call. So each access lives in a function that is neither inlined nor found to be pure.
+// A compiler takes it that a function stays on one thread, and keeps the address of a thread_local across calls; a
+// park is such a call. So each access lives in a function that is neither inlined nor found to be pure.
 #pragma once
 
 #if defined(__clang__)
@@ -16,8 +16,5 @@ namespace dunlin::detail {
 inline void not_pure() noexcept {
   asm volatile("" ::: "memory");
 }
-
-/// `errno`, of the thread that is running now.
-DUNLIN_PER_THREAD int last_errno() noexcept;
 
 }  // namespace dunlin::detail
