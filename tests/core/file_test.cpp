@@ -120,7 +120,7 @@ GO_TEST(File, ACachedReadSkipsTheExtraThread) {
   std::string magic(4, '\0');
   const detail::UniqueFd plain(open(program.c_str(), O_RDONLY | O_CLOEXEC));
   const iovec target{magic.data(), magic.size()};
-  if (preadv2(plain.get(), &target, 1, 0, RWF_NOWAIT) < 0 && detail::errno == EOPNOTSUPP) {
+  if (preadv2(plain.get(), &target, 1, 0, RWF_NOWAIT) < 0 && errno == EOPNOTSUPP) {
     GTEST_SKIP() << "this file system cannot say what is cached";
   }
   const auto read_magic = [&] { must(must(file::open(ctx, program)).read_at(ctx, 0, magic)); };

@@ -20,7 +20,7 @@ struct Reply {
 };
 
 /// In network order.
-std::string big_endian(std::integral auto number, int size) {
+std::string big_endian(auto number, int size) {
   std::string bytes;
   while (size-- > 0) bytes += static_cast<char>(static_cast<std::uint64_t>(number) >> (8 * size));
   return bytes;
