@@ -13,7 +13,11 @@
 namespace soak {
 namespace {
 
+#ifdef DUNLIN_SANITIZED
+constexpr int visitors = 6;  // or each would get so little of the CPU that it seemed to hang
+#else
 constexpr int visitors = 24;
+#endif
 constexpr Duration time_between_faults = 500ms;
 
 struct Memory {
