@@ -37,18 +37,13 @@ GO_TEST(Threads, ErrorsComeFromTheErrnoOfTheRightThread) {
   }
 }
 
-// Flattened, so that the compiler sees every use of errno in one function.
-[[gnu::flatten]] void convert_on_one_thread_after_another() {
+GO_TEST(Threads, ErrnoFollowsTheGoroutineWithinOneFunction) {
   for (int i = 0; i < 20; ++i) {
     const int* const before = &errno;
-    EXPECT_THROW(std::ignore = std::stoul(std::string(30, '9')), std::out_of_range);
+    EXPECT_THROW(std::ignore = std::stoul(std::string(30, '9')), std::out_of_range);  // it is inline, and reads errno
     change_threads();
     EXPECT_NE(&errno, before);
   }
-}
-
-GO_TEST(Threads, TheStandardLibrarysInlineUseOfErrnoFollowsTheGoroutine) {
-  convert_on_one_thread_after_another();
 }
 
 GO_TEST(Threads, ExceptionStateMovesWithTheGoroutine) {

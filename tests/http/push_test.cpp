@@ -40,12 +40,12 @@ HttpServer::Handler events_from(Loop loop, const http::EventStreamOptions& optio
 /// Subscribes each WebSocket or event stream to the topic that its path names.
 HttpServer::Handler subscribing(const http::Hub& hub) {
   return [hub](http::Request& req) {
-    if (!req.headers().contains("Upgrade")) return hub.event_stream(req, {std::string(req.path())});
+    if (!req.headers().contains("Upgrade")) return hub.event_stream(req, {std::string(req.path())}, {.heartbeat = 1h});
     const auto join = [hub, &req](const Context&, const http::WebSocket& socket) -> Result<> {
       hub.subscribe(req.path(), socket);
       return {};
     };
-    return http::hibernating_websocket(req, {.limits = {.close_timeout = 1h}}, {.on_open = join});
+    return http::hibernating_websocket(req, {.limits = {.ping_interval = 1h, .close_timeout = 1h}}, {.on_open = join});
   };
 }
 
