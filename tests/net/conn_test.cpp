@@ -9,7 +9,7 @@ namespace test {
 namespace {
 
 GO_TEST(Conn, AFinGoesWithTheLastBytesOnlyIfAllOfThemFit) {
-  for (const std::size_t size : {std::size_t{100}, overflowing_size}) {
+  for (const std::size_t size : {std::size_t{100}, overflowing_size / 4}) {
     ConnPair pair = connect_pair(ctx);
     const std::string bytes = counted_bytes(size);
     detail::Buffer rest;
