@@ -1,0 +1,48 @@
+#include "database.hpp"
+
+namespace shortener {
+namespace {
+
+/// A server that has vanished sends no reset.
+constexpr Duration attempt_timeout = 30s;
+
+constexpr Duration first_pause = 10ms;
+constexpr Duration longest_pause = 500ms;
+
+}  // namespace
+
+Database::Database(std::string conninfo, std::size_t connections) : conninfo_(std::move(conninfo)), idle_(connections) {
+  for (std::size_t i = 0; i < connections; ++i) idle_.send(Connection());
+}
+
+Result<Rows> Database::query(const Context& ctx, const char* sql, const Parameters& parameters) {
+  Result<Rows> rows = attempt(ctx, sql, parameters);
+  for (Duration pause = first_pause; !rows && rows.error() == unavailable; pause = std::min(2 * pause, longest_pause)) {
+    if (!down_.exchange(true)) log("the database is unavailable: {}", rows.error());
+    if (!sleep(ctx, pause)) break;
+    retries_.add();
+    Result<Rows> next = attempt(ctx, sql, parameters);
+    if (!next && ctx.done()) break;  // the earlier error says more
+    rows = std::move(next);
+  }
+  if (rows && down_.exchange(false)) log("the database is back");
+  return rows;
+}
+
+Result<Rows> Database::attempt(const Context& ctx, const char* sql, const Parameters& parameters) {
+  Connection connection = DUNLIN_TRY(idle_.recv(ctx));
+  busy_.add(1);
+  const Defer give_back([&, start = now()] {
+    seconds_.observe(std::chrono::duration<double>(now() - start).count());
+    busy_.add(-1);
+    idle_.send(std::move(connection));
+  });
+
+  const Context limit = ctx.with_timeout(attempt_timeout);
+  const Result<> opened = connection.is_open() ? Result<>() : connection.open(limit, conninfo_);
+  Result<Rows> rows = opened ? connection.query(limit, sql, parameters) : fail(opened.error());
+  if (!rows && limit.done() && !ctx.done()) return fail(unavailable, "it does not answer");
+  return rows;
+}
+
+}  // namespace shortener

@@ -1,0 +1,58 @@
+// A link shortener on PostgreSQL. This file starts its parts, and stops them in an order that loses no click.
+#include "clicks.hpp"
+#include "flags.hpp"
+#include "routes.hpp"
+
+namespace shortener {
+namespace {
+
+constexpr std::size_t clicks_in_transit = 4096;
+constexpr std::size_t longest_body = 64 << 10;
+
+Result<> serve_http(const Context& ctx, Service& service, const Flags& flags) {
+  http::Router app;
+  app.use(http::timeout(flags.timeout));
+  app.get("/{code}", redirects(service)).get("/{code}/", redirects(service));
+  app.mount("/api", api(service, flags.token));
+
+  http::Router admin = http::admin();
+  admin.get("/readyz", http::readiness(ctx));
+
+  net::Listener listener = DUNLIN_TRY(net::listen(ctx, flags.listen));
+  net::Listener admin_listener = DUNLIN_TRY(net::listen(ctx, flags.admin));
+  log("listening on http://{}, admin on http://{}", listener.address(), admin_listener.address());
+
+  ErrGroup helpers(ctx.without_cancel());  // so that it goes on through the drain
+  helpers.go([&](const Context& until) {
+    return http::serve(until, std::move(admin_listener), admin, {.metrics = false});
+  });
+  return http::serve(ctx, std::move(listener), app, {.max_body = longest_body});
+}
+
+Result<> run_service(const Context& ctx, const Flags& flags) {
+  Database database(flags.database, flags.connections);
+  const Chan<LinkId> clicks(clicks_in_transit);
+  Service service{.store = Store(database), .clicks = clicks};
+  if (const Result<> created = service.store.create_tables(ctx.with_timeout(flags.timeout)); !created) {
+    return fail(created.error().wrap("cannot set up the database"));
+  }
+
+  ErrGroup parts(ctx);
+  parts.go([&] { return store_clicks(clicks, service.store, service.feed, flags.batches); });
+  Result<> served;
+  {
+    const Defer no_more_clicks([&] { clicks.close(); });  // by then, every handler has returned
+    served = serve_http(parts.context(), service, flags);
+  }
+  DUNLIN_TRY(parts.wait());
+  return served;
+}
+
+}  // namespace
+}  // namespace shortener
+
+int main(int argc, char** argv) {
+  const auto flags = shortener::parse_flags(argc, argv);
+  if (!flags) return flags.error();
+  return dunlin::run([&](const dunlin::Context& ctx) { return shortener::run_service(ctx, *flags); });
+}
