@@ -6,7 +6,6 @@
 #include <dunlin/http.hpp>
 #include <dunlin/http/json.hpp>
 
-#include <charconv>
 #include <cstdio>
 
 using namespace dunlin;
@@ -30,26 +29,19 @@ Result<http::Response> fan_out(http::Request& req, const http::Client& client, s
   return http::json(answers);
 }
 
-std::optional<std::chrono::seconds> parse_seconds(std::string_view text) {
-  int count = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-  if (error != std::errc{} || end != text.end() || count <= 0) return std::nullopt;
-  return std::chrono::seconds(count);
-}
-
 }  // namespace
 
 int main(int argc, char** argv) {
   const std::span<char*> arguments(argv, static_cast<std::size_t>(argc));
-  const auto limit = arguments.size() > 3 ? parse_seconds(arguments[2]) : std::nullopt;
-  if (!limit) {
+  const Result<int> seconds = http::parse_number("seconds", arguments.size() > 3 ? arguments[2] : "", 1, 86'400);
+  if (!seconds) {
     fmt::print(stderr, "usage: example-gateway ADDRESS SECONDS_PER_REQUEST BACK_END_URL...\n");
     return 2;
   }
   return run([&](const Context& ctx) -> Result<> {
     const http::Client client;
     http::Router app;
-    app.use(http::access_log()).use(http::timeout(*limit));
+    app.use(http::access_log()).use(http::timeout(std::chrono::seconds(*seconds)));
     app.get("/{path...}", [&](http::Request& req) { return fan_out(req, client, arguments.subspan(3)); });
 
     net::Listener listener = DUNLIN_TRY(net::listen(ctx, arguments[1]));

@@ -14,7 +14,7 @@ if(CMAKE_CXX_FLAGS MATCHES "fuzzer")
 endif()
 
 add_library(test-support STATIC support/certificates.cpp support/go_test.cpp support/http.cpp support/http2.cpp
-                                support/process.cpp support/sockets.cpp)
+                                support/http2_translator.cpp support/process.cpp support/sockets.cpp)
 target_link_libraries(test-support PUBLIC dunlin::http GTest::gmock Boost::context dunlin::llhttp OpenSSL::Crypto
                                           PkgConfig::libnghttp2)
 target_include_directories(test-support PUBLIC . ../core/src ../net/src ../http/src)

@@ -13,7 +13,7 @@ Result<Answer> Line::ask_websocket(const Context& ctx, const Job& job) {
   const Plan& plan = job.plan;
   DUNLIN_TRY(plan.is_binary ? socket_->send_binary(ctx, plan.request) : socket_->send(ctx, plan.request));
   for (;;) {
-    const http::Message message = DUNLIN_TRY(socket_->receive(ctx));
+    const http::Message message = DUNLIN_TRY(socket_->recv(ctx));
     if (message.data == plan.flags.expect_push) {
       count_push(job, message);
       continue;
@@ -31,7 +31,7 @@ void Line::count_push(const Job& job, const http::Message& message) {
 /// Takes the messages that come until `ctx` ends, or until the push that is awaited has. Returns whether it is open.
 bool Line::collect_pushes(const Context& ctx, const Job& job, bool until_expected) {
   while (!until_expected || !was_pushed_) {
-    const Result<http::Message> message = socket_->receive(ctx);
+    const Result<http::Message> message = socket_->recv(ctx);
     if (!message) return !socket_->close_status();
     count_push(job, *message);
   }

@@ -38,9 +38,7 @@ Result<> write_request(const Context& ctx, Plan& plan) {
   http::ClientRequest request{.method = plan.method, .body = flags.body.value_or("")};
   request.headers = DUNLIN_TRY(parse_headers(flags.headers));
   if (!flags.body_file.empty()) request.body = DUNLIN_TRY(file::read(ctx, flags.body_file));
-  if (!plan.url.authorization.empty() && !request.headers.get("Authorization")) {
-    request.headers.add("Authorization", plan.url.authorization);
-  }
+  plan.url.authorize(request.headers);
 
   detail::Buffer head;
   if (const auto written = detail::write_request_head(head, request, plan.url.target, plan.url.authority); !written) {

@@ -50,8 +50,7 @@ Result<> check_is_ours(const net::Address& address) {
                                  address.host(), error));
 }
 
-}  // namespace
-
+/// Up to `most` hosts of "10.0.0.0/24" or "fd00::/120", or the one of "10.0.0.7", each with port 0.
 Result<std::vector<net::Address>> expand_cidr(std::string_view cidr, std::size_t most) {
   const std::size_t slash = cidr.find('/');
   Ip ip{.family = cidr.contains(':') ? AF_INET6 : AF_INET};
@@ -75,6 +74,8 @@ Result<std::vector<net::Address>> expand_cidr(std::string_view cidr, std::size_t
   for (; hosts.size() < std::min(count, most); ip.increment()) hosts.push_back(ip.with_any_port());
   return hosts;
 }
+
+}  // namespace
 
 Result<std::vector<net::Address>> choose_sources(const Flags& flags, const net::Address& peer, std::size_t ports) {
   if (flags.source.empty()) {

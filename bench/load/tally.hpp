@@ -15,11 +15,6 @@ inline constexpr std::array<std::string_view, 10> fault_names = {"connect",  "tl
 /// The count of one kind of error, and the first one's message.
 class FaultCount {
  public:
-  FaultCount() noexcept = default;
-  FaultCount(const FaultCount& other) noexcept { add(other); }
-  FaultCount& operator=(const FaultCount&) = delete;
-  ~FaultCount() = default;
-
   void add(std::string_view message, std::uint64_t count = 1) noexcept {
     if (!message.empty() && !claimed_.exchange(true)) length_ = message.copy(example_.data(), example_.size());
     count_ += count;

@@ -40,9 +40,9 @@ Result<http::Response> echo_messages(http::Request& req, const http::Hub& hub, c
 /// The events are numbered from 1, and a client that reconnects goes on where it was.
 Result<http::Response> count_events(const http::Request& req) {
   const unsigned count =
-      req.query("n") ? DUNLIN_TRY(parse_number("n", *req.query("n"), most_events)) : usual_event_count;
+      req.query("n") ? DUNLIN_TRY(http::parse_number("n", *req.query("n"), 0, most_events)) : usual_event_count;
   const std::string_view last_id = http::last_event_id(req);
-  const unsigned seen = last_id.empty() ? 0 : DUNLIN_TRY(parse_number("Last-Event-ID", last_id, most_events));
+  const unsigned seen = last_id.empty() ? 0 : DUNLIN_TRY(http::parse_number("Last-Event-ID", last_id, 0, most_events));
   if (!last_id.empty() && seen >= count) return http::Response{.status = 204};  // which tells a browser to stop trying
 
   return http::event_stream([count, seen](const Context& ctx, http::EventWriter& out) -> Result<> {

@@ -2,8 +2,6 @@
 
 #include <dunlin/http/json.hpp>
 
-#include <charconv>
-
 namespace demo {
 
 using namespace dunlin;
@@ -43,15 +41,8 @@ Result<http::Response> sleep_for_a_while(http::Request& req) {
 
 }  // namespace
 
-Result<unsigned> parse_number(std::string_view name, std::string_view text, unsigned most) {
-  unsigned number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error == std::errc() && end == text.end() && number <= most) return number;
-  return http::fail(400, fmt::format("{} must be a whole number from 0 to {}", name, most));
-}
-
 Result<std::chrono::milliseconds> milliseconds_in(const http::Request& req, std::string_view name) {
-  const unsigned count = DUNLIN_TRY(parse_number(name, req.query(name).value_or(""), longest_wait / 1ms));
+  const auto count = DUNLIN_TRY(http::parse_number(name, req.query(name).value_or(""), 0, longest_wait.count()));
   return std::chrono::milliseconds(count);
 }
 

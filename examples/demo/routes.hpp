@@ -28,9 +28,6 @@ void add_lab_routes(dunlin::http::Router& app);
 /// The same misdeeds, as buttons for the live page.
 std::vector<dunlin::http::DebugAction> lab_actions();
 
-/// Or a 400 that has `name` in it.
-dunlin::Result<unsigned> parse_number(std::string_view name, std::string_view text, unsigned most);
-
 /// A query parameter that counts milliseconds, or a 400 that names it.
 dunlin::Result<std::chrono::milliseconds> milliseconds_in(const dunlin::http::Request& req, std::string_view name);
 

@@ -11,7 +11,7 @@ void loop(http::Router& app) {
   app.get("/echo", [](http::Request& req) {
     return http::websocket(req, [](const Context& ctx, const http::WebSocket& socket) -> Result<> {
       for (;;) {
-        const http::Message message = DUNLIN_TRY(socket.receive(ctx));  // Errc::eof once the client has closed
+        const http::Message message = DUNLIN_TRY(socket.recv(ctx));  // Errc::eof once the client has closed
         DUNLIN_TRY(socket.send(ctx, message));
       }
     });
@@ -40,7 +40,7 @@ Result<> client(const Context& ctx) {
   // [client]
   const http::WebSocket socket = DUNLIN_TRY(http::dial_websocket(ctx, "ws://127.0.0.1:8080/ws"));
   DUNLIN_TRY(socket.send(ctx, "hello"));
-  const http::Message reply = DUNLIN_TRY(socket.receive(ctx.with_timeout(5s)));
+  const http::Message reply = DUNLIN_TRY(socket.recv(ctx.with_timeout(5s)));
   socket.close();
   DUNLIN_TRY(socket.wait(ctx));
   // [/client]

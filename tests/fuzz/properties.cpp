@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <array>
+#include "message/access.hpp"
 
 namespace fuzz {
 namespace {
@@ -199,7 +200,7 @@ bool check_range(std::string_view input) {
 }
 
 Result<std::string> parse_parts(Pieces& pieces) {
-  http::BodyReader body(pieces);
+  http::BodyReader body = detail::RequestAccess::reader_of(pieces);
   http::Multipart parts(body, "bound", {.max_parts = 4, .max_part_header = header_limit});
   std::string parsed;
   while (const std::optional<http::Part> part = DUNLIN_TRY(parts.next(Context()))) {

@@ -118,7 +118,7 @@ GO_TEST(Hub, AnIdThatTheHistoryHasLostIsAGap) {
   EXPECT_FALSE(hub.subscribe({"a"}, "2").has_gap());
   http::Subscription late = hub.subscribe({"a"}, "1");
   EXPECT_TRUE(late.has_gap());
-  for (const char* id : {"2", "3"}) EXPECT_EQ(must(late.receive(ctx)).id, id);
+  for (const char* id : {"2", "3"}) EXPECT_EQ(must(late.recv(ctx)).id, id);
 }
 
 GO_TEST(Hub, FeedsWebSocketsAndEventStreamsByTopic) {
@@ -154,7 +154,7 @@ GO_TEST(Hub, ASocketJoinsOnceMayLeaveAndKeepsItsOwnSendsInOrder) {
   hub.unsubscribe("never", socket);
   must(hub.publish("a", "unheard"));
   must(hub.publish("b", "3"));
-  for (const char* text : {"1", "2", "3"}) EXPECT_EQ(must(socket.receive(ctx)).data, text);
+  for (const char* text : {"1", "2", "3"}) EXPECT_EQ(must(socket.recv(ctx)).data, text);
 
   socket.close();
   must(socket.wait(ctx));
@@ -204,9 +204,9 @@ GO_TEST(Hub, OrElseItLosesTheOldest) {
   const http::Hub hub({.max_queued = std::size_t{3} * 65, .slow_reader = http::SlowReader::drop_oldest});
   http::Subscription slow = hub.subscribe({"a", "b"});
   for (int i = 0; i < 10; ++i) must(hub.publish(i % 2 == 0 ? "a" : "b", std::to_string(i)));
-  for (const char* kept : {"7", "8", "9"}) EXPECT_EQ(must(slow.receive(ctx)).data, kept);
+  for (const char* kept : {"7", "8", "9"}) EXPECT_EQ(must(slow.recv(ctx)).data, kept);
   must(hub.publish("a", std::string(1000, 'x')));
-  EXPECT_EQ(must(slow.receive(ctx)).data.size(), 1000);
+  EXPECT_EQ(must(slow.recv(ctx)).data.size(), 1000);
 }
 
 GO_TEST(Hub, EachMessageKeepsItsOwnHubsPolicy) {
@@ -260,7 +260,7 @@ GO_TEST(Hub, AllSubscribersSeeOneOrderWhileOthersComeAndGo) {
       }
     });
   }
-  for (int i = 0; i < publishers * each; ++i) ASSERT_EQ(socket.next_text(), must(subscription.receive(ctx)).data);
+  for (int i = 0; i < publishers * each; ++i) ASSERT_EQ(socket.next_text(), must(subscription.recv(ctx)).data);
 }
 
 }  // namespace

@@ -43,11 +43,11 @@ GO_TEST(WebSocket, TheClientTalksToBothStylesWithAndWithoutTls) {
       EXPECT_EQ(socket.protocol(), "chat");
       for (const http::Message& message : {http::Message{"café"}, {"", true}, {counted_bytes(1'000'001), true}}) {
         must(socket.send(ctx, message));
-        EXPECT_TRUE(must(socket.receive(ctx)) == message);
+        EXPECT_TRUE(must(socket.recv(ctx)) == message);
       }
       EXPECT_EQ(socket.close_status(), std::nullopt);
       socket.close(4000, "done");
-      EXPECT_FAILS(socket.receive(ctx), Errc::closed);
+      EXPECT_FAILS(socket.recv(ctx), Errc::closed);
       EXPECT_EQ(must(socket.wait(ctx)), (CloseStatus{4000, "done"}));
     }
   }
@@ -103,7 +103,7 @@ GO_TEST(WebSocket, HandlersHibernateAndHearOfEveryKindOfEnd) {
     return http::hibernating_websocket(
         req, {.on_open =
                   [](const Context& own, const WebSocket& socket) {
-                    EXPECT_FAILS(socket.receive(own), std::errc::operation_not_supported);
+                    EXPECT_FAILS(socket.recv(own), std::errc::operation_not_supported);
                     return socket.send(own, "welcome");
                   },
               .on_close = [&](const Context& own, const WebSocket&,
@@ -149,7 +149,7 @@ GO_TEST(WebSocket, ManyGoroutinesSendWholeMessagesInOrderAndFailCleanlyAfterTheC
   raw.conn.close();
   EXPECT_EQ(must(socket.wait(ctx)).code, 1000);
   EXPECT_FAILS(socket.send(ctx, "later"), Errc::closed);
-  EXPECT_FAILS(socket.receive(ctx), Errc::eof);
+  EXPECT_FAILS(socket.recv(ctx), Errc::eof);
 }
 
 GO_TEST(WebSocket, WhatDidNotFitTheSocketFollowsWithNobodyWaitingForIt) {
@@ -169,9 +169,9 @@ GO_TEST(WebSocket, AReceiveThatTimesOutLosesNothing) {
   RawSocket raw(ctx, exposed.server);
   const WebSocket socket = must(exposed.sockets.recv(ctx));
   raw.send(ws_frame(op::text, "first half, "));
-  EXPECT_FAILS(socket.receive(ctx.with_timeout(5ms)), Errc::deadline_exceeded);
+  EXPECT_FAILS(socket.recv(ctx.with_timeout(5ms)), Errc::deadline_exceeded);
   raw.send(ws_frame(op::last | op::continuation, "second half"));
-  EXPECT_EQ(must(socket.receive(ctx)).data, "first half, second half");
+  EXPECT_EQ(must(socket.recv(ctx)).data, "first half, second half");
 }
 
 GO_TEST(WebSocket, ASilentPeerIsPingedAndThenDropped) {
@@ -185,7 +185,7 @@ GO_TEST(WebSocket, ASilentPeerIsPingedAndThenDropped) {
   const Exposed strict(ctx, {.limits = {.ping_interval = 100ms, .pong_timeout = 1ms}});
   const RawSocket silent(ctx, strict.server);
   const WebSocket socket = must(strict.sockets.recv(ctx));
-  EXPECT_FAILS(socket.receive(ctx), std::errc::timed_out);
+  EXPECT_FAILS(socket.recv(ctx), std::errc::timed_out);
   EXPECT_EQ(must(socket.wait(ctx)).code, 1006);
 }
 
@@ -200,7 +200,7 @@ GO_TEST(WebSocket, APeerThatNeitherReadsNorAnswersIsDropped) {
   const RawSocket deaf(ctx, exposed.server);
   const WebSocket stuck = must(exposed.sockets.recv(ctx));
   EXPECT_FAILS(stuck.send_binary(ctx, std::string(overflowing_size, 'x')), Errc::deadline_exceeded);
-  EXPECT_FAILS(stuck.receive(ctx), std::errc::timed_out);
+  EXPECT_FAILS(stuck.recv(ctx), std::errc::timed_out);
 
   const RawSocket mute(ctx, exposed.server);
   const WebSocket socket = must(exposed.sockets.recv(ctx));
@@ -278,7 +278,7 @@ GO_TEST(WebSocket, ADrainCloses1001AndDeliversWhatCrossedIt) {
   exposed.server.begin_drain();
   EXPECT_EQ(raw.next_close(), 1001);
   EXPECT_TRUE(raw.send(ws_text("crossed") + ws_close(1001)).sees_close());
-  EXPECT_EQ(must(socket.receive(ctx)).data, "crossed");
+  EXPECT_EQ(must(socket.recv(ctx)).data, "crossed");
   raw.conn.close();
   EXPECT_OK(exposed.server.stop());
 
@@ -286,7 +286,7 @@ GO_TEST(WebSocket, ADrainCloses1001AndDeliversWhatCrossedIt) {
   for (const WebSocket& client :
        {must(http::dial_websocket(ctx, ws_url(server, "/loop"))), must(http::dial_websocket(ctx, ws_url(server)))}) {
     EXPECT_OK(server.stop());
-    EXPECT_FAILS(client.receive(ctx), Errc::eof);
+    EXPECT_FAILS(client.recv(ctx), Errc::eof);
     EXPECT_EQ(client.close_status().value().code, 1001);
   }
 }
@@ -337,7 +337,7 @@ const std::string acceptance = "HTTP/1.1 101 Switching Protocols\r\nUpgrade: web
 GO_TEST(WebSocketClient, MasksEachFrameAfreshAndClosesWhenItIsDropped) {
   Impersonation both(ctx, acceptance, ws_frame(op::last | op::text, "early", false));
   EXPECT_THAT(both.asked, AllOf(StartsWith("GET /a%20b HTTP/1.1"), HasSubstr("Authorization: Basic YW5uOnB3")));
-  EXPECT_EQ(must(both.socket->value().receive(ctx)).data, "early");
+  EXPECT_EQ(must(both.socket->value().recv(ctx)).data, "early");
   for (int i = 0; i < 2; ++i) must(both.socket->value().send(ctx, "same"));
   EXPECT_NE(both.server->read_exactly(10), both.server->read_exactly(10));
 
@@ -356,7 +356,7 @@ GO_TEST(WebSocketClient, RefusesWhatIsNoTrueAcceptanceAndAMaskedFrame) {
   EXPECT_THAT(complaint(acceptance + "Sec-WebSocket-Extensions: permessage-deflate\r\n"), HasSubstr("extension"));
 
   const Impersonation both(ctx, acceptance, ws_text("masked"));
-  EXPECT_FAILS(both.socket->value().receive(ctx), std::errc::protocol_error);
+  EXPECT_FAILS(both.socket->value().recv(ctx), std::errc::protocol_error);
   EXPECT_THAT(read_ws_frame(*both.server, true).second, StartsWith(big_endian(1002, 2)));
 }
 

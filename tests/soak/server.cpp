@@ -92,7 +92,7 @@ http::Router make_app(const file::Path& folder, const http::Hub& hub) {
   app.get("/loop", [&hub](http::Request& req) {
     return http::websocket(req, [&hub](const Context& ctx, const http::WebSocket& socket) -> Result<> {
       hub.subscribe("count", socket);
-      for (;;) DUNLIN_TRY(echo(ctx, socket, DUNLIN_TRY(socket.receive(ctx))));
+      for (;;) DUNLIN_TRY(echo(ctx, socket, DUNLIN_TRY(socket.recv(ctx))));
     });
   });
   app.get("/stats", [](http::Request&) {

@@ -4,7 +4,7 @@
 
 #include <dunlin/http.hpp>
 
-#include "support/http2.hpp"
+#include "support/http2_translator.hpp"
 #include "support/sockets.hpp"
 
 namespace test {

@@ -79,7 +79,7 @@ class RawSocket : public RawClient {
 
 inline Result<> echo_loop(const Context& ctx, const http::WebSocket& socket) {
   for (;;) {
-    const http::Message message = DUNLIN_TRY(socket.receive(ctx));
+    const http::Message message = DUNLIN_TRY(socket.recv(ctx));
     DUNLIN_TRY(socket.send(ctx, message));
   }
 }

@@ -17,10 +17,10 @@ std::string printable(std::string_view text) {
   return result;
 }
 
-bool LogLimit::allow() noexcept {
+bool LogLimit::allow(Duration period) noexcept {
   const TimePoint moment = real_now();
   TimePoint next = next_.load(std::memory_order_relaxed);
-  return moment >= next && next_.compare_exchange_strong(next, moment + 1s, std::memory_order_relaxed);
+  return moment >= next && next_.compare_exchange_strong(next, moment + period, std::memory_order_relaxed);
 }
 
 }  // namespace dunlin::detail

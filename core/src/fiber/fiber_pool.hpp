@@ -20,7 +20,6 @@ class FiberPool {
   FiberPool& operator=(const FiberPool&) = delete;
   ~FiberPool();
 
-  [[nodiscard]] std::size_t stack_size() const noexcept { return arena_.stack_size(); }
 
   [[nodiscard]] bool empty() noexcept;
 

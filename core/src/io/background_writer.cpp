@@ -54,8 +54,7 @@ void BackgroundWriter::request(ReadyList& woken) noexcept {
   std::shared_ptr<BackgroundWriter> self = weak_from_this().lock();
   if (self == nullptr) return;  // it is being destroyed, and is about to close the socket
   const RuntimeCall call;
-  const bool local = call.goroutine() != nullptr && &call.goroutine()->scheduler == scheduler_;
-  Goroutine& goroutine = local ? call.processor().new_goroutine() : scheduler_->new_goroutine();
+  Goroutine& goroutine = call.is_in(*scheduler_) ? call.processor().new_goroutine() : scheduler_->new_goroutine();
   request_spawn([self = std::move(self)] { self->run(); }, std::source_location::current(), 0,
                 [&](const SpawnRequest& spawn) { woken.push(prepare(goroutine, spawn)); });
 }

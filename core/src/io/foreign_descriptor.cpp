@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 
 #include <cerrno>
@@ -18,6 +19,11 @@ DUNLIN_PER_THREAD ssize_t probe(int fd, short events) noexcept {
   return -1;
 }
 
+std::unexpected<Error> cannot_wait_on(int fd) {
+  const Error error = system_error(errno);
+  return fail(error.wrap(fmt::format("wait on descriptor {}", fd)));
+}
+
 }  // namespace
 
 Result<> wait_for_descriptor(const Context& ctx, int fd, Direction direction) {
@@ -26,10 +32,22 @@ Result<> wait_for_descriptor(const Context& ctx, int fd, Direction direction) {
   if (probe(fd, events) == 0) return {};
   // Each wait registers a duplicate. So the library may close its descriptor and reuse the number without telling us.
   UniqueFd duplicate(fcntl(fd, F_DUPFD_CLOEXEC, 0));
-  if (!duplicate) return fail(system_error(errno).wrap(fmt::format("wait on descriptor {}", fd)));
+  if (!duplicate) return cannot_wait_on(fd);
   Socket watched(std::move(duplicate), AF_UNSPEC);
   DUNLIN_TRY(watched.retry(ctx, direction, [events](int own) { return probe(own, events); }));
   return {};
+}
+
+// A Socket waits in one direction at a time. An epoll set that watches both is readable when either is ready.
+Result<> wait_for_either_direction(const Context& ctx, int fd) {
+  DUNLIN_TRY(ctx.check());
+  if (probe(fd, POLLIN | POLLOUT) == 0) return {};
+  const UniqueFd duplicate(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+  if (!duplicate) return cannot_wait_on(fd);
+  const UniqueFd set(epoll_create1(EPOLL_CLOEXEC));
+  epoll_event interest{.events = EPOLLIN | EPOLLOUT, .data = {}};
+  if (!set || epoll_ctl(set.get(), EPOLL_CTL_ADD, duplicate.get(), &interest) != 0) return cannot_wait_on(fd);
+  return wait_for_descriptor(ctx, set.get(), Direction::in);
 }
 
 }  // namespace dunlin::detail

@@ -35,8 +35,7 @@ void HangupWatch::start() noexcept {
 void HangupWatch::subscribe(const RuntimeCall& call, ReadyList& woken) noexcept {
   descriptor_.on_hangup = this;
   // Inside `blocking` the caller has no P, and any P's set will do.
-  const bool has_processor = call.goroutine() != nullptr && &call.goroutine()->scheduler == scheduler_;
-  Processor& processor = has_processor ? call.processor() : scheduler_->processor(0);
+  Processor& processor = call.is_in(*scheduler_) ? call.processor() : scheduler_->processor(0);
   // If the kernel has no memory for this, the work goes on to its deadline.
   if (!descriptor_.closed) std::ignore = processor.poller().watch_hangup(descriptor_);
   notify(woken);
@@ -52,7 +51,7 @@ void HangupWatch::stop() noexcept {
 void HangupWatch::notify(ReadyList& woken) noexcept {
   if (descriptor_.hangup < least_) return;
   descriptor_.on_hangup = nullptr;
-  request_spawn([ctx = *ctx_] { ctx.cancel({cause, "the caller hung up"}); }, std::source_location::current(), 0,
+  request_spawn([ctx = *ctx_] { ctx.cancel(hang_up_error()); }, std::source_location::current(), 0,
                 [&](const SpawnRequest& request) { woken.push(prepare(scheduler_->new_goroutine(), request)); });
 }
 

@@ -20,7 +20,7 @@ bool is_stalled(const Descriptor& descriptor) noexcept {
 void SocketRoutine::begin_wait(Duration timeout, Duration allowance) noexcept {
   const TimePoint moment = now();
   idle_since_ = moment + allowance;
-  deadline_ = timeout >= never - moment ? never : moment + timeout;
+  deadline_ = later(moment, timeout);
 }
 
 bool SocketRoutine::step() {

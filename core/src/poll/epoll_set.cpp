@@ -5,7 +5,6 @@
 
 #include <array>
 
-#include "base/cpu.hpp"
 
 namespace dunlin::detail {
 namespace {

@@ -7,7 +7,6 @@
 #include <cstdlib>
 
 #include "base/clock.hpp"
-#include "base/cpu.hpp"
 #include "base/runtime_log.hpp"
 
 namespace dunlin::detail {

@@ -4,7 +4,7 @@
 
 #include <sys/resource.h>
 
-#include <charconv>
+#include <dunlin/detail/decimal.hpp>
 #include <cstdlib>
 
 #include "base/cpu_quota.hpp"
@@ -45,9 +45,8 @@ std::string_view environment(const char* name) noexcept {
 Result<std::size_t> default_procs(std::size_t processes) {
   const std::string_view text = environment("DUNLIN_PROCS");
   if (text.empty()) return std::min((usable_cpus() + processes - 1) / processes, most_procs);
-  std::size_t procs = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), procs);
-  if (error == std::errc() && end == text.end() && procs >= 1 && procs <= most_procs) return procs;
+  const std::size_t procs = parse_decimal(text).value_or(0);
+  if (procs >= 1 && procs <= most_procs) return procs;
   return fail(std::errc::invalid_argument,
               fmt::format("DUNLIN_PROCS: \"{}\" is not a number from 1 to {}", printable(text), most_procs));
 }

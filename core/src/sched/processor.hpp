@@ -21,6 +21,7 @@
 #include "sched/lease.hpp"
 #include "sched/run_queue.hpp"
 #include "timer/timer_heap.hpp"
+#include "sched/global_queue.hpp"
 
 namespace dunlin::detail {
 

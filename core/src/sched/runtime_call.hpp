@@ -34,6 +34,11 @@ class RuntimeCall {
   /// Null on a plain thread.
   [[nodiscard]] Goroutine* goroutine() const noexcept { return goroutine_; }
 
+  /// Whether the caller is one of its goroutines, and so holds one of its Ps.
+  [[nodiscard]] bool is_in(const Scheduler& scheduler) const noexcept {
+    return goroutine_ != nullptr && &goroutine_->scheduler == &scheduler;
+  }
+
   // For a goroutine only. Both may change at a park.
   [[nodiscard]] Machine& machine() const noexcept { return *goroutine_->machine; }
   [[nodiscard]] Processor& processor() const noexcept { return *machine().processor(); }

@@ -4,9 +4,8 @@
 //   P  processor.hpp   the right to run Gs, with a run queue, timers and a netpoller
 //   M  machine.hpp     a thread, which runs Gs while it holds a P
 //
-// A runnable G is in exactly one place: a P's `next_` slot, a P's queue, the global queue, or one of the two
-// for those that can wait. A waiting G is in none;
-// whoever claims it (base/parker.hpp) puts it in one.
+// A runnable G is in exactly one place: a P's `next_` slot, a P's queue, the global queue, or the queue of the
+// preempted or of the deferred. A waiting G is in none; whoever claims it (base/parker.hpp) puts it in one.
 #pragma once
 
 #include <dunlin/core/options.hpp>
@@ -26,7 +25,7 @@
 #include "sched/monitor.hpp"
 #include "sched/processor.hpp"
 #include "sched/registry.hpp"
-#include "sched/run_queue.hpp"
+#include "sched/global_queue.hpp"
 
 namespace dunlin::detail {
 

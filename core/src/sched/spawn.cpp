@@ -36,8 +36,7 @@ void spawn_in(Scheduler& scheduler, const SpawnRequest& request) {
   if (request.stack_size > StackClasses::largest)
     throw std::invalid_argument("a goroutine's stack_size is at most 1 GiB");
   const RuntimeCall call;
-  const bool local = call.goroutine() != nullptr && &call.goroutine()->scheduler == &scheduler;
-  Goroutine& goroutine = local ? call.processor().new_goroutine() : scheduler.new_goroutine();
+  Goroutine& goroutine = call.is_in(scheduler) ? call.processor().new_goroutine() : scheduler.new_goroutine();
   ready(call, prepare(goroutine, request));
 }
 

@@ -1,6 +1,5 @@
 #include <dunlin/core/context.hpp>
 
-#include "sched/runtime_call.hpp"
 #include "sync/cancel_node.hpp"
 
 namespace dunlin {

@@ -42,6 +42,10 @@ void set_log_sink(LogSink sink) {
   installed_sink().sink.swap(sink);
 }
 
+void detail::log_for_program(fmt::string_view format, fmt::format_args args) {
+  log_entry({.kind = LogEntry::Kind::program, .text = printable(fmt::vformat(format, args))});
+}
+
 void detail::log_entry(const LogEntry& entry) noexcept {
   if (!has_sink || !send_to_sink(entry)) write_to_stderr(entry);
 }

@@ -23,7 +23,7 @@ void Ticker::take_tick() noexcept {
   next_ += ((now() - next_) / period_ + 1) * period_;
 }
 
-RateLimiter::RateLimiter(const RateOptions& options)
+RateLimiter::RateLimiter(const RateLimiterOptions& options)
     : options_(options), empty_at_(-static_cast<double>(options.burst)) {
   if (!(options.per_second > 0) || std::isinf(options.per_second) || options.burst == 0) {
     throw std::invalid_argument("a RateLimiter's per_second and burst must be finite and above zero");

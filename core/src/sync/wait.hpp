@@ -29,8 +29,9 @@ inline Result<> to_result(Wake wake, const Context& ctx) noexcept {
 Result<> wait_in(WaitQueue& queue, std::unique_lock<SpinLock>& lock, const RuntimeCall& call, Activity reason,
                  const Context& ctx) noexcept;
 
-/// The same, with a Waiter that tells its waker more. One that has waited before may go back to the front.
 enum class Place : bool { back, front };
+
+/// As `wait_in`, with a Waiter that tells its waker more. One that has waited before may go back to the front.
 Wake wait_as(Waiter& waiter, WaitQueue& queue, std::unique_lock<SpinLock>& lock, const RuntimeCall& call,
              Activity reason, const Context& ctx, Place place = Place::back) noexcept;
 

@@ -9,7 +9,8 @@
 namespace dunlin::detail {
 
 /// While it lives, `on_signal` is called for each of `signals` that arrives. When the last watch of a signal ends, the
-/// signal gets back the disposition that it had. `on_signal` must not block, or make or destroy a watch.
+/// signal gets back the disposition that it had. All watches share one thread, so `on_signal` holds up other signals
+/// while it runs. It must not make or destroy a watch.
 class SignalWatch : public ListNode<SignalWatch> {
  public:
   SignalWatch(std::vector<int> signals, std::move_only_function<void(int)> on_signal);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <mutex>
 
-#include "base/cpu.hpp"
 
 namespace dunlin::detail {
 namespace {

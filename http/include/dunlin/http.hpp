@@ -10,6 +10,7 @@
 #include <dunlin/http/headers.hpp>
 #include <dunlin/http/hub.hpp>
 #include <dunlin/http/middleware.hpp>
+#include <dunlin/http/number.hpp>
 #include <dunlin/http/proxy.hpp>
 #include <dunlin/http/query.hpp>
 #include <dunlin/http/request.hpp>

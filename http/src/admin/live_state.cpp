@@ -1,6 +1,5 @@
 #include "admin/live_state.hpp"
 
-#include <dunlin/core/run.hpp>
 #include <dunlin/core/stats.hpp>
 
 #include <unistd.h>

@@ -14,7 +14,7 @@ using detail::Url;
 /// The query is left out, since it may hold secrets.
 std::string subject_of(const ClientRequest& request, const Url& url) {
   return fmt::format("{} {}{}", detail::printable(request.method), url.origin(),
-                     url.target.substr(0, url.target.find('?')));
+                     url.path());
 }
 
 bool becomes_get(int status, std::string_view method) noexcept {
@@ -23,8 +23,7 @@ bool becomes_get(int status, std::string_view method) noexcept {
 
 /// Where to go next, if anywhere. A stream cannot be sent twice.
 std::optional<std::string> redirect_of(const detail::ResponseHead& head, const ClientRequest& request) {
-  const bool redirects = (head.status >= 301 && head.status <= 303) || head.status == 307 || head.status == 308;
-  if (!redirects || (request.stream && !becomes_get(head.status, request.method))) return std::nullopt;
+  if (!detail::is_redirect(head.status) || (request.stream && !becomes_get(head.status, request.method))) return std::nullopt;
   const std::string_view location = head.headers.get("Location").value_or("");
   return location.empty() ? std::nullopt : std::optional<std::string>(location);
 }
@@ -47,9 +46,7 @@ Result<std::unique_ptr<Call>> follow_redirects(const Context& ctx, const std::sh
                                                Url& url, const std::shared_ptr<ClientRequest>& request) {
   const std::size_t most = pool->options.max_redirects;
   for (std::size_t followed = 0;; ++followed) {
-    if (!url.authorization.empty() && !request->headers.contains("Authorization")) {
-      request->headers.add("Authorization", url.authorization);
-    }
+    url.authorize(request->headers);
     std::unique_ptr<Call> call = DUNLIN_TRY(Call::make(ctx, pool, url, request));
     const int status = call->head.status;
     const std::optional<std::string> location = redirect_of(call->head, *request);

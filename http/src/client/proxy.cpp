@@ -120,7 +120,7 @@ class Proxy {
   }
 
   std::unexpected<Error> explain(const Error& error, const Context& ctx, const http::Request& request) {
-    const bool callers_fault = error.code().category() == http::status_category() || error == Errc::too_large;
+    const bool callers_fault = is_status(error) || error == Errc::too_large;
     if (callers_fault || ctx.done()) return fail(error);
     if (log_limit_.allow())
       log("{}: the upstream {}: {}", describe(request), upstream_.origin(), printable(error.message()));

@@ -3,9 +3,7 @@
 
 #include "client/url.hpp"
 
-#include <boost/archive/iterators/base64_from_binary.hpp>
-#include <boost/archive/iterators/transform_width.hpp>
-
+#include "message/base64.hpp"
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
 
@@ -26,10 +24,7 @@ bool has_only(std::string_view text, std::string_view punctuation) noexcept {
 }
 
 std::string basic_authorization(const std::string& credentials) {
-  namespace iterators = boost::archive::iterators;
-  using Base64 = iterators::base64_from_binary<iterators::transform_width<std::string::const_iterator, 6, 8>>;
-  const std::string encoded(Base64(credentials.begin()), Base64(credentials.end()));
-  return "Basic " + encoded + std::string((4 - encoded.size() % 4) % 4, '=');
+  return "Basic " + in_base64(std::as_bytes(std::span(credentials)));
 }
 
 /// Fills in all that comes from "user:password@host:port".
@@ -80,7 +75,7 @@ std::string missing_start(std::string_view reference, const Url& base) {
   if (reference.substr(0, reference.find_first_of("/?")).contains(':')) return "";
   if (reference.starts_with("//")) return base.secure ? "https:" : "http:";
   if (reference.starts_with('/')) return base.origin();
-  const std::string path = base.target.substr(0, base.target.find('?'));
+  const std::string path = base.path();
   return base.origin() + (reference.starts_with('?') ? path : path.substr(0, path.rfind('/') + 1));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dunlin/core/result.hpp>
+#include <dunlin/http/headers.hpp>
 
 #include <string>
 
@@ -10,6 +11,12 @@ namespace dunlin::detail {
 struct Url {
   [[nodiscard]] std::string origin() const { return fmt::format("{}://{}", secure ? "https" : "http", authority); }
   [[nodiscard]] std::string text() const { return origin() + target; }
+  [[nodiscard]] std::string path() const { return target.substr(0, target.find('?')); }
+
+  /// Adds the URL's credentials, unless `headers` has some of its own.
+  void authorize(http::Headers& headers) const {
+    if (!authorization.empty() && !headers.contains("Authorization")) headers.add("Authorization", authorization);
+  }
 
   bool secure = false;
   std::string host;           // in lower case, without brackets

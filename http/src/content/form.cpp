@@ -2,21 +2,13 @@
 #include <dunlin/http/response.hpp>
 
 #include "message/media_type.hpp"
+#include "message/access.hpp"
+#include "message/whole_body.hpp"
 
 namespace dunlin::http {
 namespace {
 
 constexpr std::size_t most_form_fields = MultipartOptions().max_parts;
-
-class WholeBody final : public detail::BodySource {
- public:
-  explicit WholeBody(std::string_view bytes) noexcept : bytes_(bytes) {}
-  Result<std::string_view> next(const Context& /*ctx*/) override { return std::exchange(bytes_, {}); }
-  [[nodiscard]] bool finished() const noexcept override { return bytes_.empty(); }
-
- private:
-  std::string_view bytes_;
-};
 
 Result<std::string> boundary_of(const Request& request) {
   constexpr std::size_t longest_boundary = 200;  // the standard's 70 is not always kept to
@@ -34,8 +26,8 @@ Result<std::string> boundary_of(const Request& request) {
 /// From `body()`, so that middleware and its handler can both read the form.
 Result<Query> read_multipart_form(Request& request) {
   const std::string boundary = DUNLIN_TRY(boundary_of(request));
-  WholeBody body(DUNLIN_TRY(request.body()));
-  BodyReader reader(body);
+  detail::WholeBody body(DUNLIN_TRY(request.body()));
+  BodyReader reader = detail::RequestAccess::reader_of(body);
   Multipart parts(reader, boundary);
   const Context ctx;  // nothing waits
   Query fields;

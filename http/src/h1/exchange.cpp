@@ -60,7 +60,7 @@ bool Exchange::serve() {
   }
 
   const RequestMeter meter(server_, clock_);
-  http::Request request(parser_.head(), body, caller_);
+  http::Request request = RequestAccess::make(parser_.head(), body, caller_);
   http::Response response = call_handler(request, body);
   http::Delivery delivery = begin_delivery(response, caller_);
   if (response.status == 101) [[unlikely]]

@@ -16,11 +16,11 @@ constexpr Duration longest_discard = 100ms;  // the response waits for it
 }  // namespace
 
 Result<std::string_view> RequestBody::next(const Context& ctx) {
-  if (fault_) return fail(*fault_);
-  if (!invite()) return blame_client(http::fail(400, "the client has gone"));
+  if (const Error* earlier = fault_.get()) return fail(*earlier);
+  if (!invite()) return fault_.set(http::fail(400, "the client has gone"));
   for (;;) {
     Result<std::string_view> piece = parser_.parse_body(transport_.input);
-    if (!piece) return blame_client(fail(piece.error()));
+    if (!piece) return fault_.set(fail(piece.error()));
     finished_.store(parser_.finished(), std::memory_order_release);
     if (!piece->empty() || parser_.finished()) return piece;
     DUNLIN_TRY(wait_for_more(ctx));
@@ -45,14 +45,8 @@ Result<> RequestBody::wait_for_more(const Context& given) {
   pace_.note(count.value_or(0), now() - start);
   if (count) return {};
   if (ctx.done()) return caller_.ignoring_hangup(given).check();
-  if (count.error() == Errc::deadline_exceeded) return blame_client(http::fail(408, "the body came too slowly"));
-  return blame_client(http::fail(400, "the connection ended before the body did"));
-}
-
-std::unexpected<Error> RequestBody::blame_client(std::unexpected<Error> fault) {
-  fault_ = fault.error();
-  faulty_.store(true, std::memory_order_release);
-  return fault;
+  if (count.error() == Errc::deadline_exceeded) return fault_.set(http::fail(408, "the body came too slowly"));
+  return fault_.set(http::fail(400, "the connection ended before the body did"));
 }
 
 void RequestBody::discard() {

@@ -8,6 +8,7 @@
 #include "server/body_pace.hpp"
 #include "server/transport.hpp"
 #include "wire/request_parser.hpp"
+#include "server/body_fault.hpp"
 
 namespace dunlin::detail {
 
@@ -27,22 +28,19 @@ class RequestBody final : public BodySource {
   /// Reads and drops what the handler left, if that is little, so that the connection can be used again.
   void discard();
 
-  /// Why the body cannot be read, if the client is to blame.
   [[nodiscard]] const Error* fault() const noexcept {
-    return faulty_.load(std::memory_order_acquire) ? &*fault_ : nullptr;
+    return fault_.get();
   }
 
  private:
   Result<> wait_for_more(const Context& given);
-  std::unexpected<Error> blame_client(std::unexpected<Error> fault);
 
   RequestParser& parser_;
   Transport& transport_;
   const Caller& caller_;
   BodyPace pace_;
   std::atomic<bool> finished_;
-  std::atomic<bool> faulty_{false};
-  std::optional<Error> fault_;  // written once, before faulty_
+  BodyFault fault_;
   Mutex invitation_;
   bool invited_ = false;  // invitation_
   Buffer head_bytes_;     // the first input buffer, which the Request has views of

@@ -12,10 +12,6 @@ namespace {
 /// For the client to show that it has seen the first GOAWAY. What it sends later is refused, and safe to retry.
 constexpr Duration longest_round_trip = 1s;
 
-TimePoint later(TimePoint moment, Duration duration) noexcept {
-  return duration >= never - moment ? never : moment + duration;
-}
-
 class Reader final : public SocketRoutine {
  public:
   Reader(Tenancy tenancy, net::Conn conn, Buffer input)

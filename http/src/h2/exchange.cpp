@@ -113,7 +113,7 @@ void serve_stream(Session& session, Stream& stream) {
   head.version = "HTTP/2";
 
   const RequestMeter meter(server);
-  http::Request request(head, stream, stream);
+  http::Request request = RequestAccess::make(head, stream, stream);
   http::Response response = ask_handler(server, request);
   if (const Error* fault = stream.fault()) overrule(response, *fault);
   http::Delivery delivery = begin_delivery(response, stream);

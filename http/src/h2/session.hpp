@@ -42,7 +42,8 @@ class Session final : public BackgroundWriter {
 
   Session(Server& server, Context ctx, net::Conn conn);
 
-  // For the connection's goroutine, in this order. These take the mutex.
+  // For the connection's goroutine, in this order; but a handler may also `refuse_more`. All but the last take
+  // the mutex.
 
   void open(SocketRoutine& reader);
   Status feed(std::string_view bytes);

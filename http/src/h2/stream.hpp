@@ -12,6 +12,7 @@
 #include <string>
 
 #include "server/body_pace.hpp"
+#include "server/body_fault.hpp"
 
 namespace dunlin::detail::h2 {
 
@@ -29,9 +30,8 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
 
   Result<std::string_view> next(const Context& ctx) override;
   [[nodiscard]] bool finished() const noexcept override { return finished_.load(std::memory_order_acquire); }
-  /// Why the body cannot be read, if the client is to blame.
   [[nodiscard]] const Error* fault() const noexcept {
-    return faulty_.load(std::memory_order_acquire) ? &*fault_ : nullptr;
+    return fault_.get();
   }
   /// Comes before any other call.
   void expect_continue() noexcept { awaits_invitation_ = true; }
@@ -71,7 +71,6 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
 
  private:
   void invite();
-  std::unexpected<Error> blame_client(std::unexpected<Error> fault);
   Result<> submit(std::span<const nghttp2_nv> fields, bool has_body);
   void take_turns() const noexcept;
   Result<> await_sending(const Context& ctx, std::unique_lock<Mutex>& lock);
@@ -91,8 +90,7 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
   bool request_ended_ = false;
   bool awaits_invitation_ = false;
   std::atomic<bool> finished_{false};
-  std::atomic<bool> faulty_{false};
-  std::optional<Error> fault_;  // written once, before faulty_
+  BodyFault fault_;
 
   std::string body_;
   std::string_view unsent_;  // of body_, or of the bytes of a `write` that is waiting

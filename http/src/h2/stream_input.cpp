@@ -22,7 +22,7 @@ void Stream::end_request() noexcept {
 Result<std::string_view> Stream::next(const Context& ctx) {
   if (finished()) return {};
   std::unique_lock lock(session_.mutex());
-  if (fault_) return fail(*fault_);
+  if (const Error* earlier = fault_.get()) return fail(*earlier);
   if (received_ == 0 && !request_ended_) invite();
 
   pace_.renew();
@@ -32,12 +32,12 @@ Result<std::string_view> Stream::next(const Context& ctx) {
   pace_.note(came ? inbox_.size() : 0, now() - start);
   if (!came) {
     DUNLIN_TRY(ctx.check());
-    return blame_client(http::fail(408, "the body came too slowly"));
+    return fault_.set(http::fail(408, "the body came too slowly"));
   }
   if ((closed_ || hung_up()) && !request_ended_) return fail(hang_up_error());
 
   received_ += inbox_.size();
-  if (received_ > session_.options().max_body) return blame_client(body_too_large(session_.options().max_body));
+  if (received_ > session_.options().max_body) return fault_.set(body_too_large(session_.options().max_body));
   finished_.store(request_ended_, std::memory_order_release);
   if (inbox_.empty()) return {};
   piece_ = std::move(inbox_);
@@ -58,12 +58,6 @@ void Stream::invite() {
   nghttp2_session_set_local_window_size(session_.engine(), NGHTTP2_FLAG_NONE, id,
                                         static_cast<std::int32_t>(session_.options().stream_window));
   session_.push();
-}
-
-std::unexpected<Error> Stream::blame_client(std::unexpected<Error> fault) {
-  fault_ = fault.error();
-  faulty_.store(true, std::memory_order_release);
-  return fault;
 }
 
 void Stream::close() {

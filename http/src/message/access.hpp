@@ -24,6 +24,11 @@ struct HeadersAccess {
 };
 
 struct RequestAccess {
+  static http::Request make(const RequestHead& head, BodySource& body, Caller& caller) noexcept {
+    return {head, body, caller};
+  }
+  static http::BodyReader reader_of(BodySource& source) noexcept { return http::BodyReader(source); }
+
   static const Caller& caller(const http::Request& request) noexcept { return request.caller_; }
   static BodySource& as_source(http::BodyReader& reader) noexcept { return reader; }
 

@@ -6,6 +6,11 @@
 
 namespace dunlin::detail {
 
+/// Whether it came from `http::fail`, and so was written for the client.
+inline bool is_status(const Error& error) noexcept {
+  return error.code().category() == http::status_category();
+}
+
 /// A plain-text response that shows `message`, or else the status's phrase.
 http::Response status_response(int status, std::string_view message = {});
 
@@ -14,7 +19,7 @@ http::Response failure_response(const Error& error);
 
 /// The message of a status is shown to this server's own caller, so nothing may be added to it.
 inline Error wrap_unless_status(const Error& error, std::string_view what) {
-  return error.code().category() == http::status_category() ? error : error.wrap(what);
+  return is_status(error) ? error : error.wrap(what);
 }
 
 /// Equal to `Errc::too_large`, but no fault of this server's own caller, and so not a 413.
@@ -22,11 +27,6 @@ std::error_code reply_too_large() noexcept;
 
 inline std::unexpected<Error> body_too_large(std::size_t limit) {
   return fail(Errc::too_large, fmt::format("the body is larger than {} bytes", limit));
-}
-
-/// The cause of a request's Context that has ended because its caller has gone.
-inline Error hang_up_error() {
-  return {HangupWatch::cause, "the caller hung up"};
 }
 
 /// Whether it is what `check` or `cause` gives for a request's Context that the server has ended.

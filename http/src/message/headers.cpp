@@ -81,14 +81,14 @@ void Headers::adopt(Buffer lines) noexcept {
   borrowed_ = false;
 }
 
-std::optional<std::string_view> Headers::get(std::string_view name) const noexcept {
+std::optional<std::string_view> Headers::get(std::string_view name) const& noexcept {
   for (const Field field : *this) {
     if (detail::equal_in_any_case(field.name, name)) return field.value;
   }
   return std::nullopt;
 }
 
-std::vector<std::string_view> Headers::all(std::string_view name) const {
+std::vector<std::string_view> Headers::all(std::string_view name) const& {
   std::vector<std::string_view> values;
   for (const Field field : *this) {
     if (detail::equal_in_any_case(field.name, name)) values.push_back(field.value);

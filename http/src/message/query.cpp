@@ -22,13 +22,13 @@ Query::Query(std::string_view encoded) {
   }
 }
 
-std::optional<std::string_view> Query::get(std::string_view name) const noexcept {
+std::optional<std::string_view> Query::get(std::string_view name) const& noexcept {
   const auto found = std::ranges::find(parameters_, name, &Parameter::name);
   if (found == parameters_.end()) return std::nullopt;
   return found->value;
 }
 
-std::vector<std::string_view> Query::all(std::string_view name) const {
+std::vector<std::string_view> Query::all(std::string_view name) const& {
   std::vector<std::string_view> values;
   for (const Parameter& parameter : parameters_) {
     if (parameter.name == name) values.emplace_back(parameter.value);

@@ -65,6 +65,14 @@ const Query& Request::cookies() const {
   return *cookies_;
 }
 
+std::optional<std::string_view> Request::bearer_token() const noexcept {
+  const std::string_view field = headers_.get("Authorization").value_or("");
+  const std::string_view scheme = field.substr(0, field.find_first_of(" \t"));
+  const std::string_view token = detail::trim(field.substr(scheme.size()));
+  if (!detail::equal_in_any_case(scheme, "Bearer") || token.empty()) return std::nullopt;
+  return token;
+}
+
 Context Request::context() const {
   return ctx_ ? *ctx_ : caller_.context().with_deadline(head_.deadline);
 }

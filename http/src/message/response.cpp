@@ -22,8 +22,7 @@ http::Response status_response(int status, std::string_view message) {
 }
 
 http::Response failure_response(const Error& error) {
-  const bool for_client = error.code().category() == http::status_category();
-  return status_response(http::status_of(error), for_client ? error.message() : "");
+  return status_response(http::status_of(error), is_status(error) ? error.message() : "");
 }
 
 std::string describe(const http::Request& request) {
@@ -36,7 +35,7 @@ http::Response error_response(const Error& error, const http::Request& request) 
     if (caller.hung_up()) return status_response(http::status_hung_up);
   }
   // A cancellation is routine, and a panic has been logged where it was recovered.
-  const bool unexplained = http::status_of(error) == 500 && error.code().category() != http::status_category() &&
+  const bool unexplained = http::status_of(error) == 500 && !is_status(error) &&
                            error != Errc::canceled && error != Errc::panicked;
   if (unexplained) log("{}: {}", describe(request), printable(error.message()));
   return failure_response(error);
@@ -54,7 +53,7 @@ http::Response respond_or_recover(HandlerRef handler, http::Request& request) {
 namespace dunlin::http {
 
 Response redirect(std::string_view location, int status) {
-  if ((status < 301 || status > 303) && status != 307 && status != 308) {
+  if (!detail::is_redirect(status)) {
     throw std::invalid_argument(fmt::format("http::redirect takes 301, 302, 303, 307 or 308, not {}", status));
   }
   return {.status = status, .headers = {{"Location", detail::encode_for_url(location, "!#$&'()*+,/:;=?@[]")}}};

@@ -109,7 +109,7 @@ std::unexpected<Error> fail(int status, std::string message) {
 }
 
 int status_of(const Error& error) noexcept {
-  if (error.code().category() == status_category()) return error.code().value();
+  if (detail::is_status(error)) return error.code().value();
   if (error == Errc::deadline_exceeded) return 504;
   if (error == Errc::full) return 503;
   if (error.code() == Errc::too_large) return 413;

@@ -1,5 +1,7 @@
 #include "message/syntax.hpp"
 
+#include <charconv>
+
 #include <fmt/format.h>
 
 namespace dunlin::detail {

@@ -1,9 +1,10 @@
 // The small grammar that the parts of a message share (RFC 9110, section 5.6).
 #pragma once
 
+#include <dunlin/detail/decimal.hpp>
+
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -121,11 +122,9 @@ std::string encode_for_url(std::string_view text, std::string_view kept);
 
 std::string in_lower_case(std::string_view text);
 
-/// Digits and nothing else.
-inline std::optional<std::uint64_t> parse_decimal(std::string_view text) noexcept {
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+/// Whether a client is to follow the Location of a response with this status.
+constexpr bool is_redirect(int status) noexcept {
+  return (status >= 301 && status <= 303) || status == 307 || status == 308;
 }
 
 }  // namespace dunlin::detail

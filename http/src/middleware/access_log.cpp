@@ -4,7 +4,6 @@
 
 #include <fmt/chrono.h>
 
-#include "message/access.hpp"
 #include "message/syntax.hpp"
 
 namespace dunlin::http {

@@ -39,7 +39,7 @@ bool is_worth_compressing(const http::Response& response, std::size_t min_size) 
          std::ranges::none_of(headers.all("Cache-Control"), forbids);
 }
 
-/// It keeps the promises that the writer below can no longer check: a failure sticks, and a declared length holds.
+/// It checks a declared length, which the writer below can no longer do.
 class GzipWriter final : public http::BodyWriter {
  public:
   GzipWriter(http::BodyWriter& out, int level) : out_(out), encoder_(level) {}

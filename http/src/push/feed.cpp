@@ -30,7 +30,7 @@ Subscription::Subscription(Subscription&& other) noexcept = default;
 Subscription& Subscription::operator=(Subscription&& other) noexcept = default;
 Subscription::~Subscription() = default;
 
-Result<Event> Subscription::receive(const Context& ctx) {
+Result<Event> Subscription::recv(const Context& ctx) {
   DUNLIN_TRY(feed_->collect(ctx, true));
   feed_->position.clear();
   Event event = feed_->in_hand.front()->event;

@@ -7,6 +7,7 @@
 #include "message/syntax.hpp"
 #include "wire/request_parser.hpp"
 #include "wire/request_writer.hpp"
+#include "message/whole_body.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -26,17 +27,6 @@ class LocalCaller final : public Caller {
   const Context& ctx_;
   const Context background_;
   const net::Address address_ = *net::Address::parse("127.0.0.1:1");
-};
-
-class WholeBody final : public BodySource {
- public:
-  explicit WholeBody(std::string_view bytes) noexcept : bytes_(bytes) {}
-
-  Result<std::string_view> next(const Context& /*ctx*/) override { return std::exchange(bytes_, {}); }
-  bool finished() const noexcept override { return bytes_.empty(); }
-
- private:
-  std::string_view bytes_;
 };
 
 /// Runs `stream`, if there is one, and leaves what it wrote in `body`.
@@ -77,7 +67,7 @@ Result<http::Reply> call_handler(const Context& ctx, HandlerRef handler, http::C
 
   LocalCaller caller(ctx);
   WholeBody body(request.body);
-  http::Request received(parser.head(), body, caller);
+  http::Request received = RequestAccess::make(parser.head(), body, caller);
   http::Response response = respond_or_recover(handler, received);
   if (request.method == "HEAD") response = {.status = response.status, .headers = std::move(response.headers)};
   const Result<> streamed =

@@ -35,7 +35,7 @@ bool run_or_close(Server& server, Link& link, FunctionRef<Result<>()> handler) {
     const bool is_the_end =
         (may_be_ending && (error == Errc::eof || error == Errc::closed || error == Errc::canceled)) ||
         (link.is_closing() && error == link.ending().cause);
-    const bool is_for_client = error.code().category() == http::status_category();
+    const bool is_for_client = is_status(error);
     if (is_the_end) {
       if (link.context().done() && !is_draining) return false;  // the peer has gone, and its last frames may say why
       status.code = CloseStatus::going_away;

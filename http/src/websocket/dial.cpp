@@ -42,9 +42,7 @@ Result<http::WebSocket> open(const Context& ctx, net::Conn conn, const Url& url,
                              const http::WebSocketClientOptions& options) {
   const std::string key = make_handshake_key();
   http::ClientRequest request{.headers = ask_for_upgrade(options.headers, key, options.protocols)};
-  if (!url.authorization.empty() && !request.headers.contains("Authorization")) {
-    request.headers.add("Authorization", url.authorization);
-  }
+  url.authorize(request.headers);
   if (!request.headers.contains("User-Agent")) request.headers.add("User-Agent", "dunlin");
   Buffer output;
   DUNLIN_TRY(write_request_head(output, request, url.target, url.authority));
@@ -69,7 +67,7 @@ Result<http::WebSocket> open_with(const Context& given, std::string_view text,
   Result<http::WebSocket> opened = conn ? open(ctx, *std::move(conn), url, options) : fail(conn.error());
   if (opened) return opened;
   return fail(opened.error().wrap(
-      fmt::format("{}://{}{}", url.secure ? "wss" : "ws", url.authority, url.target.substr(0, url.target.find('?')))));
+      fmt::format("{}://{}{}", url.secure ? "wss" : "ws", url.authority, url.path())));
 }
 
 }  // namespace

@@ -2,13 +2,13 @@
 
 #include <dunlin/detail/per_thread.hpp>
 
-#include <openssl/evp.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 
 #include <stdexcept>
 
 #include "message/syntax.hpp"
+#include "message/base64.hpp"
 
 namespace dunlin::detail::ws {
 namespace {
@@ -19,17 +19,11 @@ void fill_at_random(std::span<std::byte> bytes) {
   }
 }
 
-std::string in_base64(std::span<const unsigned char> bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), bytes.data(), static_cast<int>(bytes.size()));
-  return text;
-}
-
 }  // namespace
 
 std::string make_handshake_key() {
-  std::array<unsigned char, 16> nonce{};
-  fill_at_random(std::as_writable_bytes(std::span(nonce)));
+  std::array<std::byte, 16> nonce{};
+  fill_at_random(nonce);
   return in_base64(nonce);
 }
 
@@ -45,7 +39,7 @@ std::string answer_to_key(std::string_view key) {
   if (SHA1(reinterpret_cast<const unsigned char*>(salted.data()), salted.size(), digest.data()) == nullptr) {
     throw std::runtime_error("OpenSSL has no SHA-1, which the WebSocket handshake needs");
   }
-  return in_base64(digest);
+  return in_base64(std::as_bytes(std::span(digest)));
 }
 
 // A call of RAND_bytes costs about as much for one key as for hundreds.

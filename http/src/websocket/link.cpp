@@ -59,7 +59,7 @@ void Link::forgo_inbox() {
   changed_.notify_all();
 }
 
-Result<http::Message> Link::receive(const Context& ctx) {
+Result<http::Message> Link::recv(const Context& ctx) {
   std::unique_lock lock(mutex_);
   if (std::exchange(receiver_is_busy_, false)) changed_.notify_all();
   const auto is_ready = [this] { return inbox_ || drops_messages_ || !has_inbox_; };

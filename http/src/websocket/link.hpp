@@ -20,7 +20,7 @@ class Link final : public BackgroundWriter, public Subscriber {
   /// Why the connection is closing, or has ended.
   struct Ending {
     http::CloseStatus status;
-    Error cause;  // what `receive` fails with
+    Error cause;  // what `recv` fails with
     TimePoint deadline;
     bool frame_sent = false;
   };
@@ -58,9 +58,9 @@ class Link final : public BackgroundWriter, public Subscriber {
 
   // Receiving.
 
-  /// Says that messages do not go to `receive`.
+  /// Says that messages do not go to `recv`.
   void forgo_inbox();
-  Result<http::Message> receive(const Context& ctx);
+  Result<http::Message> recv(const Context& ctx);
   /// Parks until the last message has been taken, and then moves from `message`.
   Result<> hand_in(const Context& ctx, http::Message& message);
 

@@ -11,7 +11,7 @@
 
 namespace dunlin::detail::ws {
 
-/// As it is, it hands messages to `receive`, and belongs to no server.
+/// As it is, it hands messages to `recv`, and belongs to no server.
 class Reader : public SocketRoutine {
  public:
   /// `input` is what came behind the handshake.

@@ -27,8 +27,8 @@ Result<> WebSocket::send(const Context& ctx, const Message& message) const {
   return message.binary ? send_binary(ctx, message.data) : send(ctx, message.data);
 }
 
-Result<Message> WebSocket::receive(const Context& ctx) const {
-  return link_->receive(ctx);
+Result<Message> WebSocket::recv(const Context& ctx) const {
+  return link_->recv(ctx);
 }
 
 void WebSocket::ignore_messages() const {

@@ -27,7 +27,6 @@ inline constexpr std::size_t most_control_payload = 125;
 /// Of a frame that is a whole message.
 class FrameHeader {
  public:
-  FrameHeader() noexcept = default;
   FrameHeader(Opcode opcode, std::uint64_t length, const std::optional<MaskKey>& key = {}) noexcept;
 
   [[nodiscard]] std::string_view view() const noexcept { return {bytes_.data(), size_}; }

@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "message/access.hpp"
 #include "message/syntax.hpp"
 
 namespace dunlin::detail {

@@ -1,3 +1,4 @@
+#include <dunlin/detail/decimal.hpp>
 #include <dunlin/detail/log.hpp>
 #include <dunlin/net/address.hpp>
 
@@ -6,7 +7,6 @@
 #include <sys/un.h>
 
 #include <bit>
-#include <charconv>
 #include <optional>
 #include <ostream>
 
@@ -19,13 +19,6 @@ std::unexpected<Error> invalid(std::string_view text, std::string_view why) {
   return fail(std::errc::invalid_argument, fmt::format("invalid address \"{}\": {}", detail::printable(text), why));
 }
 
-template <class T>
-std::optional<T> parse_number(std::string_view text) noexcept {
-  T number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
 }  // namespace
 
 Result<detail::HostPort> detail::split_host_port(std::string_view text) {
@@ -33,7 +26,7 @@ Result<detail::HostPort> detail::split_host_port(std::string_view text) {
   if (text.contains("://")) return invalid(text, "write host:port, not a URL");
   const std::size_t colon = text.rfind(':');
   if (colon == std::string_view::npos || text.ends_with(']')) return invalid(text, "it has no port; write host:port");
-  const auto port = parse_number<std::uint16_t>(text.substr(colon + 1));
+  const auto port = detail::parse_decimal<std::uint16_t>(text.substr(colon + 1));
   if (!port) return invalid(text, "the port is not a number from 0 to 65535");
   std::string_view host = text.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) {
@@ -67,7 +60,7 @@ Result<Address> Address::parse(std::string_view text) {
   }
   if (percent != std::string_view::npos) {
     const std::string zone(host.substr(percent + 1));
-    const auto index = parse_number<std::uint32_t>(zone);
+    const auto index = detail::parse_decimal<std::uint32_t>(zone);
     address.zone_ = index ? *index : if_nametoindex(zone.c_str());
     if (address.zone_ == 0) return invalid(text, "there is no such network interface");
   }

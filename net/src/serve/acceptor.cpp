@@ -110,8 +110,7 @@ Result<net::Conn> Acceptor::accept_for_vacancy(const Context& ctx, net::Listener
 Result<> Acceptor::make_room(const Context& ctx) {
   while (!vacancies_.try_acquire()) {
     const TimePoint moment = now();
-    if (moment >= next_complaint_) {
-      next_complaint_ = moment + time_between_complaints;
+    if (complaints_.allow(time_between_complaints)) {
       log("at the limit of {} connections ({}); the longest idle make room, or new ones wait", capacity_,
           limits_.max_connections != 0 ? "max_connections" : "what ulimit -n allows");
     }

@@ -1,4 +1,3 @@
-#include <dunlin/detail/recover.hpp>
 #include <dunlin/detail/served_conn.hpp>
 #include <dunlin/net/hibernate.hpp>
 

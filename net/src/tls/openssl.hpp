@@ -33,14 +33,14 @@ Openssl<T> own(T* made) {
 }
 
 /// The first cause in this thread's queue, which it empties.
-inline Error take_openssl_error(std::errc code = std::errc::protocol_error) {
+inline Error take_openssl_error() {
   const unsigned long first = ERR_peek_error();
   ERR_clear_error();
   if (ERR_GET_LIB(first) == ERR_LIB_SSL && ERR_GET_REASON(first) == SSL_R_HTTP_REQUEST) {
     return {std::errc::wrong_protocol_type, "the client sent plain HTTP"};
   }
   const char* reason = ERR_reason_error_string(first);
-  return {code, reason != nullptr ? reason : "an error in OpenSSL"};
+  return {std::errc::protocol_error, reason != nullptr ? reason : "an error in OpenSSL"};
 }
 
 }  // namespace dunlin::detail

@@ -6,7 +6,9 @@
 #include <dunlin/detail/context_node.hpp>
 
 #include <algorithm>
+#include <concepts>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace dunlin {
@@ -18,6 +20,8 @@ template <class T>
 class Key {
  public:
   constexpr explicit Key(std::string_view name = {}) noexcept : name_(name) {}
+  template <std::same_as<std::string> Temporary>
+  explicit Key(Temporary&& name) = delete;  // the name is not copied
   Key(const Key&) = delete;
   Key& operator=(const Key&) = delete;
   ~Key() = default;

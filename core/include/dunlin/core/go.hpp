@@ -18,6 +18,9 @@ void go(F&& fn, std::source_location site = std::source_location::current()) {
   detail::request_spawn(std::forward<F>(fn), site, 0, detail::spawn);
 }
 
+template <detail::FallibleFunction F>
+void go(F&& fn) = delete;  // nobody would see its error: handle that inside, or use an ErrGroup
+
 struct GoOptions {
   /// In place of `Options::stack_size`. It is rounded up to a power of two, from 16 KiB; more than 1 GiB panics.
   std::size_t stack_size = 0;

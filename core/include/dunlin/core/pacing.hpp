@@ -45,7 +45,7 @@ auto on_tick(Ticker& ticker, F fn) {
                           });
 }
 
-struct RateOptions {
+struct RateLimiterOptions {
   double per_second = 1;
   /// How many may pass at once, after a quiet time.
   std::size_t burst = 1;
@@ -55,7 +55,7 @@ struct RateOptions {
 class RateLimiter {
  public:
   /// Panics unless both options are above zero.
-  explicit RateLimiter(const RateOptions& options);
+  explicit RateLimiter(const RateLimiterOptions& options);
 
   /// Takes `count` tokens, if they are there now.
   [[nodiscard]] bool try_acquire(std::size_t count = 1) noexcept;
@@ -75,7 +75,7 @@ class RateLimiter {
 
   std::optional<Reservation> reserve(std::size_t count, TimePoint deadline) noexcept;
 
-  const RateOptions options_;
+  const RateLimiterOptions options_;
   const TimePoint origin_ = now();
   std::atomic<double> empty_at_;  // when the bucket was or will be empty, counted in tokens since origin_
 };

@@ -30,10 +30,13 @@ constexpr Duration saturate(std::chrono::duration<Rep, Period> duration) noexcep
   }
 }
 
-/// `now() + duration`, or `never` if that is past the end of the clock.
+/// `moment + duration`, or `never` if that is past the end of the clock.
+constexpr TimePoint later(TimePoint moment, Duration duration) noexcept {
+  return duration >= never - moment ? never : moment + duration;
+}
+
 inline TimePoint after(Duration duration) noexcept {
-  const TimePoint start = now();
-  return duration >= never - start ? never : start + duration;
+  return later(now(), duration);
 }
 
 }  // namespace detail

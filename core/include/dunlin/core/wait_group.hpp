@@ -31,6 +31,9 @@ class WaitGroup {
     dunlin::go(options, Member<std::decay_t<F>>{Ticket(*this), std::forward<F>(fn)}, site);
   }
 
+  template <detail::FallibleFunction F>
+  void go(F&& fn) = delete;  // nobody would see its error: handle that inside, or use an ErrGroup
+
   /// Panics if the count would go below zero.
   void add(std::int64_t count = 1);
   void done() { add(-1); }

@@ -16,8 +16,6 @@ class Backtrace {
   /// The first call reads the program's debug information, which takes a while and needs a thread's own stack.
   [[nodiscard]] std::string describe() const;
 
-  [[nodiscard]] bool empty() const noexcept { return addresses_.front() == 0; }
-
   friend auto operator<=>(const Backtrace&, const Backtrace&) = default;
 
  private:

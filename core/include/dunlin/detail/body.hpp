@@ -60,9 +60,11 @@ void request_spawn(F&& fn, std::source_location site, std::size_t stack_size, Sp
 /// Starts a goroutine in the caller's runtime.
 void spawn(const SpawnRequest& request);
 
+template <class F>
+concept FallibleFunction = is_result<std::remove_cvref_t<std::invoke_result_t<std::decay_t<F>&>>>;
+
 /// A goroutine has nobody to return an error to, so its function must deal with its own.
 template <class F>
-concept GoroutineFunction =
-    std::invocable<std::decay_t<F>&> && !is_result<std::remove_cvref_t<std::invoke_result_t<std::decay_t<F>&>>>;
+concept GoroutineFunction = std::invocable<std::decay_t<F>&> && !FallibleFunction<F>;
 
 }  // namespace dunlin::detail

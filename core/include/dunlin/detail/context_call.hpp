@@ -21,10 +21,12 @@ decltype(auto) call_with_context(F& fn, const Context& ctx) {
 template <class F>
 using ContextCallResult = std::remove_cvref_t<decltype(call_with_context(std::declval<std::decay_t<F>&>(), Context()))>;
 
+template <class T>
+concept VoidOrResult = std::is_void_v<T> || std::convertible_to<T, Result<>>;
+
 /// One that has nothing to return but an error.
 template <class F>
-concept Task = TakesContextOrNothing<F> &&
-               (std::is_void_v<ContextCallResult<F>> || std::convertible_to<ContextCallResult<F>, Result<>>);
+concept Task = TakesContextOrNothing<F> && VoidOrResult<ContextCallResult<F>>;
 
 template <Task F>
 Result<> run_task(F& fn, const Context& ctx) {

@@ -65,4 +65,9 @@ class HangupWatch {
   Scheduler* scheduler_ = nullptr;    // the Descriptor's lock; null until it has started
 };
 
+/// The cause of a Context that has ended because the peer has gone.
+inline Error hang_up_error() {
+  return {HangupWatch::cause, "the caller hung up"};
+}
+
 }  // namespace dunlin::detail

@@ -27,10 +27,10 @@ void log(fmt::format_string<Args...> format, Args&&... args) {
 /// `text` with its control characters escaped, so that a client cannot forge a line or drive a terminal.
 std::string printable(std::string_view text);
 
-/// Lets a message that may repeat without end through once a second.
+/// Lets a message that may repeat without end through once in each `period`.
 class LogLimit {
  public:
-  [[nodiscard]] bool allow() noexcept;
+  [[nodiscard]] bool allow(Duration period = 1s) noexcept;
 
  private:
   std::atomic<TimePoint> next_{TimePoint::min()};

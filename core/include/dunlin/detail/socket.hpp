@@ -83,5 +83,6 @@ class Socket {
 
 /// Parks until `poll` would report on `fd`, which belongs to someone else.
 [[nodiscard]] Result<> wait_for_descriptor(const Context& ctx, int fd, Direction direction);
+[[nodiscard]] Result<> wait_for_either_direction(const Context& ctx, int fd);
 
 }  // namespace dunlin::detail

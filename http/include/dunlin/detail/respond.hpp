@@ -7,6 +7,7 @@
 
 #include <concepts>
 #include <type_traits>
+#include <utility>
 
 namespace dunlin::detail {
 
@@ -28,6 +29,25 @@ http::Response respond(F& fn, http::Request& request, Rest... rest) {
     Result<http::Response> result = fn(request, rest...);
     return result ? *std::move(result) : error_response(result.error(), request);
   }
+}
+
+// A constraint that fails takes pages to say so. These two say it in a line, and compile nothing further.
+
+template <class F>
+http::Response respond_as_handler(F& fn, http::Request& request) {
+  constexpr bool is_handler = ReturnsResponse<F, http::Request&>;
+  static_assert(is_handler, "a handler takes (http::Request&), and returns http::Response or Result<http::Response>");
+  if constexpr (is_handler) return respond(fn, request);
+  std::unreachable();
+}
+
+template <class F, class Next>
+http::Response respond_as_middleware(F& fn, http::Request& request, Next next) {
+  constexpr bool is_middleware = ReturnsResponse<F, http::Request&, Next>;
+  static_assert(is_middleware,
+                "a middleware takes (http::Request&, http::Next), and returns http::Response or Result<http::Response>");
+  if constexpr (is_middleware) return respond(fn, request, next);
+  std::unreachable();
 }
 
 /// Calls `handler`, and turns a panic into a 500.

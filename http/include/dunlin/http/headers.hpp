@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <iterator>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -35,7 +36,6 @@ class Headers {
     using difference_type = std::ptrdiff_t;
 
     Iterator() noexcept = default;
-    explicit Iterator(std::string_view lines) noexcept : rest_(lines) { ++*this; }
 
     Field operator*() const noexcept { return field_; }
     const Field* operator->() const noexcept { return &field_; }
@@ -48,6 +48,9 @@ class Headers {
     bool operator==(const Iterator& other) const noexcept { return field_.name.data() == other.field_.name.data(); }
 
    private:
+    friend class Headers;
+    explicit Iterator(std::string_view lines) noexcept : rest_(lines) { ++*this; }
+
     std::string_view rest_;
     Field field_;
   };
@@ -61,9 +64,18 @@ class Headers {
   ~Headers() = default;
 
   /// The first value of `name`.
-  [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const noexcept;
-  [[nodiscard]] std::vector<std::string_view> all(std::string_view name) const;
+  [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const& noexcept;
+  [[nodiscard]] std::vector<std::string_view> all(std::string_view name) const&;
   [[nodiscard]] bool contains(std::string_view name) const noexcept { return get(name).has_value(); }
+
+  /// A temporary gives copies, since views would outlive it.
+  [[nodiscard]] std::optional<std::string> get(std::string_view name) const&& {
+    return std::optional<std::string>(get(name));
+  }
+  [[nodiscard]] std::vector<std::string> all(std::string_view name) const&& {
+    const std::vector<std::string_view> values = all(name);
+    return {values.begin(), values.end()};
+  }
 
   /// Adds a field. CR, LF and other control characters in `value` become spaces, so it cannot start another field.
   /// Panics if `name` is not a token.

@@ -42,7 +42,7 @@ class Subscription {
   ~Subscription();
 
   /// Parks for the next event, or fails with the context's error. `Errc::full` once it has been cut off as too slow.
-  [[nodiscard]] Result<Event> receive(const Context& ctx);
+  [[nodiscard]] Result<Event> recv(const Context& ctx);
 
   /// Whether it was to resume after an event that the history does not have, so that some may have been missed.
   [[nodiscard]] bool has_gap() const noexcept;

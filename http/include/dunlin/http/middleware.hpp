@@ -26,6 +26,10 @@ struct AccessLogOptions {
 /// Writes one line of JSON to the log for each request, when its response has ended.
 [[nodiscard]] MiddlewareFunction access_log(const AccessLogOptions& options = {});
 
+/// Rewrites each plain-text response of status 400 or more as `{"error": "its text"}`, and keeps its other headers.
+/// That covers `http::fail`, panics, and the router's 404 and 405. Put it inside `gzip`.
+[[nodiscard]] MiddlewareFunction json_errors();
+
 struct CorsOptions {
   /// Such as "https://app.example.com"; or "*" for any, which cannot go with `credentials`.
   std::vector<std::string> origins = {};

@@ -21,9 +21,18 @@ class Query {
   explicit Query(std::string_view encoded);
 
   /// The first value of `name`.
-  [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const noexcept;
-  [[nodiscard]] std::vector<std::string_view> all(std::string_view name) const;
+  [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const& noexcept;
+  [[nodiscard]] std::vector<std::string_view> all(std::string_view name) const&;
   [[nodiscard]] bool contains(std::string_view name) const noexcept { return get(name).has_value(); }
+
+  /// A temporary gives copies, since views would outlive it.
+  [[nodiscard]] std::optional<std::string> get(std::string_view name) const&& {
+    return std::optional<std::string>(get(name));
+  }
+  [[nodiscard]] std::vector<std::string> all(std::string_view name) const&& {
+    const std::vector<std::string_view> values = all(name);
+    return {values.begin(), values.end()};
+  }
 
   Query& add(std::string name, std::string value);
   /// "a=1&b=x%20y", for a URL or a form.

@@ -23,7 +23,6 @@ namespace dunlin::http {
 /// A request's body, as a stream.
 class BodyReader final : private detail::BodySource {
  public:
-  explicit BodyReader(detail::BodySource& source) noexcept : source_(source) {}
   BodyReader(const BodyReader&) = delete;
   BodyReader& operator=(const BodyReader&) = delete;
   ~BodyReader() = default;
@@ -34,6 +33,8 @@ class BodyReader final : private detail::BodySource {
  private:
   friend class Request;
   friend struct detail::RequestAccess;
+
+  explicit BodyReader(detail::BodySource& source) noexcept : source_(source) {}
 
   Result<std::string_view> next(const Context& ctx) override;
   bool finished() const noexcept override { return unread_.empty() && source_.finished(); }
@@ -55,8 +56,6 @@ struct Delivery {
 /// One goroutine at a time may use it, but any may call `context`.
 class Request {
  public:
-  /// For the library's protocols.
-  Request(const detail::RequestHead& head, detail::BodySource& body, detail::Caller& caller) noexcept;
   Request(const Request&) = delete;
   Request& operator=(const Request&) = delete;
   ~Request() = default;
@@ -93,6 +92,9 @@ class Request {
   [[nodiscard]] const Query& cookies() const;
   [[nodiscard]] std::optional<std::string_view> cookie(std::string_view name) const { return cookies().get(name); }
 
+  /// What follows "Bearer", in any case, in the Authorization header. Never empty.
+  [[nodiscard]] std::optional<std::string_view> bearer_token() const noexcept;
+
   /// The whole body, less what `body_reader()` has taken. The first call parks until it has come, or `context()` ends.
   /// A handler that returns the error answers with the right status: 400, 408, or 413 past `max_body`.
   [[nodiscard]] Result<std::string_view> body();
@@ -115,6 +117,8 @@ class Request {
     std::string_view raw;
     std::string text;
   };
+
+  Request(const detail::RequestHead& head, detail::BodySource& body, detail::Caller& caller) noexcept;
 
   std::string_view decode(std::string_view raw) const;
 

@@ -55,43 +55,43 @@ class Router {
   Router& operator=(Router&& other) noexcept;
   ~Router();
 
-  template <Handler F>
+  template <class F>
   Router& handle(std::string_view method, std::string_view pattern, F&& handler) {
     return add(method, pattern,
-               [fn = std::forward<F>(handler)](Request& request) mutable { return detail::respond(fn, request); });
+               [fn = std::forward<F>(handler)](Request& request) mutable { return detail::respond_as_handler(fn, request); });
   }
 
-  template <Handler F>
+  template <class F>
   Router& get(std::string_view pattern, F&& handler) {
     return handle("GET", pattern, std::forward<F>(handler));
   }
-  template <Handler F>
+  template <class F>
   Router& post(std::string_view pattern, F&& handler) {
     return handle("POST", pattern, std::forward<F>(handler));
   }
-  template <Handler F>
+  template <class F>
   Router& put(std::string_view pattern, F&& handler) {
     return handle("PUT", pattern, std::forward<F>(handler));
   }
-  template <Handler F>
+  template <class F>
   Router& patch(std::string_view pattern, F&& handler) {
     return handle("PATCH", pattern, std::forward<F>(handler));
   }
-  template <Handler F>
+  template <class F>
   Router& del(std::string_view pattern, F&& handler) {
     return handle("DELETE", pattern, std::forward<F>(handler));
   }
   /// For every method that has no route of its own at this pattern.
-  template <Handler F>
+  template <class F>
   Router& any(std::string_view pattern, F&& handler) {
     return handle("*", pattern, std::forward<F>(handler));
   }
 
   /// Runs `middleware` around every request, 404s, 405s and OPTIONS included. The first to be added is outermost.
-  template <Middleware F>
+  template <class F>
   Router& use(F&& middleware) {
     return add([fn = std::forward<F>(middleware)](Request& request, Next next) mutable {
-      return detail::respond(fn, request, next);
+      return detail::respond_as_middleware(fn, request, next);
     });
   }
 

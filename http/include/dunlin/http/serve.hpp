@@ -65,15 +65,15 @@ namespace dunlin::http {
 /// or `Errc::deadline_exceeded` if `drain_timeout` cut any off.
 ///
 /// A request's Context has the values of `ctx`. A handler that throws costs one 500, one log entry and one count.
-template <Handler F>
+template <class F>
 [[nodiscard]] Result<> serve(const Context& ctx, net::Listener listener, F&& handler, const ServeOptions& options = {},
                              std::source_location site = std::source_location::current()) {
-  const auto call = [&](Request& request) { return detail::respond(handler, request); };
+  const auto call = [&](Request& request) { return detail::respond_as_handler(handler, request); };
   return detail::serve_http(ctx, std::move(listener), call, options, site);
 }
 
 /// The same, listening on `address`.
-template <Handler F>
+template <class F>
 [[nodiscard]] Result<> serve(const Context& ctx, std::string_view address, F&& handler,
                              const ServeOptions& options = {},
                              std::source_location site = std::source_location::current()) {

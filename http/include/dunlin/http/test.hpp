@@ -14,22 +14,22 @@ namespace dunlin::http {
 
 /// Calls `handler` as a server would, with no socket, and gives the whole response. The request's `url` is a target,
 /// such as "/notes?limit=1". Errors and panics become statuses; the result is an error only if a stream fails.
-template <Handler F>
+template <class F>
 [[nodiscard]] Result<Reply> call_handler(const Context& ctx, F&& handler, ClientRequest request,
                                          const ServeOptions& options = {}) {
   return detail::call_handler(
-      ctx, [&](Request& each) { return detail::respond(handler, each); }, std::move(request), options);
+      ctx, [&](Request& each) { return detail::respond_as_handler(handler, each); }, std::move(request), options);
 }
 
 /// Serves a handler on a free port of 127.0.0.1. The destructor drains, and waits.
 class TestServer {
  public:
   /// It keeps `handler` if that is an rvalue, and borrows it otherwise. Panics if it cannot listen.
-  template <Handler F>
+  template <class F>
   TestServer(const Context& ctx, F&& handler, const ServeOptions& options = {})
       : ctx_(ctx.with_cancel()), secure_(options.tls.has_value()) {
     running_.go([this, listener = listen(), options, held = std::tuple<F>(std::forward<F>(handler))]() mutable {
-      result_ = serve(ctx_, std::move(listener), std::get<0>(held), options);
+      result_ = http::serve(ctx_, std::move(listener), std::get<0>(held), options);
     });
   }
   TestServer(const TestServer&) = delete;

@@ -61,7 +61,7 @@ class WebSocket {
 
   /// Parks for the next message. One whose context ended loses nothing. When no more can come it fails: with
   /// `Errc::eof` if the peer closed, `Errc::closed` if this side did, and otherwise with what went wrong.
-  [[nodiscard]] Result<Message> receive(const Context& ctx) const;
+  [[nodiscard]] Result<Message> recv(const Context& ctx) const;
 
   /// For a program that only sends: drops what the peer sends, so that it cannot hold up what follows it.
   void ignore_messages() const;

@@ -6,6 +6,7 @@
 #include <dunlin/core/wait_group.hpp>
 #include <dunlin/detail/function_ref.hpp>
 #include <dunlin/detail/idle_queue.hpp>
+#include <dunlin/detail/log.hpp>
 #include <dunlin/net/listener.hpp>
 
 #include <array>
@@ -95,7 +96,7 @@ class Acceptor {
   std::atomic<bool> counts_vacancies_{true};  // written by `run`, before it seats any connection past the limit
   IdleQueue idle_queue_;
   IdleQueue busy_queue_;
-  TimePoint next_complaint_ = TimePoint::min();
+  LogLimit complaints_;
   CancelContext handlers_;
   CancelContext drain_;
   std::array<Shard, 64> shards_;

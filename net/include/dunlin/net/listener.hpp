@@ -67,6 +67,11 @@ class Listener {
 /// be shared.
 [[nodiscard]] Result<Listener> listen(const Context& ctx, std::string_view address, const ListenOptions& options = {});
 
+[[nodiscard]] inline Result<Listener> listen(const Context& ctx, const Address& address,
+                                             const ListenOptions& options = {}) {
+  return listen(ctx, address.to_string(), options);
+}
+
 [[nodiscard]] inline Result<Listener> listen(std::string_view address, const ListenOptions& options = {}) {
   return listen(Context(), address, options);
 }

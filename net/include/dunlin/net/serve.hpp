@@ -2,6 +2,7 @@
 
 #include <dunlin/core/context.hpp>
 #include <dunlin/core/result.hpp>
+#include <dunlin/detail/context_call.hpp>
 #include <dunlin/detail/function_ref.hpp>
 #include <dunlin/net/conn.hpp>
 #include <dunlin/net/listener.hpp>
@@ -50,17 +51,21 @@ Result<> serve_conns(const Context& ctx, net::Listener listener, ConnHandlerRef 
 
 namespace net {
 
+template <class F>
+concept Handler = std::invocable<F&, const Context&, Conn> &&  // a handler takes (const Context&, net::Conn)
+                  detail::VoidOrResult<std::invoke_result_t<F&, const Context&, Conn>>;  // and returns void or Result<>
+
 /// Runs `handler(ctx, conn)` in a goroutine for each connection, until `ctx` ends; then drains. It returns when every
 /// handler has: success, or `Errc::deadline_exceeded` if `drain_timeout` cut any off.
 ///
 /// The handler returns void or `Result<>`, and is called from many goroutines at once. Its Context has the values of
 /// `ctx`, and ends only when `drain_timeout` runs out. A panic is logged and counted. Of the errors that it returns,
 /// resets and timeouts are counted, and others are logged.
-template <std::invocable<const Context&, Conn> Handler>
-[[nodiscard]] Result<> serve(const Context& ctx, Listener listener, Handler&& handler, const ServeOptions& options = {},
+template <Handler F>
+[[nodiscard]] Result<> serve(const Context& ctx, Listener listener, F&& handler, const ServeOptions& options = {},
                              std::source_location site = std::source_location::current()) {
   const auto call = [&](const Context& conn_ctx, Conn conn) -> Result<> {
-    if constexpr (std::is_void_v<std::invoke_result_t<Handler&, const Context&, Conn>>) {
+    if constexpr (std::is_void_v<std::invoke_result_t<F&, const Context&, Conn>>) {
       handler(conn_ctx, std::move(conn));
       return {};
     } else {
@@ -71,12 +76,12 @@ template <std::invocable<const Context&, Conn> Handler>
 }
 
 /// The same, listening on `address`.
-template <std::invocable<const Context&, Conn> Handler>
-[[nodiscard]] Result<> serve(const Context& ctx, std::string_view address, Handler&& handler,
+template <Handler F>
+[[nodiscard]] Result<> serve(const Context& ctx, std::string_view address, F&& handler,
                              const ServeOptions& options = {},
                              std::source_location site = std::source_location::current()) {
   Listener listener = DUNLIN_TRY(listen(ctx, address));
-  return serve(ctx, std::move(listener), std::forward<Handler>(handler), options, site);
+  return net::serve(ctx, std::move(listener), std::forward<F>(handler), options, site);
 }
 
 }  // namespace net

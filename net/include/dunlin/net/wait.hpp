@@ -17,4 +17,9 @@ namespace dunlin::net {
   return detail::wait_for_descriptor(ctx, fd, detail::Direction::out);
 }
 
+/// The same, for whichever comes first. A library that is sending must often go on reading, or its peer stops too.
+[[nodiscard]] inline Result<> wait_readable_or_writable(const Context& ctx, int fd) {
+  return detail::wait_for_either_direction(ctx, fd);
+}
+
 }  // namespace dunlin::net

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <dunlin/detail/decimal.hpp>
+#include <dunlin/http/response.hpp>
+
+#include <concepts>
+#include <string_view>
+#include <type_traits>
+
+namespace dunlin::detail {
+/// Without the white space around it, or a plus sign.
+std::string_view bare_number(std::string_view text) noexcept;
+}  // namespace dunlin::detail
+
+namespace dunlin::http {
+
+/// A whole number that a client wrote in a path, a query, a form or a header; or a 400 that has `name` and the range.
+/// It has the type of `most`. White space around it, and a plus sign, are ignored.
+template <std::integral T>
+[[nodiscard]] Result<T> parse_number(std::string_view name, std::string_view text, std::type_identity_t<T> least,
+                                     T most) {
+  const std::optional<T> number = detail::parse_decimal<T>(detail::bare_number(text));
+  if (number && *number >= least && *number <= most) return *number;
+  return fail(400, fmt::format("{} must be a whole number from {} to {}", name, least, most));
+}
+
+}  // namespace dunlin::http
