@@ -31,5 +31,6 @@ install(FILES ${PROJECT_BINARY_DIR}/dunlin-config.cmake ${PROJECT_BINARY_DIR}/du
         DESTINATION ${config_dir})
 
 install(FILES tools/dunlin-gdb.py DESTINATION ${data_dir})
-install(DIRECTORY deploy examples/starter DESTINATION ${data_dir} USE_SOURCE_PERMISSIONS PATTERN build EXCLUDE)
+install(DIRECTORY deploy examples/shortener examples/starter DESTINATION ${data_dir} USE_SOURCE_PERMISSIONS
+        PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)

@@ -22,6 +22,12 @@ dunlin_warnings(demo-parts)
 dunlin_program(dunlin-demo SOURCES demo/main.cpp LIBRARIES demo-parts)
 
 add_subdirectory(manual)
+
+# These two are projects of their own, which users build against an installed dunlin.
+if(DUNLIN_BUILD_TESTS)
+  add_subdirectory(shortener)
+  dunlin_warnings(shortener)
+endif()
 # tests/delivery builds it with the sanitizers, as a user would.
 if(DUNLIN_BUILD_TESTS AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
   add_subdirectory(starter)

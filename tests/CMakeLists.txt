@@ -20,7 +20,7 @@ target_link_libraries(test-support PUBLIC dunlin::http GTest::gmock Boost::conte
 target_include_directories(test-support PUBLIC . ../core/src ../net/src ../http/src)
 dunlin_warnings(test-support)
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp net/*.cpp http/*.cpp load/*.cpp stress/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp net/*.cpp http/*.cpp load/*.cpp stress/*.cpp)
 add_executable(dunlin-tests support/allocations.cpp support/main.cpp ${sources})
 target_link_libraries(dunlin-tests PRIVATE properties test-support)
 target_include_directories(dunlin-tests PRIVATE ../bench)
@@ -58,4 +58,14 @@ if(DUNLIN_BUILD_PROGRAMS)
                            ENVIRONMENT "DUNLIN_POLLER=${poller};DUNLIN_BUILD=${PROJECT_BINARY_DIR}")
     endforeach()
   endforeach()
+
+  add_test(NAME api.test_programs COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/api/test_programs.py)
+  set_tests_properties(api.test_programs PROPERTIES
+                       ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/programs;DUNLIN_BUILD=${PROJECT_BINARY_DIR}")
+endif()
+
+if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
+  add_test(NAME api.test_compile_errors
+           COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/api/test_compile_errors.py)
+  set_tests_properties(api.test_compile_errors PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
 endif()

@@ -82,7 +82,7 @@ need_llhttp_of_debian_13() {
 
 need_build_tools() {
   local common=(g++ cmake ninja-build pkgconf liburing-dev libfmt-dev libssl-dev zlib1g-dev libcli11-dev
-    libnghttp2-dev libgtest-dev libgmock-dev python3)
+    libnghttp2-dev libgtest-dev libgmock-dev libpq-dev python3)
   if is_debian_12; then
     need_packages "${common[@]}" libboost-context1.81-dev libboost-json1.81-dev
     need_llhttp_of_debian_13
@@ -108,7 +108,7 @@ need_nginx() {
 
 need_test_tools() {
   need_packages curl gdb python3 openssl default-jdk-headless chromium chromium-driver nghttp2-client \
-    python3-websockets
+    python3-websockets postgresql
   need_nginx
   if is_debian_12; then need_unpacked promtool prometheus; else need_unpacked promtool promtool; fi
 }

@@ -10,7 +10,7 @@ Result<std::vector<Link>> insist(const Context& ctx, const Store& store, const C
   for (;;) {
     Result<std::vector<Link>> links = store.add_clicks(ctx, batch);
     if (links || ctx.done()) return links;
-    log("cannot store clicks yet: {}", links.error());
+    write_log("cannot store clicks yet: {}", links.error());
     DUNLIN_TRY(sleep(ctx, pause_after_refusal));
   }
 }

@@ -13,7 +13,7 @@ namespace shortener {
 
 using namespace dunlin;
 
-/// The code of a failure that may pass by itself. A handler that returns it answers 503.
+/// The code of a failure that may pass by itself.
 inline constexpr std::errc unavailable = std::errc::resource_unavailable_try_again;
 
 /// The values of $1, $2 and so on. They travel apart from the SQL, and so cannot become part of it.

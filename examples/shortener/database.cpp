@@ -1,5 +1,7 @@
 #include "database.hpp"
 
+#include <dunlin/http/response.hpp>
+
 namespace shortener {
 namespace {
 
@@ -18,14 +20,13 @@ Database::Database(std::string conninfo, std::size_t connections) : conninfo_(st
 Result<Rows> Database::query(const Context& ctx, const char* sql, const Parameters& parameters) {
   Result<Rows> rows = attempt(ctx, sql, parameters);
   for (Duration pause = first_pause; !rows && rows.error() == unavailable; pause = std::min(2 * pause, longest_pause)) {
-    if (!down_.exchange(true)) log("the database is unavailable: {}", rows.error());
-    if (!sleep(ctx, pause)) break;
+    if (!down_.exchange(true)) write_log("the database is unavailable: {}", rows.error());
     retries_.add();
-    Result<Rows> next = attempt(ctx, sql, parameters);
-    if (!next && ctx.done()) break;  // the earlier error says more
-    rows = std::move(next);
+    const Result<> paused = sleep(ctx, pause);
+    rows = paused ? attempt(ctx, sql, parameters) : fail(paused.error());
+    if (!rows && rows.error() == Errc::deadline_exceeded) return http::fail(503, "the database is unavailable");
   }
-  if (rows && down_.exchange(false)) log("the database is back");
+  if (rows && down_ && down_.exchange(false)) write_log("the database is back");
   return rows;
 }
 

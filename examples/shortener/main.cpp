@@ -20,7 +20,7 @@ Result<> serve_http(const Context& ctx, Service& service, const Flags& flags) {
 
   net::Listener listener = DUNLIN_TRY(net::listen(ctx, flags.listen));
   net::Listener admin_listener = DUNLIN_TRY(net::listen(ctx, flags.admin));
-  log("listening on http://{}, admin on http://{}", listener.address(), admin_listener.address());
+  write_log("listening on http://{}, admin on http://{}", listener.address(), admin_listener.address());
 
   ErrGroup helpers(ctx.without_cancel());  // so that it goes on through the drain
   helpers.go([&](const Context& until) {

@@ -75,6 +75,15 @@ class Starter(unittest.TestCase):
         self.compile()
         self.assert_serves()
 
+    def test_the_shortener_needs_only_the_prefix(self):
+        prefix = self.install(BUILD)
+        self.source = prefix / "share/dunlin/shortener"
+        self.configure(f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_UNITY_BUILD=ON")
+        self.compile()
+        flags = "--listen=127.0.0.1:0", "--admin=127.0.0.1:0"
+        with serving(self.source / "scratch.py", self.build / "shortener", *flags) as server:
+            self.assertEqual(curl(f"{server.url}/nothing"), (404, "no such link\n"))
+
     def assert_brings_only_libraries(self):
         targets = must("cmake", "--build", self.build, "--target", "help")
         self.assertIn("dunlin_http", targets)
