@@ -1,7 +1,10 @@
 #include "connection.hpp"
 
+#include <openssl/ssl.h>
+
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 namespace shortener {
 namespace {
@@ -9,9 +12,20 @@ namespace {
 constexpr Duration cancel_timeout = 2s;
 constexpr Duration cancel_period = 100ms;
 
-/// libpq ends a message with a newline, and may add lines of advice.
-std::string first_line(std::string_view message) {
-  return std::string(message.substr(0, message.find('\n')));
+/// libpq gives a line to each address that it tried, and may indent advice below it.
+std::string in_one_line(std::string_view message) {
+  std::string joined;
+  for (const auto piece : std::views::split(message, '\n')) {
+    const std::string_view line(piece.begin(), piece.end());
+    if (!line.empty() && !line.starts_with('\t')) joined.append(joined.empty() ? "" : "; ").append(line);
+  }
+  return joined;
+}
+
+/// libpq may take only part of a TLS record, and the rest does not make the socket readable.
+bool has_decrypted_bytes(PGconn* conn) {
+  const auto* tls = static_cast<const SSL*>(PQsslStruct(conn, "OpenSSL"));
+  return tls != nullptr && SSL_pending(tls) > 0;
 }
 
 /// By SQLSTATE: a lost connection, a deadlock or a failure to serialize, and a server that is going down.
@@ -19,7 +33,7 @@ Error error_of(const PGresult* result) {
   const char* field = PQresultErrorField(result, PG_DIAG_SQLSTATE);
   const std::string_view state = field != nullptr ? field : "08";  // libpq's own errors have none
   const bool may_pass = state.starts_with("08") || state.starts_with("40") || state.starts_with("57P");
-  return {may_pass ? unavailable : std::errc::io_error, first_line(PQresultErrorMessage(result))};
+  return {may_pass ? unavailable : std::errc::io_error, in_one_line(PQresultErrorMessage(result))};
 }
 
 }  // namespace
@@ -81,7 +95,7 @@ Result<> Connection::send(const Context& ctx, const char* sql, const Parameters&
 Result<> Connection::receive(const Context& ctx, Result<Rows>& answer) {
   for (;;) {
     while (PQisBusy(conn_.get()) != 0) {
-      DUNLIN_TRY(net::wait_readable(ctx, PQsocket(conn_.get())));
+      if (!has_decrypted_bytes(conn_.get())) DUNLIN_TRY(net::wait_readable(ctx, PQsocket(conn_.get())));
       if (PQconsumeInput(conn_.get()) == 0) return broken();
     }
     PGresult* result = PQgetResult(conn_.get());
@@ -111,7 +125,7 @@ Result<> Connection::cancel() {
 }
 
 std::unexpected<Error> Connection::broken() {
-  std::string why = first_line(PQerrorMessage(conn_.get()));
+  std::string why = in_one_line(PQerrorMessage(conn_.get()));
   conn_.reset();
   return fail(unavailable, std::move(why));
 }

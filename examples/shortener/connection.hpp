@@ -36,7 +36,8 @@ class Connection {
  public:
   [[nodiscard]] bool is_open() const noexcept { return PQstatus(conn_.get()) == CONNECTION_OK; }
 
-  /// `conninfo` is a URL or "key=value" pairs, as psql takes them.
+  /// `conninfo` is a URL or "key=value" pairs, as psql takes them. But the context stands in for
+  /// connect_timeout, so a host that is silent keeps those after it from being tried.
   [[nodiscard]] Result<> open(const Context& ctx, const std::string& conninfo);
 
   /// Runs one statement. If the context ends first, the statement is cancelled in the server.

@@ -86,5 +86,9 @@ GO_TEST(Diagnostics, ADumpMayRaceEverything) {
   stop = true;
 }
 
+TEST(LogUnit, AProgramsEntryIsOneLineWithoutAPrefix) {
+  EXPECT_EQ(stderr_of([] { write_log("from {}", "a\nb"); }), "from a\\x0ab\n");
+}
+
 }  // namespace
 }  // namespace test

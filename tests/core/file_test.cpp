@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <grp.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
@@ -165,6 +166,39 @@ GO_TEST(File, AWaitIsOnAnExtraThreadAndEndsWithItsContext) {
   }
   reader = detail::UniqueFd();  // the abandoned write now fails, with no SIGPIPE, and closes its end
   wait_until([&] { return open_descriptors().size() == descriptors - 1; });
+}
+
+GO_TEST(File, ATimeBeyondTheClockStaysInTheFuture) {
+  const TempFolder folder;
+  folder.put("late", "");
+  constexpr timespec year_2300{.tv_sec = 10'413'792'000, .tv_nsec = 0};
+  ASSERT_EQ(utimensat(AT_FDCWD, (folder / "late").c_str(), std::array{year_2300, year_2300}.data(), 0), 0);
+  EXPECT_GT(must(file::stat(ctx, folder / "late")).modified, std::chrono::system_clock::now());
+}
+
+[[noreturn]] void replace_as_member_of(gid_t group, const fs::path& path) {
+  constexpr uid_t stranger = 2'000'000;
+  if (setgroups(1, &group) != 0 || setgid(stranger) != 0 || setuid(stranger) != 0) std::abort();
+  _exit(run({.poller = Poller::epoll}, [&](const Context& ctx) { return file::replace(ctx, path, "new"); }));
+}
+
+TEST(FileUnit, ReplaceByAnotherUserKeepsTheGroupOrGivesNoOtherItsRights) {
+  if (geteuid() != 0) GTEST_SKIP() << "only root can become another user";
+  constexpr gid_t team = 2'000'001;
+  GTEST_FLAG_SET(death_test_style, "fast");  // so that the child has this folder
+  const TempFolder folder;
+  fs::permissions(folder.path(), fs::perms::all);
+  for (const gid_t callers : {team, team + 1}) {
+    const fs::path path = folder / std::to_string(callers);
+    folder.put(path, "old");
+    ASSERT_EQ(chown(path.c_str(), 0, team), 0);
+    fs::permissions(path, fs::perms{0664});
+    EXPECT_EXIT(replace_as_member_of(callers, path), testing::ExitedWithCode(0), "");
+    struct stat made{};
+    ASSERT_EQ(::stat(path.c_str(), &made), 0);
+    EXPECT_EQ(made.st_gid == team, callers == team);
+    EXPECT_EQ(made.st_mode & ALLPERMS, callers == team ? 0664 : 0644);
+  }
 }
 
 }  // namespace

@@ -155,5 +155,16 @@ TEST(JsonUnit, ADoubleComesBackAsItWasSent) {
   }
 }
 
+TEST(NumberUnit, IsReadAsPeopleWriteItOrRefusedWithItsRange) {
+  for (const char* text : {"7", "007", "+7", " 7\r\n"}) EXPECT_EQ(http::parse_number("n", text, -9, 9), 7) << text;
+  EXPECT_EQ(http::parse_number("n", "-9", -9, 9), -9);
+  EXPECT_EQ(http::parse_number("n", "18446744073709551615", 0, UINT64_MAX), UINT64_MAX);
+  for (const char* text : {"", "10", "-10", "+-1", "1 1", "1.0", "0x1", "4294967297"}) {
+    const Result<int> number = http::parse_number("n", text, -9, 9);
+    ASSERT_EQ(message_of(number), "n must be a whole number from -9 to 9") << text;
+    EXPECT_EQ(http::status_of(number.error()), 400);
+  }
+}
+
 }  // namespace
 }  // namespace test::content

@@ -166,5 +166,31 @@ HTTP_TEST(Middleware, AResponseDoesNotWaitForItsOnFinish) {
   answered.cancel();
 }
 
+GO_TEST(Middleware, JsonErrorsRewritesOnlyPlainFailures) {
+  http::Router app;
+  app.use(http::json_errors());
+  app.get("/", [](http::Request&) { return http::fail(409, "\"a\" is\ttaken \xff"); });
+  app.put("/", [](http::Request&) { return http::text("fine"); });
+  app.patch("/", [](http::Request&) { return http::json({{"own", 1}}, 400); });
+  EXPECT_EQ(call(ctx, app).body, "{\"error\":\"\\\"a\\\" is\\ttaken \uFFFD\"}");
+  EXPECT_EQ(call(ctx, app).headers.get("Content-Type"), "application/json");
+  EXPECT_EQ(call(ctx, app, {}, "PUT").body, "fine");
+  EXPECT_EQ(call(ctx, app, {}, "PATCH").body, R"({"own":1})");
+  const http::Reply refused = call(ctx, app, {}, "POST");
+  EXPECT_EQ(refused.body, R"({"error":"Method Not Allowed"})");
+  EXPECT_TRUE(refused.headers.contains("Allow"));
+}
+
+GO_TEST(Middleware, CanReadABearerToken) {
+  const http::Router app =
+      behind([](http::Request& req, http::Next) { return http::text(req.bearer_token().value_or("none")); });
+  for (const char* field : {"Bearer a.b=", "bearer   a.b= ", "BEARER\ta.b="}) {
+    EXPECT_EQ(call(ctx, app, {{"Authorization", field}}).body, "a.b=") << field;
+  }
+  for (const char* field : {"", "Bearer", "Bearer ", "Bearerx a", "Basic a"}) {
+    EXPECT_EQ(call(ctx, app, {{"Authorization", field}}).body, "none") << field;
+  }
+}
+
 }  // namespace
 }  // namespace test

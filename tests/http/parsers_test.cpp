@@ -1,5 +1,6 @@
 #include "fuzz/properties.hpp"
 #include "support/go_test.hpp"
+#include "wire/response_parser.hpp"
 
 namespace test {
 namespace {
@@ -24,6 +25,12 @@ TEST_P(ParsersUnit, ThePropertyHoldsForSeededInput) {
 
 INSTANTIATE_TEST_SUITE_P(, ParsersUnit, testing::Range(std::size_t{0}, fuzz::properties().size()),
                          [](const auto& each) { return std::string(fuzz::properties()[each.param].name); });
+
+TEST(ResponseParserUnit, AHeaderCannotHideInTheStatusLine) {
+  detail::Buffer input;
+  input.append("HTTP/1.1 200 OK\r\rContent-Length: 2\r\n\r\nhi");
+  EXPECT_FALSE(detail::ResponseParser(1000, false).parse_head(input));
+}
 
 }  // namespace
 }  // namespace test

@@ -5,18 +5,19 @@
 #include <sys/syscall.h>
 
 #include <cstddef>
+#include <dunlin/detail/file_serving.hpp>
 
 #include "support/sockets.hpp"
 
 namespace test {
 namespace {
 
-/// Makes a system call fail with EPERM, as Docker's default profile does.
-void forbid(unsigned system_call) {
+/// Makes a system call fail as a sandbox does. Docker's default profile gives EPERM.
+void forbid(unsigned system_call, unsigned error = EPERM) {
   std::array<sock_filter, 4> rules = {{
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, system_call, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   }};
   const sock_fprog program{.len = rules.size(), .filter = rules.data()};
@@ -71,6 +72,18 @@ TEST(FallbackUnit, AnOrdinaryUserWithLittleLockedMemoryGetsSmallRings) {
 
 TEST(FallbackUnit, AnOrdinaryUserWithAlmostNoLockedMemoryStillRuns) {
   EXPECT_EXIT((become_ordinary_user(4 << 10), talk_and_exit({.procs = 8})), testing::ExitedWithCode(0), "talked on");
+}
+
+[[noreturn]] void open_without_openat2() {
+  forbid(SYS_openat2, ENOSYS);
+  _exit(run([](const Context& ctx) -> Result<> {
+    DUNLIN_TRY(detail::open_beneath(ctx, "/proc/self", "status"));
+    return {};
+  }));
+}
+
+TEST(FallbackUnit, ASandboxWithoutOpenat2IsNamed) {
+  EXPECT_EXIT(open_without_openat2(), testing::ExitedWithCode(1), "there is no openat2");
 }
 
 }  // namespace

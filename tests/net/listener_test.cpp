@@ -94,5 +94,17 @@ GO_TEST(Dial, ComesFromTheLocalAddressThatItIsGiven) {
   EXPECT_FAILS(from("[::1]:0"), std::errc::address_family_not_supported);
 }
 
+GO_TEST(Listener, AUnixSocketCannotReuseAPort) {
+  EXPECT_THAT(message_of(net::listen(ctx, "unix:@dunlin-test", {.reuse_port = true})), HasSubstr("only for TCP"));
+}
+
+GO_TEST(Dial, DoesNotConnectToItself) {
+  // An address of this process alone, so that no other test can take the port meanwhile.
+  const std::string host = fmt::format("127.{}.{}.{}", 64 + (getpid() >> 16), getpid() >> 8 & 255, getpid() & 255);
+  const net::Address vacant = must(net::listen(ctx, host + ":0")).address();
+  EXPECT_FAILS(net::dial(ctx, vacant, {.local_address = vacant}), std::errc::connection_refused);
+  EXPECT_OK(net::listen(ctx, vacant));
+}
+
 }  // namespace
 }  // namespace test

@@ -72,6 +72,24 @@ GO_TEST(Wait, FollowsADescriptorThatALibraryOwns) {
   }
 }
 
+GO_TEST(Wait, ForEitherDirectionEndsWithEach) {
+  for (const bool by_input : {true, false}) {
+    std::array<int, 2> ends{};
+    ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()), 0);
+    const detail::UniqueFd near(ends[0]);
+    const detail::UniqueFd far(ends[1]);
+    std::string block(1 << 16, 'x');
+    while (write(near.get(), block.data(), block.size()) > 0) continue;
+    EXPECT_FAILS(net::wait_readable_or_writable(ctx.with_timeout(1ms), near.get()), Errc::deadline_exceeded);
+    WaitGroup group;
+    group.go([&] { EXPECT_OK(net::wait_readable_or_writable(ctx, near.get())); });
+    wait_until_others_park();
+    EXPECT_TRUE(!by_input || write(far.get(), "!", 1) == 1);
+    while (!by_input && read(far.get(), block.data(), block.size()) > 0) continue;
+  }
+  EXPECT_FAILS(net::wait_readable_or_writable(ctx, -1), std::errc::bad_file_descriptor);
+}
+
 GO_TEST(Wait, APeerThatHalfClosedAndNeverReadsCostsNoCpu) {
   std::array<int, 2> ends{};
   ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()), 0);

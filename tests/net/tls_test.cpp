@@ -226,5 +226,27 @@ GO_TEST(Tls, AClientThatOnlyWritesAndClosesLosesNothing) {
   EXPECT_TRUE(read_to_end(ctx, server) == bytes);
 }
 
+GO_TEST(Tls, ASessionIsNotOfferedAgainAfterAFailure) {
+  const Authority authority;
+  const net::TlsServer server = authority.server(ctx);
+  const net::TlsClient client = authority.client(ctx);
+  secure_pair(ctx, client, server);
+  EXPECT_TRUE(settled(secure_pair(ctx, client, server).client).resumed);
+  EXPECT_FALSE(shake(ctx, client, Authority().server(ctx)).client);
+  EXPECT_FALSE(settled(secure_pair(ctx, client, server).client).resumed);
+}
+
+GO_TEST(Tls, AServerMayTrustMoreAuthoritiesThanItCanName) {
+  const Authority authority;
+  const TempFolder folder;
+  const std::string other = must(file::read(ctx, authority.issue(std::string(64, 'n')).cert_file));
+  std::string bundle = must(file::read(ctx, authority.file()));
+  for (int i = 0; i < 900; ++i) bundle += other;
+  folder.put("bundle.pem", bundle);
+  const ConnPair pair = secure_pair(ctx, authority.client(ctx, {.certificate = authority.issue("ann")}),
+                                    authority.server(ctx, {.client_ca_file = folder / "bundle.pem"}));
+  EXPECT_EQ(settled(pair.server).peer_subject, "CN=ann");
+}
+
 }  // namespace
 }  // namespace test

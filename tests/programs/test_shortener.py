@@ -7,14 +7,16 @@ import io
 import json
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from tempfile import TemporaryDirectory
 
-from support import BUILD, HANG_LIMIT, ROOT, metric, run, serving, wait_until
+from support import BUILD, HANG_LIMIT, ROOT, make_certificate, metric, run, serving, wait_until
 
 sys.path += [str(ROOT / "examples" / "shortener"), "/usr/lib/python3/dist-packages"]
 import scratch
@@ -196,7 +198,7 @@ class Faults(Shortener):
         self.click("a")
         with ThreadPoolExecutor(10) as callers, links_locked():
             answers = [callers.submit(self.api, "GET", "/links/a") for _ in range(10)]
-            wait_until(lambda: metric(self.server, "dunlin_http_requests_in_flight") == 10)
+            wait_until(lambda: metric(self.server, "dunlin_http_connections") >= 10)
             wait_until(lambda: len(blocked_sessions()) == 3)
             self.click("a")
         self.assertEqual([each.result()[0] for each in answers], [200] * 10)
@@ -284,10 +286,41 @@ class Faults(Shortener):
             (["--token=short"], "at least 16"),
             (["--database=nonsense=1"], "nonsense"),
             ([f"--database=host={database.folder}/nowhere", "--timeout-ms=1000"], "nowhere"),
+            ([f"--database={database.conninfo} host=/none,{database.folder} dbname=x", "--timeout-ms=1000"], '"x"'),
         ]:
             result = run(*command(*flags))
             self.assertNotEqual(result.returncode, 0)
             self.assertIn(cause, result.stderr)
+
+
+class BehindTls(unittest.TestCase):
+    """PostgreSQL's own records are short, but a proxy's need not be."""
+
+    def answer_once(self, listener, tls):
+        def message(kind, body=b""):
+            return kind + (len(body) + 4).to_bytes(4) + body
+
+        plain = self.enterContext(listener.accept()[0])
+        plain.recv(8)
+        plain.sendall(b"S")
+        client = self.enterContext(tls.wrap_socket(plain, server_side=True))
+        client.recv(4096)
+        client.sendall(message(b"R", bytes(4)) + message(b"Z", b"I"))
+        client.recv(4096)
+        head = message(b"1") + message(b"2") + message(b"T", b"\0\1a\0" + bytes(18))
+        rows = [message(b"D", b"\0\1" + size.to_bytes(4) + b"x" * size) for size in [989] * 32 + [690]]
+        client.sendall(head + b"".join(rows) + message(b"C", b"SELECT 33\0") + message(b"Z", b"I"))
+
+    def test_an_answer_in_two_full_records_is_read_to_its_end(self):
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(*make_certificate(self.enterContext(TemporaryDirectory()))[1::2])
+        listener = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        listener.settimeout(HANG_LIMIT)
+        conninfo = f"host=127.0.0.1 port={listener.getsockname()[1]} sslmode=require gssencmode=disable"
+        with ThreadPoolExecutor() as proxy:
+            answered = proxy.submit(self.answer_once, listener, tls)
+            with serving(*command(f"--database={conninfo}")):  # it listens once its tables are made
+                answered.result()
 
 
 if __name__ == "__main__":

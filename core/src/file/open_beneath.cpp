@@ -18,7 +18,10 @@ constexpr int most_open_attempts = 8;
 Result<UniqueFd> open_at(int folder, const std::string& path, std::uint64_t flags, std::uint64_t resolve) {
   open_how how{.flags = flags, .mode = 0, .resolve = resolve};
   const auto call = [&] { return syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how); };
-  return UniqueFd(static_cast<int>(DUNLIN_TRY(system_call(call))));
+  const auto fd = system_call(call);
+  if (fd) return UniqueFd(static_cast<int>(*fd));
+  if (fd.error() != std::errc::function_not_supported) return fail(fd.error());
+  return fail(fd.error(), "there is no openat2: it needs Linux 5.6, and gVisor or RestrictSUIDSGID may refuse it");
 }
 
 Result<FoundFile> describe_opened(Result<UniqueFd> fd, const std::string& path) {

@@ -31,10 +31,13 @@ file::Info to_info(const struct stat& status) noexcept {
       default: return file::Type::unknown;
     }
   };
+  // A file system can hold later and earlier times than the clock can.
+  constexpr time_t furthest = std::chrono::floor<std::chrono::seconds>(Duration::max()).count() - 1;
+  const std::chrono::seconds modified(std::clamp(status.st_mtim.tv_sec, -furthest, furthest));
   return {
       .type = type(),
       .size = static_cast<std::uint64_t>(status.st_size),
-      .modified = std::chrono::system_clock::time_point(std::chrono::seconds(status.st_mtim.tv_sec) +
+      .modified = std::chrono::system_clock::time_point(modified +
                                                         Duration(status.st_mtim.tv_nsec)),
       .permissions = static_cast<file::Permissions>(status.st_mode) & file::Permissions::mask,
   };

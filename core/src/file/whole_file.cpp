@@ -24,12 +24,17 @@ Result<> write_and_close(const Context& ctx, File file, std::string_view bytes, 
   return result ? closed : result;
 }
 
-/// Only root can give a file away. For others the new file is their own, and then must not be set-id.
+/// Only root can give a file away. For others the new file is their own, and then must not be set-id. They can give it
+/// to a group that they are in; and a group that is not the old one must get no more than everyone does.
 Result<> copy_owner_and_mode(const Path& from, const Path& to) {
   struct stat old{};
   DUNLIN_TRY(detail::system_call([&] { return ::stat(from.c_str(), &old); }));
-  const mode_t kept = chown(to.c_str(), old.st_uid, old.st_gid) == 0 ? ALLPERMS : ACCESSPERMS;
-  return detail::without_value(detail::system_call([&] { return chmod(to.c_str(), old.st_mode & kept); }));
+  mode_t mode = old.st_mode & ALLPERMS;
+  if (chown(to.c_str(), old.st_uid, old.st_gid) != 0) {
+    const bool same_group = chown(to.c_str(), static_cast<uid_t>(-1), old.st_gid) == 0;
+    mode &= S_IRWXU | (same_group ? S_IRWXG : (mode & S_IRWXO) << 3) | S_IRWXO;
+  }
+  return detail::without_value(detail::system_call([&] { return chmod(to.c_str(), mode); }));
 }
 
 /// Where a write to `path` would land, whether or not a file is there yet.

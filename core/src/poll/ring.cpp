@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -18,6 +19,10 @@ constexpr unsigned enter_no_iowait = 1U << 7;
 
 constexpr unsigned completions_per_entry = 8;
 constexpr unsigned buffers_per_entry = 2;
+
+/// A receive that keeps being woken for nothing, as by urgent data behind a gap, goes on to block a kernel thread.
+/// By default a thread may have as many of those as RLIMIT_NPROC allows, and a remote peer decides how many.
+constexpr unsigned most_kernel_workers = 64;
 
 }  // namespace
 
@@ -39,6 +44,10 @@ Result<> Ring::open(unsigned entries) {
   if ((params.features & feature_no_iowait) != 0) enter_flags_ |= enter_no_iowait;
   buffer_count_ = entries * buffers_per_entry;
   DUNLIN_TRY(register_buffers());
+  std::array workers = {most_kernel_workers, most_kernel_workers};
+  if (const int status = io_uring_register_iowq_max_workers(&ring_, workers.data()); status < 0) {
+    return fail(system_error(-status).wrap("io_uring_register"));
+  }
   // A seccomp profile may allow a ring to be made and not to be used.
   if (const int status = io_uring_get_events(&ring_); status < 0) {
     return fail(system_error(-status).wrap("io_uring_enter"));

@@ -56,7 +56,8 @@ Result<std::optional<ResponseHead>> ResponseParser::parse_head(Buffer& input) {
 Result<ResponseHead> ResponseParser::take_apart(std::string_view bytes) {
   ResponseHead head{.status = llhttp_.status_code, .headers = {}};
   bytes.remove_prefix(bytes.find_first_not_of("\r\n"));
-  take_until(bytes, '\n');
+  // llhttp also ends this line at two CRs, and would then heed a header that the caller never sees.
+  if (take_until(bytes, '\n').contains("\r\r")) return bad_response("its status line has a stray CR");
   while (!bytes.empty()) {
     std::string_view line = take_until(bytes, '\n');
     if (line.ends_with('\r')) line.remove_suffix(1);

@@ -5,7 +5,9 @@
 
 #include <netinet/in.h>
 
+#include <array>
 #include <cerrno>
+#include <cstring>
 
 #include "address/socket_address.hpp"
 #include "socket/open.hpp"
@@ -20,6 +22,23 @@ Result<> bind_to(int fd, const Address& address, int family) {
   if (local.family() != family) return fail(std::errc::address_family_not_supported);
   if (family != AF_UNIX) DUNLIN_TRY(detail::set_option(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1));
   return detail::check_call(bind(fd, local.get(), local.size));
+}
+
+/// With nobody listening, the kernel may pick the peer's own port to connect from, and TCP then meets itself.
+Result<> refuse_own_echo(const detail::Socket& socket) {
+  const Result<std::size_t> met_itself = socket.control([](int fd) {
+    std::array<sockaddr_in6, 2> ends{};
+    socklen_t size = sizeof ends[0];
+    if (getsockname(fd, reinterpret_cast<sockaddr*>(ends.data()), &size) != 0 ||
+        getpeername(fd, reinterpret_cast<sockaddr*>(&ends[1]), &size) != 0 ||
+        std::memcmp(ends.data(), &ends[1], size) != 0) {
+      return 0;
+    }
+    const linger reset{.l_onoff = 1, .l_linger = 0};  // or TIME_WAIT would keep the server from its port
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+    return 1;
+  });
+  return met_itself == 1 ? fail(std::errc::connection_refused) : Result<>();
 }
 
 Result<detail::Socket> connect_to(const Context& ctx, const Address& peer, const Address& local) {
@@ -40,6 +59,7 @@ Result<detail::Socket> connect_to(const Context& ctx, const Address& peer, const
       if (errno == EINPROGRESS || errno == EALREADY) errno = EAGAIN;
       return backlog_full ? 0 : -1;
     }));
+    if (target.family() != AF_UNIX) DUNLIN_TRY(refuse_own_echo(socket));
     if (!backlog_full) return socket;
     // No event says when a Unix socket's backlog has room.
     DUNLIN_TRY(sleep(ctx, pause_for_full_backlog));

@@ -33,6 +33,11 @@ class SessionCache {
     return Openssl<SSL_SESSION>(SSL_SESSION_dup(found->second.get()));
   }
 
+  void forget(const std::string& server) {
+    const std::scoped_lock lock(mutex_);
+    sessions_.erase(server);
+  }
+
  private:
   static constexpr std::size_t most_sessions = 1024;
 
@@ -144,7 +149,10 @@ Result<Conn> TlsClient::connect(const Context& ctx, Conn conn, std::string_view 
   if (const auto earlier = state_->sessions.find(server)) SSL_set_session(session->ssl(), earlier.get());
   SSL_set_connect_state(session->ssl());
   const Result<> agreed = session->handshake(ctx.with_timeout(options.handshake_timeout), ConnAccess::socket(conn));
-  if (!agreed) return fail(agreed.error().wrap(fmt::format("TLS handshake with {}", detail::printable(host))));
+  if (!agreed) {
+    state_->sessions.forget(server);  // some servers fail each handshake that offers one
+    return fail(agreed.error().wrap(fmt::format("TLS handshake with {}", detail::printable(host))));
+  }
   ConnAccess::secure(conn, std::move(session));
   return conn;
 }

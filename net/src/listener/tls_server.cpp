@@ -66,11 +66,21 @@ SSL_TICKET_RETURN judge_ticket(SSL* /*ssl*/, SSL_SESSION* session, const unsigne
   return status == SSL_TICKET_SUCCESS ? SSL_TICKET_RETURN_USE : SSL_TICKET_RETURN_USE_RENEW;
 }
 
+/// The names help a client to choose its certificate. Their list has a 16-bit length, and none means any.
+void name_authorities(SSL_CTX& context, const STACK_OF(X509) * authorities) {
+  constexpr int most_bytes = 60'000;
+  int bytes = 0;
+  for (int i = 0; i < sk_X509_num(authorities) && bytes <= most_bytes; ++i) {
+    X509* authority = sk_X509_value(authorities, i);
+    bytes += 2 + i2d_X509_NAME(X509_get_subject_name(authority), nullptr);
+    SSL_CTX_add_client_CA(&context, authority);
+  }
+  if (bytes > most_bytes) SSL_CTX_set_client_CA_list(&context, nullptr);
+}
+
 Result<> require_client_certificates(const Context& ctx, SSL_CTX& context, const net::TlsServerOptions& options) {
   const auto authorities = DUNLIN_TRY(trust_authorities(ctx, context, options.client_ca_file));
-  for (int i = 0; i < sk_X509_num(authorities.get()); ++i) {
-    SSL_CTX_add_client_CA(&context, sk_X509_value(authorities.get(), i));
-  }
+  name_authorities(context, authorities.get());
   const int insistence = options.client_certificate_optional ? 0 : SSL_VERIFY_FAIL_IF_NO_PEER_CERT;
   SSL_CTX_set_verify(&context, SSL_VERIFY_PEER | insistence, nullptr);
   SSL_CTX_set_session_ticket_cb(&context, nullptr, judge_ticket, nullptr);

@@ -21,6 +21,9 @@ Result<Buffer> TlsSession::encrypt(std::string_view head, std::string_view tail)
     std::size_t count = 0;
     if (piece.empty() || SSL_write_ex(ssl(), piece.data(), piece.size(), &count) == 1) continue;
     send_ended_ = true;
+    if (SSL_get_error(ssl(), 0) == SSL_ERROR_WANT_READ) {  // only after the first record of a ticket that takes several
+      return fail(std::errc::protocol_error, "TLS: the peer has sent only part of a handshake message");
+    }
     return fail(take_openssl_error().wrap("TLS"));
   }
   return std::move(unsent_);

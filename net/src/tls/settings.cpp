@@ -42,7 +42,8 @@ Openssl<SSL_CTX> make_tls_context(const SSL_METHOD* method, net::TlsVersion min_
   Openssl<SSL_CTX> context = own(SSL_CTX_new(method));
   SSL_CTX_set_min_proto_version(context.get(), min_version == net::TlsVersion::v1_3 ? TLS1_3_VERSION : TLS1_2_VERSION);
   SSL_CTX_set_cipher_list(context.get(), "ECDHE+AESGCM:ECDHE+CHACHA20");  // for 1.2; all of 1.3's are of this kind
-  // Without renegotiation a write never needs a read, which is what lets the two directions run apart.
+  // Without renegotiation a write needs no read, which is what lets the two directions run apart. `encrypt` has the
+  // one exception.
   SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_mode(context.get(), SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
   return context;

@@ -111,7 +111,7 @@ struct ReadOptions {
 [[nodiscard]] Result<> write(const Context& ctx, const Path& path, std::string_view bytes);
 
 /// The same, so that a reader or a crash sees all of the old file or all of the new. It returns once the new one is on
-/// the disk. The permissions are kept, the owner too if the caller may give files away, and a symbolic link is
+/// the disk. The permissions are kept, the owner and the group too if the caller may set them, and a symbolic link is
 /// followed.
 [[nodiscard]] Result<> replace(const Context& ctx, const Path& path, std::string_view bytes);
 
