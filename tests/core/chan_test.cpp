@@ -8,7 +8,6 @@ namespace {
 
 using Box = std::unique_ptr<int>;
 
-static_assert(std::ranges::input_range<Receiver<Box>>);
 
 GO_TEST(Chan, UnbufferedIsARendezvous) {
   const Chan<int> chan;

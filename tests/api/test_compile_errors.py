@@ -1,0 +1,44 @@
+"""What must not compile, and what the compiler then says."""
+
+import os
+import re
+import subprocess
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+HANDLER = "a handler takes (http::Request&)"
+
+MISTAKES = {
+    'app.get("/", [] { return http::text(""); });': HANDLER,
+    'app.post("/", [](http::Request) { return http::text(""); });': HANDLER,
+    'app.put("/", [](http::Request&) { return "text"; });': HANDLER,
+    'std::ignore = http::serve(ctx, ":80", [](http::Request&) {});': HANDLER,
+    'app.use([](http::Request&) { return http::text(""); });': "a middleware takes (http::Request&, http::Next)",
+    'std::ignore = net::serve(ctx, ":80", [](net::Conn) {});': "a handler takes (const Context&, net::Conn)",
+    "go([] { return Result<>(); });": "nobody would see its error",
+    "WaitGroup().go([] { return Result<int>(); });": "nobody would see its error",
+    'const Key<int> key(std::string("name"));': "the name is not copied",
+    "sleep(ctx, 1s);": "nodiscard",
+}
+
+
+class CompileErrors(unittest.TestCase):
+    def test_each_mistake_is_one_error_that_says_what_was_wanted(self):
+        """They share a file, since the headers take most of the time."""
+        functions = [
+            f"void mistake{n}(const Context& ctx, http::Router& app) {{ {code} }}" for n, code in enumerate(MISTAKES)
+        ]
+        source = "\n".join(["#include <dunlin/http.hpp>", "using namespace dunlin;", *functions])
+        includes = [f"-I{ROOT}/{library}/include" for library in ("core", "net", "http")]
+        command = [os.environ["CXX"], "-std=c++23", "-fsyntax-only", "-Werror=unused-result", *includes, "-xc++", "-"]
+        said = subprocess.run(command, input=source, capture_output=True, text=True, check=False).stderr
+
+        errors = re.split(r"(?m)^\S+ error: ", said)[1:]
+        self.assertEqual(len(errors), len(MISTAKES), said)
+        for words in set(MISTAKES.values()):
+            self.assertEqual(sum(words in each for each in errors), list(MISTAKES.values()).count(words), said)
+
+
+if __name__ == "__main__":
+    unittest.main()
