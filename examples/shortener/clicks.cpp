@@ -19,7 +19,8 @@ Result<std::vector<Link>> insist(const Context& ctx, const Store& store, const C
 
 Result<> store_clicks(const Receiver<LinkId>& clicks, const Store& store, const Feed& feed,
                       const BatchOptions& options) {
-  const metrics::Gauge unstored = metrics::registry().gauge("shortener_unstored_clicks", "Counted, and not yet stored.");
+  const metrics::Gauge unstored =
+      metrics::registry().gauge("shortener_unstored_clicks", "Counted, and not yet stored.");
   const auto job_for = [&](std::shared_ptr<const ClickBatch> batch) {
     return [&, batch = std::move(batch)](const Context& ctx) -> Result<> {
       const std::vector<Link> links = DUNLIN_TRY(insist(ctx, store, *batch));

@@ -18,7 +18,8 @@ std::string cell(const std::string& text) {
 std::string lines_of(const std::vector<Link>& links) {
   std::string lines;
   for (const Link& link : links) {
-    lines += fmt::format("{},{},{},{},{}\r\n", cell(link.code), cell(link.url), cell(link.title), link.clicks, link.created);
+    lines +=
+        fmt::format("{},{},{},{},{}\r\n", cell(link.code), cell(link.url), cell(link.title), link.clicks, link.created);
   }
   return lines;
 }

@@ -14,7 +14,8 @@ class Database {
   Database(std::string conninfo, std::size_t connections);
 
   /// Parks for a connection, and runs one statement. While the database is unavailable it tries again, until the
-  /// context ends; a deadline then gives a 503. An answer can be lost after its commit, so running `sql` twice must be the same as running it once.
+  /// context ends; a deadline then gives a 503. An answer can be lost after its commit, so running `sql` twice must be
+  /// the same as running it once.
   [[nodiscard]] Result<Rows> query(const Context& ctx, const char* sql, const Parameters& parameters = {});
 
  private:

@@ -16,7 +16,8 @@ void add_milliseconds(CLI::App& app, const std::string& name, Duration& duration
 /// One that was read from a file tends to end with a newline.
 std::string clean_token(const std::string& given) {
   std::string token = boost::trim_copy(given);
-  if (token.size() < shortest_token) throw CLI::ValidationError("--token", fmt::format("must be at least {} bytes", shortest_token));
+  if (token.size() < shortest_token)
+    throw CLI::ValidationError("--token", fmt::format("must be at least {} bytes", shortest_token));
   return token;
 }
 

@@ -46,11 +46,13 @@ Result<NewLink> validate(NewLink link) {
   if (link.code == "") link.code.reset();
   if (link.code == "api") return refuse("code", "is reserved");
   if (link.code && !is_code(*link.code)) {
-    return refuse("code", fmt::format("must be at most {} letters, digits, - and _, and not begin with - or _", longest_code));
+    return refuse("code",
+                  fmt::format("must be at most {} letters, digits, - and _, and not begin with - or _", longest_code));
   }
 
   link.title = boost::trim_copy(link.title.value_or(""));
-  if (link.title->size() > longest_title) return refuse("title", fmt::format("must be at most {} bytes", longest_title));
+  if (link.title->size() > longest_title)
+    return refuse("title", fmt::format("must be at most {} bytes", longest_title));
   if (link.title->contains('\0')) return refuse("title", "must not have a NUL");
   return link;
 }

@@ -23,9 +23,8 @@ Result<> serve_http(const Context& ctx, Service& service, const Flags& flags) {
   write_log("listening on http://{}, admin on http://{}", listener.address(), admin_listener.address());
 
   ErrGroup helpers(ctx.without_cancel());  // so that it goes on through the drain
-  helpers.go([&](const Context& until) {
-    return http::serve(until, std::move(admin_listener), admin, {.metrics = false});
-  });
+  helpers.go(
+      [&](const Context& until) { return http::serve(until, std::move(admin_listener), admin, {.metrics = false}); });
   return http::serve(ctx, std::move(listener), app, {.max_body = longest_body});
 }
 

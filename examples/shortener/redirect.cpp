@@ -6,7 +6,8 @@ http::HandlerFunction redirects(Service& service) {
   const metrics::Counter lookups =
       metrics::registry().counter("shortener_lookups_total", "Codes that were looked up.", {.labels = {"cache"}});
 
-  return [&service, hits = lookups.with({"hit"}), misses = lookups.with({"miss"})](http::Request& req) -> Result<http::Response> {
+  return [&service, hits = lookups.with({"hit"}),
+          misses = lookups.with({"miss"})](http::Request& req) -> Result<http::Response> {
     const Context ctx = req.context();
     const std::string code(req.param("code"));
     auto [target, version] = service.cache.find(code);

@@ -95,7 +95,8 @@ Result<std::vector<Link>> Store::list(const Context& ctx, std::string_view after
 // cannot deadlock.
 Result<std::vector<Link>> Store::add_clicks(const Context& ctx, const ClickBatch& batch) const {
   const auto array = [](auto numbers) { return fmt::format("{{{}}}", fmt::join(numbers, ",")); };
-  return query_links(ctx, database_, R"(
+  return query_links(
+      ctx, database_, R"(
     WITH fresh AS (INSERT INTO click_batches (id) VALUES ($1) ON CONFLICT DO NOTHING RETURNING id),
     locked AS (SELECT id FROM links WHERE id = ANY ($2::bigint[]) AND EXISTS (SELECT FROM fresh) ORDER BY id FOR UPDATE),
     forgotten AS (DELETE FROM click_batches WHERE id IN (
@@ -104,8 +105,7 @@ Result<std::vector<Link>> Store::add_clicks(const Context& ctx, const ClickBatch
     FROM unnest($2::bigint[], $3::bigint[]) AS batch (id, count) JOIN locked USING (id)
     WHERE links.id = batch.id
     RETURNING {link})",
-                     {std::to_string(batch.id), array(std::views::keys(batch.counts)),
-                      array(std::views::values(batch.counts))});
+      {std::to_string(batch.id), array(std::views::keys(batch.counts)), array(std::views::values(batch.counts))});
 }
 
 }  // namespace shortener

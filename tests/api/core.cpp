@@ -10,7 +10,8 @@ int take(std::optional<int>);
 static_assert(std::same_as<Result<int>, std::expected<int, Error>> && std::same_as<Result<>, Result<void>>);
 static_assert(std::same_as<Duration, std::chrono::nanoseconds>);
 static_assert(std::to_underlying(Errc::canceled) == 1 && std::to_underlying(Errc::panicked) == 8);
-static_assert(std::array{Errc::deadline_exceeded, Errc::eof, Errc::closed, Errc::full, Errc::empty, Errc::too_large} == std::array{Errc{2}, Errc{3}, Errc{4}, Errc{5}, Errc{6}, Errc{7}});
+static_assert(std::array{Errc::deadline_exceeded, Errc::eof, Errc::closed, Errc::full, Errc::empty, Errc::too_large} ==
+              std::array{Errc{2}, Errc{3}, Errc{4}, Errc{5}, Errc{6}, Errc{7}});
 PIN(fail(Errc::eof), std::unexpected<Error>);
 PIN(fail(std::errc::io_error, "why"), std::unexpected<Error>);
 PIN(fail(std::error_code()), std::unexpected<Error>);

@@ -23,8 +23,10 @@ PIN(a<http::TestServer>().url("/"), std::string);
 PIN(a<http::TestServer>().address(), const net::Address&);
 PIN(a<http::Request>().remote_address(), const net::Address&);
 PIN(a<http::WebSocket>().remote_address(), const net::Address&);
-PIN(a<http::Router>().get("/", handler).post("/", handler).put("/", handler).patch("/", handler).del("/", handler), http::Router&);
-PIN(a<http::Router>().any("/", handler).handle("GET", "/", handler).use(middleware).mount("/a", http::Router()), http::Router&);
+PIN(a<http::Router>().get("/", handler).post("/", handler).put("/", handler).patch("/", handler).del("/", handler),
+    http::Router&);
+PIN(a<http::Router>().any("/", handler).handle("GET", "/", handler).use(middleware).mount("/a", http::Router()),
+    http::Router&);
 PIN(a<http::Router>()(a<http::Request>()), http::Response);
 PIN(a<http::Next>()(a<http::Request>()), http::Response);
 

@@ -19,15 +19,19 @@ IN_ORDER(metrics::Distribution, .bounds{}, .counts{}, .sum{});
 IN_ORDER(metrics::MetricOptions, .labels{});
 IN_ORDER(metrics::HistogramOptions, .labels{}, .buckets{});
 IN_ORDER(Panic, .exception{}, .spawn_site{}, .report{});
-IN_ORDER(Options, .procs{}, .poller{}, .stack_size{}, .on_panic{}, .exit_grace{}, .max_threads{}, .max_blocking_threads{}, .processes{}, .raise_file_limit{});
+IN_ORDER(Options, .procs{}, .poller{}, .stack_size{}, .on_panic{}, .exit_grace{}, .max_threads{},
+         .max_blocking_threads{}, .processes{}, .raise_file_limit{});
 IN_ORDER(RateLimiterOptions, .per_second{}, .burst{});
-IN_ORDER(Stats, .goroutines{}, .threads{}, .procs{}, .poller{}, .spawned{}, .steals{}, .panics{}, .connection_errors{}, .handoffs{}, .preemptions{}, .blocking_calls{}, .blocking_threads{});
+IN_ORDER(Stats, .goroutines{}, .threads{}, .procs{}, .poller{}, .spawned{}, .steals{}, .panics{}, .connection_errors{},
+         .handoffs{}, .preemptions{}, .blocking_calls{}, .blocking_threads{});
 IN_ORDER(WorkerPoolOptions, .workers{}, .queue{});
 IN_ORDER(WorkerPoolStats, .running{}, .queued{}, .succeeded{}, .failed{}, .panicked{});
 IN_ORDER(http::DebugAction, .label{}, .run{});
 IN_ORDER(http::DebugOptions, .actions{});
 IN_ORDER(http::AdminOptions, .registry{}, .debug{});
-IN_ORDER(http::ClientOptions, .tls{}, .dial_timeout{}, .header_timeout{}, .body_timeout{}, .idle_timeout{}, .max_connections_per_host{}, .max_idle{}, .max_header{}, .max_body{}, .max_redirects{}, .gzip{}, .send_deadline{});
+IN_ORDER(http::ClientOptions, .tls{}, .dial_timeout{}, .header_timeout{}, .body_timeout{}, .idle_timeout{},
+         .max_connections_per_host{}, .max_idle{}, .max_header{}, .max_body{}, .max_redirects{}, .gzip{},
+         .send_deadline{});
 IN_ORDER(http::ClientRequest, .method{}, .url{}, .headers{}, .body{}, .stream{});
 IN_ORDER(http::Cookie, .name{}, .value{}, .path{}, .domain{}, .max_age{}, .secure{}, .http_only{}, .same_site{});
 IN_ORDER(http::Event, .data{}, .type{}, .id{});
@@ -44,21 +48,26 @@ IN_ORDER(http::RateLimitOptions, .per_second{}, .burst{}, .key{}, .max_keys{});
 IN_ORDER(http::ProxyOptions, .client{}, .strip_prefix{}, .keep_host{});
 IN_ORDER(http::Delivery, .status{}, .bytes{}, .complete{});
 IN_ORDER(http::Response, .status{}, .headers{}, .body{}, .stream{});
-IN_ORDER(http::ServeOptions, .header_timeout{}, .body_timeout{}, .write_timeout{}, .idle_timeout{}, .drain_timeout{}, .max_header{}, .max_body{}, .tls{}, .max_connections{}, .drain_delay{}, .cancel_on_half_close{}, .metrics{}, .http2{}, .max_streams{}, .stream_window{});
+IN_ORDER(http::ServeOptions, .header_timeout{}, .body_timeout{}, .write_timeout{}, .idle_timeout{}, .drain_timeout{},
+         .max_header{}, .max_body{}, .tls{}, .max_connections{}, .drain_delay{}, .cancel_on_half_close{}, .metrics{},
+         .http2{}, .max_streams{}, .stream_window{});
 IN_ORDER(http::Message, .data{}, .binary{});
 IN_ORDER(http::CloseStatus, .code{}, .reason{});
 IN_ORDER(http::WebSocketLimits, .max_message{}, .ping_interval{}, .pong_timeout{}, .write_timeout{}, .close_timeout{});
 IN_ORDER(http::WebSocketOptions, .protocols{}, .origins{}, .limits{});
 IN_ORDER(http::WebSocketHandlers, .on_open{}, .on_message{}, .on_close{});
 IN_ORDER(http::WebSocketClientOptions, .protocols{}, .headers{}, .tls{}, .handshake_timeout{}, .limits{});
-IN_ORDER(net::TlsInfo, .version{}, .cipher{}, .server_name{}, .protocol{}, .resumed{}, .peer_subject{}, .peer_certificate{});
+IN_ORDER(net::TlsInfo, .version{}, .cipher{}, .server_name{}, .protocol{}, .resumed{}, .peer_subject{},
+         .peer_certificate{});
 IN_ORDER(net::DialOptions, .local_address{});
 IN_ORDER(net::ListenOptions, .backlog{}, .reuse_port{});
 IN_ORDER(net::ReaderOptions, .max_line{});
 IN_ORDER(net::ServeOptions, .drain_timeout{}, .tls{}, .max_connections{}, .drain_delay{}, .idle_timeout{});
 IN_ORDER(net::Certificate, .cert_file{}, .key_file{});
-IN_ORDER(net::TlsServerOptions, .certificates{}, .protocols{}, .client_ca_file{}, .client_certificate_optional{}, .handshake_timeout{}, .min_version{});
-IN_ORDER(net::TlsClientOptions, .ca_file{}, .certificate{}, .protocols{}, .server_name{}, .insecure_skip_verify{}, .handshake_timeout{}, .min_version{});
+IN_ORDER(net::TlsServerOptions, .certificates{}, .protocols{}, .client_ca_file{}, .client_certificate_optional{},
+         .handshake_timeout{}, .min_version{});
+IN_ORDER(net::TlsClientOptions, .ca_file{}, .certificate{}, .protocols{}, .server_name{}, .insecure_skip_verify{},
+         .handshake_timeout{}, .min_version{});
 IN_ORDER(TestOptions, .runtime{}, .fake_clock{}, .shuffle_seed{}, .deadlock_after{}, .timeout{});
 
 TEST(ApiUnit, TheDefaultsAreThoseThatWereReleased) {
@@ -72,7 +81,8 @@ TEST(ApiUnit, TheDefaultsAreThoseThatWereReleased) {
   EXPECT_EQ(file::OpenOptions().permissions, file::Permissions{0666});
   EXPECT_EQ(file::ReadOptions().max_size, 1 << 30);
   EXPECT_EQ(GoOptions().stack_size, 0);
-  EXPECT_THAT(metrics::HistogramOptions().buckets, testing::ElementsAre(0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10));
+  EXPECT_THAT(metrics::HistogramOptions().buckets,
+              testing::ElementsAre(0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10));
   EXPECT_EQ(Options().procs, 0);
   EXPECT_EQ(Options().poller, Poller::automatic);
   EXPECT_EQ(Options().stack_size, 256 << 10);

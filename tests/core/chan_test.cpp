@@ -8,7 +8,6 @@ namespace {
 
 using Box = std::unique_ptr<int>;
 
-
 GO_TEST(Chan, UnbufferedIsARendezvous) {
   const Chan<int> chan;
   std::atomic<bool> sent = false;

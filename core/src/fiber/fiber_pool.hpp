@@ -20,7 +20,6 @@ class FiberPool {
   FiberPool& operator=(const FiberPool&) = delete;
   ~FiberPool();
 
-
   [[nodiscard]] bool empty() noexcept;
 
   /// Null when the process is out of address space.

@@ -46,7 +46,6 @@ class StackArena {
   /// Every stack must have been given back.
   ~StackArena() = default;
 
-
   /// Empty when the process is out of address space.
   std::optional<Stack> allocate();
 

@@ -37,8 +37,7 @@ file::Info to_info(const struct stat& status) noexcept {
   return {
       .type = type(),
       .size = static_cast<std::uint64_t>(status.st_size),
-      .modified = std::chrono::system_clock::time_point(modified +
-                                                        Duration(status.st_mtim.tv_nsec)),
+      .modified = std::chrono::system_clock::time_point(modified + Duration(status.st_mtim.tv_nsec)),
       .permissions = static_cast<file::Permissions>(status.st_mode) & file::Permissions::mask,
   };
 }

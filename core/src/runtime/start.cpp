@@ -4,8 +4,8 @@
 
 #include <sys/resource.h>
 
-#include <dunlin/detail/decimal.hpp>
 #include <cstdlib>
+#include <dunlin/detail/decimal.hpp>
 
 #include "base/cpu_quota.hpp"
 #include "fiber/stack_classes.hpp"

@@ -17,11 +17,11 @@
 #include "fiber/fiber_pool.hpp"
 #include "poll/netpoller.hpp"
 #include "sched/cpu_meter.hpp"
+#include "sched/global_queue.hpp"
 #include "sched/goroutine.hpp"
 #include "sched/lease.hpp"
 #include "sched/run_queue.hpp"
 #include "timer/timer_heap.hpp"
-#include "sched/global_queue.hpp"
 
 namespace dunlin::detail {
 

@@ -19,13 +19,13 @@
 #include "fiber/fiber_pool.hpp"
 #include "fiber/stack_classes.hpp"
 #include "sched/extra_machines.hpp"
+#include "sched/global_queue.hpp"
 #include "sched/heap_trimmer.hpp"
 #include "sched/idle_set.hpp"
 #include "sched/machine_pool.hpp"
 #include "sched/monitor.hpp"
 #include "sched/processor.hpp"
 #include "sched/registry.hpp"
-#include "sched/global_queue.hpp"
 
 namespace dunlin::detail {
 

@@ -13,8 +13,7 @@ using detail::Url;
 
 /// The query is left out, since it may hold secrets.
 std::string subject_of(const ClientRequest& request, const Url& url) {
-  return fmt::format("{} {}{}", detail::printable(request.method), url.origin(),
-                     url.path());
+  return fmt::format("{} {}{}", detail::printable(request.method), url.origin(), url.path());
 }
 
 bool becomes_get(int status, std::string_view method) noexcept {
@@ -23,7 +22,8 @@ bool becomes_get(int status, std::string_view method) noexcept {
 
 /// Where to go next, if anywhere. A stream cannot be sent twice.
 std::optional<std::string> redirect_of(const detail::ResponseHead& head, const ClientRequest& request) {
-  if (!detail::is_redirect(head.status) || (request.stream && !becomes_get(head.status, request.method))) return std::nullopt;
+  if (!detail::is_redirect(head.status) || (request.stream && !becomes_get(head.status, request.method)))
+    return std::nullopt;
   const std::string_view location = head.headers.get("Location").value_or("");
   return location.empty() ? std::nullopt : std::optional<std::string>(location);
 }

@@ -1,8 +1,8 @@
 #include <dunlin/http/form.hpp>
 #include <dunlin/http/response.hpp>
 
-#include "message/media_type.hpp"
 #include "message/access.hpp"
+#include "message/media_type.hpp"
 #include "message/whole_body.hpp"
 
 namespace dunlin::http {

@@ -5,10 +5,10 @@
 
 #include <optional>
 
+#include "server/body_fault.hpp"
 #include "server/body_pace.hpp"
 #include "server/transport.hpp"
 #include "wire/request_parser.hpp"
-#include "server/body_fault.hpp"
 
 namespace dunlin::detail {
 
@@ -28,9 +28,7 @@ class RequestBody final : public BodySource {
   /// Reads and drops what the handler left, if that is little, so that the connection can be used again.
   void discard();
 
-  [[nodiscard]] const Error* fault() const noexcept {
-    return fault_.get();
-  }
+  [[nodiscard]] const Error* fault() const noexcept { return fault_.get(); }
 
  private:
   Result<> wait_for_more(const Context& given);

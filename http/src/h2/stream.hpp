@@ -11,8 +11,8 @@
 #include <span>
 #include <string>
 
-#include "server/body_pace.hpp"
 #include "server/body_fault.hpp"
+#include "server/body_pace.hpp"
 
 namespace dunlin::detail::h2 {
 
@@ -30,9 +30,7 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
 
   Result<std::string_view> next(const Context& ctx) override;
   [[nodiscard]] bool finished() const noexcept override { return finished_.load(std::memory_order_acquire); }
-  [[nodiscard]] const Error* fault() const noexcept {
-    return fault_.get();
-  }
+  [[nodiscard]] const Error* fault() const noexcept { return fault_.get(); }
   /// Comes before any other call.
   void expect_continue() noexcept { awaits_invitation_ = true; }
 

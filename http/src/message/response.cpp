@@ -35,8 +35,8 @@ http::Response error_response(const Error& error, const http::Request& request) 
     if (caller.hung_up()) return status_response(http::status_hung_up);
   }
   // A cancellation is routine, and a panic has been logged where it was recovered.
-  const bool unexplained = http::status_of(error) == 500 && !is_status(error) &&
-                           error != Errc::canceled && error != Errc::panicked;
+  const bool unexplained =
+      http::status_of(error) == 500 && !is_status(error) && error != Errc::canceled && error != Errc::panicked;
   if (unexplained) log("{}: {}", describe(request), printable(error.message()));
   return failure_response(error);
 }

@@ -10,7 +10,9 @@ namespace dunlin::detail {
 /// Why a request's body cannot be read, if the client is to blame. Its reader sets it once, and any thread may look.
 class BodyFault {
  public:
-  [[nodiscard]] const Error* get() const noexcept { return is_set_.load(std::memory_order_acquire) ? &*error_ : nullptr; }
+  [[nodiscard]] const Error* get() const noexcept {
+    return is_set_.load(std::memory_order_acquire) ? &*error_ : nullptr;
+  }
 
   std::unexpected<Error> set(std::unexpected<Error> fault) {
     error_ = fault.error();

@@ -5,9 +5,9 @@
 #include "message/access.hpp"
 #include "message/failure.hpp"
 #include "message/syntax.hpp"
+#include "message/whole_body.hpp"
 #include "wire/request_parser.hpp"
 #include "wire/request_writer.hpp"
-#include "message/whole_body.hpp"
 
 namespace dunlin::detail {
 namespace {

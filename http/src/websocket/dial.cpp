@@ -66,8 +66,7 @@ Result<http::WebSocket> open_with(const Context& given, std::string_view text,
   Result<net::Conn> conn = connect(ctx, url);
   Result<http::WebSocket> opened = conn ? open(ctx, *std::move(conn), url, options) : fail(conn.error());
   if (opened) return opened;
-  return fail(opened.error().wrap(
-      fmt::format("{}://{}{}", url.secure ? "wss" : "ws", url.authority, url.path())));
+  return fail(opened.error().wrap(fmt::format("{}://{}{}", url.secure ? "wss" : "ws", url.authority, url.path())));
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 
 #include <stdexcept>
 
-#include "message/syntax.hpp"
 #include "message/base64.hpp"
+#include "message/syntax.hpp"
 
 namespace dunlin::detail::ws {
 namespace {

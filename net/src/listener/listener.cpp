@@ -85,7 +85,8 @@ Result<UniqueFd> bind_and_listen(const Address& address, ListenOptions options,
     options.reuse_port = true;
   }
   // Older kernels accept the option there, and ignore it.
-  if (options.reuse_port && raw.family() == AF_UNIX) return fail(std::errc::not_supported, "reuse_port is only for TCP");
+  if (options.reuse_port && raw.family() == AF_UNIX)
+    return fail(std::errc::not_supported, "reuse_port is only for TCP");
   UniqueFd fd = DUNLIN_TRY(detail::open_stream_socket(raw.family()));
   DUNLIN_TRY(detail::probe_remote_clients(fd.get(), address));
   if (raw.family() != AF_UNIX) DUNLIN_TRY(detail::set_option(fd.get(), SOL_SOCKET, SO_REUSEADDR, 1));

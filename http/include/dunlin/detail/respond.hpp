@@ -44,8 +44,9 @@ http::Response respond_as_handler(F& fn, http::Request& request) {
 template <class F, class Next>
 http::Response respond_as_middleware(F& fn, http::Request& request, Next next) {
   constexpr bool is_middleware = ReturnsResponse<F, http::Request&, Next>;
-  static_assert(is_middleware,
-                "a middleware takes (http::Request&, http::Next), and returns http::Response or Result<http::Response>");
+  static_assert(
+      is_middleware,
+      "a middleware takes (http::Request&, http::Next), and returns http::Response or Result<http::Response>");
   if constexpr (is_middleware) return respond(fn, request, next);
   std::unreachable();
 }

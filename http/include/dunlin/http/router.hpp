@@ -57,8 +57,9 @@ class Router {
 
   template <class F>
   Router& handle(std::string_view method, std::string_view pattern, F&& handler) {
-    return add(method, pattern,
-               [fn = std::forward<F>(handler)](Request& request) mutable { return detail::respond_as_handler(fn, request); });
+    return add(method, pattern, [fn = std::forward<F>(handler)](Request& request) mutable {
+      return detail::respond_as_handler(fn, request);
+    });
   }
 
   template <class F>
