@@ -9,8 +9,8 @@ function(dunlin_library name)
   set(target dunlin_${name})
   add_library(${target} ${ARGN})
   add_library(dunlin::${name} ALIAS ${target})
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION}
-                                             SOVERSION ${PROJECT_VERSION_MAJOR})
+  # The whole version is in the soname, since no release keeps the binary interface of another.
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION})
   target_compile_features(${target} PUBLIC cxx_std_23)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
   dunlin_warnings(${target})

@@ -37,10 +37,8 @@ Result<http::Response> show(Service& service, http::Request& req) {
 Result<http::Response> destroy(Service& service, http::Request& req) {
   const std::string code(req.param("code"));
   const std::optional<Target> target = DUNLIN_TRY(service.store.find_target(req.context(), code));
-  if (!target) return http::fail(404, "no such link");
-
-  const Result<> removed = service.store.remove(req.context(), target->id);
-  service.cache.forget(code);  // a statement that was cut short may have taken effect
+  const Result<> removed = target ? service.store.remove(req.context(), target->id) : http::fail(404, "no such link");
+  service.cache.forget(code);  // even after a failure, since a statement that was cut short may have taken effect
   DUNLIN_TRY(removed);
   DUNLIN_TRY(service.feed.announce("deleted", boost::json::object{{"code", code}}));
   return http::Response{.status = 204};

@@ -73,6 +73,7 @@ Result<Rows> Connection::query(const Context& ctx, const char* sql, const Parame
     if (is_open() && !cancel()) conn_.reset();
     return fail(ended.error());
   }
+  if (!answer && answer.error() == unavailable) conn_.reset();  // a server that is going down has not yet hung up
   return answer;
 }
 

@@ -40,8 +40,12 @@ Result<Rows> Database::attempt(const Context& ctx, const char* sql, const Parame
   });
 
   const Context limit = ctx.with_timeout(attempt_timeout);
-  const Result<> opened = connection.is_open() ? Result<>() : connection.open(limit, conninfo_);
-  Result<Rows> rows = opened ? connection.query(limit, sql, parameters) : fail(opened.error());
+  Result<Rows> rows = connection.is_open() ? connection.query(limit, sql, parameters) : fail(unavailable);
+  // After a restart every idle connection is dead, which only its next use shows. That says nothing of the server.
+  if (!rows && rows.error() == unavailable && !connection.is_open()) {
+    const Result<> opened = connection.open(limit, conninfo_);
+    rows = opened ? connection.query(limit, sql, parameters) : fail(opened.error());
+  }
   if (!rows && limit.done() && !ctx.done()) return fail(unavailable, "it does not answer");
   return rows;
 }

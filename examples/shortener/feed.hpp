@@ -23,7 +23,8 @@ class Feed {
       hub.subscribe(topic, socket);
       return {};
     };
-    return http::hibernating_websocket(req, {.on_open = subscribe});
+    // No cookie lets a caller in, so a page from anywhere may, if it has the token.
+    return http::hibernating_websocket(req, {.origins = {"*"}}, {.on_open = subscribe});
   }
 
  private:

@@ -16,6 +16,7 @@ MISTAKES = {
     'std::ignore = http::serve(ctx, ":80", [](http::Request&) {});': HANDLER,
     'app.use([](http::Request&) { return http::text(""); });': "a middleware takes (http::Request&, http::Next)",
     'std::ignore = net::serve(ctx, ":80", [](net::Conn) {});': "a handler takes (const Context&, net::Conn)",
+    'std::ignore = net::serve_hibernating(ctx, ":80", [](net::Conn&) {});': "on_open takes (const Context&",
     "go([] { return Result<>(); });": "nobody would see its error",
     "WaitGroup().go([] { return Result<int>(); });": "nobody would see its error",
     'const Key<int> key(std::string("name"));': "the name is not copied",

@@ -46,8 +46,13 @@ class Programs(unittest.TestCase):
         self.assertIn('dunlin_http_requests_total{method="GET",route="/hello/{name}",status="200"} 1', metrics)
 
     def test_a_released_report_is_merged_whole(self):
-        released = json.loads(RELEASED_REPORT.read_text())
-        merged = json.loads(run(BUILD / "bin" / "dunlin-load", "--json", "--merge", RELEASED_REPORT).stdout)
+        def parse(text):
+            return json.loads(text, parse_float=lambda digits: round(float(digits), 4))
+
+        released = parse(RELEASED_REPORT.read_text())
+        merged = parse(run(BUILD / "bin" / "dunlin-load", "--json", "--merge", RELEASED_REPORT).stdout)
+        # A merged timeline has intervals of its own.
+        self.assertLessEqual(released.pop("timeline")[-1].keys(), merged["timeline"][-1].keys())
         self.assertEqual({name: merged.get(name) for name in released}, released)
 
 

@@ -36,7 +36,7 @@ GO_TEST(Conn, UrgentDataBehindAGapDoesNotCostAThreadEach, .procs = 1) {
   std::vector<ConnPair> pairs(300);
   for (ConnPair& pair : pairs) {
     pair = connect_pair(ctx);
-    must(detail::ConnAccess::socket(pair.server).control(lose_ordinary_segments));
+    must(detail::ConnAccess::socket(pair.server).control([](int fd) { return lose_ordinary_segments(fd); }));
     must(pair.client.write(ctx, "a"));
     must(detail::ConnAccess::socket(pair.client).control([](int fd) { return send(fd, "!", 1, MSG_OOB); }));
     EXPECT_FAILS(read_some(ctx.with_timeout(1ms), pair.server), Errc::deadline_exceeded);

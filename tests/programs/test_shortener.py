@@ -7,6 +7,7 @@ import io
 import json
 import signal
 import socket
+import socketserver
 import ssl
 import subprocess
 import sys
@@ -168,7 +169,8 @@ class Api(Shortener):
     def test_the_feed_tells_what_happens(self):
         async def watch():
             url = f"{self.server.url.replace('http', 'ws')}/api/live?access_token={TOKEN}"
-            async with websockets.connect(url, sock=socket.create_connection(self.server.address)) as feed:
+            connected = socket.create_connection(self.server.address)
+            async with websockets.connect(url, sock=connected, origin="https://dashboard.test") as feed:
                 self.create("a")
                 self.click("a")
                 events = [json.loads(await feed.recv()) for _ in range(2)]
@@ -235,6 +237,15 @@ class Faults(Shortener):
         self.assertEqual(self.server.stop(), 0)
         self.assertEqual(sql("SELECT count(*), min(clicks), max(clicks) FROM links"), f"{len(made)}|2|2")
 
+    def test_dead_connections_in_the_pool_delay_no_request(self):
+        self.start("--connections=5")
+        for _ in range(5):
+            self.create()
+        with outage():
+            pass
+        self.create()
+        self.assertEqual(metric(self.server, "shortener_retries_total"), 0)
+
     def test_an_outage_that_outlasts_a_request_is_a_503(self):
         self.start()
         with outage():
@@ -291,6 +302,53 @@ class Faults(Shortener):
             result = run(*command(*flags))
             self.assertNotEqual(result.returncode, 0)
             self.assertIn(cause, result.stderr)
+
+
+class Relay(socketserver.BaseRequestHandler):
+    """Before it passes on the answer to the next statement that has `server.marker`, it asks `server.passes()`."""
+
+    def handle(self):
+        with socket.socket(socket.AF_UNIX) as upstream, suppress(ConnectionError):
+            upstream.connect(str(database.folder / ".s.PGSQL.5432"))
+            while question := self.request.recv(1 << 16):
+                upstream.sendall(question)
+                answer = b""
+                while not answer.endswith(b"Z\0\0\0\5I"):  # ReadyForQuery, which follows the commit
+                    if not (piece := upstream.recv(1 << 16)):
+                        return
+                    answer += piece
+                if (marker := self.server.marker) and marker in question:
+                    self.server.marker = None
+                    if not self.server.passes():
+                        return
+                self.request.sendall(answer)
+
+
+class LateAndLostAnswers(Shortener):
+    def setUp(self):
+        folder = self.enterContext(TemporaryDirectory())
+        self.relay = self.enterContext(socketserver.ThreadingUnixStreamServer(f"{folder}/.s.PGSQL.5432", Relay))
+        self.relay.marker = None
+        threading.Thread(target=self.relay.serve_forever, args=[0.01]).start()
+        self.addCleanup(self.relay.shutdown)
+        self.start(NO_BATCHES, f"--database={database.conninfo} host={folder}")
+
+    def intercept(self, marker, passes=lambda: False):
+        self.relay.passes, self.relay.marker = passes, marker
+
+    def test_a_statement_whose_answer_is_lost_takes_effect_once(self):
+        self.intercept(b"INSERT INTO links")
+        self.create("a")
+        self.assertIsNone(self.relay.marker)
+        self.intercept(b"INSERT INTO click_batches")
+        self.click("a")
+        self.assertEqual((self.server.stop(), self.relay.marker, stored_clicks()), (0, None, 1))
+
+    def test_a_look_up_that_a_delete_overtakes_is_not_cached(self):
+        self.create("a")
+        self.intercept(b"SELECT id, url", lambda: self.api("DELETE", "/links/a"))
+        self.click("a")
+        self.assertEqual(self.call("GET", "/a").status, 404)
 
 
 class BehindTls(unittest.TestCase):

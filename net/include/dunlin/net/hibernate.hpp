@@ -36,16 +36,20 @@ concept OnOpen = std::is_invocable_r_v<Result<OnInput>, F&, const Context&, Conn
 ///
 /// Between calls, a connection ends when the peer has finished sending, after `idle_timeout`, when the server drains,
 /// and when it is the longest idle at `max_connections`.
-template <OnOpen F>
+template <class F>
 [[nodiscard]] Result<> serve_hibernating(const Context& ctx, Listener listener, F&& on_open,
                                          const ServeOptions& options = {},
                                          std::source_location site = std::source_location::current()) {
-  const auto call = [&](const Context& conn_ctx, Conn& conn) -> Result<OnInput> { return on_open(conn_ctx, conn); };
+  static_assert(OnOpen<F>, "on_open takes (const Context&, net::Conn&), and returns a net::OnInput or an error");
+  const auto call = [&](const Context& conn_ctx, Conn& conn) -> Result<OnInput> {
+    if constexpr (OnOpen<F>) return on_open(conn_ctx, conn);
+    std::unreachable();
+  };
   return detail::serve_hibernating_conns(ctx, std::move(listener), call, options, site);
 }
 
 /// The same, listening on `address`.
-template <OnOpen F>
+template <class F>
 [[nodiscard]] Result<> serve_hibernating(const Context& ctx, std::string_view address, F&& on_open,
                                          const ServeOptions& options = {},
                                          std::source_location site = std::source_location::current()) {

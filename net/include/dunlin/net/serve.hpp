@@ -13,6 +13,7 @@
 #include <source_location>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 namespace dunlin {
 
@@ -52,8 +53,8 @@ Result<> serve_conns(const Context& ctx, net::Listener listener, ConnHandlerRef 
 namespace net {
 
 template <class F>
-concept Handler = std::invocable<F&, const Context&, Conn> &&  // a handler takes (const Context&, net::Conn)
-                  detail::VoidOrResult<std::invoke_result_t<F&, const Context&, Conn>>;  // and returns void or Result<>
+concept Handler =
+    std::invocable<F&, const Context&, Conn> && detail::VoidOrResult<std::invoke_result_t<F&, const Context&, Conn>>;
 
 /// Runs `handler(ctx, conn)` in a goroutine for each connection, until `ctx` ends; then drains. It returns when every
 /// handler has: success, or `Errc::deadline_exceeded` if `drain_timeout` cut any off.
@@ -61,11 +62,14 @@ concept Handler = std::invocable<F&, const Context&, Conn> &&  // a handler take
 /// The handler returns void or `Result<>`, and is called from many goroutines at once. Its Context has the values of
 /// `ctx`, and ends only when `drain_timeout` runs out. A panic is logged and counted. Of the errors that it returns,
 /// resets and timeouts are counted, and others are logged.
-template <Handler F>
+template <class F>
 [[nodiscard]] Result<> serve(const Context& ctx, Listener listener, F&& handler, const ServeOptions& options = {},
                              std::source_location site = std::source_location::current()) {
   const auto call = [&](const Context& conn_ctx, Conn conn) -> Result<> {
-    if constexpr (std::is_void_v<std::invoke_result_t<F&, const Context&, Conn>>) {
+    if constexpr (!Handler<F>) {
+      static_assert(Handler<F>, "a handler takes (const Context&, net::Conn), and returns void or Result<>");
+      std::unreachable();
+    } else if constexpr (std::is_void_v<std::invoke_result_t<F&, const Context&, Conn>>) {
       handler(conn_ctx, std::move(conn));
       return {};
     } else {
@@ -76,7 +80,7 @@ template <Handler F>
 }
 
 /// The same, listening on `address`.
-template <Handler F>
+template <class F>
 [[nodiscard]] Result<> serve(const Context& ctx, std::string_view address, F&& handler,
                              const ServeOptions& options = {},
                              std::source_location site = std::source_location::current()) {
