@@ -11,7 +11,7 @@ DEMO_FLAGS = """--listen --admin --procs --processes --poller --tls-cert --tls-k
     --idle-timeout --drain-timeout --drain-delay --ping-interval --max-body --max-connections --access-log --lab
     --health-check"""
 LOAD_FLAGS = """-c --connections --rate --duration --ramp --timeout --processes --source --hold --reset -X --method -H
-    --header -d --body --body-file --cacert -k --insecure --expect-status --expect-body --expect-push --merge --json
+    --header --body --body-file --cacert -k --insecure --expect-status --expect-body --expect-push --merge --json
     --html -q --quiet"""
 ROUTES = """/ /plaintext /json /hello/a /echo /query /sleep?ms=0 /events?n=1 /topics/a /static/pin.hpp /healthz /readyz
     /spin?ms=0 /block?ms=0 /stall?ms=0"""
