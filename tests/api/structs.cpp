@@ -18,7 +18,7 @@ IN_ORDER(LogEntry, .kind{}, .text{});
 IN_ORDER(metrics::Distribution, .bounds{}, .counts{}, .sum{});
 IN_ORDER(metrics::MetricOptions, .labels{});
 IN_ORDER(metrics::HistogramOptions, .labels{}, .buckets{});
-IN_ORDER(Panic, .exception{}, .spawn_site{}, .report{});
+IN_ORDER(Panic, .exception{}, .spawn_site{}, .report{});  // NOLINT(bugprone-throw-keyword-missing)
 IN_ORDER(Options, .procs{}, .poller{}, .stack_size{}, .on_panic{}, .exit_grace{}, .max_threads{},
          .max_blocking_threads{}, .processes{}, .raise_file_limit{});
 IN_ORDER(RateLimiterOptions, .per_second{}, .burst{});
