@@ -30,6 +30,10 @@ void BackgroundWriter::start_writer() noexcept {
   ready(call, woken);
 }
 
+bool BackgroundWriter::can_run_writer() const noexcept {
+  return !scheduler_->stopping();
+}
+
 void BackgroundWriter::start_writers(Crowd writers) {
   constexpr std::size_t writers_per_turn = 64;
   // Only those of its own runtime can be left to the goroutine: another may have gone by the time it runs.

@@ -173,6 +173,13 @@ void Socket::send_if_idle(std::string_view bytes) const noexcept {
   });
 }
 
+bool Socket::has_room() const noexcept {
+  if (descriptor_ == nullptr) return false;
+  const RuntimeCall call;
+  const std::scoped_lock lock(descriptor_->lock);
+  return descriptor_->out.waiter == nullptr || descriptor_->out.in_ring;  // a send in the ring never waits for room
+}
+
 Result<> Socket::close_write() {
   DUNLIN_TRY(control([descriptor = descriptor_](int fd) {
     if (const std::scoped_lock lock(descriptor->lock); descriptor->out.error == 0) {

@@ -52,6 +52,17 @@ void go_hibernating(std::unique_ptr<Hibernator> body, std::source_location site)
   spawn({hibernating_body, &body, site});
 }
 
+GoroutineHome GoroutineHome::of_caller() noexcept {
+  const RuntimeCall call;
+  GoroutineHome home;
+  if (call.goroutine() != nullptr) home.scheduler_ = &call.goroutine()->scheduler;
+  return home;
+}
+
+bool GoroutineHome::has_stopped() const noexcept {
+  return scheduler_ != nullptr && scheduler_->stopping();  // one that abandons a goroutine is never freed
+}
+
 std::size_t processor_hint() noexcept {
   const Machine* machine = Machine::current();
   const Processor* processor = machine != nullptr ? machine->processor() : nullptr;

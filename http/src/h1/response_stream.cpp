@@ -34,6 +34,8 @@ class StreamWriter final : public FramedWriter {
     return {};
   }
 
+  bool has_room() const override { return transport_.socket().has_room(); }
+
  private:
   Result<> flush(const Context& ctx, std::string_view tail) override { return transport_.flush(ctx, tail); }
   Context context_for(const Context& ctx) const override { return caller_.ignoring_hangup(ctx); }

@@ -65,6 +65,8 @@ class DataWriter final : public FramedWriter {
       : FramedWriter(length ? BodyFraming::counted : BodyFraming::until_close, length.value_or(0), unused),
         stream_(stream) {}
 
+  bool has_room() const override { return stream_.has_room(); }
+
  private:
   Result<> flush(const Context& ctx, std::string_view tail) override { return stream_.write(ctx, tail); }
 

@@ -43,6 +43,9 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
   void finish();
   void abort();
 
+  /// False if flow control or a full socket would hold a `write` up. Any thread may call it, and it does not park.
+  [[nodiscard]] bool has_room();
+
   const Context& server_context() const noexcept override;
   const Context& context() override;
   bool hung_up() const noexcept override { return hung_up_.load(std::memory_order_acquire); }
@@ -91,7 +94,8 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
   BodyFault fault_;
 
   std::string body_;
-  std::string_view unsent_;  // of body_, or of the bytes of a `write` that is waiting
+  std::string_view unsent_;             // of body_, or of the bytes of a `write` that is waiting
+  std::atomic<bool> had_window_{true};  // when `has_room` last found the mutex free
   bool nothing_follows_ = false;
   bool response_ended_ = false;
 };

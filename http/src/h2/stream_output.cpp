@@ -82,6 +82,15 @@ Result<> Stream::await_sending(const Context& ctx, std::unique_lock<Mutex>& lock
   return fail(hang_up_error());
 }
 
+bool Stream::has_room() {
+  if (hung_up() || !ConnAccess::socket(session_.conn()).has_room()) return false;
+  if (const std::unique_lock lock(session_.mutex(), std::try_to_lock); lock) {
+    had_window_ = nghttp2_session_get_remote_window_size(session_.engine()) > 0 &&
+                  nghttp2_session_get_stream_remote_window_size(session_.engine(), id) > 0;
+  }
+  return had_window_;
+}
+
 void Stream::finish() {
   const std::scoped_lock lock(session_.mutex());
   if (hung_up()) return;

@@ -59,6 +59,8 @@ Result<> EventWriter::send(const Context& ctx, const Event& event) {
 Result<> EventWriter::relay(const Context& ctx, Subscription& subscription) {
   constexpr std::size_t most_joined = std::size_t{16} << 10;
   detail::Feed& feed = *subscription.feed_;
+  feed.set_outlet(dynamic_cast<const detail::FramedWriter*>(&out_));  // a middleware's writer may wait for anything
+  const Defer stop([&] { feed.set_outlet(nullptr); });
   if (!feed.position.empty()) DUNLIN_TRY(write(ctx, fmt::format("id: {}\n\n", feed.position)));
   feed.position.clear();
   for (;;) {

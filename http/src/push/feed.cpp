@@ -8,11 +8,24 @@ namespace detail {
 Result<> Feed::collect(const Context& ctx, bool only_one) {
   DUNLIN_TRY(ctx.check());
   if (!in_hand.empty()) return {};
+  owner_ = GoroutineHome::of_caller();
+  is_collecting_ = true;
   std::unique_lock lock(mutex_);
+  const Defer done([this] { is_collecting_ = false; });
   DUNLIN_TRY(changed_.wait(ctx, lock, [this] { return has_mail() || cut_off_; }));
   if (cut_off_) return fail(Errc::full, "the subscriber fell too far behind");
   in_hand = only_one ? Mail{take_oldest()} : take_mail();
   return {};
+}
+
+void Feed::set_outlet(const FramedWriter* outlet) {
+  const std::scoped_lock lock(mutex_);
+  owner_ = GoroutineHome::of_caller();
+  outlet_ = outlet;
+}
+
+bool Feed::reader_has_room() {
+  return (is_collecting_ || (outlet_ != nullptr && outlet_->has_room())) && !owner_.load().has_stopped();
 }
 
 void Feed::on_overflow() {

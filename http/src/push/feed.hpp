@@ -1,6 +1,11 @@
 #pragma once
 
+#include <dunlin/detail/hooks.hpp>
+
+#include <atomic>
+
 #include "push/subscriber.hpp"
+#include "wire/framed_writer.hpp"
 
 namespace dunlin::detail {
 
@@ -13,6 +18,9 @@ class Feed final : public Subscriber {
   /// Parks until there is something in hand: if need be all of the queue, or only its oldest.
   Result<> collect(const Context& ctx, bool only_one);
 
+  /// Says that the owner does nothing but pass the mail on to `outlet`; or with null, that it has stopped.
+  void set_outlet(const FramedWriter* outlet);
+
   // These are the owner's.
 
   /// It begins with what is replayed from the history, which is thus no part of the queue: or a client that had been
@@ -22,11 +30,18 @@ class Feed final : public Subscriber {
   bool has_gap = false;
 
  private:
-  void on_mail(BackgroundWriter::Crowd* /*writers*/) override { changed_.notify_all(); }
+  void on_mail(BackgroundWriter::Crowd& /*writers*/) override { changed_.notify_all(); }
+  bool reader_has_room() override;
   void on_overflow() override;
 
+  // The owner sets these before it has mutex_, for which it may have to wait; but clears the second under it.
+  std::atomic<GoroutineHome> owner_;
+  std::atomic<bool> is_collecting_{false};
+
+  // mutex_ guards these.
   Cond changed_;
-  bool cut_off_ = false;  // mutex_
+  const FramedWriter* outlet_ = nullptr;
+  bool cut_off_ = false;
 };
 
 }  // namespace dunlin::detail

@@ -2,6 +2,7 @@
 #include <dunlin/http/hub.hpp>
 
 #include <algorithm>
+#include <atomic>
 
 #include "message/random_token.hpp"
 #include "message/syntax.hpp"
@@ -11,11 +12,14 @@
 namespace dunlin::http {
 namespace {
 
+using detail::Backlog;
 using detail::Posting;
 using detail::Topics;
 
-/// Long enough for the scheduler to submit what has been posted, and to run the writers that are ready.
-constexpr Duration pause_for_writers = 50us;
+/// Usually long enough for the scheduler to submit what has been posted, and to run the readers and writers that are
+/// ready.
+constexpr Duration first_pause = 50us;
+constexpr Duration longest_pause = 50ms;
 
 void prepare_for_event_streams(Posting& posting) {
   if (posting.event_text.empty()) posting.event_text = detail::format_event(posting.event);
@@ -52,16 +56,18 @@ std::optional<std::size_t> count_since(const Topics& hub, const std::vector<std:
   return found - hub.history.rbegin();
 }
 
-/// Returns whether a queue has just filled past half.
-bool deliver(Topics& hub, std::string_view name, const std::shared_ptr<Posting>& posting) {
+/// Returns the worst backlog.
+Backlog deliver(Topics& hub, std::string_view name, const std::shared_ptr<Posting>& posting) {
   const bool is_text = posting->opcode == detail::ws::Opcode::text;
   const std::shared_ptr<const Posting> shared = posting;
   const std::scoped_lock lock(hub.mutex);
+  static std::atomic<std::uint64_t> next_serial{0};
+  posting->serial = next_serial.fetch_add(1, std::memory_order_relaxed);
   if (is_text && hub.options.history != 0) remember(hub, name, posting);
   const auto found = hub.by_name.find(name);
-  if (found == hub.by_name.end()) return false;
+  if (found == hub.by_name.end()) return Backlog::nothing_new;
 
-  bool is_filling = false;
+  Backlog worst = Backlog::nothing_new;
   detail::BackgroundWriter::Crowd writers;
   writers.reserve(found->second.size);
   const detail::List<detail::Membership>& members = found->second.members;
@@ -70,20 +76,36 @@ bool deliver(Topics& hub, std::string_view name, const std::shared_ptr<Posting>&
       if (!is_text) continue;
       prepare_for_event_streams(*posting);
     }
-    is_filling |= member->subscriber->offer(shared, hub.options.max_queued, writers);
+    worst = std::max(worst, member->subscriber->offer(shared, hub.options.max_queued, writers));
   }
   // Under the lock, which keeps the members from ending, and so their runtimes.
   detail::BackgroundWriter::start_writers(std::move(writers));
-  return is_filling;
+  return worst;
 }
 
-// A publisher that never parks would fill the queue of a subscriber whose writer has only not had its turn. One that
-// is really slow costs this pause once, and then meets its policy.
+bool is_held_up(Topics& hub, std::string_view name, const Posting& posting) {
+  const std::scoped_lock lock(hub.mutex);
+  const auto found = hub.by_name.find(name);
+  if (found == hub.by_name.end()) return false;
+  const detail::List<detail::Membership>& members = found->second.members;
+  for (const detail::Membership* member = members.front(); member != nullptr; member = members.after(*member)) {
+    if (member->subscriber->holds_up(posting, hub.options.max_queued)) return true;
+  }
+  return false;
+}
+
+// A publisher that never parks would fill the queue of a subscriber whose writer has only not had its turn. So such a
+// queue takes more than its limit, and the publisher waits until it is emptied or its peer stops the writer. It polls,
+// since to announce the second would cost every write; the pauses grow, since each look may visit a million queues.
 void broadcast(Topics& hub, std::string_view topic, Event event, detail::ws::Opcode opcode) {
   const detail::ws::FrameHeader header(opcode, event.data.size());
   const bool may_be_dropped = hub.options.slow_reader == SlowReader::drop_oldest;
-  if (deliver(hub, topic, std::make_shared<Posting>(Posting{std::move(event), opcode, header, may_be_dropped}))) {
-    sleep(pause_for_writers);
+  const auto posting = std::make_shared<Posting>(Posting{std::move(event), opcode, header, may_be_dropped});
+  const Backlog backlog = deliver(hub, topic, posting);
+  if (backlog == Backlog::nothing_new) return;
+  for (Duration pause = first_pause;; pause = std::min(pause + pause / 4, longest_pause)) {
+    sleep(pause);
+    if (backlog == Backlog::past_half || !is_held_up(hub, topic, *posting)) return;
   }
 }
 

@@ -61,16 +61,28 @@ void Subscriber::leave_all() {
   others_.reset();
 }
 
-bool Subscriber::offer(const std::shared_ptr<const Posting>& posting, std::size_t max_queued,
-                       BackgroundWriter::Crowd& writers) {
+Backlog Subscriber::offer(const std::shared_ptr<const Posting>& posting, std::size_t max_queued,
+                          BackgroundWriter::Crowd& writers) {
   const std::scoped_lock lock(mutex_);
-  if (refuses_) return false;
+  if (refuses_) return Backlog::nothing_new;
   const bool was_empty = mail_.empty();
   const std::size_t cost = cost_of(*posting);
-  for (auto oldest = mail_.begin(); !mail_.empty() && mail_size_ + cost > max_queued;) {
+  const bool is_full = !was_empty && mail_size_ + cost > max_queued;
+  const bool is_excused = is_full && reader_has_room();
+  if (is_full && !is_excused && !make_room(*posting, max_queued)) return Backlog::nothing_new;
+  mail_.push_back(posting);
+  mail_size_ += cost;
+  if (was_empty) on_mail(writers);
+  if (is_excused) return Backlog::past_limit;
+  return mail_size_ > max_queued / 2 && !std::exchange(is_behind_, true) ? Backlog::past_half : Backlog::nothing_new;
+}
+
+/// Applies the policy for slow readers. Returns whether `posting` is then to be queued.
+bool Subscriber::make_room(const Posting& posting, std::size_t max_queued) {
+  for (auto oldest = mail_.begin(); !mail_.empty() && mail_size_ + cost_of(posting) > max_queued;) {
     oldest = std::find_if(oldest, mail_.end(), [](const auto& each) { return each->may_be_dropped; });
     if (oldest == mail_.end()) {
-      if (posting->may_be_dropped) return false;
+      if (posting.may_be_dropped) return false;
       take_mail();
       refuses_ = true;
       on_overflow();
@@ -79,11 +91,12 @@ bool Subscriber::offer(const std::shared_ptr<const Posting>& posting, std::size_
     mail_size_ -= cost_of(**oldest);
     oldest = mail_.erase(oldest);
   }
-  mail_.push_back(posting);
-  mail_size_ += cost;
-  const bool is_filling = mail_size_ > max_queued / 2 && !std::exchange(is_behind_, true);
-  if (was_empty || is_filling) on_mail(is_filling ? nullptr : &writers);
-  return is_filling;
+  return true;
+}
+
+bool Subscriber::holds_up(const Posting& posting, std::size_t max_queued) {
+  const std::scoped_lock lock(mutex_);
+  return !refuses_ && mail_size_ > max_queued && mail_.front()->serial <= posting.serial && reader_has_room();
 }
 
 Mail Subscriber::take_mail() noexcept {

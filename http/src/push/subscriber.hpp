@@ -24,10 +24,18 @@ struct Posting {
   ws::Opcode opcode;
   ws::FrameHeader frame_header;
   bool may_be_dropped;          // a socket has one queue, and may be in hubs of both policies
+  std::uint64_t serial = 0;     // among all hubs; given under the hub's mutex
   std::string event_text = {};  // made under the hub's mutex, before the first event stream is given it
 };
 
 using Mail = std::list<std::shared_ptr<const Posting>>;
+
+/// What a posting has done to a queue, in rising order.
+enum class Backlog : std::uint8_t {
+  nothing_new,
+  past_half,  // for the first time since it was empty
+  past_limit  // through no fault of its reader's
+};
 
 struct Topic;
 
@@ -70,12 +78,16 @@ class Subscriber {
 
   [[nodiscard]] Kind kind() const noexcept { return kind_; }
 
-  // These three need the hub's mutex.
+  // These four need the hub's mutex.
 
   void join(const std::shared_ptr<Topics>& hub, std::string_view name);
   void leave(Topics& hub, std::string_view name);
-  /// Adds to `writers` one that the caller must start. Returns true once for each time that the queue fills past half.
-  bool offer(const std::shared_ptr<const Posting>& posting, std::size_t max_queued, BackgroundWriter::Crowd& writers);
+  /// Adds to `writers` one that the caller must start.
+  Backlog offer(const std::shared_ptr<const Posting>& posting, std::size_t max_queued,
+                BackgroundWriter::Crowd& writers);
+  /// Whether the queue is still `past_limit`, and has not been emptied since `posting` came: or else other publishers
+  /// could keep one waiting for ever.
+  [[nodiscard]] bool holds_up(const Posting& posting, std::size_t max_queued);
 
  protected:
   explicit Subscriber(Kind kind) noexcept : kind_(kind) {}
@@ -86,8 +98,10 @@ class Subscriber {
 
   // These need `mutex_`.
 
-  /// The queue needs attention: now, or if there are `writers`, when those are started.
-  virtual void on_mail(BackgroundWriter::Crowd* writers) = 0;
+  /// The queue is no longer empty.
+  virtual void on_mail(BackgroundWriter::Crowd& writers) = 0;
+  /// Whether all that the mail waits for is a goroutine's turn. It must not park.
+  virtual bool reader_has_room() = 0;
   /// The queue was full, and has been dropped.
   virtual void on_overflow() = 0;
 
@@ -101,6 +115,8 @@ class Subscriber {
 
  private:
   using Memberships = std::map<Topic*, Membership>;
+
+  bool make_room(const Posting& posting, std::size_t max_queued);
 
   // mutex_ guards all of these, and each membership's hub's its links.
   Membership first_;  // most subscribers have one topic, and a map would cost each a hundred bytes

@@ -95,8 +95,10 @@ class Link final : public BackgroundWriter, public Subscriber {
   Result<> write(const Context& ctx, Buffer& output, std::string_view tail = {});
 
   void write_out(bool stalled) override;
-  void on_mail(Crowd* writers) override {
-    writers != nullptr ? writers->push_back(shared_from_this()) : start_writer();
+  void on_mail(Crowd& writers) override { writers.push_back(shared_from_this()); }
+  /// Once the drain has run out, no writer comes for the mail.
+  bool reader_has_room() override {
+    return ConnAccess::socket(conn_).has_room() && !parent_.done() && can_run_writer();
   }
   void on_overflow() override;
 

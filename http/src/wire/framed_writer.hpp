@@ -18,6 +18,9 @@ class FramedWriter : public http::BodyWriter {
   /// Appends the end of the body to the output, unless it has failed or is short.
   Result<> finish();
 
+  /// Whether the peer is known not to be what holds a write up. Any thread may call it.
+  [[nodiscard]] virtual bool has_room() const { return false; }
+
   /// Of content.
   [[nodiscard]] std::uint64_t written() const noexcept { return written_; }
   [[nodiscard]] bool has_output() const noexcept { return !output_.empty(); }

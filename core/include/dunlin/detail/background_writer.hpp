@@ -40,6 +40,9 @@ class BackgroundWriter : public std::enable_shared_from_this<BackgroundWriter> {
   /// Has `write_out` called soon, or once more if it is running. Any thread may call it.
   void start_writer() noexcept;
 
+  /// False once the runtime has ended, and abandoned the socket's goroutine.
+  [[nodiscard]] bool can_run_writer() const noexcept;
+
   /// After a stall it must end with a write, if only an empty one, and not with a post.
   virtual void write_out(bool stalled) = 0;
 

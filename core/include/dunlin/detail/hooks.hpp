@@ -12,6 +12,7 @@ namespace dunlin::detail {
 class Cancellation;
 struct Fiber;
 class Parker;
+class Scheduler;
 
 /// An entry in the list of what a cancellation must reach.
 class CancelListener : public ListNode<CancelListener> {
@@ -57,6 +58,18 @@ class BeforePark {
  private:
   FunctionRef<void()> fn_;
   Fiber* fiber_;
+};
+
+/// For one who waits for a goroutine, which may be abandoned when its runtime ends.
+class GoroutineHome {
+ public:
+  static GoroutineHome of_caller() noexcept;
+
+  /// Only while that goroutine has not returned. For a plain thread it is false.
+  [[nodiscard]] bool has_stopped() const noexcept;
+
+ private:
+  const Scheduler* scheduler_ = nullptr;
 };
 
 /// The number of the P that the caller last ran on, for choosing a shard that other threads are not using.

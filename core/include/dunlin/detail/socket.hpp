@@ -60,6 +60,9 @@ class Socket {
   /// Sends a few last bytes, if they can go at once and would overtake nothing. Any thread may call it.
   void send_if_idle(std::string_view bytes) const noexcept;
 
+  /// False while a write is parked because the kernel's buffer is full. Any thread may call it.
+  [[nodiscard]] bool has_room() const noexcept;
+
   /// Whether a read would return at once, with bytes or an error.
   [[nodiscard]] bool has_input() const;
 

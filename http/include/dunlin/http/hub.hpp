@@ -17,7 +17,7 @@ struct Topics;
 
 namespace dunlin::http {
 
-/// What becomes of a subscriber whose queue is full.
+/// What becomes of a subscriber whose queue is full, and whose reader is not ready for more.
 enum class SlowReader : std::uint8_t {
   disconnect,   // so it never has a gap: a WebSocket is closed with 1008, and an event stream is aborted
   drop_oldest,  // for feeds in which only the latest matters
@@ -25,7 +25,8 @@ enum class SlowReader : std::uint8_t {
 
 struct HubOptions {
   /// Bytes that may wait for one subscriber, beside those that are being written to it. Each message counts 64 more
-  /// than its size, and an empty queue takes one of any size.
+  /// than its size, and an empty queue takes one of any size. While the reader is ready for more, each publisher may
+  /// add one beyond this, and then parks until the queue is read.
   std::size_t max_queued = std::size_t{1} << 20;
   SlowReader slow_reader = SlowReader::disconnect;
   /// How many of the latest events, of all topics together, are kept for clients that reconnect. If any are, an event
@@ -63,8 +64,8 @@ class Hub {
   Hub() : Hub(HubOptions()) {}
 
   /// Encodes `event` once, and queues it for each subscriber of `topic`. A WebSocket gets its data as a text message.
-  /// It never waits for a reader, but may park to let the runtime's writers catch up. It fails only if the event breaks
-  /// the rules of Event.
+  /// It never waits for a slow reader, but may park until one that is ready has had its turn. It fails only if the
+  /// event breaks the rules of Event.
   [[nodiscard]] Result<> publish(std::string_view topic, Event event) const;
   [[nodiscard]] Result<> publish(std::string_view topic, std::string_view text) const {
     return publish(topic, Event{.data = std::string(text)});

@@ -1,115 +1,9 @@
-// Server-sent events, and the hub.
 #include <thread>
 
-#include "support/log.hpp"
-#include "support/websocket.hpp"
+#include "support/push.hpp"
 
 namespace test {
 namespace {
-
-/// The body of an event stream, an event at a time.
-class EventReader {
- public:
-  explicit EventReader(const HttpServer& server, std::string_view target = "/", std::string_view headers = "")
-      : client(server.connect()), head(must(client.send(request("GET", target, headers)).read_head())) {}
-
-  /// With its last line break, but not the blank line. Empty at the end of the stream.
-  Result<std::string> next() {
-    while (!text_.contains("\n\n")) {
-      const std::string chunk = DUNLIN_TRY(client.read_chunk());
-      if (chunk.empty()) return text_;
-      text_ += chunk;
-    }
-    std::string event = text_.substr(0, text_.find("\n\n") + 1);
-    text_.erase(0, event.size() + 1);
-    return event;
-  }
-
-  RawClient client;
-  const Reply head;
-
- private:
-  std::string text_;
-};
-
-template <class Loop>
-HttpServer::Handler events_from(Loop loop, const http::EventStreamOptions& options = {}) {
-  return [loop, options](http::Request&) { return http::event_stream(options, loop); };
-}
-
-/// Subscribes each WebSocket or event stream to the topic that its path names.
-HttpServer::Handler subscribing(const http::Hub& hub) {
-  return [hub](http::Request& req) {
-    if (!req.headers().contains("Upgrade")) return hub.event_stream(req, {std::string(req.path())}, {.heartbeat = 1h});
-    const auto join = [hub, &req](const Context&, const http::WebSocket& socket) -> Result<> {
-      hub.subscribe(req.path(), socket);
-      return {};
-    };
-    return http::hibernating_websocket(req, {.limits = {.ping_interval = 1h, .close_timeout = 1h}}, {.on_open = join});
-  };
-}
-
-HTTP_TEST(EventStream, NoDataCanPassForAFieldOrEndItsEvent) {
-  const auto send_all = [](const Context& own, http::EventWriter& out) -> Result<> {
-    EXPECT_FAILS(out.send(own, {.type = "a\ndata: forged"}), std::errc::invalid_argument);
-    EXPECT_FAILS(out.send(own, {.id = "1\r"}), std::errc::invalid_argument);
-    EXPECT_FAILS(out.send(own, {.data = "\xff"}), std::errc::illegal_byte_sequence);
-    DUNLIN_TRY(out.send(own, {.data = "a\n\nid: 9\r\n b\rc\n", .type = "tick", .id = "7"}));
-    return out.send(own, {});
-  };
-  const HttpServer server(ctx, events_from(send_all, {.retry = 1500ms}));
-  EventReader listener(server);
-  EXPECT_EQ(listener.head.header("content-type"), "text/event-stream");
-  EXPECT_EQ(listener.head.header("cache-control"), "no-cache");
-  EXPECT_EQ(listener.next(), "retry: 1500\n");
-  EXPECT_EQ(listener.next(), "id: 7\nevent: tick\ndata: a\ndata: \ndata: id: 9\ndata:  b\ndata: c\ndata: \n");
-  EXPECT_EQ(listener.next(), "data: \n");
-  EXPECT_EQ(listener.next(), "");
-}
-
-HTTP_TEST(EventStream, ASilentOneHasHeartbeatsUntilItsClientHangsUp) {
-  const CapturedLog log;
-  const Chan<Result<>> ended(1);
-  const auto wait = [&](const Context& own, http::EventWriter&) {
-    own.wait();
-    ended.send(own.check());
-    return own.check();
-  };
-  HttpServer server(ctx, events_from(wait, {.heartbeat = 1ms}));
-  EventReader listener(server);
-  for (int i = 0; i < 3; ++i) EXPECT_EQ(listener.next(), ":\n");
-  listener.client.conn.close();
-  EXPECT_FAILS(must(ended.recv(ctx)), Errc::canceled);
-  EXPECT_OK(server.stop());
-  EXPECT_TRUE(log.empty());
-}
-
-HTTP_TEST(EventStream, ADrainEndsItCleanly) {
-  const http::Hub hub;
-  HttpServer server(ctx, subscribing(hub), {.drain_timeout = 1h});
-  EventReader listener(server);
-  server.begin_drain();
-  EXPECT_EQ(listener.next(), "");
-  listener.client.conn.close();
-  EXPECT_OK(server.stop());
-  EXPECT_EQ(hub.subscribers("/"), 0);
-}
-
-HTTP_TEST(EventStream, AClientThatReconnectsMissesNothing) {
-  const http::Hub hub({.history = 10});
-  const HttpServer server(ctx, subscribing(hub));
-  must(hub.publish("/", "before its time"));
-  const std::string first = must(EventReader(server).next());  // an id alone, which the browser keeps
-  must(hub.publish("/", {.data = "missed", .id = "own"}));
-  must(hub.publish("/other", "not for it"));
-
-  EventReader after(server, "/", fmt::format("Last-Event-ID: {}\r\n", first.substr(4, first.find('\n') - 4)));
-  must(hub.publish("/", "live"));
-  EXPECT_EQ(after.next(), "id: own\ndata: missed\n");
-  const std::string live = must(after.next());
-  EXPECT_THAT(live, EndsWith("data: live\n"));
-  EXPECT_EQ(EventReader(server, "/", "Last-Event-ID: own\r\n").next(), live);
-}
 
 GO_TEST(Hub, AnIdThatTheHistoryHasLostIsAGap) {
   const http::Hub hub({.max_queued = 1, .history = 2});
@@ -232,16 +126,100 @@ GO_TEST(Hub, EachMessageKeepsItsOwnHubsPolicy) {
   }
 }
 
-// With more Ps, the kernel could keep the writer's thread waiting for any length of time.
-GO_TEST(HubUnit, APublisherThatNeverParksDoesNotMakeItsSubscribersSlow, .procs = 1) {
+GO_TEST(Hub, APublisherThatNeverParksDoesNotMakeItsSubscribersSlow) {
   const http::Hub hub({.max_queued = 4096});
   const HttpServer server(ctx, subscribing(hub));
   std::deque<RawSocket> sockets;
-  while (sockets.size() < 400) sockets.emplace_back(ctx, server);
+  while (sockets.size() < scaled(400) + 64) sockets.emplace_back(ctx, server);  // too many to be started at once
   for (int i = 0; i < 300; ++i) must(hub.publish("/", std::to_string(i)));
   for (RawSocket& socket : sockets) {
     for (int i = 0; i < 300; ++i) ASSERT_EQ(socket.next_text(), std::to_string(i));
   }
+}
+
+// Nobody reads until the end, but all of it fits in the sockets, and in HTTP/2's first window.
+HTTP_TEST(Hub, AReaderWithRoomMissesNothingHoweverShortItsQueue) {
+  constexpr int publishers = 8;
+  constexpr int each = 10;
+  for (const auto policy : {http::SlowReader::disconnect, http::SlowReader::drop_oldest}) {
+    const http::Hub hub({.max_queued = 1, .slow_reader = policy, .history = 1});
+    const HttpServer server(ctx, subscribing(hub));
+    std::optional<RawSocket> socket;
+    if (!speaks_http2) socket.emplace(ctx, server);
+    EventReader listener(server);
+    must(listener.next());  // its position, which shows that the relay has begun
+    WaitGroup running;
+    const auto publish = [&] {
+      for (int i = 0; i < each; ++i) must(hub.publish("/", "news"));
+    };
+    for (int i = 1; i < publishers; ++i) running.go(publish);
+    blocking([&] { std::jthread{publish}; });
+    running.wait();
+    must(hub.publish("/", "last"));
+    for (int i = 0; i <= publishers * each; ++i) {
+      const std::string text = i < publishers * each ? "news" : "last";
+      ASSERT_THAT(must(listener.next()), EndsWith(fmt::format("data: {}\n", text)));
+      ASSERT_EQ(socket ? socket->next_text() : text, text);
+    }
+  }
+}
+
+GO_TEST(HubUnit, ALongMessageRightBehindAShortOneCutsNobodyOff, .procs = 1) {
+  const http::Hub hub({.max_queued = 1000});
+  http::Subscription subscription = hub.subscribe({"a"});
+  WaitGroup running;
+  running.go([&] {
+    for (const std::size_t size : {1, 2000}) EXPECT_EQ(must(subscription.recv(ctx)).data.size(), size);
+  });
+  wait_until_others_park();
+  for (const std::size_t size : {1, 2000}) must(hub.publish("a", std::string(size, 'x')));
+}
+
+HTTP_TEST(Hub, APublisherDoesNotWaitForAnEventStreamThatIsNotRead) {
+  const http::Hub hub({.max_queued = 1, .history = 1});
+  const HttpServer server(ctx, subscribing(hub), {.write_timeout = 1h});
+  EventReader deaf(server);
+  must(deaf.next());
+  while (stats().connection_errors == 0) must(hub.publish("/", std::string(16'000, 'x')));
+  EXPECT_EQ(stats().connection_errors, 1);
+}
+
+GO_TEST(Hub, NorForASocketWhoseDrainHasRunOut) {
+  const http::Hub hub({.max_queued = 1});
+  // It runs in the socket's reader, which therefore cannot close it meanwhile.
+  const auto publish_late = [&](const Context& own, const http::WebSocket& socket, const http::Message&) -> Result<> {
+    hub.subscribe("a", socket);
+    own.wait();
+    for (int i = 0; i < 3; ++i) EXPECT_OK(hub.publish("a", "unheard"));
+    return {};
+  };
+  const auto accept = [&](http::Request& req) {
+    return http::hibernating_websocket(req, {.on_message = publish_late});
+  };
+  HttpServer server(ctx, accept, {.drain_timeout = 1ms});
+  RawSocket socket(ctx, server);
+  socket.send(ws_text("go"));
+  wait_until([&] { return hub.subscribers("a") == 1; });
+  EXPECT_FAILS(server.stop(), Errc::deadline_exceeded);
+  wait_until([&] { return hub.subscribers("a") == 0; });
+}
+
+TEST(HubUnit, NorForReadersThatTheirRuntimeHasAbandoned) {
+  const auto publish_afterwards = [] {
+    const http::Hub hub({.max_queued = 1});
+    run({.exit_grace = 1ms}, [&] {
+      go([&] {
+        const HttpServer server(Context(), subscribing(hub));
+        const RawSocket socket(Context(), server);
+        std::ignore = hub.subscribe({"/"}).recv(Context());
+      });
+      wait_until([&] { return hub.subscribers("/") == 2; });
+      wait_until_others_park();
+    });
+    for (int i = 0; i < 2; ++i) must(hub.publish("/", "unheard"));
+    _exit(0);
+  };
+  EXPECT_EXIT(publish_afterwards(), testing::ExitedWithCode(0), "abandoning");
 }
 
 GO_TEST(Hub, AllSubscribersSeeOneOrderWhileOthersComeAndGo) {
