@@ -245,7 +245,8 @@ GO_TEST(WebSocket, AHangUpEndsTheContextOfAHandlerThatIsParked) {
   EXPECT_EQ(must(closed.recv(ctx)).code, 4000);
 }
 
-GO_TEST(WebSocket, ThePeersCloseStandsThoughTheLoopReturnsBeforeItIsAnswered) {
+// The reader waits only a second for the loop, and a dump can take longer than that.
+DUNLIN_TEST(WebSocket, ThePeersCloseStandsThoughTheLoopReturnsBeforeItIsAnswered, .fake_clock = true) {
   const Chan<int> go_on;
   const HttpServer server(ctx, [&](http::Request& req) {
     return http::websocket(req, [&](const Context& own, const WebSocket&) { return go_on.send(own, 1); });
