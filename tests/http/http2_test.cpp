@@ -275,7 +275,7 @@ GO_TEST(Http2, AHeaderBlockThatSwellsEndsTheConnection) {
   EXPECT_EQ(both.client.await_close(), NGHTTP2_ENHANCE_YOUR_CALM);
 }
 
-GO_TEST(Http2, SlowClientsMeetTheSameTimeouts) {
+DUNLIN_TEST(Http2, SlowClientsMeetTheSameTimeouts, .fake_clock = true) {
   Multiplexed head(ctx, {.header_timeout = 300ms});
   head.client.settle();
   head.client.send(h2_frame(NGHTTP2_HEADERS, 0, 1, "\x82"));
@@ -296,7 +296,7 @@ GO_TEST(Http2, SlowClientsMeetTheSameTimeouts) {
   EXPECT_EQ(shut.client.streams[1].received, 0);
 }
 
-GO_TEST(Http2, ARequestInProgressIsNeitherIdleNorEvicted) {
+DUNLIN_TEST(Http2, ARequestInProgressIsNeitherIdleNorEvicted, .fake_clock = true) {
   Multiplexed both(ctx, {.idle_timeout = 200ms, .max_connections = 1});
   const int stream = both.client.get("/stubborn");
   must(both.entered.recv(ctx));

@@ -75,7 +75,7 @@ GO_TEST(Hub, OneThatNeverReadsIsCutOffAndDelaysNobody) {
   RawSocket deaf(ctx, server);
   EventReader deaf_listener(server);
   RawSocket keen(ctx, server);
-  const auto text = [](std::size_t number) { return fmt::format("{:16000}", number); };
+  const auto text = [](std::size_t number) { return std::to_string(number).append(16'000, ' '); };
   const std::size_t count = overflowing_size / 2 / text(0).size();
   for (std::size_t i = 0; i < count; ++i) {
     must(hub.publish("/", text(i)));

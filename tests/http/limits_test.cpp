@@ -22,7 +22,7 @@ http::Response flood(http::Request& /*req*/) {
   return http::text(std::string(overflowing_size, 'x'));
 }
 
-GO_TEST(Limits, HeadersThatTrickleGet408) {
+DUNLIN_TEST(Limits, HeadersThatTrickleGet408, .fake_clock = true) {
   const HttpServer server(ctx, describe_request, {.header_timeout = 300ms});
   EXPECT_EQ(status_of_trickle(ctx, server, "GET / HTTP/1.1\r\nSlow: "), 408);
 }
@@ -32,13 +32,20 @@ GO_TEST(Limits, ABodyThatTricklesGets408) {
   EXPECT_EQ(status_of_trickle(ctx, server, request("POST", "/", "Content-Length: 1000000\r\n")), 408);
 }
 
-HTTP_TEST(Limits, SilentAndIdleConnectionsAreClosed) {
+// An HTTP/2 connection is idle from its preface, so on a real clock the first request would race the timeout.
+DUNLIN_TEST(Limits, SilentAndIdleConnectionsAreClosed, .fake_clock = true) {
   EXPECT_TRUE(HttpServer(ctx, describe_request, {.header_timeout = 1ms}).connect().sees_close());
 
   const HttpServer server(ctx, describe_request, {.idle_timeout = 1ms});
-  RawClient client = server.connect();
-  EXPECT_EQ(client.get("/").status, 200);
-  EXPECT_TRUE(client.sees_close());
+  const Defer undo([] { speaks_http2 = false; });
+  for (const bool is_http2 : {false, true}) {
+    speaks_http2 = is_http2;
+    RawClient client = server.connect();
+    EXPECT_EQ(client.get("/").status, 200);
+    const TimePoint answered = now();
+    EXPECT_TRUE(client.sees_close());
+    EXPECT_LT(now() - answered, 1s);
+  }
 }
 
 HTTP_TEST(Limits, AClientThatNeverReadsIsDropped) {

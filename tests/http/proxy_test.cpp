@@ -32,8 +32,8 @@ HTTP_TEST(Proxy, PassesEndToEndHeadersAndSaysWhoCalled) {
 HTTP_TEST(Proxy, CarriesLargeBodiesAndHeadRequestsOnOneConnection) {
   const http::TestServer upstream(ctx, describe_request);
   const HttpServer proxy(ctx, http::reverse_proxy(upstream.url()));
-  RawClient client = proxy.connect();
   const std::string large = counted_bytes(4 << 20);
+  RawClient client = proxy.connect();
   EXPECT_TRUE(client.ask(request("PUT", "/", "", large)).body == "PUT / " + large);
   EXPECT_EQ(must(client.send(request("HEAD", "/")).read_head()).header("content-length"), "7");
   EXPECT_EQ(client.ask(request("POST", "/", "Transfer-Encoding: chunked\r\n") + "1\r\na\r\n0\r\n\r\n").body,

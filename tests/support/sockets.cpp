@@ -2,6 +2,8 @@
 
 #include <dunlin/detail/conn_access.hpp>
 
+#include <charconv>
+
 namespace test {
 
 ConnPair connect_pair(const Context& ctx, std::string_view address) {
@@ -29,8 +31,14 @@ void reset(net::Conn& conn) {
 }
 
 std::string counted_bytes(std::size_t size, unsigned seed) {
+  constexpr std::size_t width = 24;
+  const std::string prefix = fmt::format("{:x}.", seed);
   std::string bytes;
-  for (std::size_t count = 0; bytes.size() < size; ++count) bytes += fmt::format("{:x}.{:<24x}", seed, count);
+  for (std::size_t count = 0; bytes.size() < size; ++count) {
+    bytes.append(prefix).append(width, ' ');  // a format for each would take seconds under TSan
+    char* const end = bytes.data() + bytes.size();
+    std::to_chars(end - width, end, count, 16);
+  }
   bytes.resize(size);
   return bytes;
 }

@@ -48,9 +48,9 @@ inline std::pair<int, std::string> read_ws_frame(RawClient& peer, bool masked = 
     size = from_big_endian(peer.read_exactly(size == 126 ? 2 : 8));
     EXPECT_GE(size, least);
   }
-  const std::string key = masked ? peer.read_exactly(4) : std::string(4, '\0');
+  const std::string key = masked ? peer.read_exactly(4) : "";
   std::string payload = peer.read_exactly(size);
-  for (std::size_t i = 0; i < size; ++i) payload[i] = static_cast<char>(payload[i] ^ key[i % 4]);
+  for (std::size_t i = 0; masked && i < size; ++i) payload[i] = static_cast<char>(payload[i] ^ key[i % 4]);
   return {static_cast<unsigned char>(start[0]), payload};
 }
 
