@@ -169,10 +169,10 @@ GO_TEST(HubUnit, ALongMessageRightBehindAShortOneCutsNobodyOff, .procs = 1) {
   http::Subscription subscription = hub.subscribe({"a"});
   WaitGroup running;
   running.go([&] {
-    for (const std::size_t size : {1, 2000}) EXPECT_EQ(must(subscription.recv(ctx)).data.size(), size);
+    for (const std::size_t size : {1UZ, 2000UZ}) EXPECT_EQ(must(subscription.recv(ctx)).data.size(), size);
   });
   wait_until_others_park();
-  for (const std::size_t size : {1, 2000}) must(hub.publish("a", std::string(size, 'x')));
+  for (const std::size_t size : {1UZ, 2000UZ}) must(hub.publish("a", std::string(size, 'x')));
 }
 
 HTTP_TEST(Hub, APublisherDoesNotWaitForAnEventStreamThatIsNotRead) {
