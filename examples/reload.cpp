@@ -1,6 +1,5 @@
-// Reloading a configuration on SIGHUP, with no lock for its readers to park on: example-reload FILE [ADDRESS]
+// Reloading a configuration on SIGHUP: example-reload FILE [ADDRESS]
 
-#include <atomic>
 #include <dunlin/http.hpp>
 
 using namespace dunlin;
@@ -11,31 +10,49 @@ struct Config {
   std::string greeting;
 };
 
+/// A request keeps the snapshot that it took, however many reloads come meanwhile.
+/// This is not a `std::atomic<std::shared_ptr>`, because that of g++ 12 leaves a load unordered with the next store.
+class CurrentConfig {
+ public:
+  std::shared_ptr<const Config> snapshot() {
+    const std::scoped_lock lock(mutex_);
+    return config_;
+  }
+
+  /// If it fails, the old one stays.
+  Result<> load(const Context& ctx, const char* path) {
+    std::string text = DUNLIN_TRY(file::read(ctx, path));
+    auto loaded = std::make_shared<const Config>(Config{.greeting = std::move(text)});
+    const std::scoped_lock lock(mutex_);
+    config_.swap(loaded);
+    return {};
+  }
+
+ private:
+  Mutex mutex_;
+  std::shared_ptr<const Config> config_;
+};
+
 }  // namespace
 
 int main(int argc, char** argv) {
   return run([&](const Context& ctx) -> Result<> {
     if (argc < 2) return fail(std::errc::invalid_argument, "usage: example-reload FILE [ADDRESS]");
 
-    // A request keeps the snapshot that it took, however many reloads come meanwhile.
-    std::atomic<std::shared_ptr<const Config>> config;
-    const auto load = [&](const Context& until) -> Result<> {
-      std::string text = DUNLIN_TRY(file::read(until, argv[1]));
-      config = std::make_shared<const Config>(Config{.greeting = std::move(text)});
-      return {};
-    };
-    DUNLIN_TRY(load(ctx));
+    CurrentConfig config;
+    DUNLIN_TRY(config.load(ctx, argv[1]));
 
     ErrGroup background(ctx);
-    background.go([&load, hangups = signals({SIGHUP})](const Context& until) {
+    background.go([&, hangups = signals({SIGHUP})](const Context& until) {
       while (hangups.recv(until)) {
-        const Result<> loaded = load(until);  // if it fails, the old one stays
+        const Result<> loaded = config.load(until, argv[1]);
         fmt::print(stderr, "{}\n", loaded ? "reloaded" : loaded.error().message());
       }
     });
 
     net::Listener listener = DUNLIN_TRY(net::listen(ctx, argc > 2 ? argv[2] : "127.0.0.1:8080"));
     fmt::print(stderr, "serving on {}\n", listener.address());
-    return http::serve(ctx, std::move(listener), [&](http::Request&) { return http::text(config.load()->greeting); });
+    return http::serve(ctx, std::move(listener),
+                       [&](http::Request&) { return http::text(config.snapshot()->greeting); });
   });
 }

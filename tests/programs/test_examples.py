@@ -1,7 +1,11 @@
+import http.client
+import os
 import signal
 import socket
 import tempfile
 import unittest
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 from support import BUILD, HANG_LIMIT, curl, run, serving
@@ -58,6 +62,32 @@ class Examples(unittest.TestCase):
                 server.process.send_signal(signal.SIGHUP)
                 server.await_log("reloaded")
                 self.assertEqual(curl(server.url), (200, "new"))
+
+    def test_reload_under_requests_gives_each_a_whole_greeting_and_never_an_older_one(self):
+        greetings = [f"{number:03}".encode() * 100 for number in range(100)]
+
+        def read_until_last(server):
+            seen = []
+            with closing(http.client.HTTPConnection(*server.address, timeout=HANG_LIMIT)) as client:
+                while greetings[-1] not in seen[-1:]:
+                    client.request("GET", "/")
+                    seen.append(client.getresponse().read())
+            return seen
+
+        # TSan sees a race only between goroutines on different Ps.
+        environment = {**os.environ, "DUNLIN_PROCS": "8"}
+        with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(4) as clients:
+            config = Path(folder) / "greeting"
+            config.write_bytes(greetings[0])
+            with serving("example-reload", config, "127.0.0.1:0", env=environment) as server:
+                readers = [clients.submit(read_until_last, server) for _ in range(4)]
+                for greeting in greetings[1:]:
+                    config.write_bytes(greeting)
+                    server.process.send_signal(signal.SIGHUP)
+                    server.await_log("reloaded")
+                for seen in (reader.result() for reader in readers):
+                    self.assertLessEqual(set(seen), set(greetings))
+                    self.assertEqual(seen, sorted(seen))
 
     def test_chat_carries_a_line_to_everyone(self):
         def join(server):
