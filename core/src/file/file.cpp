@@ -219,6 +219,8 @@ Result<> File::close(const Context& ctx) {
   Shared file = std::move(open_);
   // If a call was abandoned, it closes the file when it ends.
   if (!file->writable || file.use_count() != 1) return {};
+  // Reading the count orders nothing. Dropping a reference puts what follows after a call that has just ended.
+  Shared(file).reset();
   const Path path = file->path;
   return disk_call(ctx, "close", path, [file = std::move(file)]() -> Result<> {
     // The descriptor is gone whatever this returns, so it is not tried again.
