@@ -42,7 +42,7 @@ int main(int argc, char** argv) {
     CurrentConfig config;
     DUNLIN_TRY(config.load(ctx, argv[1]));
 
-    ErrGroup background(ctx);
+    ErrGroup background(ctx.without_cancel());  // or a SIGHUP while the server drains would end the process
     background.go([&, hangups = signals({SIGHUP})](const Context& until) {
       while (hangups.recv(until)) {
         const Result<> loaded = config.load(until, argv[1]);

@@ -85,9 +85,32 @@ class Examples(unittest.TestCase):
                     config.write_bytes(greeting)
                     server.process.send_signal(signal.SIGHUP)
                     server.await_log("reloaded")
-                for seen in (reader.result() for reader in readers):
+                for seen in (reader.result(HANG_LIMIT) for reader in readers):
                     self.assertLessEqual(set(seen), set(greetings))
                     self.assertEqual(seen, sorted(seen))
+
+    def test_reload_goes_on_while_the_server_drains(self):
+        with tempfile.TemporaryDirectory() as folder:
+            config = Path(folder) / "greeting"
+            config.write_text("old")
+            with (
+                serving("example-reload", config, "127.0.0.1:0") as server,
+                socket.create_connection(server.address, HANG_LIMIT) as idle,
+                socket.create_connection(server.address, HANG_LIMIT) as busy,
+            ):
+                # The answer shows that the server has also read the half of a request behind it.
+                for client, half in (idle, b""), (busy, b"GET / HTTP/1.1\r\n"):
+                    client.sendall(b"GET / HTTP/1.1\r\nHost: x\r\n\r\n" + half)
+                    self.assertTrue(client.recv(1000).endswith(b"old"))
+                server.process.terminate()
+                self.assertEqual(idle.recv(1), b"")
+                config.write_text("new")
+                server.process.send_signal(signal.SIGHUP)
+                server.await_log("reloaded")
+                busy.sendall(b"Host: x\r\n\r\n")
+                self.assertTrue(busy.recv(1000).endswith(b"new"))
+                busy.close()
+                self.assertEqual(server.process.wait(HANG_LIMIT), 0)
 
     def test_chat_carries_a_line_to_everyone(self):
         def join(server):
