@@ -17,6 +17,11 @@ HANG_LIMIT = int(os.environ.get("DUNLIN_HANG_LIMIT", "60"))
 os.environ["PATH"] += f":{ROOT}/.deps/usr/bin:{ROOT}/.deps/usr/sbin"
 
 
+def assert_sanitizers_quiet(log):
+    """An exit status does not tell: that of a forked worker, or of a process that is killed, is lost."""
+    assert not re.search(r"(WARNING|ERROR): \w+Sanitizer|: runtime error: ", log), log
+
+
 class Server:
     def __init__(self, command, **options):
         self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
@@ -50,6 +55,11 @@ class Server:
         self.process.send_signal(number)
         self.process.wait(HANG_LIMIT)
 
+    def assert_sanitizers_quiet(self):
+        """Of a process that has ended, or is about to."""
+        self._reader.join(HANG_LIMIT)
+        assert_sanitizers_quiet("".join(self.log))
+
     def spins(self):
         """Watches the process for a while, and says whether a thread was busy."""
         watch = 0.5
@@ -73,6 +83,7 @@ def serving(*command, **options):
         server.admin_url = start[3]
         yield server
         assert server.killed or server.stop() == 0, "".join(server.log)
+        server.assert_sanitizers_quiet()
     finally:
         server.process.kill()
         server.process.wait()
@@ -83,7 +94,9 @@ def demo(*flags, **options):
 
 
 def run(*command, **options):
-    return subprocess.run(command, capture_output=True, text=True, timeout=HANG_LIMIT, check=False, **options)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=HANG_LIMIT, check=False, **options)
+    assert_sanitizers_quiet(result.stderr)
+    return result
 
 
 def file_limit(soft, hard=None):

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from tempfile import TemporaryDirectory
 
-from support import BUILD, HANG_LIMIT, curl, demo, file_limit, make_certificate, run, serving
+from support import BUILD, HANG_LIMIT, curl, demo, file_limit, make_certificate, run, serving, wait_until
 
 
 def connect(server):
@@ -140,9 +140,8 @@ class Life(unittest.TestCase):
         with demo("--drain-delay", "2m", "--admin", "127.0.0.1:0") as server:
             self.assertEqual(curl(f"{server.url}/readyz")[0], 200)
             server.process.send_signal(signal.SIGTERM)
-            while (status := curl(f"{server.admin_url}/readyz")[0]) == 200:
-                pass
-            self.assertEqual([status, curl(f"{server.url}/readyz")[0]], [503, 503])
+            wait_until(lambda: curl(f"{server.admin_url}/readyz")[0] != 200)
+            self.assertEqual([curl(f"{url}/readyz")[0] for url in (server.admin_url, server.url)], [503, 503])
             self.assertEqual(curl(f"{server.url}/plaintext")[0], 200)
             server.kill()
 

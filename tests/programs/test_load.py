@@ -52,6 +52,7 @@ def loading(*arguments, **options):
             yield tester
         finally:
             tester.kill()
+    tester.assert_sanitizers_quiet()
 
 
 @contextmanager

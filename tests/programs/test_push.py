@@ -12,7 +12,7 @@ import unittest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support import BUILD, HANG_LIMIT, curl, demo, make_certificate, metric, run, wait_until
+from support import BUILD, HANG_LIMIT, assert_sanitizers_quiet, curl, demo, make_certificate, metric, run, wait_until
 
 sys.path.append("/usr/lib/python3/dist-packages")  # Debian's packages, also for a Python that is not Debian's
 import websockets
@@ -90,6 +90,7 @@ class WebSockets(WithAndWithoutTls):
         def report_of(tester):
             output, log = tester.communicate(timeout=HANG_LIMIT)
             self.assertNotIn(b"abandoning", log)
+            assert_sanitizers_quiet(log.decode())
             return json.loads(output)
 
         plain, secure = self.servers()
