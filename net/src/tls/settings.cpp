@@ -32,6 +32,9 @@ Result<Openssl<STACK_OF(X509)>> load_certificates(const Context& ctx, const file
     return bad_file(path, fmt::format("a certificate is damaged ({})", take_openssl_error()));
   }
   if (sk_X509_num(all.get()) == 0) return bad_file(path, "it holds no PEM certificate");
+  // This fills each one's cache of extensions. Left to the first handshake, it is published by an atomic that TSan
+  // cannot see, and a second handshake seems to race.
+  for (int i = 0; i < sk_X509_num(all.get()); ++i) X509_check_purpose(sk_X509_value(all.get(), i), -1, 0);
   ERR_clear_error();
   return all;
 }
