@@ -2,6 +2,8 @@
 
 #include <dunlin/detail/log.hpp>
 
+#include <openssl/x509v3.h>
+
 namespace dunlin::detail {
 namespace {
 
