@@ -120,5 +120,24 @@ TEST(Blocking, ARuntimeEndsWithoutWaitingForACallThatIsStuck) {
   });
 }
 
+// Or the program could not safely fork, nor destroy what a thread_local refers to.
+TEST(BlockingUnit, ItsThreadsHaveEndedWhenTheRuntimeHas) {
+  static std::atomic<int> alive = 0;
+  struct Witness {
+    Witness() { ++alive; }
+    ~Witness() {
+      std::this_thread::yield();
+      --alive;
+    }
+  };
+  for (int round = 0; round < 200; ++round) {
+    Runtime({.procs = 2}).block_on([&] {
+      WaitGroup callers;
+      for (int i = 0; i <= round % 4; ++i) callers.go([] { blocking([] { thread_local const Witness witness; }); });
+    });
+    ASSERT_EQ(alive, 0) << "in round " << round;
+  }
+}
+
 }  // namespace
 }  // namespace test

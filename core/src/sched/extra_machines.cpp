@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <thread>
+#include <utility>
 
 #include "base/clock.hpp"
 #include "base/runtime_log.hpp"
@@ -57,13 +57,10 @@ void ExtraMachines::summon(Lock& lock) noexcept {
     one_is_starting_ = true;
     bump(threads_);
     lock.unlock();
-    try {
-      std::thread(&ExtraMachines::work, shared_from_this()).detach();
-      return;
-    } catch (const std::exception& error) {
-      if (static LogLimit limit; limit.allow())
-        log_from_runtime("cannot start a thread for blocking calls: {}", error.what());
-    }
+    const int error = start_thread();
+    if (error == 0) return;
+    if (static LogLimit limit; limit.allow())
+      log_from_runtime("cannot start a thread for blocking calls: {}", system_error(error));
     lock.lock();
     one_is_starting_ = false;
     threads_.fetch_sub(1, std::memory_order_relaxed);
@@ -84,6 +81,22 @@ void ExtraMachines::refuse_all(Lock& lock) noexcept {
   ready(RuntimeCall(), woken);
 }
 
+/// Returns an errno, or zero.
+int ExtraMachines::start_thread() noexcept {
+  using Share = std::shared_ptr<ExtraMachines>;
+  const auto thread_main = [](void* argument) -> void* {
+    const std::unique_ptr<Share> self(static_cast<Share*>(argument));
+    (*self)->work();
+    return nullptr;
+  };
+  auto* const share = new (std::nothrow) Share(shared_from_this());
+  if (share == nullptr) return ENOMEM;
+  pthread_t thread{};
+  const int error = pthread_create(&thread, nullptr, thread_main, share);
+  if (error != 0) delete share;
+  return error;
+}
+
 void ExtraMachines::work() noexcept {
   pthread_setname_np(pthread_self(), "dunlin-blocking");
   on_extra_machine = true;
@@ -94,13 +107,23 @@ void ExtraMachines::work() noexcept {
     BlockingCall& call = *queue_.pop_front();
     call.stage = Stage::running;
     ++busy_;
+    ++in_calls_;
     bump(calls_);
     summon(lock);
     run(call);
     lock.lock();
     --busy_;
   }
+  retire(lock);
+}
+
+void ExtraMachines::retire(Lock& lock) noexcept {
   threads_.fetch_sub(1, std::memory_order_relaxed);
+  const bool will_be_joined = !stopped_;
+  const std::optional<pthread_t> previous = will_be_joined ? std::exchange(unjoined_, pthread_self()) : std::nullopt;
+  lock.unlock();
+  if (previous) pthread_join(*previous, nullptr);
+  if (!will_be_joined) pthread_detach(pthread_self());
 }
 
 void ExtraMachines::run(BlockingCall& call) noexcept {
@@ -108,10 +131,15 @@ void ExtraMachines::run(BlockingCall& call) noexcept {
   ReadyList woken;
   Lock lock(lock_);
   call.stage = Stage::finished;
-  const bool abandoned = call.waiter == nullptr;
-  woken.claim(call.waiter);
+  if (call.waiter != nullptr) {
+    woken.claim(call.waiter);
+  } else {
+    lock.unlock();
+    call.discard();
+    lock.lock();
+  }
+  --in_calls_;
   lock.unlock();
-  if (abandoned) call.discard();
   ready(RuntimeCall(), woken);
 }
 
@@ -149,12 +177,16 @@ bool ExtraMachines::are_idle() noexcept {
 }
 
 void ExtraMachines::stop() noexcept {
-  spin_until([this] {
+  std::optional<pthread_t> last;
+  spin_until([&] {
     const std::scoped_lock lock(lock_);
     stopping_ = true;
     while (Idler* idler = idlers_.pop_front()) idler->wakeup.set();
-    return threads() == busy_;
+    stopped_ = threads() == in_calls_;
+    if (stopped_) last = unjoined_;
+    return stopped_;
   });
+  if (last) pthread_join(*last, nullptr);
 }
 
 }  // namespace dunlin::detail

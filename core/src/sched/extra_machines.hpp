@@ -4,12 +4,15 @@
 // on the thread that armed it, and cannot while that thread waits for a disk.
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
 #include <dunlin/detail/blocking_call.hpp>
 #include <dunlin/detail/per_thread.hpp>
 #include <dunlin/detail/spin_lock.hpp>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "base/event.hpp"
 #include "base/parker.hpp"
@@ -30,7 +33,7 @@ class ExtraMachines : public std::enable_shared_from_this<ExtraMachines> {
   /// For a waiter that has given up. A call that is running now belongs to its thread.
   BlockingCall::Stage abandon(BlockingCall& call) noexcept;
 
-  /// Returns once the idle threads have ended. The others end when they have nothing to do.
+  /// Joins every thread but those that are inside a call. They end when they have nothing to do.
   void stop() noexcept;
 
   /// Whether no call is queued or running.
@@ -47,7 +50,9 @@ class ExtraMachines : public std::enable_shared_from_this<ExtraMachines> {
 
   void summon(Lock& lock) noexcept;
   void refuse_all(Lock& lock) noexcept;
+  int start_thread() noexcept;
   void work() noexcept;
+  void retire(Lock& lock) noexcept;
   void run(BlockingCall& call) noexcept;
   bool wait_for_work(Lock& lock) noexcept;
 
@@ -56,8 +61,11 @@ class ExtraMachines : public std::enable_shared_from_this<ExtraMachines> {
   List<BlockingCall> queue_;             // lock_
   List<Idler> idlers_;                   // lock_; the most recent is first, so that the rest can retire
   std::size_t busy_ = 0;                 // lock_
+  std::size_t in_calls_ = 0;             // lock_; the busy ones that may be in user code
+  std::optional<pthread_t> unjoined_;    // lock_; the last to retire, which joins the one before it
   bool one_is_starting_ = false;         // lock_
   bool stopping_ = false;                // lock_
+  bool stopped_ = false;                 // lock_
   std::atomic<std::size_t> threads_{0};  // written under lock_
   std::atomic<std::uint64_t> calls_{0};  // written under lock_
 };
