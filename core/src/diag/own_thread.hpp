@@ -17,11 +17,12 @@ inline void on_own_thread(Scheduler& scheduler, FunctionRef<void()> survey) {
   const Defer uncount([&] { --scheduler.surveys(); });
   WaitGroup finished;
   finished.add();
+  std::jthread thread;  // joined, so that it does not outlast the runtime
   try {
-    std::thread([&] {
+    thread = std::jthread([&] {
       survey();
       finished.done();
-    }).detach();
+    });
   } catch (...) {
     finished.done();
     throw;
