@@ -119,7 +119,7 @@ class Starter(unittest.TestCase):
         self.assertIn(LOCK, routes.read_text())
         routes.write_text(routes.read_text().replace(LOCK, line))
         self.compile()
-        return run(self.build / "starter-test").stderr
+        return run(self.build / "starter-test", has_planted_fault=True).stderr
 
     def test_from_git_under_asan_it_is_clean_until_a_fault_is_planted(self):
         self.build_from_git_with("address")

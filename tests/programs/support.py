@@ -93,9 +93,10 @@ def demo(*flags, **options):
     return serving("dunlin-demo", "--listen", "127.0.0.1:0", *flags, **options)
 
 
-def run(*command, **options):
+def run(*command, has_planted_fault=False, **options):
     result = subprocess.run(command, capture_output=True, text=True, timeout=HANG_LIMIT, check=False, **options)
-    assert_sanitizers_quiet(result.stderr)
+    if not has_planted_fault:
+        assert_sanitizers_quiet(result.stderr)
     return result
 
 
