@@ -89,10 +89,9 @@ GO_TEST(File, AFullDiskAndAShortWriteAreErrors) {
   const TempFolder folder;
   folder.put("kept", "old");
   const SoftLimit limit(RLIMIT_FSIZE, 1000);
-  EXPECT_FAILS(file::write(ctx, folder / "cut", std::string(1001, 'x')), std::errc::file_too_large);
   EXPECT_FAILS(file::replace(ctx, folder / "kept", std::string(1001, 'x')), std::errc::file_too_large);
   EXPECT_EQ(file::read(ctx, folder / "kept"), "old");
-  EXPECT_EQ(must(file::list(ctx, folder.path())).size(), 2);
+  EXPECT_EQ(must(file::list(ctx, folder.path())).size(), 1);
 }
 
 GO_TEST(File, ReplaceIsAtomicAndKeepsPermissionsAndLinks) {

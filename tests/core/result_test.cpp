@@ -42,5 +42,19 @@ TEST(ResultUnit, AGoroutineMayNotReturnOne) {
   EXPECT_FALSE(detail::GoroutineFunction<Result<int> (*)()>);
 }
 
+TEST(ResultUnit, IsAStdExpectedInAllButTheWarning) {
+  static_assert(std::same_as<Result<int>, std::expected<int, Error>>);
+  static_assert(std::same_as<decltype(half(1).error()), Error&&>);
+  Result<bool> no = false;
+  const Result<bool> copy = no;
+  EXPECT_FALSE(*copy);
+  EXPECT_TRUE(copy == no && no == false && half(2) == Result<long>(1) && half(1) != half(2));
+  EXPECT_TRUE(half(1) == fail(std::errc::invalid_argument) && Result<>() != Result<>(fail(Errc::eof)));
+  EXPECT_EQ(Result<long>(half(3)).error().message(), "3 is odd");
+  EXPECT_EQ(half(4).value(), 2);
+  EXPECT_THROW(std::ignore = half(1).value(), std::bad_expected_access<Error>);
+  EXPECT_THROW(Result<>(fail(Errc::eof)).value(), std::bad_expected_access<Error>);
+}
+
 }  // namespace
 }  // namespace test

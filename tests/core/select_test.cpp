@@ -139,7 +139,7 @@ GO_TEST(Select, DoesNotAllocate, .procs = 1) {
 TEST(SelectUnit, PosixSelectAndSleepAreStillThere) {
   timeval at_once{};
   EXPECT_EQ(select(0, nullptr, nullptr, nullptr, &at_once), 0);
-  EXPECT_EQ(sleep(0), 0);  // NOLINT(concurrency-mt-unsafe): libc's
+  EXPECT_EQ(::sleep(0), 0);  // NOLINT(concurrency-mt-unsafe): libc's
 }
 
 }  // namespace

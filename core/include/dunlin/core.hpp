@@ -7,6 +7,7 @@
 #include <dunlin/core/context.hpp>
 #include <dunlin/core/defer.hpp>
 #include <dunlin/core/err_group.hpp>
+#include <dunlin/core/error.hpp>
 #include <dunlin/core/file.hpp>
 #include <dunlin/core/go.hpp>
 #include <dunlin/core/local.hpp>

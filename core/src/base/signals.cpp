@@ -25,6 +25,17 @@ bool SharedSignal::forward(siginfo_t* info, void* context) const noexcept {
   return plain != nullptr;
 }
 
+// A handler that does nothing, and not SIG_IGN, which the programs that this one starts would inherit.
+void survive_failed_writes() noexcept {
+  for (const int signal : {SIGPIPE, SIGXFSZ}) {
+    struct sigaction action{};
+    if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
+    action.sa_handler = [](int /*signal*/) {};
+    action.sa_flags = SA_RESTART | SA_ONSTACK;
+    sigaction(signal, &action, nullptr);
+  }
+}
+
 QuietWrites::QuietWrites() noexcept {
   sigaddset(&raised_, SIGPIPE);
   sigaddset(&raised_, SIGXFSZ);

@@ -26,8 +26,13 @@ class SharedSignal {
   std::atomic<void (*)(int)> previous_plain_{nullptr};
 };
 
+/// Has a write to a broken pipe or socket, or past the file size limit, fail with an error and not end the process.
+/// It leaves alone a signal that the program has set up for itself.
+void survive_failed_writes() noexcept;
+
 /// While it lives, a write on this thread reports a broken pipe or the file size limit by an error alone, and not also
-/// by a signal that kills the process. It must not live across a park.
+/// by a signal that kills the process. It must not live across a park. It is for the library's own writes, which may
+/// come before any runtime has started.
 class QuietWrites {
  public:
   QuietWrites() noexcept;

@@ -1,8 +1,8 @@
 // An open file.
 //
-// A call may be abandoned, so an extra M never touches the caller's memory: bytes go through a buffer that the call
-// owns, a piece at a time. And the position is kept here, so a read that was abandoned does not move it.
-
+// A change to a regular file is never abandoned once it has begun. A read may be, and so may a write to a pipe or a
+// device, which can wait for ever. For those an extra M never touches the caller's memory: bytes go through a buffer
+// that the call owns, a piece at a time. And the position is kept here, so a read that was abandoned does not move it.
 #include <fcntl.h>
 #include <sys/uio.h>
 
@@ -11,7 +11,6 @@
 #include <dunlin/detail/socket.hpp>
 #include <dunlin/detail/unique_fd.hpp>
 
-#include "base/signals.hpp"
 #include "file/disk_call.hpp"
 #include "file/open_file.hpp"
 #include "sched/machine.hpp"
@@ -20,7 +19,10 @@ namespace dunlin::file {
 namespace {
 
 using detail::disk_call;
+using detail::disk_change;
 using detail::file_error;
+using detail::FileChange;
+using detail::no_offset;
 using detail::OpenFile;
 using detail::system_call;
 using detail::without_value;
@@ -28,9 +30,6 @@ using Shared = std::shared_ptr<OpenFile>;
 
 /// Copying this much takes a P some tens of microseconds.
 constexpr std::size_t largest_piece = std::size_t{512} << 10;
-
-/// For preadv2 and pwritev2: wherever the kernel is.
-constexpr off_t no_offset = -1;
 
 Result<> check_open(const Shared& file) {
   return file ? Result<>() : fail(Errc::closed, "the file is closed");
@@ -60,7 +59,8 @@ Result<Shared> open_now(const Path& path, int flags, Permissions permissions) {
   detail::UniqueFd fd(static_cast<int>(
       DUNLIN_TRY(system_call([&] { return ::open(path.c_str(), flags, static_cast<mode_t>(permissions)); }))));
   const bool seekable = lseek(fd.get(), 0, SEEK_CUR) >= 0;
-  return std::make_shared<OpenFile>(std::move(fd), path, flags, seekable);
+  const struct stat status = DUNLIN_TRY(detail::status_of_descriptor(fd.get()));
+  return std::make_shared<OpenFile>(std::move(fd), path, flags, seekable, status);
 }
 
 bool is_at_end(const OpenFile& file, off_t offset) noexcept {
@@ -92,43 +92,30 @@ Result<std::size_t> read_piece(const Context& ctx, const Shared& file, off_t off
   return piece.copy(buffer.data(), buffer.size());
 }
 
-enum class Part : bool { first, later };
-
-/// Runs a call that changes the file. A context that has ended spoils nothing, unless the change is half made.
-template <class F>
-Result<> change(const Context& ctx, std::string_view operation, const Shared& file, F fn, Part part = Part::first) {
-  DUNLIN_TRY(check_open(file));
-  if (file->write_abandoned) return file_error(operation, file->path, {Errc::closed, "an earlier call was cut short"});
-  if (const Result<> live = ctx.check(); !live && part == Part::first)
-    return file_error(operation, file->path, live.error());
-  Result<> result = disk_call(ctx, operation, file->path, [file, fn = std::move(fn)] {
-    const detail::QuietWrites quiet;
-    return fn(file->fd.get());
-  });
-  if (!result && ctx.done()) file->write_abandoned = true;
-  return result;
-}
-
-Result<> write_fully(int fd, off_t offset, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const iovec source{const_cast<char*>(bytes.data()), bytes.size()};
-    const std::size_t count = DUNLIN_TRY(system_call([&] { return pwritev2(fd, &source, 1, offset, 0); }));
-    if (count == 0) return fail(std::errc::io_error, "the device took no bytes");
-    bytes.remove_prefix(count);
-    if (offset != no_offset) offset += static_cast<off_t>(count);
-  }
-  return {};
-}
-
+/// For a pipe or a device. A piece that was abandoned is still written whole, so only a write of several can be torn.
 Result<> write_pieces(const Context& ctx, const Shared& file, off_t offset, std::string_view bytes) {
-  for (Part part = Part::first; part == Part::first || !bytes.empty(); part = Part::later) {
+  if (file->has_half_a_write) return file_error("write", file->path, {Errc::closed, "an earlier write was cut short"});
+  if (const Result<> live = ctx.check(); !live) return file_error("write", file->path, live.error());
+
+  const bool is_one_piece = bytes.size() <= largest_piece;
+  while (!bytes.empty()) {
     const std::string_view piece = bytes.substr(0, largest_piece);
-    auto write_piece = [offset, owned = std::string(piece)](int fd) { return write_fully(fd, offset, owned); };
-    DUNLIN_TRY(change(ctx, "write", file, std::move(write_piece), part));
+    const Result<> written = disk_call(ctx, "write", file->path, [file, offset, owned = std::string(piece)] {
+      std::string_view rest = owned;
+      return FileChange(file->fd.get(), file->id).pour(offset, rest);
+    });
+    if (!written && !is_one_piece && ctx.done()) file->has_half_a_write = true;
+    DUNLIN_TRY(written);
     bytes.remove_prefix(piece.size());
     if (offset != no_offset) offset += static_cast<off_t>(piece.size());
   }
   return {};
+}
+
+/// Calls `fn` with the right to change the file.
+template <class F>
+Result<> change(const Context& ctx, std::string_view operation, const Shared& file, F fn) {
+  return disk_change(ctx, operation, file->path, [&] { return fn(FileChange(file->fd.get(), file->id)); });
 }
 
 }  // namespace
@@ -140,6 +127,11 @@ Result<File> open(const Context& ctx, const Path& path, const OpenOptions& optio
   if ((*flags & O_ACCMODE) == O_RDONLY && !ctx.done() &&
       detail::cached_info(path).value_or(Info()).type == Type::regular) {
     file.open_ = open_now(path, *flags, {}).value_or(nullptr);
+  }
+  if ((*flags & (O_CREAT | O_TRUNC)) != 0) {
+    file.open_ = DUNLIN_TRY(disk_change(ctx, "open", path, [&] {
+      return detail::is_special(path) ? Result<Shared>() : open_now(path, *flags, options.permissions);
+    }));
   }
   if (file.open_) return file;
   const auto open_on_disk = [path, flags, options] { return open_now(path, *flags, options.permissions); };
@@ -181,10 +173,19 @@ Result<std::size_t> File::read_at(const Context& ctx, std::uint64_t offset, std:
 }
 
 Result<> File::write(const Context& ctx, std::string_view bytes) {
-  const off_t offset = DUNLIN_TRY(to_offset(position_, "write", open_));
-  DUNLIN_TRY(write_pieces(ctx, open_, open_->seekable && !open_->appends ? offset : no_offset, bytes));
-  if (!open_->appends) position_ += bytes.size();
-  return {};
+  DUNLIN_TRY(check_open(open_));
+  const auto write_by = [&](const auto& write_from) -> Result<> {
+    if (open_->appends || !open_->seekable) return write_from(no_offset);
+    if (!std::in_range<off_t>(position_)) return fail(std::errc::invalid_argument);
+    DUNLIN_TRY(write_from(static_cast<off_t>(position_)));
+    position_ += bytes.size();
+    return {};
+  };
+  if (!open_->regular) return write_by([&](off_t offset) { return write_pieces(ctx, open_, offset, bytes); });
+  // The position is read and moved under the file's lock, so that concurrent writes follow each other.
+  return change(ctx, "write", open_, [&](const FileChange& file) {
+    return write_by([&](off_t offset) { return file.write(offset, bytes); });
+  });
 }
 
 Result<> File::write_at(const Context& ctx, std::uint64_t offset, std::string_view bytes) const {
@@ -192,25 +193,27 @@ Result<> File::write_at(const Context& ctx, std::uint64_t offset, std::string_vi
   // Linux would ignore the offset.
   if (open_->appends)
     return file_error("write", open_->path, {std::errc::invalid_argument, "the file was opened to append"});
-  return write_pieces(ctx, open_, start, bytes);
+  if (!open_->regular) return write_pieces(ctx, open_, start, bytes);
+  return change(ctx, "write", open_, [&](const FileChange& file) { return file.write(start, bytes); });
 }
 
 Result<> File::truncate(const Context& ctx, std::uint64_t size) const {
   const off_t length = DUNLIN_TRY(to_offset(size, "truncate", open_));
-  return change(ctx, "truncate", open_,
-                [length](int fd) { return without_value(system_call([&] { return ftruncate(fd, length); })); });
+  if (!open_->regular) return file_error("truncate", open_->path, std::errc::invalid_argument);
+  return change(ctx, "truncate", open_, [&](const FileChange& file) { return file.truncate(length); });
 }
 
+// The kernel reports a failed write-back only once, so a sync that was abandoned could take the report with it.
 Result<> File::sync(const Context& ctx) const {
-  return change(ctx, "sync", open_, [](int fd) { return without_value(system_call([&] { return fsync(fd); })); });
+  DUNLIN_TRY(check_open(open_));
+  return disk_change(ctx, "sync", open_->path,
+                     [&] { return without_value(system_call([&] { return fsync(open_->fd.get()); })); });
 }
 
 Result<Info> File::stat(const Context& ctx) const {
   DUNLIN_TRY(check_open(open_));
   return disk_call(ctx, "stat", open_->path, [file = open_]() -> Result<Info> {
-    struct stat status{};
-    DUNLIN_TRY(system_call([&] { return fstat(file->fd.get(), &status); }));
-    return detail::to_info(status);
+    return detail::to_info(DUNLIN_TRY(detail::status_of_descriptor(file->fd.get())));
   });
 }
 
@@ -222,11 +225,9 @@ Result<> File::close(const Context& ctx) {
   // Reading the count orders nothing. Dropping a reference puts what follows after a call that has just ended.
   Shared(file).reset();
   const Path path = file->path;
-  return disk_call(ctx, "close", path, [file = std::move(file)]() -> Result<> {
-    // The descriptor is gone whatever this returns, so it is not tried again.
-    if (::close(file->fd.release()) == 0 || errno == EINTR) return {};
-    return fail(detail::system_error(errno));
-  });
+  // A regular file's writes have been made, and the caller must hear whether they held.
+  const Context patience = file->regular ? Context() : ctx;
+  return disk_call(patience, "close", path, [file = std::move(file)] { return detail::close_file(file->fd); });
 }
 
 }  // namespace dunlin::file

@@ -26,10 +26,14 @@ Result<UniqueFd> open_at(int folder, const std::string& path, std::uint64_t flag
 
 Result<FoundFile> describe_opened(Result<UniqueFd> fd, const std::string& path) {
   if (!fd) return fail(fd.error());
-  struct stat status{};
-  DUNLIN_TRY(system_call([&] { return fstat(fd->get(), &status); }));
-  return FoundFile{OpenFile::to_file(std::make_shared<OpenFile>(*std::move(fd), path, serving_flags, true)),
-                   to_info(status)};
+  const struct stat status = DUNLIN_TRY(status_of_descriptor(fd->get()));
+  auto open = std::make_shared<OpenFile>(*std::move(fd), path, serving_flags, true, status);
+  return FoundFile{
+      .file = OpenFile::to_file(std::move(open)),
+      .info = to_info(status),
+      .changed = to_time_point(status.st_ctim),
+      .inode = status.st_ino,
+  };
 }
 
 /// The root is looked up each time, so a deployment may swap it by a rename or a link.

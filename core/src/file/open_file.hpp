@@ -1,21 +1,26 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <dunlin/core/file.hpp>
 #include <dunlin/detail/unique_fd.hpp>
 
 #include <atomic>
 
+#include "file/file_change.hpp"
+
 namespace dunlin::detail {
 
 struct OpenFile {
-  OpenFile(UniqueFd opened, file::Path name, int flags, bool can_seek)
+  OpenFile(UniqueFd opened, file::Path name, int flags, bool can_seek, const struct stat& status)
       : fd(std::move(opened)),
         path(std::move(name)),
         writable((flags & O_ACCMODE) != O_RDONLY),
         appends((flags & O_APPEND) != 0),
-        seekable(can_seek) {}
+        seekable(can_seek),
+        regular(S_ISREG(status.st_mode)),
+        id(status.st_dev, status.st_ino) {}
 
   static const OpenFile* of(const file::File& file) noexcept { return file.open_.get(); }
 
@@ -30,7 +35,9 @@ struct OpenFile {
   const bool writable;
   const bool appends;
   const bool seekable;
-  std::atomic<bool> write_abandoned{false};  // it may yet land on top of a later one, or use up the report of an error
+  const bool regular;
+  const FileId id;
+  std::atomic<bool> has_half_a_write{false};  // only a pipe or a device can
 };
 
 }  // namespace dunlin::detail

@@ -18,6 +18,13 @@ std::unexpected<Error> file_error(std::string_view operation, const file::Path& 
   return fail(error.wrap(fmt::format("{} {}", operation, printable(path.native()))));
 }
 
+std::chrono::system_clock::time_point to_time_point(timespec time) noexcept {
+  // A file system can hold later and earlier times than the clock can.
+  constexpr time_t furthest = std::chrono::floor<std::chrono::seconds>(Duration::max()).count() - 1;
+  const std::chrono::seconds seconds(std::clamp(time.tv_sec, -furthest, furthest));
+  return std::chrono::system_clock::time_point(seconds + Duration(time.tv_nsec));
+}
+
 file::Info to_info(const struct stat& status) noexcept {
   const auto type = [&] {
     switch (status.st_mode & S_IFMT) {
@@ -31,13 +38,10 @@ file::Info to_info(const struct stat& status) noexcept {
       default: return file::Type::unknown;
     }
   };
-  // A file system can hold later and earlier times than the clock can.
-  constexpr time_t furthest = std::chrono::floor<std::chrono::seconds>(Duration::max()).count() - 1;
-  const std::chrono::seconds modified(std::clamp(status.st_mtim.tv_sec, -furthest, furthest));
   return {
       .type = type(),
       .size = static_cast<std::uint64_t>(status.st_size),
-      .modified = std::chrono::system_clock::time_point(modified + Duration(status.st_mtim.tv_nsec)),
+      .modified = to_time_point(status.st_mtim),
       .permissions = static_cast<file::Permissions>(status.st_mode) & file::Permissions::mask,
   };
 }
@@ -57,6 +61,7 @@ std::optional<file::Info> cached_info(const file::Path& path) noexcept {
 namespace file {
 
 using detail::disk_call;
+using detail::disk_change;
 using detail::system_call;
 using detail::without_value;
 
@@ -85,18 +90,17 @@ Result<std::vector<Entry>> list(const Context& ctx, const Path& folder) {
 }
 
 Result<> rename(const Context& ctx, const Path& from, const Path& to) {
-  return disk_call(ctx, "rename", from.native() + " to " + to.native(), [from, to] {
-    return without_value(system_call([&] { return std::rename(from.c_str(), to.c_str()); }));
-  });
+  return disk_change(ctx, "rename", from.native() + " to " + to.native(),
+                     [&] { return without_value(system_call([&] { return std::rename(from.c_str(), to.c_str()); })); });
 }
 
 Result<> remove(const Context& ctx, const Path& path) {
-  return disk_call(ctx, "remove", path,
-                   [path] { return without_value(system_call([&] { return std::remove(path.c_str()); })); });
+  return disk_change(ctx, "remove", path,
+                     [&] { return without_value(system_call([&] { return std::remove(path.c_str()); })); });
 }
 
 Result<> create_directories(const Context& ctx, const Path& folder) {
-  return disk_call(ctx, "create", folder, [folder]() -> Result<> {
+  return disk_change(ctx, "create", folder, [&]() -> Result<> {
     std::error_code error;
     std::filesystem::create_directories(folder, error);
     return error ? fail(error) : Result<>();

@@ -1,17 +1,20 @@
 // Reading, writing and replacing a file in one call.
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <dunlin/core/defer.hpp>
 #include <random>
 
 #include "file/disk_call.hpp"
+#include "file/file_change.hpp"
 
 namespace dunlin::file {
 namespace {
 
 using detail::disk_call;
 using detail::file_error;
+using detail::system_call;
 
 /// The string grows by this much for each read, so that no step keeps a P for long.
 constexpr std::size_t read_step = std::size_t{512} << 10;
@@ -24,17 +27,37 @@ Result<> write_and_close(const Context& ctx, File file, std::string_view bytes, 
   return result ? closed : result;
 }
 
+/// It does not truncate first, so a disk that is full leaves the old content. It blocks.
+Result<> overwrite(const Path& path, std::string_view bytes) {
+  const auto open_with = [&](int flags) {
+    const auto mode = static_cast<mode_t>(OpenOptions().permissions);
+    return system_call([&] { return ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | flags, mode); });
+  };
+  const Result<std::size_t> created = open_with(O_EXCL);
+  detail::UniqueFd fd(static_cast<int>(created ? *created : DUNLIN_TRY(open_with(0))));
+  const struct stat status = DUNLIN_TRY(detail::status_of_descriptor(fd.get()));
+
+  const detail::FileChange file(fd.get(), {status.st_dev, status.st_ino});
+  const off_t old_size = DUNLIN_TRY(file.size());
+  if (const Result<> written = file.write(0, bytes); !written) {
+    if (created && old_size == 0) unlink(path.c_str());
+    return written;
+  }
+  if (old_size > std::ssize(bytes)) DUNLIN_TRY(file.truncate(std::ssize(bytes)));
+  return detail::close_file(fd);
+}
+
 /// Only root can give a file away. For others the new file is their own, and then must not be set-id. They can give it
 /// to a group that they are in; and a group that is not the old one must get no more than everyone does.
 Result<> copy_owner_and_mode(const Path& from, const Path& to) {
   struct stat old{};
-  DUNLIN_TRY(detail::system_call([&] { return ::stat(from.c_str(), &old); }));
+  DUNLIN_TRY(system_call([&] { return ::stat(from.c_str(), &old); }));
   mode_t mode = old.st_mode & ALLPERMS;
   if (chown(to.c_str(), old.st_uid, old.st_gid) != 0) {
     const bool same_group = chown(to.c_str(), static_cast<uid_t>(-1), old.st_gid) == 0;
     mode &= S_IRWXU | (same_group ? S_IRWXG : (mode & S_IRWXO) << 3) | S_IRWXO;
   }
-  return detail::without_value(detail::system_call([&] { return chmod(to.c_str(), mode); }));
+  return detail::without_value(system_call([&] { return chmod(to.c_str(), mode); }));
 }
 
 /// Where a write to `path` would land, whether or not a file is there yet.
@@ -105,6 +128,12 @@ Result<std::string> read(const Context& ctx, const Path& path, const ReadOptions
 }
 
 Result<> write(const Context& ctx, const Path& path, std::string_view bytes) {
+  const bool is_written = DUNLIN_TRY(detail::disk_change(ctx, "write", path, [&]() -> Result<bool> {
+    if (detail::is_special(path)) return false;
+    DUNLIN_TRY(overwrite(path, bytes));
+    return true;
+  }));
+  if (is_written) return {};
   File file = DUNLIN_TRY(create(ctx, path));
   return write_and_close(ctx, std::move(file), bytes, false);
 }

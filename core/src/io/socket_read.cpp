@@ -103,7 +103,14 @@ Result<std::size_t> read_some(Descriptor* descriptor, const Context& ctx, Target
     Result<std::size_t> count = read_available(turn, target);
     if (!count || *count != 0) return count;
     if (!descriptor->in.in_ring) DUNLIN_TRY(turn.poller().receive(*descriptor));
-    DUNLIN_TRY(turn.wait(ctx));
+    const Result<> woken = turn.wait(ctx);
+    if (woken) continue;
+    if (woken.error() != Errc::deadline_exceeded) return fail(woken.error());
+
+    // After a pause of the process, or under load, a timer can fire before the netpoller reports bytes that beat it.
+    descriptor->in.ready |= !descriptor->in.in_ring;
+    count = read_available(turn, target);
+    return count == 0U ? fail(woken.error()) : count;
   }
 }
 

@@ -1,3 +1,4 @@
+#include <dunlin/detail/patience.hpp>
 #include <dunlin/detail/socket_routine.hpp>
 
 #include "poll/descriptor.hpp"
@@ -5,6 +6,11 @@
 
 namespace dunlin::detail {
 namespace {
+
+/// Long enough for the netpoller to catch up, and for a client to follow a response that has only just left.
+constexpr Duration reprieve = 100ms;
+/// So that a peer cannot stay for ever by sending bytes that amount to nothing.
+constexpr std::uint8_t most_reprieves = 3;
 
 bool has_news(const Descriptor& descriptor) noexcept {
   return descriptor.closed || !descriptor.inbox.empty() || descriptor.in.error != 0 ||
@@ -20,7 +26,7 @@ bool is_stalled(const Descriptor& descriptor) noexcept {
 void SocketRoutine::begin_wait(Duration timeout, Duration allowance) noexcept {
   const TimePoint moment = now();
   idle_since_ = moment + allowance;
-  deadline_ = later(moment, timeout);
+  set_deadline(later(moment, timeout));
 }
 
 bool SocketRoutine::step() {
@@ -34,7 +40,27 @@ bool SocketRoutine::step() {
       descriptor.in.waiter = nullptr;
     }
   }
+  if (event_ == Event::timeout && !confirm_timeout()) [[unlikely]]
+    return true;
   return resume(event_);
+}
+
+/// A timer can fire before the netpoller reports a request that beat it, above all when the process has been paused.
+/// Returns false if the routine is to hibernate once more instead.
+bool SocketRoutine::confirm_timeout() {
+  if (reprieves_ == most_reprieves || !(has_waiting_input() || overslept(deadline_))) return true;
+  ++reprieves_;
+  deadline_ = after(reprieve);
+  return false;
+}
+
+bool SocketRoutine::has_waiting_input() {
+  if (!socket().has_input()) return false;
+  const RuntimeCall call;
+  Descriptor& descriptor = *socket().descriptor_;
+  const std::scoped_lock lock(descriptor.lock);
+  descriptor.in.ready |= !descriptor.in.in_ring;
+  return true;
 }
 
 bool SocketRoutine::hibernate(RuntimeCall& call) {

@@ -2,12 +2,15 @@
 
 #include <dunlin/detail/log.hpp>
 
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <dunlin/detail/decimal.hpp>
 
 #include "base/cpu_quota.hpp"
+#include "base/signals.hpp"
 #include "fiber/stack_classes.hpp"
 #include "task/panic.hpp"
 
@@ -58,6 +61,13 @@ void raise_file_limit() noexcept {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
+/// If stderr were closed, a client's socket could get its number, and with it the log.
+void fill_standard_descriptors() noexcept {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(fd, F_GETFD) < 0) std::ignore = open("/dev/null", O_RDWR);  // it takes the lowest free number
+  }
+}
+
 }  // namespace
 
 Result<Options> resolve_options(Options options) {
@@ -81,6 +91,8 @@ Result<Options> resolve_options(Options options) {
   if (options.max_blocking_threads == 0)
     return fail(std::errc::invalid_argument, "max_blocking_threads must be at least 1");
   if (options.raise_file_limit) raise_file_limit();
+  fill_standard_descriptors();
+  survive_failed_writes();
   return options;
 }
 

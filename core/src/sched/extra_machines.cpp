@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <dunlin/core/local.hpp>
 #include <utility>
 
 #include "base/clock.hpp"
@@ -128,6 +129,7 @@ void ExtraMachines::retire(Lock& lock) noexcept {
 
 void ExtraMachines::run(BlockingCall& call) noexcept {
   call.run();
+  destroy_locals();
   ReadyList woken;
   Lock lock(lock_);
   call.stage = Stage::finished;
@@ -168,6 +170,12 @@ Stage ExtraMachines::abandon(BlockingCall& call) noexcept {
   const std::scoped_lock lock(lock_);
   queue_.remove(call);
   call.waiter = nullptr;
+  return call.stage;
+}
+
+Stage ExtraMachines::withdraw(BlockingCall& call) noexcept {
+  const std::scoped_lock lock(lock_);
+  queue_.remove(call);
   return call.stage;
 }
 

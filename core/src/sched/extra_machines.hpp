@@ -6,7 +6,9 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
+#include <dunlin/core/semaphore.hpp>
 #include <dunlin/detail/blocking_call.hpp>
 #include <dunlin/detail/per_thread.hpp>
 #include <dunlin/detail/spin_lock.hpp>
@@ -22,7 +24,8 @@ namespace dunlin::detail {
 /// Any thread may use it, inside a RuntimeCall. Its threads share it, since a call may outlast the runtime.
 class ExtraMachines : public std::enable_shared_from_this<ExtraMachines> {
  public:
-  explicit ExtraMachines(std::size_t most_threads) noexcept : most_threads_(most_threads) {}
+  explicit ExtraMachines(std::size_t most_threads) noexcept
+      : most_threads_(most_threads), lookup_share_(std::max<std::size_t>(most_threads / 4, 1)) {}
 
   /// Whether the calling thread is an extra M.
   DUNLIN_PER_THREAD static bool is_this_thread() noexcept;
@@ -32,6 +35,12 @@ class ExtraMachines : public std::enable_shared_from_this<ExtraMachines> {
 
   /// For a waiter that has given up. A call that is running now belongs to its thread.
   BlockingCall::Stage abandon(BlockingCall& call) noexcept;
+
+  /// Takes `call` off the queue, if it is still there. A call that is running will still wake its waiter.
+  BlockingCall::Stage withdraw(BlockingCall& call) noexcept;
+
+  /// Bounds the threads that wait for name servers, so that a slow one leaves the rest to files and other calls.
+  [[nodiscard]] Semaphore& lookup_share() noexcept { return lookup_share_; }
 
   /// Joins every thread but those that are inside a call. They end when they have nothing to do.
   void stop() noexcept;
@@ -57,6 +66,7 @@ class ExtraMachines : public std::enable_shared_from_this<ExtraMachines> {
   bool wait_for_work(Lock& lock) noexcept;
 
   const std::size_t most_threads_;
+  Semaphore lookup_share_;
   SpinLock lock_;
   List<BlockingCall> queue_;             // lock_
   List<Idler> idlers_;                   // lock_; the most recent is first, so that the rest can retire

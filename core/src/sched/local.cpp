@@ -50,6 +50,17 @@ void destroy_locals() noexcept {
   destroy_all(callers_locals());
 }
 
+bool has_locals() noexcept {
+  return callers_locals() != nullptr;
+}
+
+FreshLocals::FreshLocals() noexcept : outer_(std::exchange(callers_locals(), nullptr)) {}
+
+FreshLocals::~FreshLocals() {
+  destroy_locals();
+  callers_locals() = outer_;
+}
+
 }  // namespace detail
 
 // Both are runtime calls, because the signal handler changes the count too.

@@ -22,6 +22,28 @@ InstalledSink& installed_sink() {
 
 constinit std::atomic<bool> has_sink{false};
 
+/// In a line that looks like JSON, the tabs and line breaks between the strings become spaces. Escapes would make
+/// the JSON invalid.
+std::string with_json_on_one_line(std::string text) {
+  constexpr std::string_view white_space = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(white_space);
+  const std::size_t last = text.find_last_not_of(white_space);
+  if (first == std::string::npos) return text;
+  if (const std::string ends{text[first], text[last]}; ends != "{}" && ends != "[]") return text;
+
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (in_string && text[i] == '\\') {
+      ++i;
+    } else if (text[i] == '"') {
+      in_string = !in_string;
+    } else if (!in_string && white_space.contains(text[i])) {
+      text[i] = ' ';
+    }
+  }
+  return text;
+}
+
 bool send_to_sink(const LogEntry& entry) noexcept {
   try {
     const std::shared_lock lock(installed_sink().in_use);
@@ -43,7 +65,13 @@ void set_log_sink(LogSink sink) {
 }
 
 void detail::log_for_program(fmt::string_view format, fmt::format_args args) {
-  log_entry({.kind = LogEntry::Kind::program, .text = printable(fmt::vformat(format, args))});
+  log_entry({.kind = LogEntry::Kind::program, .text = printable(with_json_on_one_line(fmt::vformat(format, args)))});
+}
+
+void detail::log_if_explained(const Error& error, FunctionRef<std::string()> where) {
+  static constinit LogLimit limit;
+  const std::string message = error.message();
+  if (message != error.code().message() && limit.allow()) log_line(printable(fmt::format("{}: {}", where(), message)));
 }
 
 void detail::log_entry(const LogEntry& entry) noexcept {

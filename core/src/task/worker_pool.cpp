@@ -1,6 +1,7 @@
 // A worker is started when a job comes and there are too few, and ends when it finds the queue empty. So an idle pool
 // has no goroutines, and whether there is room never depends on whether a worker has got round to waiting.
 
+#include <dunlin/core/local.hpp>
 #include <dunlin/core/mutex.hpp>
 #include <dunlin/core/wait_group.hpp>
 #include <dunlin/core/worker_pool.hpp>
@@ -115,6 +116,7 @@ class WorkerPool::State {
         if (!succeeded) detail::log("{} failed: {}", where(), detail::printable(entry->result.error().message()));
         delete entry;
       }
+      detail::destroy_locals();
       finish(!survived ? stats_.panicked : succeeded ? stats_.succeeded : stats_.failed);
       if (caller != nullptr) caller->done();
     }

@@ -1,7 +1,8 @@
 // Files. Whatever may wait for the disk runs on an extra M while the caller parks; what is cached is read on the spot.
 //
-// Every call fails with the context's error when that ends. A change that the kernel has begun by then may still take
-// effect. An error's message names the operation and the path, and its code compares with `std::errc`.
+// A call fails with the context's error when that ends. But a change to a regular file or a folder happens whole or not
+// at all: once it has begun, the call waits for it and returns its result. So the context's error means that nothing
+// has changed. An error's message names the operation and the path, and its code compares with `std::errc`.
 #pragma once
 
 #include <chrono>
@@ -48,8 +49,8 @@ struct OpenOptions {
   Permissions permissions = Permissions{0666};
 };
 
-/// An open file. It is move-only. Several goroutines may use the calls that take an offset at once; `read`, `write` and
-/// `close` are for one at a time.
+/// An open file. It is move-only. Several goroutines may write to it at once, and use the calls that take an offset.
+/// `read`, `seek`, `position` and `close` are for one goroutine at a time.
 class File {
  public:
   /// A closed file.
@@ -66,7 +67,8 @@ class File {
   /// Fills `buffer`, or as much of it as the file has; `Errc::eof` if that is nothing.
   [[nodiscard]] Result<std::size_t> read_at(const Context& ctx, std::uint64_t offset, std::span<char> buffer) const;
 
-  /// Everything, or an error. After a write or a sync that its context cut short, later ones fail.
+  /// Writes everything, or fails. A regular file for which there is no room stays as it was. A write to a pipe or a
+  /// device ends with its context; if that may have torn it, which takes more than 512 KiB, later writes fail.
   [[nodiscard]] Result<> write(const Context& ctx, std::string_view bytes);
   [[nodiscard]] Result<> write_at(const Context& ctx, std::uint64_t offset, std::string_view bytes) const;
 
@@ -107,7 +109,7 @@ struct ReadOptions {
 /// The whole file.
 [[nodiscard]] Result<std::string> read(const Context& ctx, const Path& path, const ReadOptions& options = {});
 
-/// Makes `bytes` the whole file, in place. A failure may leave a part of them; `replace` does not.
+/// Makes `bytes` the whole file, in place. If the context ends or there is no room, the file stays as it was.
 [[nodiscard]] Result<> write(const Context& ctx, const Path& path, std::string_view bytes);
 
 /// The same, so that a reader or a crash sees all of the old file or all of the new. It returns once the new one is on

@@ -44,6 +44,12 @@ void sleep(std::chrono::duration<Rep, Period> duration) {
   std::ignore = detail::sleep(Context(), detail::saturate(duration));  // it cannot fail
 }
 
+/// Without these two, a bare number would reach libc's `sleep`, which blocks the thread.
+void sleep(unsigned) = delete;  // give it a unit, as in sleep(1s)
+template <class Number>
+  requires std::is_arithmetic_v<Number>
+void sleep(Number) = delete;  // give it a unit, as in sleep(1s)
+
 /// Parks for `duration`, or fails with the context's error if that ends first.
 template <class Rep, class Period>
 [[nodiscard]] Result<> sleep(const Context& ctx, std::chrono::duration<Rep, Period> duration) {

@@ -27,12 +27,27 @@ LocalValue* add_local(std::uint64_t key, std::unique_ptr<LocalValue> value) noex
 
 /// Of the calling goroutine, the newest first.
 void destroy_locals() noexcept;
+[[nodiscard]] bool has_locals() noexcept;
+
+/// While it lives, the caller has a fresh set of Locals, as if it were a new goroutine.
+class FreshLocals {
+ public:
+  FreshLocals() noexcept;
+  FreshLocals(const FreshLocals&) = delete;
+  FreshLocals& operator=(const FreshLocals&) = delete;
+  ~FreshLocals();
+
+ private:
+  LocalValue* outer_;
+};
 
 }  // namespace detail
 
 /// A variable of which each goroutine, and each plain thread, has its own: `inline Local<std::string> scratch;`
 /// It is value-initialized at its first use, and destroyed when the goroutine ends. A reference to it is good across a
 /// park. A new goroutine inherits nothing; to pass a value down, use a Context.
+///
+/// Each HTTP request, pool job and `blocking` call counts as a goroutine of its own, so none sees another's value.
 template <std::default_initializable T>
 class Local {
  public:

@@ -33,8 +33,8 @@ namespace detail {
 void log_for_program(fmt::string_view format, fmt::format_args args);
 }
 
-/// Adds one line to the log. Control characters are escaped, so a client's text cannot forge another. Any thread may
-/// call it; it parks if the sink does.
+/// Adds one line to the log. Control characters are escaped, so a client's text cannot forge another; a JSON object
+/// or array stays valid. A log that cannot be written is no error. Any thread may call it; it parks if the sink does.
 template <class... Args>
 void write_log(fmt::format_string<Args...> format, Args&&... args) {
   detail::log_for_program(format, fmt::make_format_args(args...));

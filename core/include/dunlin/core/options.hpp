@@ -46,7 +46,7 @@ struct Options {
   /// it. At the limit, scheduling is cooperative.
   std::size_t max_threads = 10'000;
 
-  /// The most threads for `blocking` calls, files and DNS. Further calls queue.
+  /// The most threads for `blocking` calls, files and DNS. Further calls queue. DNS may have a quarter.
   std::size_t max_blocking_threads = 512;
 
   /// For `run`. Above one, it forks this many workers, each with a runtime that runs the function. Their `listen`s

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dunlin/core/context.hpp>
+#include <dunlin/core/semaphore.hpp>
 #include <dunlin/detail/list.hpp>
 #include <dunlin/detail/outcome.hpp>
 #include <memory>
@@ -44,6 +45,13 @@ void run_blocking(BlockingCall& call);
 
 /// If it fails while the call is running, it takes the call.
 [[nodiscard]] Result<> run_blocking(const Context& ctx, std::unique_ptr<BlockingCall>& call);
+
+/// Fails only if the call has not begun, and then it never does. So the call may borrow from the caller.
+[[nodiscard]] Result<> run_blocking_whole(const Context& ctx, BlockingCall& call);
+
+/// A unit of this is the right to block an extra M on a name server. It is null where `blocking` makes its call on the
+/// caller's own thread.
+[[nodiscard]] std::shared_ptr<Semaphore> lookup_share();
 
 template <class F>
 ValueOf<F> call_blocking(F& fn) {

@@ -9,6 +9,9 @@ namespace dunlin::detail {
 struct FoundFile {
   file::File file;
   file::Info info;
+  /// When its content, name or attributes last changed. Unlike `info.modified`, no program can set it.
+  std::chrono::system_clock::time_point changed;
+  std::uint64_t inode;
 };
 
 /// Opens `relative` for reading, as the kernel finds it under `root`. If ".." or a symbolic link leads out of `root`,

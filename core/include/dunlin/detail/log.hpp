@@ -7,6 +7,8 @@
 #include <fmt/format.h>
 
 #include <atomic>
+#include <dunlin/core/error.hpp>
+#include <dunlin/detail/function_ref.hpp>
 #include <string>
 #include <string_view>
 
@@ -26,6 +28,10 @@ void log(fmt::format_string<Args...> format, Args&&... args) {
 
 /// `text` with its control characters escaped, so that a client cannot forge a line or drive a terminal.
 std::string printable(std::string_view text);
+
+/// Logs "`where`: `error`" if the error has a message of its own, at most once a second. It is for the errors that a
+/// server only counts, such as a timeout. A connection's own are bare; one with a message may be a dependency's.
+void log_if_explained(const Error& error, FunctionRef<std::string()> where);
 
 /// Lets a message that may repeat without end through once in each `period`.
 class LogLimit {

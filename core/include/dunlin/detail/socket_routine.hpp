@@ -22,7 +22,7 @@ class SocketRoutine : public Hibernator, public ListNode<SocketRoutine> {
     input,      // a read may have something to report; if it has not, hibernate again
     stalled,    // bytes that were posted did not all go out; an empty write finishes them or says why not.
                 // Not for a socket that has a BackgroundWriter
-    timeout,    // the deadline passed
+    timeout,    // the deadline passed, and no input is waiting
     interrupt,  // by the IdleQueue
     nudge,
   };
@@ -40,7 +40,13 @@ class SocketRoutine : public Hibernator, public ListNode<SocketRoutine> {
   /// Begins a wait, which goes on through as many hibernations as it takes. It counts as idle after `allowance`.
   void begin_wait(Duration timeout, Duration allowance) noexcept;
   void shorten_wait(TimePoint latest) noexcept { deadline_ = std::min(deadline_, latest); }
-  void set_deadline(TimePoint deadline) noexcept { deadline_ = deadline; }
+  void set_deadline(TimePoint deadline) noexcept {
+    deadline_ = deadline;
+    reprieves_ = 0;
+  }
+  /// Asks the kernel, since the netpoller may be behind. If there is input, an `input` event will follow.
+  [[nodiscard]] bool has_waiting_input();
+
   [[nodiscard]] TimePoint idle_since() const noexcept { return idle_since_; }
   [[nodiscard]] TimePoint deadline() const noexcept { return deadline_; }
 
@@ -49,6 +55,7 @@ class SocketRoutine : public Hibernator, public ListNode<SocketRoutine> {
 
   bool step() final;
   bool hibernate(RuntimeCall& call) final;
+  bool confirm_timeout();
   bool join_idle_queue(const RuntimeCall& call) noexcept;
   void leave_idle_queue() noexcept;
 
@@ -57,7 +64,8 @@ class SocketRoutine : public Hibernator, public ListNode<SocketRoutine> {
 
   TimePoint idle_since_;
   TimePoint deadline_ = never;
-  std::uint16_t shard_ = 0;  // of the IdleQueue
+  std::uint16_t shard_ = 0;     // of the IdleQueue
+  std::uint8_t reprieves_ = 0;  // of the present deadline
   Event event_ = Event::start;
   bool hibernated_ = false;
   bool knows_of_closing_ = false;  // the shard's lock, while it is queued

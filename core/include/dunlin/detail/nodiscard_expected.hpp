@@ -1,0 +1,66 @@
+// Makes `std::expected<T, Error>` a `[[nodiscard]]` type, which the standard library's template is not.
+//
+// An alias cannot carry the attribute, and a class of our own would not be a `std::expected`. A program may specialize
+// a standard template for its own types, so this one does. It inherits all its behaviour from the standard library's
+// `expected` for a twin of Error, and restates only the members that would show the twin.
+#pragma once
+
+#include <concepts>
+#include <dunlin/core/error.hpp>
+#include <expected>
+#include <utility>
+
+namespace dunlin::detail {
+
+struct HeldError : Error {
+  using Error::Error;
+  HeldError(const Error& error) noexcept : Error(error) {}
+  HeldError(Error&& error) noexcept : Error(std::move(error)) {}
+};
+
+}  // namespace dunlin::detail
+
+template <>
+struct fmt::formatter<dunlin::detail::HeldError> : fmt::formatter<dunlin::Error> {};
+
+// NOLINTBEGIN(readability-identifier-naming)
+template <class T>
+class [[nodiscard]] std::expected<T, dunlin::Error> : public std::expected<T, dunlin::detail::HeldError> {
+  using Base = std::expected<T, dunlin::detail::HeldError>;
+
+ public:
+  using Base::Base;
+
+  [[nodiscard]] dunlin::Error& error() & noexcept { return Base::error(); }
+  [[nodiscard]] const dunlin::Error& error() const& noexcept { return Base::error(); }
+  [[nodiscard]] dunlin::Error&& error() && noexcept { return std::move(Base::error()); }
+
+  decltype(auto) value() & { return *checked(*this); }
+  decltype(auto) value() const& { return *checked(*this); }
+  decltype(auto) value() && { return *std::move(checked(*this)); }
+
+  // The inherited ones would be ambiguous with their own reversed forms.
+  template <std::same_as<expected> Self, class Other>
+  friend bool operator==(const Self& self, const Other& other) {
+    return as_base(self) == as_base(other);
+  }
+
+ private:
+  template <class Other>
+  static const Other& as_base(const Other& other) noexcept {
+    return other;
+  }
+
+  template <class U>
+  static const std::expected<U, dunlin::detail::HeldError>& as_base(
+      const std::expected<U, dunlin::Error>& other) noexcept {
+    return other;
+  }
+
+  template <class Self>
+  static Self& checked(Self& self) {
+    if (!self) throw std::bad_expected_access<dunlin::Error>(self.error());
+    return self;
+  }
+};
+// NOLINTEND(readability-identifier-naming)
