@@ -5,10 +5,10 @@ namespace {
 
 GO_TEST(Reader, SplitsLinesWhateverTheirEnding) {
   auto [client, server] = connect_pair(ctx);
-  EXPECT_OK(client.write(ctx, "unix\ndos\r\n\nlast"));
+  EXPECT_OK(client.write(ctx, "unix\ndos\r\n\n"));
   client.close();
   net::Reader reader(server);
-  for (const char* line : {"unix", "dos", "", "last"}) EXPECT_EQ(reader.read_line(ctx), line);
+  for (const char* line : {"unix", "dos", ""}) EXPECT_EQ(reader.read_line(ctx), line);
   EXPECT_FAILS(reader.read_line(ctx), Errc::eof);
 }
 
@@ -34,6 +34,16 @@ GO_TEST(Reader, ATimeoutConsumesNothing) {
   EXPECT_EQ(reader.read_line(ctx), "gh");
   EXPECT_FAILS(reader.read_exact(ctx, six), Errc::eof);
   EXPECT_EQ(reader.read(ctx, six), 1);
+}
+
+GO_TEST(Reader, ALineThatWasCutOffIsNoLine) {
+  auto [client, server] = connect_pair(ctx);
+  EXPECT_OK(client.write(ctx, "remove /tmp"));
+  client.close();
+  net::Reader reader(server);
+  EXPECT_FAILS(reader.read_line(ctx), Errc::eof);
+  EXPECT_THAT(message_of(reader.read_line(ctx)), HasSubstr("inside a line"));
+  EXPECT_EQ(reader.buffered(), 11);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <ctime>
+#include <dunlin/test.hpp>
 
 namespace test {
 std::atomic<time_t> calendar_shift = 0;
@@ -246,6 +247,40 @@ GO_TEST(Tls, AServerMayTrustMoreAuthoritiesThanItCanName) {
   const ConnPair pair = secure_pair(ctx, authority.client(ctx, {.certificate = authority.issue("ann")}),
                                     authority.server(ctx, {.client_ca_file = folder / "bundle.pem"}));
   EXPECT_EQ(settled(pair.server).peer_subject, "CN=ann");
+}
+
+GO_TEST(Tls, TheCommonNameNamesNoHost) {
+  const Authority authority;
+  const net::TlsServer server = authority.server(ctx, {.certificates = {authority.issue("localhost", "IP:192.0.2.1")}});
+  EXPECT_THAT(message_of(shake(ctx, authority.client(ctx), server).client), HasSubstr("hostname mismatch"));
+}
+
+// OpenSSL's own clock stands still here, so it is the keys that decide and not the tickets' ages.
+DUNLIN_TEST(Tls, TicketKeysAreReplacedAndThenForgotten, .fake_clock = true) {
+  const Authority authority;
+  const net::TlsServer server = authority.server(ctx);
+  const auto resumes = [&](const net::TlsClient& client) {
+    return settled(secure_pair(ctx, client, server).server).resumed;
+  };
+  const net::TlsClient regular = authority.client(ctx);
+  const net::TlsClient rare = authority.client(ctx);
+  EXPECT_FALSE(resumes(regular));
+  EXPECT_FALSE(resumes(rare));
+  for (int i = 0; i < 3; ++i) {
+    sleep(50min);
+    EXPECT_TRUE(resumes(regular));
+  }
+  EXPECT_FALSE(resumes(rare));
+  sleep(2h);
+  EXPECT_FALSE(resumes(regular));
+}
+
+GO_TEST(Tls, ClientsWithNoOptionsReadTheSystemsAuthoritiesOnce) {
+  const net::TlsServer server = Authority().server(ctx);
+  EXPECT_FALSE(shake(ctx, net::TlsClient(), server).client);
+  const std::uint64_t before = stats().blocking_calls;
+  EXPECT_THAT(message_of(shake(ctx, net::TlsClient(), server).client), HasSubstr("not trusted"));
+  EXPECT_EQ(stats().blocking_calls, before);
 }
 
 }  // namespace

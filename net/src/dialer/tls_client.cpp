@@ -94,13 +94,20 @@ Result<SSL_CTX*> context_of(const Context& ctx, TlsClientState& client) {
   return client.context.get();
 }
 
+/// The system's authorities take 35 ms to read and 0.8 MB to hold, so all clients that have no options share them.
+const std::shared_ptr<TlsClientState>& default_client() {
+  static const auto* const shared = new std::shared_ptr(std::make_shared<TlsClientState>());  // it outlives OpenSSL
+  return *shared;
+}
+
 bool expect_host(SSL* ssl, std::string host) {
   if (host.ends_with('.')) host.pop_back();
   // To OpenSSL, no name means any name, and a leading dot any name below it.
   if (host.empty() || host.starts_with('.') || host.contains('\0')) return false;
   X509_VERIFY_PARAM* checks = SSL_get0_param(ssl);
   if (X509_VERIFY_PARAM_set1_ip_asc(checks, host.substr(0, host.find('%')).c_str()) == 1) return true;  // and no SNI
-  X509_VERIFY_PARAM_set_hostflags(checks, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+  // An authority's limits on names need not cover the Common Name, so that names no host (RFC 9110, section 4.3.4).
+  X509_VERIFY_PARAM_set_hostflags(checks, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
   return X509_VERIFY_PARAM_set1_host(checks, host.data(), host.size()) == 1 &&
          SSL_ctrl(ssl, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, host.data()) == 1;
 }
@@ -112,7 +119,7 @@ namespace net {
 
 using detail::ConnAccess;
 
-TlsClient::TlsClient() : state_(std::make_shared<detail::TlsClientState>()) {}
+TlsClient::TlsClient() : state_(detail::default_client()) {}
 
 // Inline, these draw a false -Wmaybe-uninitialized from g++ 12 wherever options are written in nested braces.
 TlsClient::TlsClient(const TlsClient& other) noexcept = default;
@@ -122,6 +129,7 @@ TlsClient::~TlsClient() = default;
 Result<TlsClient> TlsClient::load(const Context& ctx, TlsClientOptions options) {
   DUNLIN_TRY(detail::check_tls_options(options.protocols, options.handshake_timeout));
   TlsClient client;
+  client.state_ = std::make_shared<detail::TlsClientState>();
   client.state_->options = std::move(options);
   DUNLIN_TRY(detail::context_of(ctx, *client.state_));
   return client;
@@ -148,7 +156,8 @@ Result<Conn> TlsClient::connect(const Context& ctx, Conn conn, std::string_view 
   }
   if (const auto earlier = state_->sessions.find(server)) SSL_set_session(session->ssl(), earlier.get());
   SSL_set_connect_state(session->ssl());
-  const Result<> agreed = session->handshake(ctx.with_timeout(options.handshake_timeout), ConnAccess::socket(conn));
+  const Result<> agreed =
+      session->handshake(ctx, detail::Patience(options.handshake_timeout), ConnAccess::socket(conn));
   if (!agreed) {
     state_->sessions.forget(server);  // some servers fail each handshake that offers one
     return fail(agreed.error().wrap(fmt::format("TLS handshake with {}", detail::printable(host))));

@@ -7,12 +7,12 @@
 
 #include "tls/session.hpp"
 #include "tls/settings.hpp"
+#include "tls/ticket_keys.hpp"
 
 namespace dunlin {
 namespace detail {
 
-/// What one reading of the files gave. Sessions resume by tickets, whose key belongs to the SSL_CTX; so a reload also
-/// ends the sessions that an authority since removed had vouched for.
+/// What one reading of the files gave.
 struct ServerCredentials {
   Openssl<SSL_CTX> context;
   std::vector<TlsIdentity> identities;
@@ -23,6 +23,7 @@ namespace {
 /// For the callbacks of one handshake.
 struct ServerOffer {
   const ServerCredentials& credentials;
+  TicketKeys ticket_keys;
   std::string protocols;
 };
 
@@ -57,6 +58,12 @@ int choose_protocol(SSL* ssl, const unsigned char** chosen, unsigned char* chose
 /// OpenSSL records the name in the session only if a callback accepts it.
 int accept_name(SSL* /*ssl*/, int* /*alert*/, void* /*data*/) noexcept {
   return SSL_TLSEXT_ERR_OK;
+}
+
+int use_ticket_key(SSL* ssl, unsigned char* name, unsigned char* iv, EVP_CIPHER_CTX* cipher, EVP_MAC_CTX* mac,
+                   int seals) noexcept {
+  const TicketKeys& keys = offer_of(ssl).ticket_keys;
+  return seals != 0 ? keys.prepare_to_seal(name, iv, cipher, mac) : keys.prepare_to_open(name, iv, cipher, mac);
 }
 
 SSL_TICKET_RETURN judge_ticket(SSL* /*ssl*/, SSL_SESSION* session, const unsigned char* /*key_name*/,
@@ -101,6 +108,8 @@ Result<std::shared_ptr<const ServerCredentials>> load_credentials(const Context&
   SSL_CTX* context = credentials->context.get();
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_num_tickets(context, 1);
+  SSL_CTX_set_timeout(context, TicketKeys::period.count());
+  SSL_CTX_set_tlsext_ticket_key_evp_cb(context, use_ticket_key);
   SSL_CTX_set_cert_cb(context, choose_certificate, nullptr);
   SSL_CTX_set_alpn_select_cb(context, choose_protocol, nullptr);
   SSL_CTX_callback_ctrl(context, SSL_CTRL_SET_TLSEXT_SERVERNAME_CB, reinterpret_cast<void (*)()>(accept_name));
@@ -116,6 +125,7 @@ struct TlsServerState {
   const net::TlsServerOptions options;
   Mutex mutex;
   std::shared_ptr<const ServerCredentials> credentials;  // mutex
+  TicketKeys ticket_keys;                                // mutex
 };
 
 Result<> accept_tls(const Context& ctx, TlsServerState& server, net::Conn& conn, const Context& drain,
@@ -123,16 +133,19 @@ Result<> accept_tls(const Context& ctx, TlsServerState& server, net::Conn& conn,
   if (!ConnAccess::is_plain(conn)) return fail(std::errc::invalid_argument, "the connection has TLS already");
   std::unique_lock lock(server.mutex);
   const auto credentials = server.credentials;
+  server.ticket_keys.rotate();
+  ServerOffer offer{*credentials, server.ticket_keys,
+                    encode_protocols(server.options.protocols.empty() ? protocols : server.options.protocols)};
   lock.unlock();
 
-  ServerOffer offer{*credentials,
-                    encode_protocols(server.options.protocols.empty() ? protocols : server.options.protocols)};
   auto session = std::make_unique<TlsSession>(*credentials->context);
   SSL_set_app_data(session->ssl(), &offer);
   SSL_set_accept_state(session->ssl());
-  const Context limit = ctx.with_timeout(server.options.handshake_timeout);
-  Result<> agreed = session->await_hello(limit, drain, ConnAccess::socket(conn));
-  if (agreed) agreed = session->handshake(limit, ConnAccess::socket(conn));
+  Socket& socket = ConnAccess::socket(conn);
+  Patience patience(server.options.handshake_timeout);
+  Result<> agreed =
+      patience.wait(ctx, [&](const Context& limit) { return session->await_hello(limit, drain, socket); });
+  if (agreed) agreed = session->handshake(ctx, patience, socket);
   if (!agreed) return fail(agreed.error().wrap("TLS handshake"));
   SSL_set_app_data(session->ssl(), nullptr);
   ConnAccess::secure(conn, std::move(session));
@@ -155,6 +168,7 @@ Result<> TlsServer::reload(const Context& ctx) const {
   auto credentials = DUNLIN_TRY(detail::load_credentials(ctx, state_->options));
   const std::scoped_lock lock(state_->mutex);
   state_->credentials.swap(credentials);
+  state_->ticket_keys = {};  // which ends the sessions that an authority since removed had vouched for
   return {};
 }
 

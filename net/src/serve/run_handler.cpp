@@ -18,6 +18,7 @@ void report(const Error& error, const net::Address& remote) {
   if (error == Errc::eof || error == Errc::closed || error == Errc::canceled) return;
   if (is_connection_error(error)) {
     count_connection_error();
+    log_if_explained(error, [&] { return fmt::format("connection from {}", remote); });
   } else {
     log("connection from {}: {}", printable(remote.to_string()), printable(error.message()));
   }

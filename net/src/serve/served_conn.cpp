@@ -11,7 +11,7 @@ bool ServedConn::resume(Event event) {
     return true;
   }
   // It was chosen to make room. If a request came first, another will be.
-  return now() - idle_since() < idle_grace || serve(Event::timeout);
+  return now() - idle_since() < idle_grace || has_waiting_input() || serve(Event::timeout);
 }
 
 void ServedConn::wait_at_most(Duration timeout, Duration allowance) noexcept {

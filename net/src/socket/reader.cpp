@@ -7,24 +7,24 @@ namespace dunlin::net {
 
 Result<std::string> Reader::read_line(const Context& ctx) {
   DUNLIN_TRY(ctx.check());
-  for (bool ended = false;;) {
+  for (;;) {
     const std::string_view bytes = buffer_.view();
     const std::size_t newline = bytes.find('\n', searched_);
-    const bool complete = newline != std::string_view::npos;
     std::string_view line = bytes.substr(0, newline);
     searched_ = line.size();
     if (line.ends_with('\r')) line.remove_suffix(1);
     if (line.size() > options_.max_line) {
       return fail(Errc::too_large, fmt::format("a line is longer than {} bytes", options_.max_line));
     }
-    if (complete || ended) {
+    if (newline != std::string_view::npos) {
       std::string result(line);
-      consume(complete ? newline + 1 : bytes.size());
+      consume(newline + 1);
       return result;
     }
     const Result<std::size_t> more = detail::ConnAccess::read(conn_, ctx, buffer_);
-    ended = !more && more.error() == Errc::eof && !buffer_.empty();
-    if (!more && !ended) return fail(more.error());
+    if (more) continue;
+    const bool is_cut_off = more.error() == Errc::eof && !buffer_.empty();
+    return is_cut_off ? fail(Errc::eof, "the stream ended inside a line") : fail(more.error());
   }
 }
 

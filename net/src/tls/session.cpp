@@ -66,7 +66,7 @@ Result<> TlsSession::await_hello(const Context& ctx, const Context& drain, Socke
 }
 
 // Nobody else has the session yet, so it takes no lock.
-Result<> TlsSession::handshake(const Context& ctx, Socket& socket) {
+Result<> TlsSession::handshake(const Context& ctx, Patience patience, Socket& socket) {
   for (;;) {
     may_read_ = true;
     ERR_clear_error();
@@ -76,7 +76,7 @@ Result<> TlsSession::handshake(const Context& ctx, Socket& socket) {
     if (status != SSL_ERROR_NONE && status != SSL_ERROR_WANT_READ) step = fail(take_openssl_error());
 
     // After a failure this is the alert that says why.
-    const Result<> sent = unsent_.empty() ? Result<>() : socket.write(ctx, unsent_.view());
+    const Result<> sent = unsent_.empty() ? Result<>() : socket.write(patience.limit(ctx), unsent_.view());
     unsent_.reset();
     if (received_.empty()) received_.reset();
     if (!step && SSL_get_verify_mode(ssl()) != SSL_VERIFY_NONE && SSL_get_verify_result(ssl()) != X509_V_OK) {
@@ -86,12 +86,14 @@ Result<> TlsSession::handshake(const Context& ctx, Socket& socket) {
     DUNLIN_TRY(step);
     DUNLIN_TRY(sent);
     if (status == SSL_ERROR_NONE) return {};
-    DUNLIN_TRY(socket.read(ctx, received_));
+    DUNLIN_TRY(patience.wait(ctx, [&](const Context& limit) { return socket.read(limit, received_); }));
   }
 }
 
 net::TlsInfo TlsSession::info() const {
-  const std::scoped_lock lock(ssl_lock_);
+  // A client's session is replaced when a ticket comes. A server's is settled, so `Request::tls` never parks.
+  std::unique_lock lock(ssl_lock_, std::defer_lock);
+  if (SSL_is_server(ssl()) == 0) lock.lock();
   const unsigned char* protocol = nullptr;
   unsigned protocol_size = 0;
   SSL_get0_alpn_selected(ssl(), &protocol, &protocol_size);

@@ -10,6 +10,7 @@
 #include <dunlin/net/conn.hpp>
 
 #include <atomic>
+#include <dunlin/detail/patience.hpp>
 
 #include "tls/openssl.hpp"
 
@@ -25,7 +26,7 @@ class TlsSession {
   [[nodiscard]] SSL* ssl() const noexcept { return ssl_.get(); }
   /// For a server, before the handshake. A client that is still silent when `drain` ends is taken to have left.
   Result<> await_hello(const Context& ctx, const Context& drain, Socket& socket);
-  Result<> handshake(const Context& ctx, Socket& socket);
+  Result<> handshake(const Context& ctx, Patience patience, Socket& socket);
 
   Result<std::size_t> read(const Context& ctx, Socket& socket, std::span<char> target);
   /// These two decrypt all that has come, so that no plaintext is left where a poller cannot see it.

@@ -22,8 +22,9 @@ class Reader {
  public:
   explicit Reader(Conn& conn, const ReaderOptions& options = {}) noexcept : conn_(conn), options_(options) {}
 
-  /// The next line, without its "\n" or "\r\n". A last line need not have an ending; after it comes `Errc::eof`.
-  /// A line that is too long gives `Errc::too_large`.
+  /// The next line, without its "\n" or "\r\n". A line that is too long gives `Errc::too_large`.
+  /// The end of the stream gives `Errc::eof`, also in the middle of a line: the peer may have been cut off there, and
+  /// half a command is not a command. `buffered` then counts that part, and `read` gives it.
   [[nodiscard]] Result<std::string> read_line(const Context& ctx);
 
   /// Fills `buffer`, or gives `Errc::eof` if the stream ends first.

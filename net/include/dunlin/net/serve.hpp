@@ -61,7 +61,8 @@ concept Handler =
 ///
 /// The handler returns void or `Result<>`, and is called from many goroutines at once. Its Context has the values of
 /// `ctx`, and ends only when `drain_timeout` runs out. A panic is logged and counted. Of the errors that it returns,
-/// resets and timeouts are counted, and others are logged.
+/// resets and timeouts are counted, and others are logged. One that names something, as a failed `dial` does, is also
+/// logged, at most once a second.
 template <class F>
 [[nodiscard]] Result<> serve(const Context& ctx, Listener listener, F&& handler, const ServeOptions& options = {},
                              std::source_location site = std::source_location::current()) {

@@ -83,11 +83,13 @@ struct TlsClientOptions {
   TlsVersion min_version = TlsVersion::v1_2;
 };
 
-/// Verifies a server's chain and name, and resumes sessions. It is a handle like TlsServer.
+/// Verifies a server's chain, and that the host is among its certificate's alternative names. It resumes sessions.
+/// It is a handle like TlsServer.
 /// A handshake that is refused, by either side, fails with `std::errc::protocol_error` and says why.
 class TlsClient {
  public:
-  /// With the default options. It reads the system's authorities at its first handshake.
+  /// With the default options. All such clients share one copy of the system's authorities, which is read at the
+  /// process's first handshake. `load` reads them anew.
   TlsClient();
   TlsClient(const TlsClient& other) noexcept;
   TlsClient& operator=(const TlsClient& other) noexcept;
