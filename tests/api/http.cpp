@@ -27,6 +27,7 @@ PIN(a<http::Router>().get("/", handler).post("/", handler).put("/", handler).pat
     http::Router&);
 PIN(a<http::Router>().any("/", handler).handle("GET", "/", handler).use(middleware).mount("/a", http::Router()),
     http::Router&);
+PIN(a<http::Router>().group("/a", http::Router()).get("/", middleware, handler), http::Router&);
 PIN(a<http::Router>()(a<http::Request>()), http::Response);
 PIN(a<http::Next>()(a<http::Request>()), http::Response);
 

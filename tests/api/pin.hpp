@@ -1,4 +1,5 @@
-// What a program may rely on. Add to these files with each new name; a change to what is here breaks someone.
+// What a program may rely on. Add to these files with each new name; a change to what is here breaks someone,
+// and needs an upgrade step in CHANGELOG.md.
 #pragma once
 
 #include <concepts>

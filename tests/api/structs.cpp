@@ -27,11 +27,11 @@ IN_ORDER(Stats, .goroutines{}, .threads{}, .procs{}, .poller{}, .spawned{}, .ste
 IN_ORDER(WorkerPoolOptions, .workers{}, .queue{});
 IN_ORDER(WorkerPoolStats, .running{}, .queued{}, .succeeded{}, .failed{}, .panicked{});
 IN_ORDER(http::DebugAction, .label{}, .run{});
-IN_ORDER(http::DebugOptions, .actions{});
+IN_ORDER(http::DebugOptions, .actions{}, .hosts{});
 IN_ORDER(http::AdminOptions, .registry{}, .debug{});
 IN_ORDER(http::ClientOptions, .tls{}, .dial_timeout{}, .header_timeout{}, .body_timeout{}, .idle_timeout{},
          .max_connections_per_host{}, .max_idle{}, .max_header{}, .max_body{}, .max_redirects{}, .gzip{},
-         .send_deadline{});
+         .send_deadline{}, .redirect_headers{});
 IN_ORDER(http::ClientRequest, .method{}, .url{}, .headers{}, .body{}, .stream{});
 IN_ORDER(http::Cookie, .name{}, .value{}, .path{}, .domain{}, .max_age{}, .secure{}, .http_only{}, .same_site{});
 IN_ORDER(http::Event, .data{}, .type{}, .id{});

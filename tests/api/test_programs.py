@@ -9,7 +9,7 @@ from support import BUILD, curl, demo, run
 
 DEMO_FLAGS = """--listen --admin --procs --processes --poller --tls-cert --tls-key --static --header-timeout
     --idle-timeout --drain-timeout --drain-delay --ping-interval --max-body --max-connections --access-log --lab
-    --health-check"""
+    --health-check --admin-hosts"""
 LOAD_FLAGS = """-c --connections --rate --duration --ramp --timeout --processes --source --hold --reset -X --method -H
     --header --body --body-file --cacert -k --insecure --expect-status --expect-body --expect-push --merge --json
     --html -q --quiet"""

@@ -113,9 +113,9 @@ HTTP_TEST(Deadline, TheCallersHeaderCanOnlyShortenIt) {
   }
 }
 
-HTTP_TEST(Deadline, ItTravelsToTheNextServiceAndBecomesA504) {
+HTTP_TEST(Deadline, ItTravelsToTheNextServiceAndBecomesA499) {
   const WaitingServer waiting(ctx);
-  EXPECT_EQ(waiting.enter(ctx, request("GET", "/", "X-Timeout-Ms: 1\r\n")).read().status, 504);
+  EXPECT_EQ(waiting.enter(ctx, request("GET", "/", "X-Timeout-Ms: 1\r\n")).read().status, 499);
 
   const HttpServer server(ctx,
                           [](http::Request& req) { return http::text(req.context().deadline() ? "some" : "none"); });

@@ -266,5 +266,22 @@ TEST(UrlUnit, TheWholeAuthoritySaysWhatIsDialled) {
   }
 }
 
+GO_TEST(Client, AnotherOriginGetsOnlyTheHeadersThatAreKnownToBeHarmless) {
+  const TestServer other(ctx, [](http::Request& req) {
+    std::string names;
+    for (const auto [name, value] : req.headers()) names += fmt::format("{} ", name);
+    return http::text(names);
+  });
+  const TestServer server(ctx, [&](http::Request&) { return http::redirect(other.url("/")); });
+  const auto names_sent_by = [&](const http::Client& client) {
+    const http::Headers headers = {
+        {"X-Api-Key", "1"}, {"Private-Token", "2"}, {"Accept", "a/b"}, {"Range", "bytes=0-"}};
+    return must(client.fetch(ctx, {.url = server.url(), .headers = headers})).body;
+  };
+  EXPECT_EQ(names_sent_by(http::Client()), "Host Accept Range User-Agent X-Timeout-Ms ");
+  EXPECT_THAT(names_sent_by(http::Client({.redirect_headers = {"x-api-key"}})),
+              AllOf(HasSubstr("X-Api-Key"), Not(HasSubstr("Token"))));
+}
+
 }  // namespace
 }  // namespace test

@@ -166,5 +166,35 @@ TEST(NumberUnit, IsReadAsPeopleWriteItOrRefusedWithItsRange) {
   }
 }
 
+HTTP_TEST(Json, AnotherSiteCannotPostItWithoutAPreflight) {
+  const HttpServer server(ctx, [](http::Request& req) -> Result<http::Response> {
+    return http::json(DUNLIN_TRY(http::read_json<int>(req)));
+  });
+  const auto status = [&](std::string_view type, std::string_view more) {
+    const std::string field = type.empty() ? "" : fmt::format("Content-Type: {}\r\n", type);
+    return server.ask(request("POST", "/", field + std::string(more), "1")).status;
+  };
+  const char* const other = "Origin: https://other.test\r\n";
+  for (const char* type : {"text/plain", "application/x-www-form-urlencoded", "multipart/form-data; boundary=a", "",
+                           "text/plain; application/json"}) {
+    for (const char* page :
+         {other, "Origin: null\r\n", "Origin: http://test:81\r\n", "Sec-Fetch-Site: same-site\r\n"}) {
+      EXPECT_EQ(status(type, page), 415) << type << " " << page;
+    }
+    EXPECT_EQ(status(type, ""), 200) << type;
+    EXPECT_EQ(status(type, "Origin: http://test\r\n"), 200) << type;
+    EXPECT_EQ(status(type, "Origin: https://public.test\r\nSec-Fetch-Site: same-origin\r\n"), 200) << type;
+  }
+  for (const char* type : {"application/json", "Application/JSON; charset=utf-8", "application/merge-patch+json"}) {
+    EXPECT_EQ(status(type, other), 200) << type;
+  }
+}
+
+TEST(CookieUnit, ANameThatABrowserKeepsForHttpsIsSecure) {
+  http::Response response;
+  http::set_cookie(response, {.name = "__Host-id"});
+  EXPECT_THAT(response.headers.get("Set-Cookie").value_or(""), HasSubstr("; Secure"));
+}
+
 }  // namespace
 }  // namespace test::content

@@ -73,5 +73,42 @@ GO_TEST(DebugPage, AnActionRunsOnlyForThePageAndShowsItsError) {
   EXPECT_THROW(std::ignore = http::debug({.actions = {{"Nothing", nullptr}}}), std::invalid_argument);
 }
 
+HTTP_TEST(DebugPage, IsNotServedUnderANameThatAnotherSiteCouldOwn) {
+  int runs = 0;
+  const auto count = [&](const Context& /*ctx*/) -> Result<> {
+    ++runs;
+    return {};
+  };
+  http::Router admin = http::admin({.debug = {.actions = {{"Count", count}}, .hosts = {"Ops.Example.test"}}});
+  admin.get("/readyz", http::readiness(ctx));
+  const HttpServer server(ctx, std::move(admin));
+  const auto status = [&](std::string_view method, std::string_view path, const std::string& host) {
+    if (!speaks_http2) {
+      return server.ask(fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\nX-Dunlin-Action: 1\r\n\r\n", method, path, host))
+          .status;
+    }
+    RawClient raw = server.connect();
+    Http2Client client(ctx, raw.conn);
+    const Fields fields = {{":method", std::string(method)},
+                           {":scheme", "http"},
+                           {":path", std::string(path)},
+                           {":authority", host},
+                           {"x-dunlin-action", "1"}};
+    return client.read(client.open(fields)).status;
+  };
+
+  for (const char* host : {"rebound.test:9090", "127.0.0.1.rebound.test", "localhost.rebound.test", "example.test"}) {
+    for (const char* path : {"/debug", "/debug/", "/debug/goroutines", "/debug/state"}) {
+      EXPECT_EQ(status("GET", path, host), 403) << host << path;
+    }
+    EXPECT_EQ(status("POST", "/debug/actions/0", host), 403);
+    for (const char* path : {"/metrics", "/readyz"}) EXPECT_EQ(status("GET", path, host), 200);
+  }
+  EXPECT_EQ(runs, 0);
+  for (const char* host : {"127.0.0.1:9090", "192.0.2.1", "[::1]:9090", "LocalHost:1", "ops.example.test.:443"}) {
+    EXPECT_EQ(status("POST", "/debug/actions/0", host), 204) << host;
+  }
+}
+
 }  // namespace
 }  // namespace test

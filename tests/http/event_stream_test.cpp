@@ -48,6 +48,7 @@ HTTP_TEST(EventStream, ADrainEndsItCleanly) {
   const http::Hub hub;
   HttpServer server(ctx, subscribing(hub), {.drain_timeout = 1h});
   EventReader listener(server);
+  EXPECT_THAT(must(listener.next()), StartsWith("id: "));
   server.begin_drain();
   EXPECT_EQ(listener.next(), "");
   listener.client.conn.close();

@@ -128,5 +128,22 @@ HTTP_TEST(Files, OneThatShrinksIsAbortedAndNotPadded) {
   EXPECT_LT(read_to_end(ctx, client.conn).value_or("").size(), overflowing_size);
 }
 
+HTTP_TEST(Files, OneOfTheSameSizeAndFixedDateIsNotTakenForTheOld) {
+  const Site site(ctx);
+  const auto deploy = [&](std::string_view content) {
+    site.folder.put("draft", content);
+    constexpr timespec fixed{.tv_sec = 1, .tv_nsec = 0};
+    ASSERT_EQ(utimensat(AT_FDCWD, (site.folder / "draft").c_str(), std::array{fixed, fixed}.data(), 0), 0);
+    must(file::rename(ctx, site.folder / "draft", site.folder / "root/app.js"));
+  };
+  deploy("old");
+  const std::string tag = site.get("app.js").header("etag");
+  EXPECT_EQ(site.get("app.js", "If-None-Match: " + tag + "\r\n").status, 304);
+  deploy("new");
+  EXPECT_EQ(site.get("app.js", "If-None-Match: " + tag + "\r\n").body, "new");
+  EXPECT_EQ(site.get("app.js", "Range: bytes=1-\r\nIf-Range: " + tag + "\r\n").body, "new");
+  EXPECT_EQ(site.get("app.js", "If-Modified-Since: Thu, 01 Jan 1970 00:00:01 GMT\r\n").body, "new");
+}
+
 }  // namespace
 }  // namespace test

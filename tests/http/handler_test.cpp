@@ -28,7 +28,6 @@ HTTP_TEST(Handler, AnErrorBecomesAStatusAndKeepsItsTextToItself) {
   };
   EXPECT_EQ(answer_to(Errc::deadline_exceeded).status, 504);
   EXPECT_EQ(answer_to(Errc::full).status, 503);
-  EXPECT_EQ(answer_to(Errc::too_large).status, 413);
   const std::string log = stderr_of([&] { EXPECT_EQ(answer_to(std::errc::io_error).body, "Internal Server Error\n"); });
   EXPECT_EQ(log, "dunlin: GET /: secret\n");
 }

@@ -21,6 +21,7 @@ GO_TEST(Hub, FeedsWebSocketsAndEventStreamsByTopic) {
   RawSocket socket(ctx, server, "/news");
   RawSocket other(ctx, server, "/sport");
   EventReader listener(server, "/news");
+  EXPECT_THAT(must(listener.next()), StartsWith("id: "));
   EXPECT_EQ(hub.subscribers("/news"), 2);
 
   EXPECT_FAILS(hub.publish("/news", "\xff"), std::errc::illegal_byte_sequence);
@@ -74,6 +75,7 @@ GO_TEST(Hub, OneThatNeverReadsIsCutOffAndDelaysNobody) {
   const HttpServer server(ctx, subscribing(hub), {.write_timeout = 1h});
   RawSocket deaf(ctx, server);
   EventReader deaf_listener(server);
+  must(deaf_listener.next());  // its id
   RawSocket keen(ctx, server);
   const auto text = [](std::size_t number) { return std::to_string(number).append(16'000, ' '); };
   const std::size_t count = overflowing_size / 2 / text(0).size();
@@ -239,6 +241,22 @@ GO_TEST(Hub, AllSubscribersSeeOneOrderWhileOthersComeAndGo) {
     });
   }
   for (int i = 0; i < publishers * each; ++i) ASSERT_EQ(socket.next_text(), must(subscription.recv(ctx)).data);
+}
+
+HTTP_TEST(Hub, AnEventStreamThatReconnectsIsToldOfAGap) {
+  for (const std::size_t history : {0U, 1U}) {
+    const http::Hub hub({.history = history});
+    const HttpServer server(ctx, subscribing(hub));
+    const std::string position = must(EventReader(server).next());
+    ASSERT_THAT(position, StartsWith("id: "));
+    const std::string resume = fmt::format("Last-Event-ID: {}\r\n", position.substr(4, position.size() - 5));
+    EXPECT_EQ(must(EventReader(server, "/", resume).next()), position);
+
+    for (const char* text : {"one", "two"}) must(hub.publish("/", text));
+    EventReader late(server, "/", resume);
+    EXPECT_THAT(must(late.next()), StartsWith("event: gap\ndata: "));
+    EXPECT_THAT(must(late.next()), HasSubstr(history == 0 ? "id: " : "data: two"));
+  }
 }
 
 }  // namespace

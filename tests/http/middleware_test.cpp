@@ -1,5 +1,6 @@
 #include "support/http.hpp"
 #include "support/log.hpp"
+#include "support/process.hpp"
 
 #include <dunlin/http/json.hpp>
 #include <dunlin/http/test.hpp>
@@ -190,6 +191,48 @@ GO_TEST(Middleware, CanReadABearerToken) {
   for (const char* field : {"", "Bearer", "Bearer ", "Bearerx a", "Basic a"}) {
     EXPECT_EQ(call(ctx, app, {{"Authorization", field}}).body, "none") << field;
   }
+}
+
+HTTP_TEST(Middleware, A304AndA206VaryAsThe200Does) {
+  const TempFolder folder;
+  folder.put("long.txt", std::string(5000, 'x'));
+  const HttpServer server(ctx, behind(http::gzip(), http::files(folder.path())));
+  const Reply plain = server.get("/long.txt");
+  for (const std::string& header : {"If-None-Match: " + plain.header("etag"), std::string("Range: bytes=0-0"),
+                                    "If-Modified-Since: " + plain.header("last-modified")}) {
+    const Reply reply = server.ask(request("GET", "/long.txt", header + "\r\n"));
+    EXPECT_NE(reply.status, 200);
+    EXPECT_EQ(reply.header("vary"), "Accept-Encoding") << header;
+  }
+}
+
+HTTP_TEST(Middleware, CorsTakesAnOriginWithItsUsualPort) {
+  const HttpServer server(ctx, behind(http::cors({.origins = {"https://x:443", "HTTP://Y:80/", "https://z:80"}})));
+  const auto is_allowed = [&](const std::string& origin) {
+    return server.ask(request("GET", "/", "Origin: " + origin + "\r\n")).header("access-control-allow-origin") ==
+           origin;
+  };
+  for (const char* origin : {"https://x", "http://y", "https://z:80"}) EXPECT_TRUE(is_allowed(origin)) << origin;
+  for (const char* origin : {"http://x", "https://x:8443", "https://z"}) EXPECT_FALSE(is_allowed(origin)) << origin;
+}
+
+HTTP_TEST(Middleware, TheAccessLogLeavesOutCredentialsInAQuery) {
+  const CapturedLog log;
+  const HttpServer server(ctx, behind(http::access_log()));
+  EXPECT_EQ(server.get("/?keyword=a&access_token=b&&Api%4Bey=c=d&token&").status, 200);
+  EXPECT_THAT(log.next(ctx), HasSubstr(R"("/?keyword=a&access_token=REDACTED&&Api%4Bey=REDACTED&token&")"));
+}
+
+GO_TEST(Log, JsonStaysValidAndOnOneLine) {
+  const CapturedLog log;
+  for (const char* given : {"{\"a\":\"del \x7f, CSI \xc2\x9b\"}", "{\n\t\"a\": [\"\\\"\",\r\n 1]\n}\n"}) {
+    write_log("{}", given);
+    const std::string line = log.next(ctx);
+    EXPECT_EQ(line.find_first_of("\x7f\x9b\r\n"), std::string::npos) << line;
+    EXPECT_EQ(must(http::parse_json<boost::json::value>(line)), must(http::parse_json<boost::json::value>(given)));
+  }
+  write_log("[user] {}", "a\nb");
+  EXPECT_EQ(log.next(ctx), "[user] a\\x0ab");
 }
 
 }  // namespace

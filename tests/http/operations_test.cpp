@@ -8,7 +8,7 @@ namespace test {
 namespace {
 
 HTTP_TEST(Admin, MetricsAreLabelledByRouteAndNeverByPath) {
-  http::Router app = http::admin();
+  http::Router app = http::admin({.debug = {.hosts = {"test"}}});
   app.get("/users/{id}", describe_request);
   const HttpServer server(ctx, std::move(app));
   RawClient client = server.connect();

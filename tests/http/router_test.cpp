@@ -84,9 +84,74 @@ HTTP_TEST(Router, MiddlewareCanRefuseOrChangeTheContext) {
 TEST(RouterUnit, ABadOrRepeatedPatternPanics) {
   http::Router app;
   app.get("/a/{id}", show_route);
-  for (const char* pattern : {"", "a", "/{}", "/x{id}", "/{rest...}/b", "/{id}/{id}", "/a/{other}"}) {
+  for (const char* pattern : {"", "a", "/{}", "/x{id}", "/{rest...}/b", "/{id}/{id}", "/a/{other}", "/b?c", "/../b"}) {
     EXPECT_THROW(app.get(pattern, show_route), std::invalid_argument) << pattern;
   }
+}
+
+TEST(RouterUnit, AMethodThatNoRequestCanHavePanics) {
+  http::Router app;
+  for (const char* method : {"VERSION-CONTROL", "get", "CONNECT", "", "GET /", "DESCRIBE"}) {
+    EXPECT_THROW(app.handle(method, "/", show_route), std::invalid_argument) << method;
+  }
+  for (const char* method : {"PROPFIND", "M-SEARCH", "QUERY", "TRACE"}) {
+    EXPECT_NO_THROW(app.handle(method, "/", show_route)) << method;
+  }
+}
+
+HTTP_TEST(Router, APatternMayBeWrittenEncoded) {
+  http::Router app;
+  app.get("/a%20b", show_route);
+  EXPECT_EQ(HttpServer(ctx, std::move(app)).get("/a%20b").status, 200);
+}
+
+HTTP_TEST(Router, AGroupsAndARoutesMiddlewareAreForThoseRoutesAlone) {
+  http::Router inner;
+  inner.use(wrap_in("mount")).get("/x", wrap_in("one"), wrap_in("two"), show_route);
+  http::Router group;
+  group.use(wrap_in("group")).get("/{id}", show_route).mount("/in", std::move(inner));
+  http::Router app;
+  app.use(wrap_in("app")).group("/api", std::move(group)).get("/api/open", show_route);
+  const HttpServer server(ctx, std::move(app));
+
+  EXPECT_EQ(server.get("/api/7").body, "app(200 group(200 /api/{id} [7|]))");
+  EXPECT_EQ(server.get("/api/open").body, "app(200 /api/open [|])");
+  EXPECT_EQ(server.get("/api/in/x").body, "app(200 group(200 mount(200 one(200 two(200 /api/in/x [|])))))");
+  EXPECT_THAT(server.get("/api/7/8").body, StartsWith("app(404 Not"));
+}
+
+HTTP_TEST(Router, APreflightMeetsTheMiddlewareOfTheRouteThatItAsksAbout) {
+  http::Router app;
+  app.put("/", http::cors({.origins = {"*"}}), show_route).del("/", show_route);
+  const HttpServer server(ctx, std::move(app));
+  const auto allowed_for = [&](std::string_view method) {
+    const std::string headers = fmt::format("Origin: https://a.test\r\nAccess-Control-Request-Method: {}\r\n", method);
+    return server.ask(request("OPTIONS", "/", headers)).header("access-control-allow-origin");
+  };
+  EXPECT_EQ(allowed_for("PUT"), "*");
+  EXPECT_EQ(allowed_for("DELETE"), "");
+}
+
+HTTP_TEST(Router, AsAHandlerItKeepsTheOuterParametersAndLabel) {
+  http::Router inner;
+  inner.get("/{a}/{b}/items/{id}", [](http::Request& req) {
+    return http::text(fmt::format("{} {} {}", req.route(), req.param("tenant"), req.param("id")));
+  });
+  inner.get("/{all...}",
+            [](http::Request& req) { return http::text(fmt::format("{} {}", req.route(), req.param("all"))); });
+  http::Router app;
+  app.use([](http::Request& req, http::Next next) {
+    http::Response response = next(req);
+    response.headers.add("After", fmt::format("{} {}", req.param("tenant"), req.param("id")));
+    return response;
+  });
+  app.any("/{id}/{tenant}/{rest...}", std::move(inner));
+  const HttpServer server(ctx, std::move(app));
+
+  const Reply reply = server.get("/t/ann/items/7");
+  EXPECT_EQ(reply.body, "/{id}/{tenant}/items/{id} ann 7");
+  EXPECT_EQ(reply.header("after"), "ann t");
+  EXPECT_EQ(server.get("/t/ann/else").body, "/{id}/{tenant}/{rest...} t/ann/else");
 }
 
 }  // namespace

@@ -67,7 +67,7 @@ Reply RawClient::get(std::string_view target) {
 
 bool RawClient::sees_close() {
   if (http2_) return http2_->client.await_close() == NGHTTP2_NO_ERROR;
-  return error_of(reader_.read_line(ctx_)) == Errc::eof;
+  return error_of(reader_.read_line(ctx_)) == Errc::eof && reader_.buffered() == 0;
 }
 
 std::string request(std::string_view method, std::string_view target, std::string_view headers, std::string_view body) {

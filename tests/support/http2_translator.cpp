@@ -22,9 +22,7 @@ bool Http2Translator::send_head() {
   Fields fields = fields_of(method, detail::take_until(first, ' '));
   is_chunked_ = false;
   remainder_ = 0;
-  http::Headers headers;
-  detail::HeadersAccess::borrow(headers, lines);
-  for (const http::Field field : headers) {
+  for (const http::Field field : detail::HeadersAccess::constant(lines)) {
     const std::string name = detail::in_lower_case(field.name);
     is_chunked_ |= name == "transfer-encoding";
     if (name == "content-length") remainder_ = detail::parse_decimal(field.value).value();

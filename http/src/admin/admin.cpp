@@ -11,7 +11,7 @@ Router admin(AdminOptions options) {
     return Response{.headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
                     .body = registry.summed_text()};
   });
-  routes.mount("/debug", debug(std::move(options.debug)));
+  routes.group("/debug", debug(std::move(options.debug)));
   return routes;
 }
 

@@ -7,12 +7,38 @@
 #include <stdexcept>
 
 #include "admin/live_state.hpp"
+#include "message/failure.hpp"
+#include "message/syntax.hpp"
 
 namespace dunlin::http {
 namespace {
 
 /// A page of another origin cannot send it without a preflight, so it cannot press the buttons.
 constexpr std::string_view action_header = "X-Dunlin-Action";
+
+/// In lower case, without a port, brackets or a final dot.
+std::string bare_host(std::string_view authority) {
+  const bool is_ipv6 = authority.starts_with('[');
+  if (is_ipv6) authority.remove_prefix(1);
+  std::string_view host = authority.substr(0, authority.find(is_ipv6 ? ']' : ':'));
+  if (host.ends_with('.')) host.remove_suffix(1);
+  return detail::in_lower_case(host);
+}
+
+/// A site can point its own name at a private address. Its pages then count as this one's origin, and only the Host
+/// header tells them apart. No site owns an IP address or localhost.
+MiddlewareFunction only_for_hosts(std::vector<std::string> names) {
+  for (std::string& name : names) name = bare_host(name);
+  names.emplace_back("localhost");
+  return [names = std::move(names)](Request& request, Next next) {
+    const std::string host = bare_host(request.host());
+    if (std::ranges::count(names, host) != 0 || net::Address::parse(fmt::format("[{}]:0", host))) return next(request);
+    return detail::status_response(
+        403, fmt::format("this page is not served for the host \"{}\": use an IP address or localhost, or list the "
+                         "name in DebugOptions::hosts",
+                         host));
+  };
+}
 
 Response page_part(std::string_view type, std::string_view body) {
   return {.headers = {{"Content-Type", fmt::format("{}; charset=utf-8", type)},
@@ -55,7 +81,12 @@ Router debug(DebugOptions options) {
     return json(figures);
   });
   routes.get("/goroutines", [](Request& /*request*/) { return text(dump_goroutines()); });
-  return routes;
+
+  // As a group, so that the check stays with these routes wherever they are mounted.
+  routes.use(only_for_hosts(std::move(options.hosts)));
+  Router page;
+  page.group("", std::move(routes));
+  return page;
 }
 
 }  // namespace dunlin::http

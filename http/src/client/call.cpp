@@ -47,6 +47,8 @@ Result<> Call::start(const Context& ctx, const Url& url, bool may_reuse) {
   Result<> answered = send(ctx, url);
   // A server that refuses a request may answer and close before it is all written.
   if (answered || is_lost_connection(answered.error())) answered = read_head(ctx);
+  // The server was told this call's deadline, and may have noticed it first.
+  if (answered && head.status == http::status_hung_up) answered = ctx.check();
   was_stale_ = !answered && loan_->reused() && !heard_ && is_lost_connection(answered.error());
   if (answered) give_back_if_finished();
   return answered;

@@ -28,7 +28,17 @@ std::optional<std::string> redirect_of(const detail::ResponseHead& head, const C
   return location.empty() ? std::nullopt : std::optional<std::string>(location);
 }
 
-void adapt_to_redirect(ClientRequest& request, int status, bool same_origin) {
+/// Any header may hold a secret, so another origin gets only those that are known to describe the request itself.
+bool may_leave_origin(std::string_view name, const ClientOptions& options) {
+  constexpr auto harmless = std::to_array<std::string_view>(
+      {"Accept", "Accept-Encoding", "Accept-Language", "Cache-Control", "Connection", "Content-Encoding",
+       "Content-Language", "Content-Length", "Content-Type", "Expect", "Idempotency-Key", "If-Match",
+       "If-Modified-Since", "If-None-Match", "If-Range", "If-Unmodified-Since", "Range", "User-Agent"});
+  const auto is_it = [name](std::string_view each) { return detail::equal_in_any_case(each, name); };
+  return std::ranges::any_of(harmless, is_it) || std::ranges::any_of(options.redirect_headers, is_it);
+}
+
+void adapt_to_redirect(ClientRequest& request, int status, bool same_origin, const ClientOptions& options) {
   if (becomes_get(status, request.method)) {
     request.method = "GET";
     request.body.clear();
@@ -38,7 +48,11 @@ void adapt_to_redirect(ClientRequest& request, int status, bool same_origin) {
     }
   }
   if (same_origin) return;
-  for (const char* name : {"Authorization", "Proxy-Authorization", "Cookie", "Host"}) request.headers.remove(name);
+  Headers kept;
+  for (const Field field : request.headers) {
+    if (may_leave_origin(field.name, options)) kept.add(field.name, field.value);
+  }
+  request.headers = std::move(kept);
 }
 
 /// Leaves in `url` where the reply came from.
@@ -56,7 +70,7 @@ Result<std::unique_ptr<Call>> follow_redirects(const Context& ctx, const std::sh
     call.reset();  // its upload uses the request
     Result<Url> next = detail::resolve_url(url, *location);
     if (!next) return dunlin::fail(next.error().wrap("its redirect"));
-    adapt_to_redirect(*request, status, next->origin() == url.origin());
+    adapt_to_redirect(*request, status, next->origin() == url.origin(), pool->options);
     url = *std::move(next);
   }
 }

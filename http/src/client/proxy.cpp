@@ -10,34 +10,62 @@
 #include "client/call.hpp"
 #include "message/access.hpp"
 #include "message/failure.hpp"
+#include "message/path.hpp"
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
 
 namespace dunlin::detail {
 namespace {
 
-/// Without those that speak of one connection: the standard ones, and any that Connection names.
-http::Headers end_to_end(const http::Headers& headers) {
-  std::set<std::string> dropped = {"connection", "keep-alive", "proxy-connection",  "proxy-authenticate", "te",
-                                   "trailer",    "upgrade",    "transfer-encoding", "proxy-authorization"};
+using Names = std::set<std::string>;
+
+/// The standard fields that speak of one connection.
+bool is_hop_by_hop(const std::string& name) {
+  static const Names names = {"connection", "keep-alive", "proxy-connection",  "proxy-authenticate", "te",
+                              "trailer",    "upgrade",    "transfer-encoding", "proxy-authorization"};
+  return names.contains(name);
+}
+
+/// The others that do.
+Names named_by_connection(const http::Headers& headers) {
+  Names names;
   for (std::string_view list : headers.all("Connection")) {
-    while (!list.empty()) dropped.insert(in_lower_case(trim(take_until(list, ','))));
+    while (!list.empty()) names.insert(in_lower_case(trim(take_until(list, ','))));
   }
+  return names;
+}
+
+http::Headers for_caller(const http::Headers& reply) {
+  const Names named = named_by_connection(reply);
   http::Headers kept;
-  for (const http::Field field : headers) {
-    if (!dropped.contains(in_lower_case(field.name))) kept.add(field.name, field.value);
+  for (const http::Field field : reply) {
+    const std::string name = in_lower_case(field.name);
+    if (!is_hop_by_hop(name) && !named.contains(name)) kept.add(field.name, field.value);
   }
   return kept;
 }
 
-/// The upstream would resolve it, and so leave the base path or the route.
-bool climbs(std::string_view path) noexcept {
-  while (!path.empty()) {
-    std::string_view segment = path.substr(0, path.find_first_of("/\\"));
-    path.remove_prefix(std::min(segment.size() + 1, path.size()));
-    if (take_until(segment, ';') == "..") return true;
+/// A caller has no say in the fields that middleware has added. It cannot have one dropped by naming it in Connection,
+/// nor slip in a twin with underscores, which CGI, WSGI and PHP would take for the same field.
+http::Headers for_upstream(const http::Request& request) {
+  const Names named = named_by_connection(request.headers());
+  Names ours = {"x-forwarded-for", "x-forwarded-host", "x-forwarded-proto"};
+  for (const http::Field field : request.headers()) {
+    if (RequestAccess::is_added(request, field)) ours.insert(in_lower_case(field.name));
   }
-  return false;
+  const auto is_twin = [&](std::string name) {
+    if (!name.contains('_')) return false;
+    std::ranges::replace(name, '_', '-');
+    return ours.contains(name);
+  };
+
+  http::Headers kept;
+  for (const http::Field field : request.headers()) {
+    const std::string name = in_lower_case(field.name);
+    const bool passes = RequestAccess::is_added(request, field) || (!named.contains(name) && !is_twin(name));
+    if (passes && !is_hop_by_hop(name)) kept.add(field.name, field.value);
+  }
+  return kept;
 }
 
 Result<> relay_body(const Context& ctx, BodySource& from, http::BodyWriter& to) {
@@ -75,11 +103,12 @@ class Proxy {
   }
 
   Result<http::Response> forward(http::Request& request) {
-    if (climbs(request.path())) return http::fail(400, "the path has a \"..\" segment");
+    if (climbs(request.raw_path())) return http::fail(400, std::string(climbing_complaint));
+    if (RequestAccess::head(request).body_is_too_large) DUNLIN_TRY(request.body());
     const Context ctx = request.context();
     Result<std::unique_ptr<Call>> call = Call::make(ctx, pool_, url_for(request), outgoing(request));
     if (!call) return explain(call.error(), ctx, request);
-    http::Response response{.status = (*call)->head.status, .headers = end_to_end((*call)->head.headers)};
+    http::Response response{.status = (*call)->head.status, .headers = for_caller((*call)->head.headers)};
     response.stream = [source = *std::move(call)](const Context& stream_ctx, http::BodyWriter& out) {
       return relay_body(stream_ctx, *source, out);
     };
@@ -99,7 +128,7 @@ class Proxy {
   [[nodiscard]] std::shared_ptr<http::ClientRequest> outgoing(http::Request& request) const {
     auto sent = std::make_shared<http::ClientRequest>();
     sent->method = request.method();
-    http::Headers& headers = sent->headers = end_to_end(request.headers());
+    http::Headers& headers = sent->headers = for_upstream(request);
     headers.remove("Expect").remove("Host").remove("Forwarded");
     if (keep_host_) headers.add("Host", request.host());
     if (!upstream_.authorization.empty()) headers.set("Authorization", upstream_.authorization);
@@ -120,8 +149,8 @@ class Proxy {
   }
 
   std::unexpected<Error> explain(const Error& error, const Context& ctx, const http::Request& request) {
-    const bool callers_fault = is_status(error) || error == Errc::too_large;
-    if (callers_fault || ctx.done()) return fail(error);
+    if (is_status(error)) return fail(error);
+    if (ctx.done()) return fail(ctx.check().error().wrap(fmt::format("the upstream {}", upstream_.origin())));
     if (log_limit_.allow())
       log("{}: the upstream {}: {}", describe(request), upstream_.origin(), printable(error.message()));
     return http::fail(error == Errc::deadline_exceeded ? 504 : 502);

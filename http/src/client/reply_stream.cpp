@@ -43,8 +43,7 @@ Result<std::string> ReplyBody::read_all(const Context& ctx) {
     if (!count && count.error() == Errc::eof) return all;
     all.append(piece.data(), DUNLIN_TRY(count));
   }
-  return dunlin::fail(detail::reply_too_large(),
-                      fmt::format("{}: the reply is larger than {} bytes", stream_->subject, most));
+  return dunlin::fail(Errc::too_large, fmt::format("{}: the reply is larger than {} bytes", stream_->subject, most));
 }
 
 }  // namespace http

@@ -10,6 +10,8 @@
 
 #include "content/json_builder.hpp"
 #include "message/access.hpp"
+#include "message/media_type.hpp"
+#include "message/origin.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -64,6 +66,12 @@ class JsonWriter {
   std::array<char, 1024> piece_;
 };
 
+bool is_json_type(std::string_view field) {
+  const std::string type = in_lower_case(without_parameters(field));
+  return type == "application/json" ||
+         (type.starts_with("application/") && type.ends_with("+json") && !type.contains(','));
+}
+
 std::unexpected<Error> bad_json(std::string why) {
   return fail(std::errc::bad_message, std::move(why));
 }
@@ -93,6 +101,14 @@ Result<boost::json::value> parse_json_text(std::string_view text) {
   }
   return bad_json(fmt::format("the JSON is not valid at line {}, column {}: {}", std::ranges::count(parsed, '\n') + 1,
                               parsed.size() - parsed.rfind('\n'), error.message()));
+}
+
+Result<std::string_view> json_body(http::Request& request) {
+  if (request.method() == "POST" && !is_json_type(request.headers().get("Content-Type").value_or("")) &&
+      is_cross_origin(request)) {
+    return http::fail(415, "JSON from a page of another origin needs Content-Type: application/json");
+  }
+  return request.body();
 }
 
 http::Response json_response(const boost::json::value& value, int status) {

@@ -1,6 +1,8 @@
 #include "files/conditions.hpp"
 
 #include <fmt/format.h>
+#include <boost/container_hash/hash.hpp>
+#include <tuple>
 
 #include "message/date.hpp"
 #include "message/syntax.hpp"
@@ -29,10 +31,16 @@ std::optional<std::time_t> date_in(const http::Headers& request, std::string_vie
 
 }  // namespace
 
-// A date in the future would make every later change look older.
-Validators::Validators(const file::Info& info)
-    : etag(fmt::format("\"{:x}-{:x}\"", info.modified.time_since_epoch().count(), info.size)),
-      modified(std::min(std::chrono::system_clock::to_time_t(info.modified), std::time(nullptr))) {}
+// Reproducible builds and image builders give every version of a file the same date, so both validators also depend on
+// when the file really changed. Two trees that a link swaps may have been made within one tick, but differ in inodes.
+// And a date in the future would make every later change look older.
+Validators::Validators(const FoundFile& file)
+    : etag(fmt::format("\"{:x}-{:x}\"",
+                       boost::hash_value(std::tuple(file.changed.time_since_epoch().count(),
+                                                    file.info.modified.time_since_epoch().count(), file.inode)),
+                       file.info.size)),
+      modified(std::min(std::chrono::system_clock::to_time_t(std::max(file.info.modified, file.changed)),
+                        std::time(nullptr))) {}
 
 int check_conditions(const http::Headers& request, const Validators& file) {
   if (const auto tags = request.all("If-Match"); !tags.empty()) {

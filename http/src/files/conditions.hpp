@@ -1,7 +1,7 @@
 // Conditional requests, for GET and HEAD (RFC 9110, section 13).
 #pragma once
 
-#include <dunlin/core/file.hpp>
+#include <dunlin/detail/file_serving.hpp>
 #include <dunlin/http/headers.hpp>
 
 #include <ctime>
@@ -9,7 +9,7 @@
 namespace dunlin::detail {
 
 struct Validators {
-  explicit Validators(const file::Info& info);
+  explicit Validators(const FoundFile& file);
 
   std::string etag;
   std::time_t modified;

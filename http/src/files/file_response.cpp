@@ -66,7 +66,7 @@ Result<> attach_range(const Context& ctx, http::Response& response, file::File f
 
 Result<http::Response> respond_with_file(const Context& ctx, const http::Request& request, FoundFile found,
                                          std::string_view content_type) {
-  const Validators validators(found.info);
+  const Validators validators(found);
   http::Response response{.status = check_conditions(request.headers(), validators)};
   if (response.status == 412) return status_response(412);
   const DateText modified = format_date(validators.modified);

@@ -6,6 +6,7 @@
 #include "files/file_response.hpp"
 #include "message/access.hpp"
 #include "message/failure.hpp"
+#include "message/path.hpp"
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
 
@@ -13,7 +14,8 @@ namespace dunlin::detail {
 namespace {
 
 std::string_view wanted_path(const http::Request& request) {
-  const PatternSegment last(request.route().substr(request.route().rfind('/') + 1));
+  const std::string_view route = RequestAccess::innermost_route(request);
+  const PatternSegment last(route.substr(route.rfind('/') + 1));
   std::string_view path = last.kind == PatternSegment::rest ? request.param(last.name) : request.path();
   while (path.starts_with('/')) path.remove_prefix(1);
   return path;
@@ -24,7 +26,7 @@ bool is_servable(std::string_view path, const http::FilesOptions& options) noexc
   while (!path.empty()) {
     const std::string_view name = take_until(path, '/');
     const bool hidden = name.starts_with('.') && name != "." && name != ".well-known";
-    if (name == ".." || (hidden && !options.dotfiles)) return false;
+    if (hidden && !options.dotfiles) return false;
   }
   return true;
 }
@@ -55,6 +57,7 @@ Result<http::Response> serve_file(http::Request& request, const file::Path& root
     refusal.headers.add("Allow", "GET, HEAD");
     return refusal;
   }
+  if (climbs(request.raw_path())) return http::fail(404, std::string(climbing_complaint));
   std::string_view name = wanted_path(request);
   if (!is_servable(name, options)) return http::fail(404);
   const Context ctx = RequestAccess::steady_context(request);

@@ -53,8 +53,8 @@ bool Connection::serve(Event event) {
 bool Connection::shake_hands(Transport& transport) {
   static const std::array<std::string, 3> all = {"h2", "http/1.1", "http/1.0"};
   const std::span protocols = std::span(all).subspan(server_.options.http2 ? 0 : 1);
-  const Context ctx = transport.context().with_deadline(deadline());
-  const Result<> agreed = accept_tls(ctx, ConnAccess::state(*server_.options.tls), conn(), drain(), protocols);
+  const Result<> agreed =
+      accept_tls(transport.context(), ConnAccess::state(*server_.options.tls), conn(), drain(), protocols);
   if (agreed && conn().tls()->protocol == "h2") {
     h2::start({server_, seat()}, std::move(conn()), {});
     return false;
@@ -70,7 +70,8 @@ bool Connection::shake_hands(Transport& transport) {
     write_head(transport.output, refusal, {});
     transport.output.append(refusal.body);
   }
-  if (!ctx.done()) transport.linger();  // so that the client can read why
+  if (agreed.error() != Errc::deadline_exceeded && !transport.context().done())
+    transport.linger();  // so that the client can read why
   return false;
 }
 

@@ -1,6 +1,8 @@
 #include "h1/exchange.hpp"
 
+#include <dunlin/core/local.hpp>
 #include <dunlin/detail/hooks.hpp>
+#include <dunlin/detail/patience.hpp>
 
 #include "h1/response_stream.hpp"
 #include "h2/connection.hpp"
@@ -26,6 +28,8 @@ bool Exchange::run(bool is_first) {
     return false;
   }
   const bool keep_alive = serve();
+  if (has_locals()) [[unlikely]]
+    end_locals();
   note_cut_off();
   if (!keep_alive && !upgrade_) close();
   return keep_alive;
@@ -40,9 +44,10 @@ Result<> Exchange::read_head() {
   clock_ = {};
   // Earlier responses must not wait for this request.
   DUNLIN_TRY(transport_.flush());
-  const Context ctx = transport_.context().with_timeout(server_.options.header_timeout);
+  Patience patience(server_.options.header_timeout);
   do {
-    const Result<std::size_t> count = transport_.fill(ctx);
+    const Result<std::size_t> count =
+        patience.wait(transport_.context(), [&](const Context& limit) { return transport_.fill(limit); });
     if (count) continue;
     if (count.error() == Errc::deadline_exceeded) return http::fail(408, "the headers came too slowly");
     return http::fail(400, "the connection ended before the headers did");
@@ -85,7 +90,7 @@ http::Response Exchange::call_handler(http::Request& request, RequestBody& body)
       caller_.start_watching();
     };
     const BeforePark hook(before_park);
-    return ask_handler(server_, request);
+    return ask_handler(server_.handler, request);
   }();
 
   // A stream may still want the body, and a client cannot be invited once the response has begun.
@@ -160,6 +165,13 @@ void Exchange::close() {
   } else {
     transport_.linger();
   }
+}
+
+/// The next request has this goroutine too, and behind a proxy it is another user's.
+void Exchange::end_locals() {
+  transport_.post();  // the response does not wait for a destructor that parks
+  clock_ = {};
+  destroy_locals();
 }
 
 void Exchange::note_cut_off() noexcept {

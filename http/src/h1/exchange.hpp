@@ -36,6 +36,7 @@ class Exchange {
   [[nodiscard]] ResponseTerms terms(bool may_keep_alive) const noexcept;
   void refuse(const Error& error);
   void close();
+  void end_locals();
   void note_cut_off() noexcept;
 
   Server& server_;

@@ -28,7 +28,7 @@ Result<std::string_view> RequestBody::next(const Context& ctx) {
 }
 
 Result<> RequestBody::invite() {
-  if (!parser_.framing().expects_continue || finished()) return {};
+  if (!parser_.framing().expects_continue || finished() || fault() != nullptr) return {};
   const std::scoped_lock lock(invitation_);
   return std::exchange(invited_, true) ? Result<>() : transport_.interject(continue_response);
 }
@@ -42,11 +42,13 @@ Result<> RequestBody::wait_for_more(const Context& given) {
 
   const TimePoint start = now();
   const Result<std::size_t> count = transport_.fill(ctx.with_timeout(pace_.patience()));
-  pace_.note(count.value_or(0), now() - start);
+  pace_.note(count.value_or(0), start);
   if (count) return {};
   if (ctx.done()) return caller_.ignoring_hangup(given).check();
-  if (count.error() == Errc::deadline_exceeded) return fault_.set(http::fail(408, "the body came too slowly"));
-  return fault_.set(http::fail(400, "the connection ended before the body did"));
+  if (count.error() != Errc::deadline_exceeded) {
+    return fault_.set(http::fail(400, "the connection ended before the body did"));
+  }
+  return pace_.patience() > 0s ? Result<>() : fault_.set(http::fail(408, "the body came too slowly"));
 }
 
 void RequestBody::discard() {

@@ -16,8 +16,11 @@ namespace dunlin::detail {
 /// While another goroutine reads it, as a proxy's does, the server may call all but `discard`.
 class RequestBody final : public BodySource {
  public:
-  RequestBody(RequestParser& parser, Transport& transport, const Caller& caller, Duration timeout) noexcept
-      : parser_(parser), transport_(transport), caller_(caller), pace_(timeout), finished_(parser.finished()) {}
+  RequestBody(RequestParser& parser, Transport& transport, const Caller& caller, Duration timeout)
+      : parser_(parser), transport_(transport), caller_(caller), pace_(timeout), finished_(parser.finished()) {
+    if (parser.head().body_is_too_large) [[unlikely]]
+      fault_.set(fail(parser.parse_body(transport.input).error()));
+  }
 
   Result<std::string_view> next(const Context& ctx) override;
   [[nodiscard]] bool finished() const noexcept override { return finished_.load(std::memory_order_acquire); }

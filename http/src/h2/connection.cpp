@@ -35,7 +35,9 @@ class Reader final : public SocketRoutine {
       if (status->has_streams && cut_off_at_ <= now()) tenancy_.server().cut_off = true;
       return end(Ending::idle);
     }
-    if (was_chosen_to_make_room && is_idle_ && now() - idle_since() >= idle_grace) return end(Ending::idle);
+    if (was_chosen_to_make_room && is_idle_ && now() - idle_since() >= idle_grace && !has_waiting_input()) {
+      return end(Ending::idle);
+    }
     return true;
   }
 

@@ -5,6 +5,7 @@
 #include "h2/session.hpp"
 #include "message/access.hpp"
 #include "message/date.hpp"
+#include "message/failure.hpp"
 #include "message/syntax.hpp"
 #include "server/answer.hpp"
 #include "wire/request_parser.hpp"
@@ -111,12 +112,13 @@ void serve_stream(Session& session, Stream& stream) {
     return;
   }
   if (parser.framing().expects_continue) stream.expect_continue();
+  if (parser.head().body_is_too_large) stream.refuse_body(body_too_large(server.options.max_body));
   RequestHead head = parser.head();
   head.version = "HTTP/2";
 
   const RequestMeter meter(server);
   http::Request request = RequestAccess::make(head, stream, stream);
-  http::Response response = ask_handler(server, request);
+  http::Response response = ask_handler(server.handler, request);
   if (const Error* fault = stream.fault()) overrule(response, *fault);
   http::Delivery delivery = begin_delivery(response, stream);
   send_response(session, stream, response, head_only, &request, delivery);

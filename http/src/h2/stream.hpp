@@ -7,7 +7,6 @@
 #include <nghttp2/nghttp2.h>
 
 #include <atomic>
-#include <optional>
 #include <span>
 #include <string>
 
@@ -25,14 +24,18 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
   enum class Handler : std::uint8_t { none, queued, running };
 
   Stream(Session& session, std::int32_t id) noexcept;
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() { delete ctx_.load(); }
 
   // For the handler's goroutine. These take the mutex.
 
   Result<std::string_view> next(const Context& ctx) override;
   [[nodiscard]] bool finished() const noexcept override { return finished_.load(std::memory_order_acquire); }
   [[nodiscard]] const Error* fault() const noexcept { return fault_.get(); }
-  /// Comes before any other call.
+  /// These two come before any other call.
   void expect_continue() noexcept { awaits_invitation_ = true; }
+  void refuse_body(std::unexpected<Error> fault) { fault_.set(std::move(fault)); }
 
   /// Sends a whole response. It parks only for a body that is too long to be left behind.
   Result<> respond(std::span<const nghttp2_nv> fields, std::string body);
@@ -80,7 +83,7 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
 
   Session& session_;
   Cond changed_;
-  std::optional<CancelContext> ctx_;  // made when it is first asked for
+  std::atomic<CancelContext*> ctx_{nullptr};  // owned; set once, by whoever first asks for it
   std::atomic<bool> hung_up_{false};
   bool closed_ = false;
 

@@ -20,19 +20,20 @@ void Stream::end_request() noexcept {
 }
 
 Result<std::string_view> Stream::next(const Context& ctx) {
+  if (const Error* earlier = fault_.get()) return fail(*earlier);
   if (finished()) return {};
   std::unique_lock lock(session_.mutex());
-  if (const Error* earlier = fault_.get()) return fail(*earlier);
   if (received_ == 0 && !request_ended_) invite();
 
+  const auto has_news = [this] { return !inbox_.empty() || request_ended_ || closed_ || hung_up(); };
   pace_.renew();
-  const TimePoint start = now();
-  const Result<> came = changed_.wait(ctx.with_timeout(pace_.patience()), lock,
-                                      [this] { return !inbox_.empty() || request_ended_ || closed_ || hung_up(); });
-  pace_.note(came ? inbox_.size() : 0, now() - start);
-  if (!came) {
+  for (;;) {
+    const TimePoint start = now();
+    std::ignore = changed_.wait(ctx.with_timeout(pace_.patience()), lock, has_news);
+    pace_.note(inbox_.size(), start);
+    if (has_news()) break;
     DUNLIN_TRY(ctx.check());
-    return fault_.set(http::fail(408, "the body came too slowly"));
+    if (pace_.patience() <= 0s) return fault_.set(http::fail(408, "the body came too slowly"));
   }
   if ((closed_ || hung_up()) && !request_ended_) return fail(hang_up_error());
 
@@ -66,23 +67,25 @@ void Stream::close() {
   if (!request_ended_) changed_.notify_all();
 }
 
+// This and `context` each write and then read, in one total order; so at least one of them cancels.
 void Stream::hang_up() {
-  hung_up_.store(true, std::memory_order_release);
+  hung_up_.store(true);
   changed_.notify_all();
-  if (ctx_) ctx_->cancel(hang_up_error());
+  if (const CancelContext* ctx = ctx_.load()) ctx->cancel(hang_up_error());
 }
 
 const Context& Stream::server_context() const noexcept {
   return session_.context();
 }
 
+// It does not take the Session's mutex, which could park.
 const Context& Stream::context() {
-  const std::scoped_lock lock(session_.mutex());
-  if (!ctx_) {
-    ctx_ = server_context().with_cancel();
-    if (hung_up()) ctx_->cancel(hang_up_error());
-  }
-  return *ctx_;
+  CancelContext* ctx = ctx_.load();
+  if (ctx != nullptr) return *ctx;
+  auto made = std::make_unique<CancelContext>(server_context().with_cancel());
+  if (ctx_.compare_exchange_strong(ctx, made.get())) ctx = made.release();
+  if (hung_up_.load()) ctx->cancel(hang_up_error());
+  return *ctx;
 }
 
 const net::Address& Stream::address() const noexcept {

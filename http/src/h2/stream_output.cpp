@@ -69,8 +69,9 @@ Result<> Stream::write(const Context& ctx, std::string_view bytes) {
 Result<> Stream::await_sending(const Context& ctx, std::unique_lock<Mutex>& lock) {
   while (!unsent_.empty() && !hung_up()) {
     const std::uint64_t before = session_.content_sent();
-    const Result<> woken = changed_.wait(ctx.with_timeout(session_.options().write_timeout), lock,
-                                         [this] { return unsent_.empty() || hung_up(); });
+    const Result<> woken = Patience(session_.options().write_timeout).wait(ctx, [&](const Context& limit) {
+      return changed_.wait(limit, lock, [this] { return unsent_.empty() || hung_up(); });
+    });
     const bool is_moving = !ctx.done() && session_.content_sent() - before >= bytes_per_write_timeout;
     if (woken || is_moving || unsent_.empty() || hung_up()) continue;
     if (!ctx.done()) count_connection_error();

@@ -16,10 +16,10 @@ struct HeadersAccess {
     return headers;
   }
 
-  /// `lines` are in wire form, and outlive `headers`, which is empty.
-  static void borrow(http::Headers& headers, std::string_view lines) noexcept {
+  /// For a Request. `lines` are in wire form. They and `outgrown` outlive `headers`, which is empty.
+  static void borrow(http::Headers& headers, std::string_view lines, std::forward_list<Buffer>& outgrown) noexcept {
     headers.lines_ = lines;
-    headers.borrowed_ = true;
+    headers.outgrown_ = &outgrown;
   }
 };
 
@@ -29,6 +29,7 @@ struct RequestAccess {
   }
   static http::BodyReader reader_of(BodySource& source) noexcept { return http::BodyReader(source); }
 
+  static const RequestHead& head(const http::Request& request) noexcept { return request.head_; }
   static const Caller& caller(const http::Request& request) noexcept { return request.caller_; }
   static BodySource& as_source(http::BodyReader& reader) noexcept { return reader; }
 
@@ -41,7 +42,39 @@ struct RequestAccess {
   /// Runs what was given to `on_finish`.
   static void finish(http::Request& request, const http::Delivery& delivery);
 
+  /// Whether `field`, which iterating over the request's headers has just given, was put there by the program.
+  static bool is_added(const http::Request& request, http::Field field) noexcept {
+    return field.name.data() >= HeadersAccess::lines(request.headers_).data() + request.head_.header_lines.size();
+  }
+
+  /// Whether the time in the caller's `timeout_header` has passed.
+  static bool is_overdue(const http::Request& request) noexcept {
+    return request.head_.deadline != never && now() >= request.head_.deadline;
+  }
+
+  /// Set by a panic, and by an error that has nothing to do with the caller.
+  static bool& server_failed(const http::Request& request) noexcept { return request.server_failed_; }
+
+  /// A copy of `text` that lasts as long as the request.
+  static std::string_view keep(const http::Request& request, std::string text) {
+    request.decoded_.push_front({.raw = {}, .text = std::move(text)});
+    return request.decoded_.front().text;
+  }
+
   static void set_route(http::Request& request, std::string_view pattern) noexcept { request.route_ = pattern; }
+
+  /// For a router that is called by the handler of another's route. `label` stands for both routes.
+  static void nest_route(http::Request& request, std::string_view pattern, std::string_view label) {
+    if (request.nested_routes_.empty()) request.nested_routes_.push_front(request.route_);
+    request.nested_routes_.push_front(pattern);
+    request.route_ = label;
+  }
+
+  static std::string_view innermost_route(const http::Request& request) noexcept {
+    return request.nested_routes_.empty() ? request.route_ : request.nested_routes_.front();
+  }
+
+  static const ParameterScope*& scope(http::Request& request) noexcept { return request.scope_; }
 };
 
 }  // namespace dunlin::detail

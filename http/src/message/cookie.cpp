@@ -29,7 +29,10 @@ void http::set_cookie(Response& response, const Cookie& cookie) {
   if (!cookie.path.empty()) field += "; Path=" + percent_encode(cookie.path, "!$%&'()*+,/:=@");
   if (!cookie.domain.empty()) field += "; Domain=" + percent_encode(cookie.domain, "");
   if (cookie.max_age) field += fmt::format("; Max-Age={}", std::max(*cookie.max_age, 0s).count());
-  if (cookie.secure || cookie.same_site == SameSite::none) field += "; Secure";
+  // Without it, a browser would drop these in silence.
+  const bool needs_secure =
+      cookie.same_site == SameSite::none || cookie.name.starts_with("__Secure-") || cookie.name.starts_with("__Host-");
+  if (cookie.secure || needs_secure) field += "; Secure";
   if (cookie.http_only) field += "; HttpOnly";
   constexpr std::array same_site_names = {"Lax", "Strict", "None"};
   field += fmt::format("; SameSite={}", same_site_names.at(std::to_underlying(cookie.same_site)));

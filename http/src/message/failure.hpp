@@ -22,11 +22,8 @@ inline Error wrap_unless_status(const Error& error, std::string_view what) {
   return is_status(error) ? error : error.wrap(what);
 }
 
-/// Equal to `Errc::too_large`, but no fault of this server's own caller, and so not a 413.
-std::error_code reply_too_large() noexcept;
-
 inline std::unexpected<Error> body_too_large(std::size_t limit) {
-  return fail(Errc::too_large, fmt::format("the body is larger than {} bytes", limit));
+  return http::fail(413, fmt::format("the body is larger than {} bytes", limit));
 }
 
 /// Whether it is what `check` or `cause` gives for a request's Context that the server has ended.

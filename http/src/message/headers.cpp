@@ -12,6 +12,9 @@ using detail::Buffer;
 
 constexpr std::size_t punctuation_size = 4;  // ": " and CRLF
 
+/// In place of the CR of a line that has been removed. No view of a name or a value covers that byte.
+constexpr char struck_out = '\0';
+
 void check_name(std::string_view name) {
   if (!detail::is_token(name)) {
     throw std::invalid_argument(fmt::format("\"{}\" is not a valid header name", detail::printable(name)));
@@ -41,14 +44,15 @@ Buffer lines_without(const Headers& headers, std::string_view name) {
 }  // namespace
 
 Headers::Iterator& Headers::Iterator::operator++() noexcept {
-  if (rest_.empty()) {
-    field_ = {};
+  while (!rest_.empty()) {
+    std::string_view line = detail::take_until(rest_, '\n');
+    if (line.back() == struck_out) continue;
+    line.remove_suffix(1);
+    field_.name = detail::take_until(line, ':');
+    field_.value = detail::trim(line);
     return *this;
   }
-  std::string_view line = detail::take_until(rest_, '\n');
-  line.remove_suffix(1);
-  field_.name = detail::take_until(line, ':');
-  field_.value = detail::trim(line);
+  field_ = {};
   return *this;
 }
 
@@ -57,28 +61,41 @@ Headers::Headers(std::initializer_list<Field> fields) {
 }
 
 Headers& Headers::operator=(const Headers& other) {
-  if (this != &other) own(other.lines_);
+  if (this == &other) return *this;
+  if (outgrown_ == nullptr) {
+    adopt(lines_without(other, ""));
+    return *this;
+  }
+  strike(std::nullopt);
+  for (const Field field : other) add(field.name, field.value);
   return *this;
 }
 
 Headers& Headers::operator=(Headers&& other) noexcept {
-  if (other.borrowed_) return *this = other;
+  if (outgrown_ != nullptr || other.outgrown_ != nullptr) [[unlikely]]
+    return *this = other;
   owned_ = std::move(other.owned_);
   lines_ = std::exchange(other.lines_, {});
-  borrowed_ = false;
   return *this;
 }
 
-void Headers::own(std::string_view lines) {
-  Buffer copy;
-  copy.append(lines);
-  adopt(std::move(copy));
-}
-
-void Headers::adopt(Buffer lines) noexcept {
+void Headers::adopt(Buffer lines) {
+  if (outgrown_ != nullptr && !owned_.empty()) outgrown_->push_front(std::move(owned_));
   owned_ = std::move(lines);
   lines_ = owned_.view();
-  borrowed_ = false;
+}
+
+/// Strikes out the fields of that name, or else all of them.
+void Headers::strike(std::optional<std::string_view> name) {
+  if (owned_.empty()) {
+    owned_.append(lines_);
+    lines_ = owned_.view();
+  }
+  for (const Field field : *this) {
+    if (name && !detail::equal_in_any_case(field.name, *name)) continue;
+    const std::size_t newline = lines_.find('\n', static_cast<std::size_t>(field.name.data() - lines_.data()));
+    owned_.span()[newline - 1] = struck_out;
+  }
 }
 
 std::optional<std::string_view> Headers::get(std::string_view name) const& noexcept {
@@ -105,7 +122,7 @@ Headers& Headers::add(std::string_view name, std::string_view value) {
   if (owned_.room().size() >= size) {
     lines = std::move(owned_);
   } else {
-    lines.reserve(lines_.size() + size);
+    lines.reserve(2 * lines_.size() + size);
     lines.append(lines_);
   }
   append_field(lines, name, value);
@@ -114,7 +131,7 @@ Headers& Headers::add(std::string_view name, std::string_view value) {
 }
 
 Headers& Headers::set(std::string_view name, std::string_view value) {
-  if (!contains(name)) return add(name, value);
+  if (outgrown_ != nullptr || !contains(name)) return remove(name).add(name, value);
   Buffer lines = lines_without(*this, name);
   append_field(lines, name, value);
   adopt(std::move(lines));
@@ -122,7 +139,8 @@ Headers& Headers::set(std::string_view name, std::string_view value) {
 }
 
 Headers& Headers::remove(std::string_view name) {
-  if (contains(name)) adopt(lines_without(*this, name));
+  if (!contains(name)) return *this;
+  outgrown_ != nullptr ? strike(name) : adopt(lines_without(*this, name));
   return *this;
 }
 

@@ -25,7 +25,7 @@ Result<std::string_view> BodyReader::next(const Context& ctx) {
 
 Request::Request(const detail::RequestHead& head, detail::BodySource& body, detail::Caller& caller) noexcept
     : head_(head), caller_(caller), reader_(body) {
-  detail::HeadersAccess::borrow(headers_, head.header_lines);
+  detail::HeadersAccess::borrow(headers_, head.header_lines, outgrown_headers_);
 }
 
 std::string_view Request::path() const {
@@ -34,15 +34,26 @@ std::string_view Request::path() const {
 
 // Walking the pattern beside the path costs less than recording every parameter of every request.
 std::string_view Request::param(std::string_view name) const {
-  std::string_view pattern = route_;
-  std::string_view path = head_.path;
-  while (!pattern.empty() && !path.empty()) {
-    const detail::PatternSegment segment(detail::take_segment(pattern));
-    const std::string_view value =
-        segment.kind == detail::PatternSegment::rest ? path.substr(1) : detail::take_segment(path);
-    if (segment.kind != detail::PatternSegment::literal && segment.name == name) return decode(value);
+  const auto find_in = [&](std::string_view pattern, std::string_view path) -> std::optional<std::string_view> {
+    while (!pattern.empty() && !path.empty()) {
+      const detail::PatternSegment segment(detail::take_segment(pattern));
+      const bool is_rest = segment.kind == detail::PatternSegment::rest;
+      const std::string_view raw = is_rest ? path.substr(1) : detail::take_segment(path);
+      if (segment.kind == detail::PatternSegment::literal || segment.name != name) continue;
+
+      // Joined to a folder, a value that starts with a slash would replace it.
+      std::string_view value = decode(raw);
+      while (is_rest && value.starts_with('/')) value.remove_prefix(1);
+      return value;
+    }
+    return std::nullopt;
+  };
+
+  if (const auto value = scope_ != nullptr ? find_in(scope_->pattern, scope_->path) : std::nullopt) return *value;
+  for (const std::string_view pattern : nested_routes_) {
+    if (const auto value = find_in(pattern, head_.path)) return *value;
   }
-  return {};
+  return find_in(route_, head_.path).value_or("");
 }
 
 std::string_view Request::decode(std::string_view raw) const {

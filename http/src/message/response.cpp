@@ -30,21 +30,29 @@ std::string describe(const http::Request& request) {
 }
 
 http::Response error_response(const Error& error, const http::Request& request) {
-  if (const Caller& caller = RequestAccess::caller(request); is_cancellation(error)) {
-    if (caller.server_context().done()) return status_response(503);  // the drain has run out
-    if (caller.hung_up()) return status_response(http::status_hung_up);
+  if (is_status(error)) return failure_response(error);
+  const Caller& caller = RequestAccess::caller(request);
+  if (is_cancellation(error) && caller.server_context().done()) return status_response(503);  // the drain has run out
+  if (is_cancellation(error) && caller.hung_up()) return status_response(http::status_hung_up);
+  if ((is_cancellation(error) || error == Errc::deadline_exceeded) && RequestAccess::is_overdue(request)) {
+    return status_response(http::status_hung_up, fmt::format("the time in {} has passed", http::timeout_header));
   }
-  // A cancellation is routine, and a panic has been logged where it was recovered.
-  const bool unexplained =
-      http::status_of(error) == 500 && !is_status(error) && error != Errc::canceled && error != Errc::panicked;
-  if (unexplained) log("{}: {}", describe(request), printable(error.message()));
+
+  RequestAccess::server_failed(request) = true;
+  // A panic has been logged where it was recovered. A full queue refuses thousands of requests a second.
+  static constinit LogLimit overload;
+  if (error != Errc::panicked && (error != Errc::full || overload.allow())) {
+    log("{}: {}", describe(request), printable(error.message()));
+  }
   return failure_response(error);
 }
 
 http::Response respond_or_recover(HandlerRef handler, http::Request& request) {
   http::Response response;
-  if (!recover([&] { response = handler(request); }, [&] { return describe(request); }))
+  if (!recover([&] { response = handler(request); }, [&] { return describe(request); })) {
+    RequestAccess::server_failed(request) = true;
     response = status_response(500);
+  }
   return response;
 }
 

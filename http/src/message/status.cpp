@@ -77,14 +77,11 @@ class StatusCategory final : public std::error_category {
     const std::string_view phrase = reason_phrase(status);
     return phrase.empty() ? fmt::format("status {}", status) : std::string(phrase);
   }
-};
 
-class ReplyCategory final : public std::error_category {
- public:
-  [[nodiscard]] const char* name() const noexcept override { return "http reply"; }
-  [[nodiscard]] std::string message(int code) const override { return default_error_condition(code).message(); }
-  [[nodiscard]] std::error_condition default_error_condition(int code) const noexcept override {
-    return make_error_code(static_cast<Errc>(code)).default_error_condition();
+  /// So that a body past `max_body` is both a 413 and `Errc::too_large`.
+  [[nodiscard]] std::error_condition default_error_condition(int status) const noexcept override {
+    return status == 413 ? make_error_code(Errc::too_large).default_error_condition()
+                         : std::error_condition(status, *this);
   }
 };
 
@@ -112,13 +109,7 @@ int status_of(const Error& error) noexcept {
   if (detail::is_status(error)) return error.code().value();
   if (error == Errc::deadline_exceeded) return 504;
   if (error == Errc::full) return 503;
-  if (error.code() == Errc::too_large) return 413;
   return 500;
 }
 
 }  // namespace dunlin::http
-
-std::error_code dunlin::detail::reply_too_large() noexcept {
-  static const http::ReplyCategory category;
-  return {static_cast<int>(Errc::too_large), category};
-}

@@ -7,15 +7,6 @@
 namespace dunlin::detail {
 namespace {
 
-/// The byte that `text` starts with an escape of, if it does.
-std::optional<char> leading_escape(std::string_view text) noexcept {
-  unsigned char byte = 0;
-  if (text.size() < 3 || text[0] != '%' || std::from_chars(&text[1], &text[1] + 2, byte, 16).ptr != &text[1] + 2) {
-    return std::nullopt;
-  }
-  return static_cast<char>(byte);
-}
-
 void append_encoded(std::string& out, char c, std::string_view kept) {
   if (is_alphanumeric(c) || std::string_view("-._~").contains(c) || kept.contains(c)) {
     out += c;
@@ -25,6 +16,14 @@ void append_encoded(std::string& out, char c, std::string_view kept) {
 }
 
 }  // namespace
+
+std::optional<char> leading_escape(std::string_view text) noexcept {
+  unsigned char byte = 0;
+  if (text.size() < 3 || text[0] != '%' || std::from_chars(&text[1], &text[1] + 2, byte, 16).ptr != &text[1] + 2) {
+    return std::nullopt;
+  }
+  return static_cast<char>(byte);
+}
 
 std::string percent_decode(std::string_view text) {
   std::string decoded;

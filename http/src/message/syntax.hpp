@@ -111,6 +111,9 @@ constexpr bool has_token(std::string_view list, std::string_view token) noexcept
   return false;
 }
 
+/// The byte that `text` starts with a percent-encoding of, if it does.
+std::optional<char> leading_escape(std::string_view text) noexcept;
+
 /// Undoes percent-encoding. A "%" without two hex digits stays as it is.
 std::string percent_decode(std::string_view text);
 

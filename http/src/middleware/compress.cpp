@@ -28,15 +28,20 @@ bool is_compressible_type(std::string_view field) {
          type.ends_with("/wasm");
 }
 
-bool is_worth_compressing(const http::Response& response, std::size_t min_size) {
+/// Whether the resource has a compressed form too. A 304 has no type to go by, and a 206 only a part of the size.
+bool may_vary(const http::Response& response, std::size_t min_size) {
   const http::Headers& headers = response.headers;
+  const auto forbids = [](std::string_view list) { return has_token(list, "no-transform"); };
+  if (response.status == 204 || std::ranges::any_of(headers.all("Cache-Control"), forbids)) return false;
+  if (response.status == 304) return true;
+  if (headers.contains("Content-Encoding")) return false;
+
+  const std::string_view type = headers.get("Content-Type").value_or("");
+  if (response.status == 206) return is_compressible_type(type) || type.starts_with("multipart/byteranges");
   const std::uint64_t size = response.stream
                                  ? parse_decimal(headers.get("Content-Length").value_or("")).value_or(min_size)
                                  : response.body.size();
-  const auto forbids = [](std::string_view list) { return has_token(list, "no-transform"); };
-  return size >= min_size && response.status != 204 && response.status != 206 && response.status != 304 &&
-         is_compressible_type(headers.get("Content-Type").value_or("")) && !headers.contains("Content-Encoding") &&
-         std::ranges::none_of(headers.all("Cache-Control"), forbids);
+  return size >= min_size && is_compressible_type(type);
 }
 
 /// It checks a declared length, which the writer below can no longer do.
@@ -79,11 +84,10 @@ void compress(http::Response& response, int level) {
     headers.set("ETag", fmt::format("W/{}", *etag));
 }
 
-/// A 304 has no type to go by, but a client that holds the compressed form has asked about its weak tag.
+/// A client that holds the compressed form has asked about its weak tag.
 void match_cached_form(http::Response& response, const http::Headers& request) {
   const std::string weak = fmt::format("W/{}", response.headers.get("ETag").value_or(""));
-  if (!has_token(request.get("If-None-Match").value_or(""), weak)) return;
-  response.headers.set("ETag", weak).add("Vary", "Accept-Encoding");
+  if (has_token(request.get("If-None-Match").value_or(""), weak)) response.headers.set("ETag", weak);
 }
 
 }  // namespace
@@ -95,10 +99,13 @@ MiddlewareFunction gzip(const GzipOptions& options) {
   if (options.level < 1 || options.level > 9) throw std::invalid_argument("http::gzip takes a level from 1 to 9");
   return [options](Request& request, Next next) {
     Response response = next(request);
-    if (response.status == 304) detail::match_cached_form(response, request.headers());
-    if (!detail::is_worth_compressing(response, options.min_size)) return response;
+    if (!detail::may_vary(response, options.min_size)) return response;
     response.headers.add("Vary", "Accept-Encoding");
-    if (detail::accepts_gzip(request.headers())) detail::compress(response, options.level);
+    if (response.status == 304) {
+      detail::match_cached_form(response, request.headers());
+    } else if (response.status != 206 && detail::accepts_gzip(request.headers())) {
+      detail::compress(response, options.level);
+    }
     return response;
   };
 }

@@ -6,7 +6,7 @@
 
 #include <stdexcept>
 
-#include "message/syntax.hpp"
+#include "message/origin.hpp"
 
 namespace dunlin::http {
 namespace {
@@ -18,7 +18,7 @@ std::string as_list(const std::vector<std::string>& items) {
 void check_origins(CorsOptions& options) {
   if (options.origins.empty()) throw std::invalid_argument("http::cors needs at least one origin, or \"*\"");
   for (std::string& origin : options.origins) {
-    if (origin.ends_with('/')) origin.pop_back();
+    origin = detail::normal_origin(origin);
     if (origin == "*" && options.credentials) {
       throw std::invalid_argument("http::cors: with credentials, \"*\" would let any site act as the user");
     }
@@ -49,9 +49,7 @@ MiddlewareFunction cors(CorsOptions options) {
   const bool any_origin = std::ranges::count(options.origins, "*") != 0;
   return [options = std::move(options), any_origin](Request& request, Next next) {
     const std::string origin(request.headers().get("Origin").value_or(""));
-    const bool allowed = any_origin || std::ranges::any_of(options.origins, [&](const std::string& each) {
-                           return detail::equal_in_any_case(each, origin);
-                         });
+    const bool allowed = any_origin || std::ranges::count(options.origins, detail::normal_origin(origin)) != 0;
     const bool is_preflight =
         request.method() == "OPTIONS" && !origin.empty() && request.headers().contains("Access-Control-Request-Method");
     Response response = is_preflight ? answer_preflight(request, options, allowed) : next(request);

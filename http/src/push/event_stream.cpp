@@ -61,7 +61,10 @@ Result<> EventWriter::relay(const Context& ctx, Subscription& subscription) {
   detail::Feed& feed = *subscription.feed_;
   feed.set_outlet(dynamic_cast<const detail::FramedWriter*>(&out_));  // a middleware's writer may wait for anything
   const Defer stop([&] { feed.set_outlet(nullptr); });
-  if (!feed.position.empty()) DUNLIN_TRY(write(ctx, fmt::format("id: {}\n\n", feed.position)));
+  if (feed.has_gap && !std::exchange(feed.has_told_of_gap, true)) {
+    DUNLIN_TRY(send(ctx, {.data = "some events may have been missed", .type = "gap"}));
+  }
+  if (feed.tells_position && !feed.position.empty()) DUNLIN_TRY(write(ctx, fmt::format("id: {}\n\n", feed.position)));
   feed.position.clear();
   for (;;) {
     if (const Result<> collected = feed.collect(ctx, false); !collected) {

@@ -26,8 +26,10 @@ class Feed final : public Subscriber {
   /// It begins with what is replayed from the history, which is thus no part of the queue: or a client that had been
   /// away long would be cut off as slow each time that it came back.
   Mail in_hand;
-  std::string position;  // an id to resume from, for a client that loses its connection before the first event
+  std::string position;         // an id to resume from, for a client that loses its connection before the first event
+  bool tells_position = false;  // or the owner may be giving ids of its own
   bool has_gap = false;
+  bool has_told_of_gap = false;
 
  private:
   void on_mail(BackgroundWriter::Crowd& /*writers*/) override { changed_.notify_all(); }

@@ -34,6 +34,7 @@ std::string position(Topics& hub) {
 
 void remember(Topics& hub, std::string_view topic, const std::shared_ptr<Posting>& posting) {
   ++hub.published;
+  if (hub.options.history == 0) return;
   if (posting->event.id.empty()) posting->event.id = position(hub);
   if (hub.history.size() == hub.options.history) hub.history.pop_front();
   hub.history.push_back({std::string(topic), posting});
@@ -63,7 +64,7 @@ Backlog deliver(Topics& hub, std::string_view name, const std::shared_ptr<Postin
   const std::scoped_lock lock(hub.mutex);
   static std::atomic<std::uint64_t> next_serial{0};
   posting->serial = next_serial.fetch_add(1, std::memory_order_relaxed);
-  if (is_text && hub.options.history != 0) remember(hub, name, posting);
+  if (is_text) remember(hub, name, posting);
   const auto found = hub.by_name.find(name);
   if (found == hub.by_name.end()) return Backlog::nothing_new;
 
@@ -135,17 +136,20 @@ Subscription Hub::subscribe(const std::vector<std::string>& topics, std::string_
     prepare_for_event_streams(*history[i].posting);
     feed->in_hand.push_back(history[i].posting);
   }
-  if (topics_->options.history != 0 && feed->in_hand.empty()) feed->position = position(*topics_);
+  if (feed->in_hand.empty()) feed->position = position(*topics_);
+  feed->tells_position = topics_->options.history != 0;
   return Subscription(std::move(feed));
 }
 
 Response Hub::event_stream(const Request& request, const std::vector<std::string>& topics,
                            const EventStreamOptions& options) const {
   // Subscribed before the client hears that it is connected.
-  return http::event_stream(
-      options, [feed = subscribe(topics, last_event_id(request))](const Context& ctx, EventWriter& out) mutable {
-        return out.relay(ctx, feed);
-      });
+  Subscription subscription = subscribe(topics, last_event_id(request));
+  // Also without a history, since a client that has no id cannot show that it is reconnecting.
+  subscription.feed_->tells_position = true;
+  return http::event_stream(options, [feed = std::move(subscription)](const Context& ctx, EventWriter& out) mutable {
+    return out.relay(ctx, feed);
+  });
 }
 
 std::size_t Hub::subscribers(std::string_view topic) const {

@@ -66,7 +66,7 @@ struct Topics {
   std::map<std::string, Topic, std::less<>> by_name;
   std::deque<Kept> history;
   std::string id_prefix;        // so that no id of another hub's, or of an earlier run's, is taken for one of these
-  std::uint64_t published = 0;  // to the history, ever
+  std::uint64_t published = 0;  // events, ever
 };
 
 class Subscriber {

@@ -6,8 +6,10 @@
 #include <map>
 #include <stdexcept>
 
+#include "message/path.hpp"
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
+#include "wire/request_parser.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -18,19 +20,18 @@ using Routes = std::vector<const Route*>;
   throw std::invalid_argument(printable(fmt::format("route {} {}: {}", route.method, route.pattern, why)));
 }
 
+/// The parser is the judge, so that the two cannot disagree.
+bool can_be_received(std::string_view method) {
+  Buffer head;
+  head.append(fmt::format("{} / HTTP/1.1\r\nHost: a\r\n\r\n", method));
+  return is_token(method) && RequestParser(head.size(), 0).parse_head(head).value_or(false);
+}
+
 void check(const Route& route) {
-  if (route.handler && !is_token(route.method)) refuse(route, "that is not a method");
-  if (!route.pattern.starts_with('/')) refuse(route, "a pattern starts with a slash");
-  std::vector<std::string_view> names;
-  for (std::string_view rest = route.pattern; !rest.empty();) {
-    const PatternSegment segment(take_segment(rest));
-    if (segment.name.find_first_of("{}") != std::string_view::npos) refuse(route, "a parameter is a whole segment");
-    if (segment.kind == PatternSegment::literal) continue;
-    if (segment.name.empty() && route.handler) refuse(route, "a parameter needs a name");
-    if (segment.kind == PatternSegment::rest && !rest.empty()) refuse(route, "{name...} comes last");
-    if (std::ranges::count(names, segment.name) != 0) refuse(route, "two parameters have one name");
-    names.push_back(segment.name);
+  if (route.method != Route::any_method && !can_be_received(route.method)) {
+    refuse(route, "the server answers 501 to that method before any route is chosen");
   }
+  if (const std::string_view fault = fault_of_pattern(route.pattern); !fault.empty()) refuse(route, fault);
 }
 
 const Route* with_method(const Routes& routes, std::string_view method) noexcept {
@@ -39,6 +40,23 @@ const Route* with_method(const Routes& routes, std::string_view method) noexcept
 }
 
 }  // namespace
+
+std::string_view fault_of_pattern(std::string_view pattern) {
+  if (!pattern.starts_with('/')) return "a pattern starts with a slash";
+  if (pattern.contains('?')) return "a pattern has no query; read that with Request::query";
+  if (climbs(pattern)) return "a path with a \"..\" segment is refused";
+  std::vector<std::string_view> names;
+  while (!pattern.empty()) {
+    const PatternSegment segment(take_segment(pattern));
+    if (segment.name.find_first_of("{}") != std::string_view::npos) return "a parameter is a whole segment";
+    if (segment.kind == PatternSegment::literal) continue;
+    if (segment.name.empty()) return "a parameter needs a name";
+    if (segment.kind == PatternSegment::rest && !pattern.empty()) return "{name...} comes last";
+    if (std::ranges::count(names, segment.name) != 0) return "two parameters have one name";
+    names.push_back(segment.name);
+  }
+  return {};
+}
 
 struct RouteTree::Node {
   /// Most segments differ in length, which is quicker to compare.
@@ -73,22 +91,23 @@ RouteTree::~RouteTree() = default;
 void RouteTree::add(Route route) {
   check(route);
   Node* node = root_.get();
-  Routes* routes = nullptr;
-  for (std::string_view rest = route.pattern; !rest.empty();) {
+  route.has_parameters = route.pattern.contains('{');
+  route.takes_the_rest = route.pattern.ends_with("...}");
+  route.fixed_segments = 0;
+  for (std::string_view rest = route.pattern; !rest.empty(); ++route.fixed_segments) {
     const PatternSegment segment(take_segment(rest));
-    if (segment.kind == PatternSegment::rest) {
-      routes = &node->taking_the_rest;
-      break;
-    }
-    auto& child = segment.kind == PatternSegment::literal ? node->literals[std::string(segment.name)] : node->parameter;
+    if (segment.kind == PatternSegment::rest) break;
+    auto& child =
+        segment.kind == PatternSegment::literal ? node->literals[percent_decode(segment.name)] : node->parameter;
     if (!child) child = std::make_unique<Node>();
     node = child.get();
   }
-  if (routes == nullptr) routes = &node->ending_here;
-  if (const Route* rival = with_method(*routes, route.method); rival != nullptr && route.handler) {
+
+  Routes& routes = route.takes_the_rest ? node->taking_the_rest : node->ending_here;
+  if (const Route* rival = with_method(routes, route.method)) {
     refuse(route, fmt::format("it matches the same requests as {}", rival->pattern));
   }
-  routes->push_back(routes_.emplace_back(std::make_unique<Route>(std::move(route))).get());
+  routes.push_back(routes_.emplace_back(std::make_unique<Route>(std::move(route))).get());
 }
 
 const Route* RouteTree::find(std::string_view method, std::string_view path) const {
@@ -100,7 +119,7 @@ const Route* RouteTree::find(std::string_view method, std::string_view path) con
     return found != nullptr;
   };
   if (path.starts_with('/')) root_->match(path, accept);
-  return found;
+  return found != nullptr && found->has_parameters && climbs(path) ? nullptr : found;
 }
 
 Routes RouteTree::find_all(std::string_view path) const {

@@ -1,11 +1,18 @@
-#include <dunlin/http/router.hpp>
-
 #include <fmt/ranges.h>
 
+#include <dunlin/core/mutex.hpp>
+#include <dunlin/detail/log.hpp>
+#include <dunlin/http/router.hpp>
+#include <mutex>
 #include <set>
+#include <stdexcept>
 
 #include "message/access.hpp"
 #include "message/failure.hpp"
+#include "message/path.hpp"
+#include "message/pattern.hpp"
+#include "routing/dispatch.hpp"
+#include "routing/mounts.hpp"
 #include "routing/route_tree.hpp"
 
 namespace dunlin {
@@ -14,32 +21,104 @@ namespace detail {
 struct RouterState {
   RouteTree tree;
   MiddlewareChain middleware;
-};
+  Mounts mounts;
 
-/// One request's way through a router: two chains of middleware, and what they lead to.
-struct Dispatch {
-  const MiddlewareChain& outer;
-  const MiddlewareChain& inner;
-  HandlerRef handler;
+  /// Those of its routes under the routes of outer routers. The metrics expect a label to stay where it is.
+  std::set<std::string> labels;  // labels_mutex
+  Mutex labels_mutex;
 };
 
 namespace {
 
-const MiddlewareChain no_middleware;
+enum class Joining : bool { mount, group };
 
-/// For a request that has no route. `near` are those that match its path.
-http::Response refuse(const std::vector<const Route*>& near, const http::Request& request) {
-  if (request.target() == "*") return {.status = 204};
-  std::set<std::string_view> methods;
-  for (const Route* route : near) {
-    if (route->handler) methods.insert(route->method);
+/// The routes join the outer tree, so that specificity, 405 and Allow work across the seam.
+void join(RouterState& outer, std::string_view prefix, const RouterState& inner, Joining how) {
+  if (prefix.ends_with('/')) prefix.remove_suffix(1);
+  if (const std::string_view fault = fault_of_pattern(fmt::format("{}/", prefix)); !fault.empty()) {
+    throw std::invalid_argument(printable(fmt::format("the prefix {}: {}", prefix, fault)));
   }
+  const Rank rank{.depth = static_cast<std::size_t>(std::ranges::count(prefix, '/'))};
+
+  std::vector<Mount> mounts = inner.mounts.all();
+  for (Mount& mount : mounts) {
+    mount.prefix.insert(0, prefix);
+    mount.rank = mount.rank.under(rank.depth);
+  }
+  if (how == Joining::mount)
+    mounts.push_back({std::string(prefix), rank, inner.middleware, !inner.tree.routes().empty()});
+  outer.mounts.add(std::move(mounts));
+
+  for (const auto& given : inner.tree.routes()) {
+    Route route = *given;
+    route.pattern.insert(0, prefix);
+    for (Route::Group& group : route.groups) group.rank = group.rank.under(rank.depth);
+    if (how == Joining::group && !inner.middleware.empty())
+      route.groups.insert(route.groups.begin(), {rank, inner.middleware});
+    outer.tree.add(route);
+    if (given->pattern != "/" || prefix.empty()) continue;
+    route.pattern = prefix;
+    outer.tree.add(std::move(route));
+  }
+}
+
+/// Of two patterns that match one path: each segment from the one that says more about it, or else from `outer`.
+std::string combine_patterns(std::string_view outer, std::string_view inner) {
+  std::string combined;
+  while (!outer.empty() && !inner.empty()) {
+    const std::string_view rest_of_outer = outer;
+    const std::string_view rest_of_inner = inner;
+    const std::string_view of_outer = take_segment(outer);
+    const std::string_view of_inner = take_segment(inner);
+    if (PatternSegment(of_inner).kind == PatternSegment::rest) return combined.append(rest_of_outer);
+    if (PatternSegment(of_outer).kind == PatternSegment::rest) return combined.append(rest_of_inner);
+    combined.append("/").append(PatternSegment(of_inner).kind == PatternSegment::literal ? of_inner : of_outer);
+  }
+  return combined;
+}
+
+void note_route(RouterState& router, http::Request& request, const Route& route) {
+  if (request.route().empty()) return RequestAccess::set_route(request, route.pattern);
+  std::string label = combine_patterns(request.route(), route.pattern);
+  const std::scoped_lock lock(router.labels_mutex);
+  RequestAccess::nest_route(request, route.pattern, *router.labels.insert(std::move(label)).first);
+}
+
+/// For a request that has no route.
+http::Response refuse(const RouteTree& tree, const http::Request& request) {
+  if (request.target() == "*") return {.status = 204};
+  if (climbs(request.raw_path())) return status_response(404, climbing_complaint);
+
+  std::set<std::string_view> methods;
+  for (const Route* route : tree.find_all(request.raw_path())) methods.insert(route->method);
   if (methods.empty()) return status_response(404);
   if (methods.contains("GET")) methods.insert("HEAD");
   methods.insert("OPTIONS");
+
   http::Response response = request.method() == "OPTIONS" ? http::Response{.status = 204} : status_response(405);
   response.headers.add("Allow", fmt::format("{}", fmt::join(methods, ", ")));
   return response;
+}
+
+/// The route that a browser's preflight asks about, whose middleware may include `cors`; or null.
+const Route* route_in_question(const RouteTree& tree, const http::Request& request) {
+  if (request.method() != "OPTIONS") return nullptr;
+  const std::optional<std::string_view> method = request.headers().get("Access-Control-Request-Method");
+  return method ? tree.find(*method, request.raw_path()) : nullptr;
+}
+
+/// A request that is refused passes through the middleware too, so that it is logged and gets its CORS headers.
+http::Response dispatch(RouterState& router, const Route* route, http::Request& request) {
+  if (route != nullptr) note_route(router, request, *route);
+  const Guards guards = router.mounts.guards_of(request, route);
+  const auto answer = [&](http::Request& passed) {
+    if (RequestAccess::head(passed).body_is_too_large) return error_response(passed.body().error(), passed);
+    if (route == nullptr) return refuse(router.tree, passed);
+    if (guards.is_ambiguous) return status_response(400, "a segment of the path can be read in more than one way");
+    return (*route->handler)(passed);
+  };
+  const Route* lender = route != nullptr ? route : route_in_question(router.tree, request);
+  return Dispatch(request, router.middleware, guards, lender, answer).run(request);
 }
 
 }  // namespace
@@ -47,66 +126,49 @@ http::Response refuse(const std::vector<const Route*>& near, const http::Request
 
 namespace http {
 
-using detail::Route;
-
-Response Next::operator()(Request& request) const {
-  const auto& [outer, inner, handler] = *dispatch_;
-  if (position_ == outer.size() + inner.size()) return detail::respond_or_recover(handler, request);
-  auto& middleware = *(position_ < outer.size() ? outer[position_] : inner[position_ - outer.size()]);
-  const Next next(*dispatch_, position_ + 1);
-  return detail::respond_or_recover([&](Request& passed) { return middleware(passed, next); }, request);
-}
+using detail::RequestAccess;
 
 Router::Router() : state_(std::make_unique<detail::RouterState>()) {}
 Router::Router(Router&& other) noexcept = default;
 Router& Router::operator=(Router&& other) noexcept = default;
 Router::~Router() = default;
 
-Router& Router::add(std::string_view method, std::string_view pattern,
-                    std::move_only_function<Response(Request&)> handler) {
-  state_->tree.add({
+Router& Router::add(std::string_view method, std::string_view pattern, detail::RouteSteps steps) {
+  detail::Route route{
       .method = std::string(method),
       .pattern = std::string(pattern),
-      .handler = std::make_shared<decltype(handler)>(std::move(handler)),
-      .middleware = {},
-  });
-  return *this;
-}
-
-Router& Router::add(std::move_only_function<Response(Request&, Next)> middleware) {
-  state_->middleware.push_back(std::make_shared<decltype(middleware)>(std::move(middleware)));
-  return *this;
-}
-
-// The routes join this tree, so that specificity, 405 and Allow work across the seam.
-Router& Router::mount(std::string_view prefix, Router router) {
-  if (prefix.ends_with('/')) prefix.remove_suffix(1);
-  const detail::MiddlewareChain& chain = router.state_->middleware;
-  const auto add_under_prefix = [&](Route route, std::string_view pattern) {
-    route.pattern = fmt::format("{}{}", prefix, pattern);
-    route.middleware.insert(route.middleware.begin(), chain.begin(), chain.end());
-    if (!route.pattern.empty()) state_->tree.add(std::move(route));
+      .handler = std::make_shared<detail::ErasedHandler>(std::move(steps.handler)),
   };
-  for (const auto& route : router.state_->tree.routes()) {
-    add_under_prefix(*route, route->pattern);
-    if (route->pattern == "/") add_under_prefix(*route, "");
+  for (detail::ErasedMiddleware& each : steps.middleware) {
+    route.middleware.push_back(std::make_shared<detail::ErasedMiddleware>(std::move(each)));
   }
-  add_under_prefix({}, "");
-  add_under_prefix({}, "/{...}");
+  state_->tree.add(std::move(route));
+  return *this;
+}
+
+Router& Router::add(detail::ErasedMiddleware middleware) {
+  state_->middleware.push_back(std::make_shared<detail::ErasedMiddleware>(std::move(middleware)));
+  return *this;
+}
+
+Router& Router::mount(std::string_view prefix, Router router) {
+  detail::join(*state_, prefix, *router.state_, detail::Joining::mount);
+  return *this;
+}
+
+Router& Router::group(std::string_view prefix, Router routes) {
+  detail::join(*state_, prefix, *routes.state_, detail::Joining::group);
   return *this;
 }
 
 Response Router::operator()(Request& request) const {
-  const std::string_view path = request.raw_path();
-  if (const Route* route = state_->tree.find(request.method(), path)) {
-    detail::RequestAccess::set_route(request, route->pattern);
-    if (state_->middleware.empty() && route->middleware.empty()) return (*route->handler)(request);
-    return Next({state_->middleware, route->middleware, *route->handler}, 0)(request);
-  }
-  const std::vector<const Route*> near = state_->tree.find_all(path);
-  const auto refuse = [&](Request& passed) { return detail::refuse(near, passed); };
-  return Next({state_->middleware, near.empty() ? detail::no_middleware : near.front()->middleware, refuse},
-              0)(request);
+  const detail::Route* route = state_->tree.find(request.method(), request.raw_path());
+  const bool needs_only_the_handler = route != nullptr && route->groups.empty() && route->middleware.empty() &&
+                                      state_->middleware.empty() && !state_->mounts.have_middleware() &&
+                                      request.route().empty() && !RequestAccess::head(request).body_is_too_large;
+  if (!needs_only_the_handler) return detail::dispatch(*state_, route, request);
+  RequestAccess::set_route(request, route->pattern);
+  return (*route->handler)(request);
 }
 
 }  // namespace http

@@ -5,14 +5,37 @@
 
 #include "message/access.hpp"
 #include "message/failure.hpp"
+#include "message/syntax.hpp"
 
 namespace dunlin::detail {
+namespace {
 
-http::Response ask_handler(const Server& server, http::Request& request) {
-  http::Response response = respond_or_recover(server.handler, request);
-  if (response.status >= 200 && response.status <= 999) [[likely]]
+/// Any caller can end its request's Context, so the failures that follow must raise no alarm and stay out of caches.
+/// A handler may have turned the Context's error into a status of its own.
+void excuse_if_caller_gave_up(http::Response& response, const http::Request& request) {
+  const bool is_overdue = RequestAccess::is_overdue(request);
+  if (is_overdue && !RequestAccess::server_failed(request)) response.status = http::status_hung_up;
+  if (is_overdue || response.status == http::status_hung_up || RequestAccess::caller(request).hung_up()) {
+    response.headers.set("Cache-Control", "no-store");
+  }
+}
+
+/// Whether middleware put it there for whatever the response turned out to be.
+bool is_about_the_exchange(std::string_view name) {
+  const std::string lower = in_lower_case(name);
+  return lower.starts_with("access-control-") || lower == "vary" || lower == "x-request-id";
+}
+
+}  // namespace
+
+http::Response ask_handler(HandlerRef handler, http::Request& request) {
+  http::Response response = respond_or_recover(handler, request);
+  if (response.status >= 200 && response.status < http::status_hung_up) [[likely]]
     return response;
-  if (response.status != 101 || !response.upgrade || request.version() != "HTTP/1.1") {
+
+  if (response.status >= http::status_hung_up && response.status <= 999) {
+    excuse_if_caller_gave_up(response, request);
+  } else if (response.status != 101 || !response.upgrade || request.version() != "HTTP/1.1") {
     log("{}: {} cannot be a response's status", describe(request), response.status);
     response = status_response(500);
   }
@@ -21,7 +44,12 @@ http::Response ask_handler(const Server& server, http::Request& request) {
 
 void overrule(http::Response& response, const Error& fault_of_body) {
   count_connection_error();
-  if (response.status < 400 || response.stream) response = failure_response(fault_of_body);
+  if (response.status >= 400 && response.status < 500 && !response.stream) return;
+  http::Response refusal = failure_response(fault_of_body);
+  for (const http::Field field : response.headers) {
+    if (is_about_the_exchange(field.name)) refusal.headers.add(field.name, field.value);
+  }
+  response = std::move(refusal);
 }
 
 http::Response refusal_of_head(const Server& server, const Error& error) {

@@ -6,10 +6,11 @@
 
 namespace dunlin::detail {
 
-/// The handler's response; or a 500, if it panicked or gave a status that cannot be sent.
-http::Response ask_handler(const Server& server, http::Request& request);
+/// The handler's response; or a 500, if it panicked or gave a status that cannot be sent; or a 499, if it failed
+/// because the caller's time ran out.
+http::Response ask_handler(HandlerRef handler, http::Request& request);
 
-/// A handler that did not notice that its request's body was bad has not succeeded.
+/// A handler that did not notice that its request's body was bad has not succeeded; nor has the server failed.
 void overrule(http::Response& response, const Error& fault_of_body);
 
 /// The response to a head that the parser has refused.

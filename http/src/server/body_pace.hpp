@@ -3,6 +3,8 @@
 #include <dunlin/core/time.hpp>
 
 #include <cstddef>
+#include <dunlin/detail/patience.hpp>
+#include <utility>
 
 namespace dunlin::detail {
 
@@ -17,14 +19,17 @@ class BodyPace {
     if (received_ < bytes_per_timeout) return false;
     received_ = 0;
     patience_ = timeout_;
+    has_forgiven_ = false;
     return true;
   }
 
   [[nodiscard]] Duration patience() const noexcept { return patience_; }
 
-  void note(std::size_t received, Duration waited) noexcept {
+  /// For a wait that began at `start`. A timeout that the process overslept starts again, as that of a Patience does.
+  void note(std::size_t received, TimePoint start) noexcept {
     received_ += received;
-    patience_ -= waited;
+    const bool forgives = overslept(later(start, patience_)) && !std::exchange(has_forgiven_, true);
+    patience_ = forgives ? timeout_ : patience_ - (now() - start);
   }
 
  private:
@@ -33,6 +38,7 @@ class BodyPace {
   const Duration timeout_;
   Duration patience_;
   std::size_t received_ = 0;
+  bool has_forgiven_ = false;
 };
 
 }  // namespace dunlin::detail

@@ -1,4 +1,5 @@
 // The request is written out and parsed again, so that a handler sees what it would see from a socket.
+#include <dunlin/core/local.hpp>
 #include <dunlin/detail/recover.hpp>
 #include <dunlin/http/test.hpp>
 
@@ -6,6 +7,7 @@
 #include "message/failure.hpp"
 #include "message/syntax.hpp"
 #include "message/whole_body.hpp"
+#include "server/answer.hpp"
 #include "wire/request_parser.hpp"
 #include "wire/request_writer.hpp"
 
@@ -27,6 +29,16 @@ class LocalCaller final : public Caller {
   const Context& ctx_;
   const Context background_;
   const net::Address address_ = *net::Address::parse("127.0.0.1:1");
+};
+
+class RefusedBody final : public BodySource {
+ public:
+  explicit RefusedBody(std::size_t limit) : fault(body_too_large(limit).error()) {}
+
+  Result<std::string_view> next(const Context& /*ctx*/) override { return fail(fault); }
+  [[nodiscard]] bool finished() const noexcept override { return false; }
+
+  const Error fault;
 };
 
 /// Runs `stream`, if there is one, and leaves what it wrote in `body`.
@@ -67,8 +79,13 @@ Result<http::Reply> call_handler(const Context& ctx, HandlerRef handler, http::C
 
   LocalCaller caller(ctx);
   WholeBody body(request.body);
-  http::Request received = RequestAccess::make(parser.head(), body, caller);
-  http::Response response = respond_or_recover(handler, received);
+  RefusedBody refused(options.max_body);
+  const bool is_refused = parser.head().body_is_too_large;
+  const FreshLocals locals;
+  http::Request received =
+      RequestAccess::make(parser.head(), is_refused ? static_cast<BodySource&>(refused) : body, caller);
+  http::Response response = ask_handler(handler, received);
+  if (is_refused) overrule(response, refused.fault);
   if (request.method == "HEAD") response = {.status = response.status, .headers = std::move(response.headers)};
   const Result<> streamed =
       gather(RequestAccess::stream_context(received), std::exchange(response.stream, nullptr), response.body);

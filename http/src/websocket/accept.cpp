@@ -43,6 +43,7 @@ bool run_or_close(Server& server, Link& link, FunctionRef<Result<>()> handler) {
       status = {http::status_of(error) < 500 ? CloseStatus::policy_violation : status.code, error.message()};
     } else if (error == Errc::deadline_exceeded) {
       count_connection_error();
+      log_if_explained(error, whose);
     } else {
       log("{}: {}", printable(whose()), printable(error.message()));
     }

@@ -6,6 +6,7 @@
 
 #include "message/access.hpp"
 #include "message/failure.hpp"
+#include "message/origin.hpp"
 #include "message/syntax.hpp"
 #include "websocket/keys.hpp"
 
@@ -58,25 +59,11 @@ bool is_list_of(const http::Headers& headers, std::string_view name, bool (*is_e
   return true;
 }
 
-std::string_view without_suffix(std::string_view text, std::string_view suffix) noexcept {
-  return text.ends_with(suffix) ? text.substr(0, text.size() - suffix.size()) : text;
-}
-
-/// As a browser writes it: in lower case, and with neither a slash nor the scheme's usual port.
-std::string normal_origin(std::string_view text) {
-  const std::string origin = in_lower_case(without_suffix(trim(text), "/"));
-  return std::string(without_suffix(origin, origin.starts_with("https://") ? ":443" : ":80"));
-}
-
-/// A server that is not itself speaking TLS may be behind a proxy that is.
 bool is_allowed_origin(std::string_view given, const http::Request& request, const std::vector<std::string>& others) {
-  const std::string origin = normal_origin(given);
-  const auto is_own = [&](std::string_view scheme) {
-    return origin == normal_origin(fmt::format("{}://{}", scheme, request.host()));
+  const auto admits = [&](const std::string& each) {
+    return each == "*" || normal_origin(each) == normal_origin(given);
   };
-  return is_own("https") || (is_own("http") && !request.tls()) ||
-         std::ranges::any_of(others,
-                             [&](const std::string& each) { return each == "*" || normal_origin(each) == origin; });
+  return is_own_origin(given, request) || std::ranges::any_of(others, admits);
 }
 
 http::Response upgrade_required(std::string_view message) {

@@ -27,6 +27,7 @@ constinit const llhttp_settings_t RequestParser::settings = [] {
 }();
 
 Result<std::string_view> RequestParser::parse_body(Buffer& input) {
+  if (head_.body_is_too_large) return body_too_large(max_body_);
   if (finished_ || input.empty()) return {};
   if (chunked_) return parse_chunks(input);
   const std::string_view content = input.view().substr(0, remainder_);

@@ -154,7 +154,7 @@ Result<> RequestParser::interpret() {
   DUNLIN_TRY(take_target_apart());
 
   remainder_ = chunked_ ? 0 : llhttp_.content_length;
-  if (remainder_ > max_body_) return body_too_large(max_body_);
+  head_.body_is_too_large = remainder_ > max_body_;
   framing_.has_body = chunked_ || remainder_ != 0;
   finished_ = !framing_.has_body;
   return {};

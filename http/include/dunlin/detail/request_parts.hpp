@@ -18,8 +18,15 @@ struct RequestHead {
   std::string_view query;
   std::string_view host;
   std::string_view version;
-  std::string_view header_lines;  // "Name: value\r\n" for each field, already checked
-  TimePoint deadline = never;     // the caller's own
+  std::string_view header_lines;   // "Name: value\r\n" for each field, already checked
+  TimePoint deadline = never;      // the caller's own
+  bool body_is_too_large = false;  // by its Content-Length, so that reading it fails at once
+};
+
+/// Where the parameters of the middleware or the handler that is running are found.
+struct ParameterScope {
+  std::string_view pattern;
+  std::string_view path;  // not decoded
 };
 
 class BodySource {

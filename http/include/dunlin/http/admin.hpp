@@ -19,6 +19,10 @@ struct DebugAction {
 
 struct DebugOptions {
   std::vector<DebugAction> actions = {};
+
+  /// Names by which the page may be reached, such as "ops.example.com". IP addresses and localhost need no listing.
+  /// Any other Host gets a 403, because another site can point its name at a private address.
+  std::vector<std::string> hosts = {};
 };
 
 /// A page that shows the scheduler live, and the dump at /goroutines. Mount it under any prefix. It tells much about a

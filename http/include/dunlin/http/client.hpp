@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace dunlin::detail {
 class ConnectionPool;
@@ -41,6 +42,9 @@ struct ClientOptions {
   bool gzip = true;
   /// Tells the server how long the Context has left, in `timeout_header`.
   bool send_deadline = true;
+
+  /// Further headers that may follow a redirect to another origin.
+  std::vector<std::string> redirect_headers = {};
 };
 
 struct ClientRequest {
@@ -92,7 +96,8 @@ using StreamingReply = BasicReply<ReplyBody>;
 ///
 /// Its calls park, and fail with the context's error when that ends. Any status is a reply, and not an error.
 /// A request is sent again only if it is idempotent, has no stream, and met a pooled connection that was already dead.
-/// A redirect to another origin drops Authorization, Proxy-Authorization and Cookie.
+/// A redirect to another origin keeps only the standard headers that hold no secret, such as Accept, Content-Type,
+/// Range and User-Agent; and `redirect_headers`.
 class Client {
  public:
   /// Panics if `max_connections_per_host` is zero.

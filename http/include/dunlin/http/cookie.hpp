@@ -19,7 +19,7 @@ struct Cookie {
   std::string domain = {};
   /// Without one, the cookie lasts until the browser closes. Zero deletes it.
   std::optional<std::chrono::seconds> max_age = {};
-  /// `SameSite::none` implies it.
+  /// `SameSite::none` implies it, as does a name that starts with "__Secure-" or "__Host-".
   bool secure = false;
   bool http_only = true;
   SameSite same_site = SameSite::lax;

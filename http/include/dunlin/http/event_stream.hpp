@@ -38,7 +38,7 @@ class EventWriter {
   [[nodiscard]] Result<> send(const Context& ctx, const Event& event);
 
   /// Sends what `subscription` brings, until the context ends or a write fails. A client that the hub has cut off for
-  /// falling behind gives `Errc::canceled`.
+  /// falling behind gives `Errc::canceled`. If the subscription `has_gap`, an event of the type "gap" goes first.
   [[nodiscard]] Result<> relay(const Context& ctx, Subscription& subscription);
 
  private:

@@ -3,6 +3,7 @@
 #include <dunlin/detail/buffer.hpp>
 
 #include <cstddef>
+#include <forward_list>
 #include <initializer_list>
 #include <iterator>
 #include <optional>
@@ -26,7 +27,8 @@ struct Field {
   friend bool operator==(const Field&, const Field&) = default;
 };
 
-/// Header fields, in order. Names match in any case. A change may invalidate the views that were taken before it.
+/// Header fields, in order. Names match in any case. The views of a Request's headers last as long as the Request does,
+/// whatever is changed. For other Headers, as for a `std::string`, a change may invalidate the views.
 class Headers {
  public:
   class Iterator {
@@ -57,7 +59,7 @@ class Headers {
 
   Headers() noexcept = default;
   Headers(std::initializer_list<Field> fields);
-  Headers(const Headers& other) : Headers() { own(other.lines_); }
+  Headers(const Headers& other) : Headers() { *this = other; }
   Headers(Headers&& other) noexcept { *this = std::move(other); }
   Headers& operator=(const Headers& other);
   Headers& operator=(Headers&& other) noexcept;
@@ -84,20 +86,21 @@ class Headers {
   Headers& set(std::string_view name, std::string_view value);
   Headers& remove(std::string_view name);
 
-  [[nodiscard]] bool empty() const noexcept { return lines_.empty(); }
+  [[nodiscard]] bool empty() const noexcept { return begin() == end(); }
   [[nodiscard]] Iterator begin() const noexcept { return Iterator(lines_); }
   [[nodiscard]] Iterator end() const noexcept { return {}; }
 
  private:
   friend struct detail::HeadersAccess;
 
-  void own(std::string_view lines);
-  void adopt(detail::Buffer lines) noexcept;
+  void adopt(detail::Buffer lines);
+  void strike(std::optional<std::string_view> name);
 
   // The fields are kept as they are on the wire, so a request's need no parsing and a response's no formatting.
   std::string_view lines_;  // in owned_, in a constant, or in a request's buffer
   detail::Buffer owned_;
-  bool borrowed_ = false;  // from a request's buffer, and so copied even by a move
+  // Only a Request's headers have this. They free no buffer and move no line: one that is removed is struck out.
+  std::forward_list<detail::Buffer>* outgrown_ = nullptr;
 };
 
 }  // namespace dunlin::http

@@ -19,7 +19,7 @@ namespace dunlin::http {
 
 /// What becomes of a subscriber whose queue is full, and whose reader is not ready for more.
 enum class SlowReader : std::uint8_t {
-  disconnect,   // so it never has a gap: a WebSocket is closed with 1008, and an event stream is aborted
+  disconnect,   // a WebSocket is closed with 1008, and an event stream is aborted
   drop_oldest,  // for feeds in which only the latest matters
 };
 
@@ -81,6 +81,7 @@ class Hub {
   [[nodiscard]] Subscription subscribe(const std::vector<std::string>& topics, std::string_view last_id = {}) const;
 
   /// The response that relays `topics` as server-sent events, and resumes from the request's `last_event_id`.
+  /// A client that reconnects, and may have missed events that the history lacks, first gets one of the type "gap".
   [[nodiscard]] Response event_stream(const Request& request, const std::vector<std::string>& topics,
                                       const EventStreamOptions& options = {}) const;
 

@@ -11,7 +11,10 @@
 
 namespace dunlin::detail {
 http::Response json_response(const boost::json::value& value, int status);
-}
+
+/// The body, unless another site may have forged the request.
+Result<std::string_view> json_body(http::Request& request);
+}  // namespace dunlin::detail
 
 namespace dunlin::http {
 
@@ -39,10 +42,14 @@ template <std::default_initializable T>
   return decoded;
 }
 
-/// The same for a request's body, whatever its Content-Type. It parks, and its error is a 400 that the client sees.
+/// The same for a request's body. It parks, and its error is a 400 that the client sees.
+///
+/// A POST from a page of another origin gets a 415 unless its Content-Type is JSON. A browser sends the types of a form
+/// from any site, with its user's cookies, and asks the server first only for other types. Clients that are not
+/// browsers, such as `curl -d`, may send any type.
 template <std::default_initializable T>
 [[nodiscard]] Result<T> read_json(Request& request) {
-  const std::string_view body = DUNLIN_TRY(request.body());
+  const std::string_view body = DUNLIN_TRY(detail::json_body(request));
   Result<T> decoded = parse_json<T>(body);
   if (!decoded) return fail(400, decoded.error().message());
   return decoded;

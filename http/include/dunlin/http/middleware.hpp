@@ -10,7 +10,8 @@
 namespace dunlin::http {
 
 /// Ends the request's Context after `limit`, or sooner if the caller's `timeout_header` says so. A handler that returns
-/// that error answers 504. It does not cover a streamed body, and cannot stop a handler that ignores its Context.
+/// that error answers 504, or 499 if it was the caller's time that ran out. It does not cover a streamed body, and
+/// cannot stop a handler that ignores its Context.
 [[nodiscard]] MiddlewareFunction timeout(Duration limit);
 
 /// Gives each request an X-Request-Id: the caller's, if that is 1 to 128 letters, digits and `-_.:=+/`, or else a new
@@ -19,7 +20,8 @@ namespace dunlin::http {
 inline constexpr Key<std::string> request_id_key{"request id"};
 
 struct AccessLogOptions {
-  /// Turn it off if queries hold secrets.
+  /// Logs the query, but for the values of names such as "access_token", "password" and "api_key". Turn it off if other
+  /// parameters hold secrets.
   bool query = true;
 };
 

@@ -18,7 +18,8 @@ struct ProxyOptions {
 
 /// Passes each request to `upstream`, such as "http://127.0.0.1:9000" or "https://example.com/base", and streams both
 /// bodies at once. It drops the hop-by-hop headers, adds the caller to X-Forwarded-For, and sets X-Forwarded-Host and
-/// X-Forwarded-Proto. An upstream that fails is a 502, one that is late a 504, and a path with ".." a 400.
+/// X-Forwarded-Proto. An upstream that fails is a 502, and one that is late a 504. A path with ".." is refused.
+/// A header that middleware has set reaches the upstream, whatever the caller names in Connection.
 /// Panics if `upstream` is not such a URL.
 [[nodiscard]] HandlerFunction reverse_proxy(std::string_view upstream, const ProxyOptions& options = {});
 

@@ -45,14 +45,15 @@ class BodyReader final : private detail::BodySource {
 
 /// What became of a response.
 struct Delivery {
-  /// That of the response; or `status_hung_up`, if the caller's leaving made it fail or cut it short.
+  /// That of the response; or `status_hung_up`, if it failed or was cut short because the caller gave up.
   int status = 0;
   /// Of the body.
   std::uint64_t bytes = 0;
   bool complete = true;
 };
 
-/// A request that the server has received. It and its views are valid until the response has been sent.
+/// A request that the server has received. It and its views are valid until the response has been sent, even if its
+/// headers are changed meanwhile.
 /// One goroutine at a time may use it, but any may call `context`.
 class Request {
  public:
@@ -73,9 +74,12 @@ class Request {
   /// "HTTP/1.0", "HTTP/1.1" or "HTTP/2".
   [[nodiscard]] std::string_view version() const noexcept { return head_.version; }
 
-  /// The pattern of the route that matched, or nothing.
+  /// The pattern of the route that matched, or nothing. If that route's handler is another Router, it has each segment
+  /// from whichever of the two patterns is the more specific there.
   [[nodiscard]] std::string_view route() const noexcept { return route_; }
-  /// The decoded value of `{name}` or `{name...}` in the route. Empty if the route has no such part.
+  /// The decoded value of `{name}` or `{name...}` in the route. Empty if the route has no such part. A value never has
+  /// ".." between slashes, and that of `{name...}` never starts with a slash. The middleware of a mounted Router also
+  /// gets the parameters of its prefix, whichever route answers.
   [[nodiscard]] std::string_view param(std::string_view name) const;
 
   [[nodiscard]] const Query& query() const;
@@ -103,6 +107,7 @@ class Request {
 
   /// It has the server's values. It ends when the caller hangs up, when the time in the caller's `timeout_header` has
   /// passed, or when the server's drain runs out. A hang-up is watched for from the handler's first park or yield.
+  /// This call never parks.
   [[nodiscard]] Context context() const;
   /// For middleware: the Context that later handlers get.
   void set_context(Context ctx) noexcept { ctx_ = std::move(ctx); }
@@ -125,8 +130,12 @@ class Request {
   const detail::RequestHead& head_;
   detail::Caller& caller_;
   std::optional<Context> ctx_;  // once middleware has set one
+  std::forward_list<detail::Buffer> outgrown_headers_;
   Headers headers_;
   std::string_view route_;
+  std::forward_list<std::string_view> nested_routes_;  // the innermost first; empty unless several routers matched
+  const detail::ParameterScope* scope_ = nullptr;      // while a Router's chain of middleware runs
+  mutable bool server_failed_ = false;
   BodyReader reader_;
   std::string gathered_;  // the body, if it came in more than one piece
   std::optional<std::string_view> body_;

@@ -44,7 +44,8 @@ struct Response {
   std::unique_ptr<detail::Upgrade> upgrade = {};
 };
 
-/// Logged for a request whose caller hung up before it was answered. It is nginx's number, and no standard's.
+/// For a request whose caller gave up before it was answered: it hung up, or the time in its `timeout_header` passed.
+/// It is nginx's number, and no standard's.
 inline constexpr int status_hung_up = 499;
 
 /// The standard phrase for a status, such as "Not Found"; empty if it has none.
@@ -57,8 +58,8 @@ inline constexpr int status_hung_up = 499;
 /// The category of those errors. Their code is the status.
 [[nodiscard]] const std::error_category& status_category() noexcept;
 
-/// The status that an error becomes: that of `http::fail`; 504 for a deadline, 503 for `Errc::full`, 413 for
-/// `Errc::too_large`; and otherwise 500.
+/// The status that an error becomes: that of `http::fail`, or of a failed read of the request's body; 504 for a
+/// deadline; 503 for `Errc::full`; and otherwise 500.
 [[nodiscard]] int status_of(const Error& error) noexcept;
 
 }  // namespace dunlin::http

@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 namespace dunlin::detail {
 struct Dispatch;
@@ -22,13 +23,49 @@ class Next {
   [[nodiscard]] Response operator()(Request& request) const;
 
  private:
-  friend class Router;
+  friend struct detail::Dispatch;
 
   Next(const detail::Dispatch& dispatch, std::size_t position) noexcept : dispatch_(&dispatch), position_(position) {}
 
   const detail::Dispatch* dispatch_;
   std::size_t position_;
 };
+
+}  // namespace dunlin::http
+
+namespace dunlin::detail {
+
+using ErasedHandler = std::move_only_function<http::Response(http::Request&)>;
+using ErasedMiddleware = std::move_only_function<http::Response(http::Request&, http::Next)>;
+
+template <class F>
+ErasedMiddleware erase_middleware(F&& middleware) {
+  return [fn = std::forward<F>(middleware)](http::Request& request, http::Next next) mutable {
+    return respond_as_middleware(fn, request, next);
+  };
+}
+
+/// What follows a route's pattern.
+struct RouteSteps {
+  template <class First, class... Rest>
+  void append(First&& first, Rest&&... rest) {
+    if constexpr (sizeof...(Rest) == 0) {
+      handler = [fn = std::forward<First>(first)](http::Request& request) mutable {
+        return respond_as_handler(fn, request);
+      };
+    } else {
+      middleware.push_back(erase_middleware(std::forward<First>(first)));
+      append(std::forward<Rest>(rest)...);
+    }
+  }
+
+  std::vector<ErasedMiddleware> middleware;
+  ErasedHandler handler;
+};
+
+}  // namespace dunlin::detail
+
+namespace dunlin::http {
 
 /// Takes `(Request&)`, and returns `Response` or `Result<Response>`. Many goroutines call it at once.
 template <class F>
@@ -42,12 +79,15 @@ concept Middleware = detail::ReturnsResponse<std::decay_t<F>, Request&, Next>;
 using HandlerFunction = std::function<Result<Response>(Request&)>;
 using MiddlewareFunction = std::function<Response(Request&, Next)>;
 
-/// Chooses a handler by method and path. It is itself a Handler. Set it up first, and then serve it.
+/// Chooses a handler by method and path. It is itself a Handler, which matches the whole path wherever it is used.
+/// Set it up first, and then serve it.
 ///
 /// In a pattern, `{name}` is one segment that is not empty, and a final `{name...}` is all that follows the slash.
 /// The most specific route wins, whatever the order they were added in: from the left, a literal beats `{name}`, which
 /// beats `{name...}`. A GET route also answers HEAD. A path that matches only under other methods gets a 405, or for
-/// OPTIONS a 204, with `Allow`. Adding a malformed pattern, or the same route twice, panics.
+/// OPTIONS a 204, with `Allow`. A path with a ".." segment, however it is encoded, gets a 404.
+///
+/// Adding a route panics if its pattern is malformed, if it is there already, or if no request could reach it.
 class Router {
  public:
   Router();
@@ -55,55 +95,70 @@ class Router {
   Router& operator=(Router&& other) noexcept;
   ~Router();
 
-  template <class F>
-  Router& handle(std::string_view method, std::string_view pattern, F&& handler) {
-    return add(method, pattern, [fn = std::forward<F>(handler)](Request& request) mutable {
-      return detail::respond_as_handler(fn, request);
-    });
+  /// `steps` is the route's handler. Middleware for this route alone may come before that, the outermost first:
+  /// `app.post("/notes", require_login, create)`.
+  template <class... Steps>
+  Router& handle(std::string_view method, std::string_view pattern, Steps&&... steps) {
+    static_assert(sizeof...(Steps) != 0, "a route needs a handler");
+    detail::RouteSteps erased;
+    erased.append(std::forward<Steps>(steps)...);
+    return add(method, pattern, std::move(erased));
   }
 
-  template <class F>
-  Router& get(std::string_view pattern, F&& handler) {
-    return handle("GET", pattern, std::forward<F>(handler));
+  template <class... Steps>
+  Router& get(std::string_view pattern, Steps&&... steps) {
+    return handle("GET", pattern, std::forward<Steps>(steps)...);
   }
-  template <class F>
-  Router& post(std::string_view pattern, F&& handler) {
-    return handle("POST", pattern, std::forward<F>(handler));
+
+  template <class... Steps>
+  Router& post(std::string_view pattern, Steps&&... steps) {
+    return handle("POST", pattern, std::forward<Steps>(steps)...);
   }
-  template <class F>
-  Router& put(std::string_view pattern, F&& handler) {
-    return handle("PUT", pattern, std::forward<F>(handler));
+
+  template <class... Steps>
+  Router& put(std::string_view pattern, Steps&&... steps) {
+    return handle("PUT", pattern, std::forward<Steps>(steps)...);
   }
-  template <class F>
-  Router& patch(std::string_view pattern, F&& handler) {
-    return handle("PATCH", pattern, std::forward<F>(handler));
+
+  template <class... Steps>
+  Router& patch(std::string_view pattern, Steps&&... steps) {
+    return handle("PATCH", pattern, std::forward<Steps>(steps)...);
   }
-  template <class F>
-  Router& del(std::string_view pattern, F&& handler) {
-    return handle("DELETE", pattern, std::forward<F>(handler));
+
+  template <class... Steps>
+  Router& del(std::string_view pattern, Steps&&... steps) {
+    return handle("DELETE", pattern, std::forward<Steps>(steps)...);
   }
+
   /// For every method that has no route of its own at this pattern.
-  template <class F>
-  Router& any(std::string_view pattern, F&& handler) {
-    return handle("*", pattern, std::forward<F>(handler));
+  template <class... Steps>
+  Router& any(std::string_view pattern, Steps&&... steps) {
+    return handle("*", pattern, std::forward<Steps>(steps)...);
   }
 
   /// Runs `middleware` around every request, 404s, 405s and OPTIONS included. The first to be added is outermost.
   template <class F>
   Router& use(F&& middleware) {
-    return add([fn = std::forward<F>(middleware)](Request& request, Next next) mutable {
-      return detail::respond_as_middleware(fn, request, next);
-    });
+    return add(detail::erase_middleware(std::forward<F>(middleware)));
   }
 
-  /// Adds the routes of `router` under `prefix`. Its middleware runs inside this one's, for requests under the prefix.
+  /// Adds the routes of `router` under `prefix`. Its middleware runs inside this one's, for every request under the
+  /// prefix, whichever route answers. That includes paths which only a file system or another server would take to be
+  /// under it, such as "/a//b" and "/a%2Fb" for the prefix "/a/b".
+  ///
+  /// Panics if another router is mounted at that prefix and either has middleware: it would run for the routes of both,
+  /// where `group` may have been meant. A router that has no routes, and so only guards the prefix, is exempt.
   Router& mount(std::string_view prefix, Router router);
+
+  /// The same, but the middleware of `routes` runs only for its own routes, and for a browser's preflights to them.
+  /// Groups may share a prefix, which may be empty.
+  Router& group(std::string_view prefix, Router routes);
 
   [[nodiscard]] Response operator()(Request& request) const;
 
  private:
-  Router& add(std::string_view method, std::string_view pattern, std::move_only_function<Response(Request&)> handler);
-  Router& add(std::move_only_function<Response(Request&, Next)> middleware);
+  Router& add(std::string_view method, std::string_view pattern, detail::RouteSteps steps);
+  Router& add(detail::ErasedMiddleware middleware);
 
   std::unique_ptr<detail::RouterState> state_;
 };

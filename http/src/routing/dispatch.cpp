@@ -1,0 +1,51 @@
+#include "routing/dispatch.hpp"
+
+#include <dunlin/core/defer.hpp>
+
+#include "message/access.hpp"
+
+namespace dunlin {
+namespace detail {
+
+Dispatch::Dispatch(const http::Request& request, const MiddlewareChain& outermost, const Guards& guards,
+                   const Route* route, HandlerRef last)
+    : scope{.pattern = route != nullptr ? std::string_view(route->pattern) : "", .path = request.raw_path()},
+      handler(last) {
+  const auto append = [this](const MiddlewareChain& chain, ParameterScope its_scope) {
+    for (const auto& middleware : chain) steps.push_back({middleware.get(), its_scope});
+  };
+  auto guard = guards.matches.begin();
+  const auto append_guards_up_to = [&](Rank rank) {
+    for (; guard != guards.matches.end() && guard->mount->rank <= rank; ++guard) {
+      append(guard->mount->middleware, {.pattern = guard->mount->prefix, .path = guard->path});
+    }
+  };
+
+  append(outermost, scope);
+  for (const Route::Group& group : route != nullptr ? std::span(route->groups) : std::span<const Route::Group>()) {
+    append_guards_up_to(group.rank);
+    append(group.middleware, scope);
+  }
+  append_guards_up_to({.depth = SIZE_MAX});
+  if (route != nullptr) append(route->middleware, scope);
+}
+
+http::Response Dispatch::run(http::Request& request, std::size_t position) const {
+  const bool is_last = position == steps.size();
+  const ParameterScope*& present = RequestAccess::scope(request);
+  const Defer restore([&, outer = present] { present = outer; });
+  present = is_last ? &scope : &steps[position].scope;
+
+  if (is_last) return respond_or_recover(handler, request);
+  const http::Next next(*this, position + 1);
+  return respond_or_recover([&](http::Request& passed) { return (*steps[position].middleware)(passed, next); },
+                            request);
+}
+
+}  // namespace detail
+
+http::Response http::Next::operator()(Request& request) const {
+  return dispatch_->run(request, position_);
+}
+
+}  // namespace dunlin

@@ -1,0 +1,50 @@
+// The prefixes at which routers are mounted, and which of them a request is under.
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <string>
+#include <vector>
+
+#include "routing/route.hpp"
+
+namespace dunlin::detail {
+
+struct Mount {
+  std::string prefix;  // a pattern with no `{name...}` and no final slash
+  Rank rank;
+  MiddlewareChain middleware;
+  bool has_routes;
+};
+
+/// The mounts whose middleware is to run for one request, the outermost first.
+struct Guards {
+  struct Match {
+    const Mount* mount;
+    std::string_view path;  // the reading of the request's path that is under the prefix
+  };
+
+  boost::container::small_vector<Match, 4> matches;
+
+  /// A parameter of a prefix has several values, and the route does not settle which is meant. The middleware could
+  /// approve one, and the handler act on another.
+  bool is_ambiguous = false;
+};
+
+class Mounts {
+ public:
+  /// Adds those that one router brings. Throws if one of them is ambiguous beside those that are here.
+  void add(std::vector<Mount> mounts);
+
+  [[nodiscard]] const std::vector<Mount>& all() const noexcept { return mounts_; }
+  [[nodiscard]] bool have_middleware() const noexcept { return have_middleware_; }
+
+  /// `route` is the one that answers, or null.
+  [[nodiscard]] Guards guards_of(const http::Request& request, const Route* route) const;
+
+ private:
+  std::vector<Mount> mounts_;  // the outermost first
+  std::size_t deepest_ = 0;
+  bool have_middleware_ = false;
+};
+
+}  // namespace dunlin::detail

@@ -1,0 +1,45 @@
+// What a Router is made of.
+#pragma once
+
+#include <compare>
+#include <dunlin/http/router.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace dunlin::detail {
+
+using MiddlewareChain = std::vector<std::shared_ptr<ErasedMiddleware>>;
+
+/// Where the middleware of a mount or a group runs among that of others: the lesser is outside.
+struct Rank {
+  friend auto operator<=>(const Rank&, const Rank&) = default;
+
+  /// Once its router has been added to another, under a prefix of that many segments.
+  [[nodiscard]] Rank under(std::size_t segments) const noexcept { return {depth + segments, nesting + 1}; }
+
+  std::size_t depth = 0;    // the segments of its prefix
+  std::size_t nesting = 0;  // the mounts and groups that it is inside
+};
+
+struct Route {
+  static constexpr std::string_view any_method = "*";
+
+  struct Group {
+    Rank rank;
+    MiddlewareChain middleware;
+  };
+
+  std::string method;
+  std::string pattern;
+  std::shared_ptr<ErasedHandler> handler;
+  std::vector<Group> groups = {};   // that it is in, the outermost first
+  MiddlewareChain middleware = {};  // its own, which is innermost
+
+  // RouteTree works these out from the pattern.
+  bool has_parameters = false;
+  bool takes_the_rest = false;
+  std::size_t fixed_segments = 0;  // all but a final `{name...}`
+};
+
+}  // namespace dunlin::detail
