@@ -59,7 +59,7 @@ Result<> attend(const Context& ctx, Room& room, net::Conn conn) {
 int main(int argc, char** argv) {
   return run([&](const Context& ctx) -> Result<> {
     net::Listener listener = DUNLIN_TRY(net::listen(ctx, argc > 1 ? argv[1] : "127.0.0.1:7000"));
-    fmt::print(stderr, "chatting on {}\n", listener.address());
+    write_log("chatting on {}", listener.address());
     Room room;
     return net::serve(ctx, std::move(listener),
                       [&](const Context& own, net::Conn conn) { return attend(own, room, std::move(conn)); });

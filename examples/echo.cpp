@@ -22,7 +22,7 @@ Result<> echo(const Context& ctx, net::Conn conn) {
 int main(int argc, char** argv) {
   return run([&](const Context& ctx) -> Result<> {
     net::Listener listener = DUNLIN_TRY(net::listen(argc > 1 ? argv[1] : "127.0.0.1:7000"));
-    fmt::print(stderr, "echoing on {}\n", listener.address());
+    write_log("echoing on {}", listener.address());
     return net::serve(ctx, std::move(listener), echo);
   });
 }

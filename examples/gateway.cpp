@@ -6,8 +6,6 @@
 #include <dunlin/http.hpp>
 #include <dunlin/http/json.hpp>
 
-#include <cstdio>
-
 using namespace dunlin;
 
 namespace {
@@ -19,7 +17,7 @@ Result<http::Response> fan_out(http::Request& req, const http::Client& client, s
   for (std::size_t i = 0; i < back_ends.size(); ++i) {
     calls.go([&, i](const Context& ctx) -> Result<> {
       Result<http::Reply> reply = client.get(ctx, back_ends[i] + target);
-      DUNLIN_TRY(ctx.check());  // the deadline becomes a 504, and a hang-up is logged as 499
+      DUNLIN_TRY(ctx.check());  // the deadline becomes a 504, and a caller that gives up a 499
       if (!reply || reply->status != 200) return http::fail(502, fmt::format("back end {} failed", i + 1));
       answers[i] = std::move(reply->body);
       return {};
@@ -35,7 +33,7 @@ int main(int argc, char** argv) {
   const std::span<char*> arguments(argv, static_cast<std::size_t>(argc));
   const Result<int> seconds = http::parse_number("seconds", arguments.size() > 3 ? arguments[2] : "", 1, 86'400);
   if (!seconds) {
-    fmt::print(stderr, "usage: example-gateway ADDRESS SECONDS_PER_REQUEST BACK_END_URL...\n");
+    write_log("usage: example-gateway ADDRESS SECONDS_PER_REQUEST BACK_END_URL...");
     return 2;
   }
   return run([&](const Context& ctx) -> Result<> {
@@ -45,7 +43,7 @@ int main(int argc, char** argv) {
     app.get("/{path...}", [&](http::Request& req) { return fan_out(req, client, arguments.subspan(3)); });
 
     net::Listener listener = DUNLIN_TRY(net::listen(ctx, arguments[1]));
-    fmt::print(stderr, "listening on http://{}\n", listener.address());
+    write_log("listening on http://{}", listener.address());
     return http::serve(ctx, std::move(listener), app);
   });
 }

@@ -1,8 +1,6 @@
 // A server for many devices that each send a line now and then, and are told its number: example-heartbeat [ADDRESS]
 #include <dunlin/net.hpp>
 
-#include <cstdio>
-
 using namespace dunlin;
 
 namespace {
@@ -24,7 +22,7 @@ Result<net::OnInput> open_device(const Context& /*ctx*/, net::Conn& conn) {
 int main(int argc, char** argv) {
   return run([&](const Context& ctx) -> Result<> {
     net::Listener listener = DUNLIN_TRY(net::listen(argc > 1 ? argv[1] : "127.0.0.1:7000"));
-    fmt::print(stderr, "listening on {}\n", listener.address());
+    write_log("listening on {}", listener.address());
     return net::serve_hibernating(ctx, std::move(listener), open_device, {.idle_timeout = 10min});
   });
 }

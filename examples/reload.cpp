@@ -46,12 +46,12 @@ int main(int argc, char** argv) {
     background.go([&, hangups = signals({SIGHUP})](const Context& until) {
       while (hangups.recv(until)) {
         const Result<> loaded = config.load(until, argv[1]);
-        fmt::print(stderr, "{}\n", loaded ? "reloaded" : loaded.error().message());
+        write_log("{}", loaded ? "reloaded" : loaded.error().message());
       }
     });
 
     net::Listener listener = DUNLIN_TRY(net::listen(ctx, argc > 2 ? argv[2] : "127.0.0.1:8080"));
-    fmt::print(stderr, "serving on {}\n", listener.address());
+    write_log("serving on {}", listener.address());
     return http::serve(ctx, std::move(listener),
                        [&](http::Request&) { return http::text(config.snapshot()->greeting); });
   });

@@ -34,7 +34,7 @@ class Conductor {
       const TimePoint load_end = follow(ctx, Stage::load);
       report_.seconds = in_seconds(std::min(load_end - load_start, plan_.flags.duration));
     }
-    if (on_terminal_ && !plan_.flags.quiet) fmt::print(stderr, "\r\33[K");
+    if (on_terminal_ && !plan_.flags.quiet) std::ignore = std::fputs("\r\33[K", stderr);
     return std::move(report_);
   }
 
@@ -80,7 +80,8 @@ class Conductor {
   void show_progress() const {
     if (plan_.flags.quiet) return;
     const std::string line = progress_line(report_.timeline.back(), report_.tally->errors());
-    fmt::print(stderr, fmt::runtime(on_terminal_ ? "\r\33[K{}" : "{}\n"), line);
+    // A test goes on whether or not its progress can be shown.
+    std::ignore = std::fputs((on_terminal_ ? "\r\33[K" + line : line + '\n').c_str(), stderr);
   }
 
   [[nodiscard]] bool is_hopeless() const {

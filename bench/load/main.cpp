@@ -15,7 +15,7 @@ constexpr int could_not_run = 2;
 constexpr int was_interrupted = 130;
 
 int complain(const Error& error) {
-  fmt::print(stderr, "dunlin-load: {}\n", error);
+  write_log("dunlin-load: {}", error);
   return could_not_run;
 }
 
@@ -45,7 +45,7 @@ int run_test(const Context& ctx, const Plan& plan, Crew& crew) {
 int run_merge(const Flags& flags) {
   const Result<std::vector<Report>> reports = read_reports(flags.merge);
   if (!reports) return complain(reports.error());
-  if (!flags.quiet) fmt::print(stderr, "reports merged: {}\n", reports->size());
+  if (!flags.quiet) write_log("reports merged: {}", reports->size());
   return run({.procs = 1, .poller = Poller::epoll},
              [&](const Context& ctx) { return publish(ctx, flags, merge(*reports)); });
 }

@@ -7,6 +7,7 @@
 
 #include <charconv>
 #include <cstdio>
+#include <dunlin/core/log.hpp>
 #include <map>
 #include <optional>
 
@@ -93,7 +94,7 @@ inline std::optional<int> parse(CLI::App& app, int argc, char** argv) {
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
-    fmt::print(stderr, "{}: {}{}\n", app.get_name(), error.what(), origin_of(app, error.what()));
+    dunlin::write_log("{}: {}{}", app.get_name(), error.what(), origin_of(app, error.what()));
     return usage_error;
   }
   return std::nullopt;

@@ -28,6 +28,10 @@ std::expected<Flags, int> parse_flags(int argc, char** argv) {
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   app.add_option("--listen", flags.listen, "host:port, :port or unix:path")->type_name("ADDR")->capture_default_str();
   app.add_option("--admin", flags.admin, "Serve /metrics and the live page /debug/ here")->type_name("ADDR");
+  app.add_option("--admin-hosts", flags.admin_hosts, "Names by which /debug/ may be reached, besides localhost")
+      ->type_name("NAME,...")
+      ->delimiter(',')
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   add_count(app, "--procs", flags.runtime.procs, {1, 1024},
             "Goroutines that run at once (default: the CPUs it may use)");
   add_count(app, "--processes", flags.runtime.processes, {1, 1024}, "Workers that share the port, and the CPUs");

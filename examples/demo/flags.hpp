@@ -4,12 +4,14 @@
 
 #include <expected>
 #include <string>
+#include <vector>
 
 namespace demo {
 
 struct Flags {
   std::string listen = "127.0.0.1:8080";
   std::string admin;
+  std::vector<std::string> admin_hosts;
   dunlin::net::Certificate certificate;
   dunlin::file::Path static_root;
   dunlin::Options runtime;

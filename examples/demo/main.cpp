@@ -37,25 +37,29 @@ std::string url_of(const net::Listener& listener, std::string_view scheme) {
 void announce(std::string_view urls, std::size_t processes) {
   const Stats runtime = stats();
   const std::string each = processes > 1 ? fmt::format(" in each of {} processes", processes) : "";
-  fmt::print(stderr, "dunlin-demo: listening on {} ({}, {} procs{})\n", urls, to_string(runtime.poller), runtime.procs,
-             each);
+  write_log("dunlin-demo: listening on {} ({}, {} procs{})", urls, to_string(runtime.poller), runtime.procs, each);
 }
 
-Result<> reload_on_hangup(const Context& ctx, const Receiver<int>& hangups, const net::TlsServer& tls) {
+/// Log rotation and `systemctl reload` send SIGHUP whether or not there is a certificate, and it must not end the demo.
+void reload_on_hangup(const Context& ctx, const Receiver<int>& hangups, const std::optional<net::TlsServer>& tls) {
   while (hangups.recv(ctx)) {
-    const Result<> reloaded = tls.reload(ctx);
-    fmt::print(stderr, "dunlin-demo: {}\n", reloaded ? "reloaded the certificate" : reloaded.error().message());
+    if (!tls) {
+      write_log("dunlin-demo: there is no certificate to reload");
+      continue;
+    }
+    const Result<> reloaded = tls->reload(ctx);
+    write_log("dunlin-demo: {}", reloaded ? "reloaded the certificate" : reloaded.error().message());
   }
-  return {};
 }
 
 Result<> serve(const Context& ctx, const demo::Flags& flags) {
+  const Receiver<int> hangups = signals({SIGHUP});
   http::ServeOptions options = flags.server;
   if (!flags.certificate.cert_file.empty()) {
     options.tls = DUNLIN_TRY(net::TlsServer::load(ctx, {.certificates = {flags.certificate}}));
   }
   const http::Router app = DUNLIN_TRY(make_app(ctx, flags));
-  http::AdminOptions admin_options;
+  http::AdminOptions admin_options{.debug = {.hosts = flags.admin_hosts}};
   if (flags.lab) admin_options.debug.actions = demo::lab_actions();
   http::Router admin = http::admin(std::move(admin_options));
   admin.get("/", [](http::Request&) { return http::redirect("debug/"); });
@@ -73,11 +77,7 @@ Result<> serve(const Context& ctx, const demo::Flags& flags) {
       return http::serve(until, std::move(taken), admin, {.drain_timeout = 0s, .metrics = false});
     });
   }
-  if (options.tls) {
-    helpers.go([&options, hangups = signals({SIGHUP})](const Context& until) {
-      return reload_on_hangup(until, hangups, *options.tls);
-    });
-  }
+  helpers.go([&](const Context& until) { reload_on_hangup(until, hangups, options.tls); });
 
   if (process_index() == 0) announce(urls, flags.runtime.processes);
   return http::serve(ctx, std::move(listener), app, options);

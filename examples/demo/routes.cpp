@@ -35,7 +35,7 @@ Result<http::Response> sleep_for_a_while(http::Request& req) {
   const auto duration = DUNLIN_TRY(milliseconds_in(req, "ms"));
   Context ctx = req.context();
   if (req.query("timeout_ms")) ctx = ctx.with_timeout(DUNLIN_TRY(milliseconds_in(req, "timeout_ms")));
-  DUNLIN_TRY(sleep(ctx, duration));  // a deadline becomes a 504
+  DUNLIN_TRY(sleep(ctx, duration));  // timeout_ms gives a 504, and the caller's X-Timeout-Ms a 499
   return http::text(fmt::format("slept {} ms\n", duration.count()));
 }
 

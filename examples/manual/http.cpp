@@ -34,6 +34,25 @@ void middleware(http::Router& app) {
   // [/own-middleware]
 }
 
+http::Response require_login(http::Request& req, http::Next next);
+
+void scopes(http::Router& app) {
+  // [mount]
+  http::Router admin;
+  admin.use(require_login).get("/notes/{id}", show);
+  app.mount("/admin", std::move(admin));  // require_login runs for everything under /admin,
+  app.get("/admin/export", download);     // and so for this route too
+  // [/mount]
+
+  // [group]
+  http::Router members;
+  members.use(require_login).get("/drafts/{id}", show).post("/drafts", create);
+  app.group("/api", std::move(members));          // require_login runs for those two routes alone
+  app.get("/api/notes/{id}", show);               // anyone may read a note,
+  app.post("/api/notes", require_login, create);  // and one route can have middleware of its own
+  // [/group]
+}
+
 Result<http::Reply> calls(const Context& ctx, const std::string& url, std::string_view tag, const std::string& text) {
   // [client]
   const http::Client client;  // a handle to a pool: make one, and share it

@@ -13,9 +13,11 @@ Result<> service(const Context& ctx) {
   // [service]
   app.get("/readyz", http::readiness(ctx));
 
+  // Listen here, and not in the goroutine, so that a port which is taken stops the program at once.
+  net::Listener admin_listener = DUNLIN_TRY(net::listen(ctx, "127.0.0.1:9090"));
   ErrGroup helpers(ctx.without_cancel());  // so that it goes on through the drain
-  helpers.go([](const Context& until) {    // its own requests stay out of the metrics
-    return http::serve(until, "127.0.0.1:9090", http::admin(), {.metrics = false});
+  helpers.go([&](const Context& until) {   // its own requests stay out of the metrics
+    return http::serve(until, std::move(admin_listener), http::admin(), {.metrics = false});
   });
   return http::serve(ctx, "127.0.0.1:8080", app, {.drain_delay = 5s});
   // [/service]

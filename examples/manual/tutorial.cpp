@@ -96,7 +96,7 @@ http::Response no_store(http::Request& req, http::Next next) {
 Result<> serve_with_admin(const Context& ctx, const http::Router& app, const char* address, const char* admin_address) {
   net::Listener listener = DUNLIN_TRY(net::listen(ctx, address));
   net::Listener admin_listener = DUNLIN_TRY(net::listen(ctx, admin_address));
-  fmt::print(stderr, "listening on http://{}, admin on http://{}\n", listener.address(), admin_listener.address());
+  write_log("listening on http://{}, admin on http://{}", listener.address(), admin_listener.address());
 
   http::Router admin = http::admin();
   admin.get("/readyz", http::readiness(ctx));

@@ -8,9 +8,10 @@ namespace {
 
 constexpr std::size_t shortest_token = 16;
 
-void add_milliseconds(CLI::App& app, const std::string& name, Duration& duration, const std::string& help) {
+void add_milliseconds(CLI::App& app, const std::string& name, Duration& duration, const std::string& help,
+                      int least = 1) {
   const auto store = [&duration](int count) { duration = std::chrono::milliseconds(count); };
-  app.add_option_function<int>(name, store, help)->check(CLI::Range(1, 86'400'000))->default_val(duration / 1ms);
+  app.add_option_function<int>(name, store, help)->check(CLI::Range(least, 86'400'000))->default_val(duration / 1ms);
 }
 
 /// One that was read from a file tends to end with a newline.
@@ -42,6 +43,7 @@ std::expected<Flags, int> parse_flags(int argc, char** argv) {
   app.add_option("--token", flags.token, "For the API")->envname("SHORTENER_TOKEN")->required();
   app.add_option("--connections", flags.connections, "The most to the database")->check(CLI::Range(1, 1000));
   add_milliseconds(app, "--timeout-ms", flags.timeout, "For a request, and for the database at the start");
+  add_milliseconds(app, "--drain-delay-ms", flags.drain_delay, "From a signal to the drain, while /readyz fails", 0);
   add_milliseconds(app, "--batch-ms", flags.batches.period, "How often clicks are stored");
   add_milliseconds(app, "--final-timeout-ms", flags.batches.final_timeout, "For storing the last clicks");
   try {

@@ -14,6 +14,7 @@ struct Flags {
   std::string token;
   std::size_t connections = 8;
   Duration timeout = 10s;
+  Duration drain_delay = 2s;
   BatchOptions batches;
 };
 

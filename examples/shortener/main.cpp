@@ -25,7 +25,7 @@ Result<> serve_http(const Context& ctx, Service& service, const Flags& flags) {
   ErrGroup helpers(ctx.without_cancel());  // so that it goes on through the drain
   helpers.go(
       [&](const Context& until) { return http::serve(until, std::move(admin_listener), admin, {.metrics = false}); });
-  return http::serve(ctx, std::move(listener), app, {.max_body = longest_body});
+  return http::serve(ctx, std::move(listener), app, {.max_body = longest_body, .drain_delay = flags.drain_delay});
 }
 
 Result<> run_service(const Context& ctx, const Flags& flags) {

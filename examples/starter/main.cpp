@@ -1,8 +1,6 @@
 // starter [ADDRESS]
 #include <dunlin/http.hpp>
 
-#include <cstdio>
-
 #include "routes.hpp"
 
 using namespace dunlin;
@@ -13,7 +11,8 @@ int main(int argc, char** argv) {
     app.get("/readyz", http::readiness(ctx));
 
     net::Listener listener = DUNLIN_TRY(net::listen(ctx, argc > 1 ? argv[1] : "127.0.0.1:8080"));
-    fmt::print(stderr, "listening on http://{}\n", listener.address());
-    return http::serve(ctx, std::move(listener), app);  // drains, then returns
+    write_log("listening on http://{}", listener.address());
+    // After a signal, /readyz fails while the server goes on for drain_delay, so that a load balancer can notice.
+    return http::serve(ctx, std::move(listener), app, {.drain_delay = 2s});  // then it drains, and returns
   });
 }

@@ -55,7 +55,7 @@ int main(int argc, char** argv) {
     app.get("/room", [&hub](http::Request& req) { return join(req, hub); });
 
     net::Listener listener = DUNLIN_TRY(net::listen(ctx, argc > 1 ? argv[1] : "127.0.0.1:8080"));
-    fmt::print(stderr, "chatting on http://{}\n", listener.address());
+    write_log("chatting on http://{}", listener.address());
     return http::serve(ctx, std::move(listener), app);
   });
 }

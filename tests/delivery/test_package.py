@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support import BUILD, ROOT, curl, run, serving
+from support import BUILD, HANG_LIMIT, ROOT, curl, run, serving
 
 # Where ./dev leaves llhttp on Debian 12. A clone would otherwise download it.
 LLHTTP = f"-DCMAKE_PREFIX_PATH={ROOT}/.deps/usr"
@@ -37,6 +37,11 @@ class Starter(unittest.TestCase):
         with serving(program or self.build / "starter", "127.0.0.1:0", **options) as server:
             self.assertEqual(curl(f"{server.url}/hello/Ann"), (200, "Hello, Ann!\n"))
             self.assertEqual(curl("-X", "POST", f"{server.url}/visits"), (200, '{"visits":1}'))
+            server.process.terminate()
+            while (status := curl(f"{server.url}/readyz")[0]) == 200:
+                pass
+            self.assertEqual(status, 503)
+            self.assertEqual(server.process.wait(HANG_LIMIT), 0)
         self.assertEqual(len(server.log), 1, "".join(server.log))
 
     def install(self, build):

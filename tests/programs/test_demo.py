@@ -1,11 +1,14 @@
+import functools
 import json
 import os
 import resource
 import signal
 import socket
+import subprocess
 import unittest
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from support import BUILD, HANG_LIMIT, curl, demo, file_limit, make_certificate, run, serving, wait_until
@@ -45,6 +48,32 @@ class Routes(unittest.TestCase):
             server.await_log("panic in GET /panic")
             self.assertEqual(curl("-X", "POST", f"{server.url}/jobs?panic=1")[0], 500)
             self.assertEqual(curl("-X", "POST", f"{server.url}/jobs")[0], 200)
+
+    def test_sighup_is_survived_without_a_certificate(self):
+        with demo() as server:
+            server.process.send_signal(signal.SIGHUP)
+            server.await_log("no certificate to reload")
+            self.assertEqual(curl(f"{server.url}/plaintext")[0], 200)
+
+    def test_a_log_that_is_full_or_closed_is_no_error(self):
+        for redirection in "2>/dev/full", "<&- >&- 2>&-":
+            with self.subTest(redirection), TemporaryDirectory() as folder:
+                path = Path(folder, "socket")
+                script = f'exec "$0" --access-log --listen "unix:$1" {redirection}'
+                with subprocess.Popen(["sh", "-c", script, BUILD / "bin" / "dunlin-demo", path]) as process:
+                    try:
+                        ask = functools.partial(curl, "--unix-socket", path, "http://localhost/plaintext")
+                        wait_until(lambda ask=ask: process.poll() is not None or ask()[0] == 200)
+                        self.assertEqual(ask(), (200, "Hello, World!"))
+                        self.assertRegex(str(Path(f"/proc/{process.pid}/fd/2").readlink()), "^/dev/")
+                    finally:
+                        process.terminate()
+                self.assertEqual(process.returncode, 0)
+
+    def test_the_live_page_is_served_for_the_listed_hosts(self):
+        with demo("--admin", "127.0.0.1:0", "--admin-hosts", "a.test,b.test") as server:
+            for host, status in ("a.test", 200), ("b.test:1", 200), ("c.test", 403):
+                self.assertEqual(curl("-H", f"Host: {host}", f"{server.admin_url}/debug/")[0], status, host)
 
 
 class Flags(unittest.TestCase):

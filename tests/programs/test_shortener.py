@@ -74,7 +74,8 @@ def outage(mode="fast"):
 
 def command(*flags):
     places = "--listen=127.0.0.1:0", "--admin=127.0.0.1:0", f"--database={database.conninfo}"
-    return BUILD / "bin" / "shortener", *places, f"--token={TOKEN}", f"--timeout-ms={HANG_LIMIT * 1000}", *flags
+    times = f"--timeout-ms={HANG_LIMIT * 1000}", "--drain-delay-ms=0"
+    return BUILD / "bin" / "shortener", *places, f"--token={TOKEN}", *times, *flags
 
 
 class Shortener(unittest.TestCase):
@@ -247,9 +248,9 @@ class Faults(Shortener):
         self.assertEqual(metric(self.server, "shortener_retries_total"), 0)
 
     def test_an_outage_that_outlasts_a_request_is_a_503(self):
-        self.start()
+        self.start("--timeout-ms=5000")
         with outage():
-            answer = self.api("GET", "/links", headers=AUTHORIZED | {"X-Timeout-Ms": "1000"})
+            answer = self.api("GET", "/links")
         self.assertEqual(answer, (503, {"error": "the database is unavailable"}))
 
     def test_sigterm_under_load_loses_no_click(self):
