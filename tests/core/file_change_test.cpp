@@ -3,6 +3,7 @@
 #include "support/process.hpp"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 namespace test {
 namespace {
@@ -48,7 +49,10 @@ GO_TEST(FileChange, OneForWhichThereIsNoRoomLeavesTheFileAsItWas) {
   file::File appending = must(file::open(ctx, folder / "data", {.append = true}));
   file::File in_place = must(file::open(ctx, folder / "data", {.write = true}));
   const std::string too_much(1001, 'x');
+  folder.put("long", std::string(2000, 'o'));
   const SoftLimit limit(RLIMIT_FSIZE, 1000);
+  EXPECT_FAILS(file::write(ctx, folder / "long", too_much), std::errc::file_too_large);
+  EXPECT_EQ(file::read(ctx, folder / "long"), std::string(2000, 'o'));
 
   EXPECT_FAILS(appending.write(ctx, too_much), std::errc::file_too_large);
   EXPECT_FAILS(in_place.write(ctx, too_much), std::errc::file_too_large);
@@ -85,6 +89,30 @@ GO_TEST(FileChange, ThoseThatComeTogetherDoNotMix) {
   }
   const std::string whole = must(file::read(ctx, folder / "whole"));
   EXPECT_TRUE(whole == std::string(size + static_cast<std::size_t>(whole[0] - 'a'), whole[0]));
+}
+
+GO_TEST(FileChange, WritesThatGiveUpOnAFullPipeHoldOneThreadAndSpoilNothing) {
+  const TempFolder folder;
+  ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
+  file::File writer = must(file::open(ctx, folder / "pipe", {.read = true, .write = true}));
+  file::File reader = must(file::open(ctx, folder / "pipe"));
+  std::string filling(256 << 10, 'x');
+  const CancelContext impatient = ctx.with_cancel();
+  WaitGroup group;
+  group.go([&] { EXPECT_FAILS(writer.write(impatient, std::string(filling)), Errc::canceled); });
+  std::array<char, 1> first{};
+  EXPECT_OK(reader.read(ctx, first));
+  impatient.cancel();
+  group.wait();
+
+  const std::size_t threads = stats().blocking_threads;
+  for (int i = 0; i < 20; ++i) EXPECT_FAILS(writer.write(ctx.with_timeout(1ms), "lost"), Errc::deadline_exceeded);
+  EXPECT_LE(stats().blocking_threads, threads);
+
+  group.go([&] { EXPECT_OK(writer.write(ctx, "!")); });
+  for (std::size_t taken = 0; taken < filling.size();)
+    taken += must(reader.read(ctx, std::span(filling).subspan(taken)));
+  EXPECT_EQ(filling.find_first_not_of('x'), filling.size() - 1);
 }
 
 }  // namespace

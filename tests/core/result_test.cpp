@@ -45,6 +45,13 @@ TEST(ResultUnit, AGoroutineMayNotReturnOne) {
 TEST(ResultUnit, IsAStdExpectedInAllButTheWarning) {
   static_assert(std::same_as<Result<int>, std::expected<int, Error>>);
   static_assert(std::same_as<decltype(half(1).error()), Error&&>);
+  static_assert(!std::is_convertible_v<Result<>, Result<bool>> &&
+                !std::is_convertible_v<int, Result<std::vector<int>>>);
+  static_assert(std::is_nothrow_move_constructible_v<Result<std::string>> &&
+                !std::copyable<Result<std::unique_ptr<int>>>);
+  Result<std::string> text(std::in_place, 2U, 'a');
+  text = std::string_view("b");
+  EXPECT_EQ(text, "b");
   Result<bool> no = false;
   const Result<bool> copy = no;
   EXPECT_FALSE(*copy);

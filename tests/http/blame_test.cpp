@@ -28,6 +28,7 @@ HTTP_TEST(Blame, ACallersOwnDeadlineIsA499ThatNoCacheKeeps) {
   });
   app.get("/static/{path...}", http::files(folder.path())).get("/wait", wait_for_context);
   app.get("/proxy", http::reverse_proxy(fmt::format("http://{}", silent.address())));
+  app.get("/degraded", [](http::Request& req) { return http::text(wait_for_context(req) ? "all" : "some"); });
   app.get("/own", [](http::Request& req) { return http::text("", wait_for_context(req) ? 200 : 502); });
   const HttpServer server(ctx, std::move(app));
 
@@ -37,6 +38,8 @@ HTTP_TEST(Blame, ACallersOwnDeadlineIsA499ThatNoCacheKeeps) {
     EXPECT_EQ(reply.header("cache-control"), "no-store") << path;
     EXPECT_THAT(log.next(ctx), HasSubstr(R"("status":499)")) << path;
   }
+  EXPECT_EQ(server.ask(request("GET", "/degraded", no_time)).header("cache-control"), "no-store");
+  EXPECT_THAT(log.next(ctx), HasSubstr(R"("status":200)"));
   EXPECT_EQ(server.ask(request("GET", "/proxy", "X-Timeout-Ms: 5\r\n")).status, 499);
   EXPECT_THAT(log.next(ctx), HasSubstr(R"("status":499)"));
 }

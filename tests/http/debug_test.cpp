@@ -110,5 +110,16 @@ HTTP_TEST(DebugPage, IsNotServedUnderANameThatAnotherSiteCouldOwn) {
   }
 }
 
+HTTP_TEST(DebugPage, IsKeptFromOtherSitesBehindCorsAndBehindAProxy) {
+  http::Router app;
+  app.use(http::cors({.origins = {"*"}})).mount("/", http::debug({.hosts = {"test", "ops.test"}}));
+  const HttpServer server(ctx, std::move(app));
+  const auto status = [&](std::string_view headers) { return server.ask(request("GET", "/", headers)).status; };
+  EXPECT_EQ(status("Origin: https://other.test\r\n"), 403);
+  EXPECT_EQ(status("X-Forwarded-Host: rebound.test\r\n"), 403);
+  EXPECT_EQ(status("X-Forwarded-Host: ops.test\r\nOrigin: http://ops.test\r\n"), 200);
+  EXPECT_EQ(status("Sec-Fetch-Site: cross-site\r\nSec-Fetch-Mode: navigate\r\n"), 200);
+}
+
 }  // namespace
 }  // namespace test

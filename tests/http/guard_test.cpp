@@ -137,6 +137,7 @@ HTTP_TEST(Guard, NoParameterLeadsOutOfAFolder) {
   EXPECT_EQ(server.get("/files//etc/passwd").body, "etc/passwd");
   EXPECT_EQ(server.get("/files/%2Fetc/passwd").body, "etc/passwd");
   EXPECT_EQ(server.get("/files/https://a/b..c").body, "https://a/b..c");
+  EXPECT_EQ(server.get("/item/%2Fetc%2Fpasswd").status, 404);
   EXPECT_EQ(server.get("/item/a%2Fb").body, "a/b");
 }
 
@@ -151,6 +152,64 @@ TEST(GuardUnit, TwoRoutersAtOnePrefixAreRefusedIfEitherHasMiddleware) {
   EXPECT_THAT([&] { http::Router().mount("/api", open("/a")).mount("/api/", guarded()); }, is_refused);
   EXPECT_THAT([&] { http::Router().mount("/{a}", guarded()).mount("/{b}", open("/a")); }, is_refused);
   EXPECT_NO_THROW(http::Router().mount("/api", open("/a")).mount("/api", open("/b")));
+}
+
+HTTP_TEST(Guard, HoldsWhenTheRouterAndTheFileSystemEachReadAPart) {
+  const TempFolder folder;
+  folder.put("private/s", "secret");
+  http::Router app;
+  app.mount("/{lang}/static/private", guarded()).get("/{lang}/static/{path...}", http::files(folder.path()));
+  const HttpServer server(ctx, std::move(app));
+  for (const char* path : {"/en/static//private/s", "/./static//private/s", "/x%2Fy/static/private%2Fs"}) {
+    EXPECT_EQ(server.get(path).status, 401) << path;
+  }
+}
+
+HTTP_TEST(Guard, AnUpstreamGetsNoPathWhoseApprovedParameterItCouldReadOtherwise) {
+  const http::TestServer upstream(ctx, show_target);
+  http::Router org;
+  org.use([](http::Request& req, http::Next next) {
+    return req.param("org") == "closed" ? require_key(req, next) : next(req);
+  });
+  org.any("/{rest...}", http::reverse_proxy(upstream.url()));
+  const HttpServer server(ctx, std::move(http::Router().mount("/{org}", std::move(org))));
+  EXPECT_EQ(server.get("/closed/s").status, 401);
+  for (const char* path : {"/./closed/s", "/closed;x/s", "/closed%2Fs/"})
+    EXPECT_EQ(server.get(path).status, 400) << path;
+  EXPECT_EQ(server.get("/open//a%2Fb").body, "/open//a%2Fb");
+}
+
+HTTP_TEST(Guard, ACatchAllIsNoWayRoundARoutesOwnMiddleware) {
+  const TempFolder folder;
+  folder.put("private/index.html", "secret");
+  folder.put("open", "public");
+  http::Router app;
+  app.get("/{path...}", http::files(folder.path()));
+  app.get("/private/{path...}", require_key, http::files(folder / "private"));
+  const HttpServer server(ctx, std::move(app));
+  EXPECT_EQ(server.get("/private/index.html").status, 401);
+  for (const char* path : {"//private/", "/./private/index.html", "/private%2Findex.html"}) {
+    EXPECT_EQ(server.get(path).status, 400) << path;
+  }
+  EXPECT_EQ(server.get("//open").body, "public");
+}
+
+HTTP_TEST(Guard, OneInsideAGroupAlwaysHasTheGroupsMiddlewareOutsideIt) {
+  std::atomic<int> runs = 0;
+  http::Router group;
+  group.use([&](http::Request& req, http::Next next) {
+    ++runs;
+    req.headers().remove("Key");
+    return next(req);
+  });
+  group.mount("/admin", guarded());
+  http::Router app;
+  app.group("/g", std::move(group)).get("/g/admin/beside", show_target);
+  const HttpServer server(ctx, std::move(app));
+  for (const char* path : {"/g/admin/own", "/g/admin/beside"}) {
+    EXPECT_EQ(server.ask(request("GET", path, "Key: forged\r\n")).status, 401) << path;
+  }
+  EXPECT_EQ(runs, 2);
 }
 
 }  // namespace

@@ -116,8 +116,8 @@ GO_TEST(Middleware, GzipHoldsBackNoWriteOfAStream) {
 }
 
 DUNLIN_TEST(Middleware, EachKeyHasABurstAndThenARate, .fake_clock = true) {
-  const auto user = [](const http::Request& req) { return std::string(req.headers().get("User").value_or("")); };
-  const http::Router app = behind(http::rate_limit({.per_second = 0.5, .burst = 3, .key = user}));
+  const auto by_user = [](const http::Request& req) { return std::string(req.headers().get("User").value_or("")); };
+  const http::Router app = behind(http::rate_limit({.per_second = 0.5, .burst = 3, .key = by_user}));
   for (int i = 0; i < 3; ++i) EXPECT_EQ(call(ctx, app).status, 200);
   const http::Reply refused = call(ctx, app);
   EXPECT_EQ(refused.status, 429);

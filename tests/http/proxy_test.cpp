@@ -104,16 +104,17 @@ HTTP_TEST(Proxy, LongResponsesDoNotStarveTheOthers) {
 HTTP_TEST(Proxy, ACallerHasNoSayInWhatMiddlewareHasSet) {
   const http::TestServer upstream(ctx, [](http::Request& req) {
     return http::text(fmt::format("{}|{}|{}", fmt::join(req.headers().all("X-Tenant"), ","),
-                                  req.headers().get("X_Tenant").value_or(""), req.headers().get("a_b").value_or("")));
+                                  req.headers().get("X_Tenant").value_or(req.headers().get("X.User").value_or("")),
+                                  req.headers().get("a_b").value_or("")));
   });
   http::Router app;
   app.use([](http::Request& req, http::Next next) {
-    req.headers().set("X-Tenant", "guest");
+    req.headers().set("X-Tenant", "guest").remove("X-User");
     return next(req);
   });
   app.any("/", http::reverse_proxy(upstream.url()));
   const HttpServer proxy(ctx, std::move(app));
-  for (const char* own : {"", "X-Tenant: guest\r\n", "X-Tenant: admin\r\n", "X_Tenant: admin\r\n"}) {
+  for (const char* own : {"", "X-Tenant: guest\r\n", "X-Tenant: admin\r\n", "X_Tenant: admin\r\n", "X.User: a\r\n"}) {
     const std::string headers = fmt::format("Connection: X-Tenant\r\n{}a_b: kept\r\n", own);
     EXPECT_EQ(proxy.ask(request("GET", "/", headers)).body, "guest||kept") << own;
   }

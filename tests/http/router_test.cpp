@@ -122,7 +122,7 @@ HTTP_TEST(Router, AGroupsAndARoutesMiddlewareAreForThoseRoutesAlone) {
 
 HTTP_TEST(Router, APreflightMeetsTheMiddlewareOfTheRouteThatItAsksAbout) {
   http::Router app;
-  app.put("/", http::cors({.origins = {"*"}}), show_route).del("/", show_route);
+  app.put("/", http::cors({.origins = {"*"}}), show_route).del("/", show_route).any("/{rest...}", show_route);
   const HttpServer server(ctx, std::move(app));
   const auto allowed_for = [&](std::string_view method) {
     const std::string headers = fmt::format("Origin: https://a.test\r\nAccess-Control-Request-Method: {}\r\n", method);

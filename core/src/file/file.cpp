@@ -94,15 +94,20 @@ Result<std::size_t> read_piece(const Context& ctx, const Shared& file, off_t off
 
 /// For a pipe or a device. A piece that was abandoned is still written whole, so only a write of several can be torn.
 Result<> write_pieces(const Context& ctx, const Shared& file, off_t offset, std::string_view bytes) {
-  if (file->has_half_a_write) return file_error("write", file->path, {Errc::closed, "an earlier write was cut short"});
-  if (const Result<> live = ctx.check(); !live) return file_error("write", file->path, live.error());
+  const auto torn = [&] { return file_error("write", file->path, {Errc::closed, "an earlier write was cut short"}); };
+  if (file->has_half_a_write) return torn();
+  // An abandoned piece keeps the turn. So later writes wait without a thread each, and stay in order.
+  const Result<> taken = file->write_turn.acquire(ctx);
+  if (!taken) return file_error("write", file->path, taken.error());
+  const std::shared_ptr<OpenFile> turn(file.get(), [file](OpenFile* held) { held->write_turn.release(); });
+  if (file->has_half_a_write) return torn();
 
   const bool is_one_piece = bytes.size() <= largest_piece;
   while (!bytes.empty()) {
     const std::string_view piece = bytes.substr(0, largest_piece);
-    const Result<> written = disk_call(ctx, "write", file->path, [file, offset, owned = std::string(piece)] {
+    const Result<> written = disk_call(ctx, "write", file->path, [turn, offset, owned = std::string(piece)] {
       std::string_view rest = owned;
-      return FileChange(file->fd.get(), file->id).pour(offset, rest);
+      return FileChange(turn->fd.get(), turn->id).pour(offset, rest);
     });
     if (!written && !is_one_piece && ctx.done()) file->has_half_a_write = true;
     DUNLIN_TRY(written);

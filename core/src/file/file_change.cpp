@@ -1,5 +1,6 @@
 #include "file/file_change.hpp"
 
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -58,6 +59,12 @@ Result<> FileChange::write(off_t offset, std::string_view bytes) const {
   const off_t overlap = std::clamp<off_t>(old_size - start, 0, std::ssize(bytes));
   std::string_view inside = bytes.substr(0, static_cast<std::size_t>(overlap));
   std::string_view beyond = bytes.substr(inside.size());
+
+  // The kernel would write what fits below the limit, over the old bytes.
+  if (rlimit limit{};
+      !inside.empty() && getrlimit(RLIMIT_FSIZE, &limit) == 0 && std::cmp_greater(start + overlap, limit.rlim_cur)) {
+    return fail(std::errc::file_too_large);
+  }
 
   const Result<> extended = pour(offset == no_offset ? no_offset : start + overlap, beyond);
   if (extended) return pour(start, inside);

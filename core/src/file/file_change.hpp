@@ -27,7 +27,8 @@ class FileChange {
   FileChange& operator=(const FileChange&) = delete;
   ~FileChange();
 
-  /// For a regular file. A failure for lack of room leaves the file as it was.
+  /// For a regular file. A failure for lack of room leaves the file as it was, unless overwriting its old bytes is what
+  /// needs the room, as in a hole or on a copy-on-write file system.
   [[nodiscard]] Result<> write(off_t offset, std::string_view bytes) const;
 
   /// For any file. A failure leaves in `bytes` what was not written.

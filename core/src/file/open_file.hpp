@@ -7,6 +7,7 @@
 #include <dunlin/detail/unique_fd.hpp>
 
 #include <atomic>
+#include <dunlin/core/semaphore.hpp>
 
 #include "file/file_change.hpp"
 
@@ -37,7 +38,10 @@ struct OpenFile {
   const bool seekable;
   const bool regular;
   const FileId id;
-  std::atomic<bool> has_half_a_write{false};  // only a pipe or a device can
+
+  // These are for a pipe or a device.
+  Semaphore write_turn{1};
+  std::atomic<bool> has_half_a_write{false};  // set by whoever has the turn
 };
 
 }  // namespace dunlin::detail

@@ -1,3 +1,4 @@
+#include <dunlin/core/local.hpp>
 #include <dunlin/detail/blocking_call.hpp>
 
 #include "sched/scheduler.hpp"
@@ -18,6 +19,11 @@ std::shared_ptr<ExtraMachines> callers_extra_machines() {
   return machines;
 }
 
+void run_on_this_thread(BlockingCall& call) noexcept {
+  const FreshLocals locals;
+  call.run();
+}
+
 Result<> outcome_of(Stage stage, const Context& ctx) {
   if (stage == Stage::refused) return fail(std::errc::resource_unavailable_try_again, "cannot start a thread");
   return stage == Stage::finished ? Result<>() : ctx.check();
@@ -35,14 +41,14 @@ void run_blocking(BlockingCall& call) {
     runtime_call.goroutine()->scheduler.extra_machines()->submit(call, arm(runtime_call, Activity::blocking));
     park(runtime_call);
   }
-  if (call.stage != Stage::finished) call.run();
+  if (call.stage != Stage::finished) run_on_this_thread(call);
 }
 
 Result<> run_blocking(const Context& ctx, std::unique_ptr<BlockingCall>& call) {
   DUNLIN_TRY(ctx.check());
   const std::shared_ptr<ExtraMachines> machines = callers_extra_machines();
   if (!machines) {
-    call->run();
+    run_on_this_thread(*call);
     return {};
   }
   const RuntimeCall runtime_call(RuntimeCall::may_park);
@@ -57,7 +63,7 @@ Result<> run_blocking_whole(const Context& ctx, BlockingCall& call) {
   DUNLIN_TRY(ctx.check());
   const std::shared_ptr<ExtraMachines> machines = callers_extra_machines();
   if (!machines) {
-    call.run();
+    run_on_this_thread(call);
     return {};
   }
   const RuntimeCall runtime_call(RuntimeCall::may_park);

@@ -8,6 +8,7 @@
 
 #include "admin/live_state.hpp"
 #include "message/failure.hpp"
+#include "message/origin.hpp"
 #include "message/syntax.hpp"
 
 namespace dunlin::http {
@@ -25,18 +26,31 @@ std::string bare_host(std::string_view authority) {
   return detail::in_lower_case(host);
 }
 
-/// A site can point its own name at a private address. Its pages then count as this one's origin, and only the Host
-/// header tells them apart. No site owns an IP address or localhost.
+/// Another site may link to the page. It may not fetch from it, even if the program's `cors` would let it.
+bool is_fetched_by_another_site(const Request& request) {
+  const Headers& headers = request.headers();
+  if (request.method() == "GET" && headers.get("Sec-Fetch-Mode") == "navigate") return false;
+  const std::optional<std::string_view> public_host = headers.get("X-Forwarded-Host");
+  const bool is_own_behind_proxy =
+      public_host && headers.get("Origin").value_or("").ends_with(fmt::format("//{}", *public_host));
+  return detail::is_cross_origin(request) && !is_own_behind_proxy;
+}
+
+/// A site can point its own name at a private address. Its pages then count as this one's origin, and only the name of
+/// the host tells them apart. No site owns an IP address or localhost.
 MiddlewareFunction only_for_hosts(std::vector<std::string> names) {
   for (std::string& name : names) name = bare_host(name);
   names.emplace_back("localhost");
   return [names = std::move(names)](Request& request, Next next) {
-    const std::string host = bare_host(request.host());
-    if (std::ranges::count(names, host) != 0 || net::Address::parse(fmt::format("[{}]:0", host))) return next(request);
-    return detail::status_response(
-        403, fmt::format("this page is not served for the host \"{}\": use an IP address or localhost, or list the "
-                         "name in DebugOptions::hosts",
-                         host));
+    for (const std::string_view given :
+         {request.host(), request.headers().get("X-Forwarded-Host").value_or("localhost")}) {
+      const std::string host = bare_host(given);
+      if (std::ranges::count(names, host) != 0 || net::Address::parse(fmt::format("[{}]:0", host))) continue;
+      constexpr std::string_view advice = "use an IP address or localhost, or list the name in DebugOptions::hosts";
+      return detail::status_response(403, fmt::format("this page is not served for the host {:?}: {}", host, advice));
+    }
+    return is_fetched_by_another_site(request) ? detail::status_response(403, "another site may not use this page")
+                                               : next(request);
   };
 }
 

@@ -54,16 +54,16 @@ http::Headers for_upstream(const http::Request& request) {
     if (RequestAccess::is_added(request, field)) ours.insert(in_lower_case(field.name));
   }
   const auto is_twin = [&](std::string name) {
-    if (!name.contains('_')) return false;
-    std::ranges::replace(name, '_', '-');
+    if (name.find_first_of("_.") == std::string::npos) return false;
+    std::ranges::replace_if(name, [](char c) { return c == '_' || c == '.'; }, '-');
     return ours.contains(name);
   };
 
   http::Headers kept;
   for (const http::Field field : request.headers()) {
     const std::string name = in_lower_case(field.name);
-    const bool passes = RequestAccess::is_added(request, field) || (!named.contains(name) && !is_twin(name));
-    if (passes && !is_hop_by_hop(name)) kept.add(field.name, field.value);
+    const bool is_dropped = named.contains(name) && !RequestAccess::is_added(request, field);
+    if (!is_dropped && !is_twin(name) && !is_hop_by_hop(name)) kept.add(field.name, field.value);
   }
   return kept;
 }
@@ -104,6 +104,7 @@ class Proxy {
 
   Result<http::Response> forward(http::Request& request) {
     if (climbs(request.raw_path())) return http::fail(400, std::string(climbing_complaint));
+    if (RequestAccess::path_is_disputed(request)) return http::fail(400, std::string(ambiguity_complaint));
     if (RequestAccess::head(request).body_is_too_large) DUNLIN_TRY(request.body());
     const Context ctx = request.context();
     Result<std::unique_ptr<Call>> call = Call::make(ctx, pool_, url_for(request), outgoing(request));

@@ -13,9 +13,12 @@
 namespace dunlin::detail {
 namespace {
 
-std::string_view wanted_path(const http::Request& request) {
+Result<std::string_view> wanted_path(http::Request& request) {
   const std::string_view route = RequestAccess::innermost_route(request);
   const PatternSegment last(route.substr(route.rfind('/') + 1));
+  if (last.kind != PatternSegment::rest && RequestAccess::path_is_disputed(request)) {
+    return http::fail(400, std::string(ambiguity_complaint));
+  }
   std::string_view path = last.kind == PatternSegment::rest ? request.param(last.name) : request.path();
   while (path.starts_with('/')) path.remove_prefix(1);
   return path;
@@ -58,7 +61,7 @@ Result<http::Response> serve_file(http::Request& request, const file::Path& root
     return refusal;
   }
   if (climbs(request.raw_path())) return http::fail(404, std::string(climbing_complaint));
-  std::string_view name = wanted_path(request);
+  std::string_view name = DUNLIN_TRY(wanted_path(request));
   if (!is_servable(name, options)) return http::fail(404);
   const Context ctx = RequestAccess::steady_context(request);
   FoundFile found = DUNLIN_TRY(find_file(ctx, root, name));

@@ -55,6 +55,9 @@ struct RequestAccess {
   /// Set by a panic, and by an error that has nothing to do with the caller.
   static bool& server_failed(const http::Request& request) noexcept { return request.server_failed_; }
 
+  /// Set if a mount's middleware has approved one reading of the path, and whoever is given all of it may take another.
+  static bool& path_is_disputed(http::Request& request) noexcept { return request.path_is_disputed_; }
+
   /// A copy of `text` that lasts as long as the request.
   static std::string_view keep(const http::Request& request, std::string text) {
     request.decoded_.push_front({.raw = {}, .text = std::move(text)});

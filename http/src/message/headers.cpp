@@ -85,16 +85,16 @@ void Headers::adopt(Buffer lines) {
   lines_ = owned_.view();
 }
 
-/// Strikes out the fields of that name, or else all of them.
+/// Strikes out the fields of that name and its twins, or else all of them.
 void Headers::strike(std::optional<std::string_view> name) {
-  if (owned_.empty()) {
-    owned_.append(lines_);
-    lines_ = owned_.view();
-  }
+  const char* const start = lines_.data();
   for (const Field field : *this) {
-    if (name && !detail::equal_in_any_case(field.name, *name)) continue;
-    const std::size_t newline = lines_.find('\n', static_cast<std::size_t>(field.name.data() - lines_.data()));
-    owned_.span()[newline - 1] = struck_out;
+    if (name && !detail::are_twin_names(field.name, *name)) continue;
+    if (owned_.empty()) {
+      owned_.append(lines_);
+      lines_ = owned_.view();
+    }
+    owned_.span()[lines_.find('\n', static_cast<std::size_t>(field.name.data() - start)) - 1] = struck_out;
   }
 }
 
@@ -139,8 +139,11 @@ Headers& Headers::set(std::string_view name, std::string_view value) {
 }
 
 Headers& Headers::remove(std::string_view name) {
-  if (!contains(name)) return *this;
-  outgrown_ != nullptr ? strike(name) : adopt(lines_without(*this, name));
+  if (outgrown_ != nullptr) {
+    strike(name);
+  } else if (contains(name)) {
+    adopt(lines_without(*this, name));
+  }
   return *this;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "message/pattern.hpp"
 #include "message/syntax.hpp"
 
 namespace dunlin::detail {
@@ -75,21 +76,25 @@ bool climbs(std::string_view path) noexcept {
   return false;
 }
 
-std::vector<std::string> other_readings(std::string_view path, std::size_t depth) {
+std::vector<std::string> other_readings(std::string_view path, std::size_t fixed) {
   std::vector<std::string> readings;
   if (has_one_reading(path)) return readings;
 
-  for (unsigned habits = 0; habits <= all_habits; ++habits) {
-    std::string reading;
-    std::size_t segments = 0;
-    for (std::string_view rest = path; !rest.empty() && segments < depth;) {
-      const std::string_view segment = take_segment_as(habits, rest);
-      if (segment.empty() || is_dots(segment, 1)) continue;
-      reading.append("/").append(segment);
-      ++segments;
+  const auto read_after = [&](std::string_view start) {
+    for (unsigned habits = 0; habits <= all_habits; ++habits) {
+      std::string reading(start);
+      for (std::string_view rest = path.substr(start.size()); !rest.empty();) {
+        const std::string_view segment = take_segment_as(habits, rest);
+        if (!segment.empty() && !is_dots(segment, 1)) reading.append("/").append(segment);
+      }
+      if (std::ranges::count(readings, reading) == 0) readings.push_back(std::move(reading));
     }
-    if (std::ranges::count(readings, reading) == 0) readings.push_back(std::move(reading));
-  }
+  };
+  read_after("");
+
+  std::string_view rest = path;
+  for (std::size_t i = 0; i < fixed; ++i) take_segment(rest);
+  if (fixed != 0) read_after({path.begin(), rest.begin()});
   return readings;
 }
 

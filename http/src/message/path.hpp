@@ -20,8 +20,12 @@ namespace dunlin::detail {
 /// What to tell the client then.
 inline constexpr std::string_view climbing_complaint = "the path has a \"..\" segment";
 
-/// The first `depth` segments of `path` under each other reading, spelled so that the router reads them the same way.
-/// An ordinary path has no other reading, and costs no allocation.
-[[nodiscard]] std::vector<std::string> other_readings(std::string_view path, std::size_t depth);
+/// What to tell a client whose path middleware could take one way, and a handler another.
+inline constexpr std::string_view ambiguity_complaint = "the path can be read in more than one way";
+
+/// `path` under each other reading, spelled so that the router reads it the same way. An ordinary path has none, and
+/// costs no allocation. If a route has a `{name...}`, `fixed` counts its segments before that: the router may have read
+/// those, and something else only the rest.
+[[nodiscard]] std::vector<std::string> other_readings(std::string_view path, std::size_t fixed);
 
 }  // namespace dunlin::detail

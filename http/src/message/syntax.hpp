@@ -62,6 +62,12 @@ constexpr bool equal_in_any_case(std::string_view a, std::string_view b) noexcep
   return a.size() == b.size() && std::ranges::equal(a, b, {}, to_lower, to_lower);
 }
 
+/// Whether CGI, WSGI or PHP would take two names of fields for the same one.
+constexpr bool are_twin_names(std::string_view a, std::string_view b) noexcept {
+  const auto fold = [](char c) { return c == '_' || c == '.' ? '-' : to_lower(c); };
+  return a.size() == b.size() && std::ranges::equal(a, b, {}, fold, fold);
+}
+
 /// Without the spaces and tabs at its ends.
 constexpr std::string_view trim(std::string_view text) noexcept {
   while (text.starts_with(' ') || text.starts_with('\t')) text.remove_prefix(1);

@@ -37,10 +37,8 @@ MiddlewareFunction request_id() {
   return [](Request& request, Next next) {
     constexpr std::string_view name = "X-Request-Id";
     std::string id(request.headers().get(name).value_or(""));
-    if (!is_acceptable_id(id)) {
-      id = detail::random_token();
-      request.headers().set(name, id);
-    }
+    if (!is_acceptable_id(id)) id = detail::random_token();
+    request.headers().set(name, id);  // also the caller's own, which it could otherwise keep from an upstream
     request.set_context(request.context().with_value(request_id_key, id));
     Response response = next(request);
     response.headers.set(name, id);

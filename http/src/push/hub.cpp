@@ -144,9 +144,13 @@ Subscription Hub::subscribe(const std::vector<std::string>& topics, std::string_
 Response Hub::event_stream(const Request& request, const std::vector<std::string>& topics,
                            const EventStreamOptions& options) const {
   // Subscribed before the client hears that it is connected.
-  Subscription subscription = subscribe(topics, last_event_id(request));
-  // Also without a history, since a client that has no id cannot show that it is reconnecting.
-  subscription.feed_->tells_position = true;
+  const std::string_view last_id = last_event_id(request);
+  Subscription subscription = subscribe(topics, last_id);
+  // Also without a history, since a client that has no id cannot show that it is reconnecting. But one that has an id
+  // of the program's own keeps it.
+  const std::string& own_id = subscription.feed_->position;
+  const bool has_foreign_id = !last_id.empty() && !last_id.starts_with(own_id.substr(0, own_id.find('-')));
+  subscription.feed_->tells_position |= !has_foreign_id;
   return http::event_stream(options, [feed = std::move(subscription)](const Context& ctx, EventWriter& out) mutable {
     return out.relay(ctx, feed);
   });

@@ -1,5 +1,6 @@
 #include "routing/dispatch.hpp"
 
+#include <algorithm>
 #include <dunlin/core/defer.hpp>
 
 #include "message/access.hpp"
@@ -12,7 +13,11 @@ Dispatch::Dispatch(const http::Request& request, const MiddlewareChain& outermos
     : scope{.pattern = route != nullptr ? std::string_view(route->pattern) : "", .path = request.raw_path()},
       handler(last) {
   const auto append = [this](const MiddlewareChain& chain, ParameterScope its_scope) {
-    for (const auto& middleware : chain) steps.push_back({middleware.get(), its_scope});
+    for (const auto& middleware : chain) {
+      // A mount inside a group has the group's middleware too.
+      const bool is_new = std::ranges::find(steps, middleware.get(), &Step::middleware) == steps.end();
+      if (is_new) steps.push_back({middleware.get(), its_scope});
+    }
   };
   auto guard = guards.matches.begin();
   const auto append_guards_up_to = [&](Rank rank) {

@@ -5,8 +5,6 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "message/access.hpp"
-#include "message/path.hpp"
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
 
@@ -72,38 +70,31 @@ void Mounts::add(std::vector<Mount> mounts) {
     return std::tuple(mount.rank.depth, shape_of(mount.prefix), mount.rank.nesting, mount.has_routes);
   };
   for (Mount& added : mounts) {
-    deepest_ = std::max(deepest_, added.rank.depth);
     have_middleware_ |= !added.middleware.empty();
     const auto place = std::ranges::upper_bound(mounts_, order(added), {}, order);
     mounts_.insert(place, std::move(added));
   }
 }
 
-Guards Mounts::guards_of(const http::Request& request, const Route* route) const {
+Guards Mounts::guards_of(std::span<const std::string_view> readings, const Route* route) const {
+  // A route with a `{name...}` may pass the path on to a server that ignores case, as Express and IIS do.
+  const bool takes_the_rest = route != nullptr && route->takes_the_rest;
+  const LetterCase letter_case = takes_the_rest ? LetterCase::is_ignored : LetterCase::matters;
+
   Guards guards;
-  if (!have_middleware_) return guards;
-
-  boost::container::small_vector<std::string_view, 1> readings = {request.raw_path()};
-  for (std::string& each : other_readings(request.raw_path(), deepest_)) {
-    readings.push_back(RequestAccess::keep(request, std::move(each)));
-  }
-
   for (const Mount& mount : mounts_) {
     if (mount.middleware.empty()) continue;
-    // A `{name...}` that takes a part of the prefix leaves its meaning to a file system or an upstream, and some of
-    // those ignore case: Express and IIS do.
-    const bool is_passed_on = route != nullptr && route->takes_the_rest && route->fixed_segments < mount.rank.depth;
-    const auto fits = [&](std::string_view path) {
-      return is_under(mount.prefix, path, is_passed_on ? LetterCase::is_ignored : LetterCase::matters);
-    };
+    const auto fits = [&](std::string_view path) { return is_under(mount.prefix, path, letter_case); };
     const auto found = std::ranges::find_if(readings, fits);
     if (found == readings.end()) continue;
     guards.matches.push_back({&mount, *found});
 
-    const bool route_settles_it = found == readings.begin() && !is_passed_on;
-    guards.is_ambiguous |= !route_settles_it && std::any_of(found + 1, readings.end(), [&](std::string_view other) {
-      return fits(other) && !agree_on_parameters(mount.prefix, *found, other);
-    });
+    const auto differs = [&](std::string_view path) {
+      return fits(path) && !agree_on_parameters(mount.prefix, *found, path);
+    };
+    if (std::none_of(found + 1, readings.end(), differs)) continue;
+    const bool is_settled = found == readings.begin() && !(takes_the_rest && route->fixed_segments < mount.rank.depth);
+    guards.dispute = std::max(guards.dispute, is_settled ? Guards::Dispute::settled_by_route : Guards::Dispute::open);
   }
   return guards;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <boost/container/small_vector.hpp>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,9 +26,14 @@ struct Guards {
 
   boost::container::small_vector<Match, 4> matches;
 
-  /// A parameter of a prefix has several values, and the route does not settle which is meant. The middleware could
-  /// approve one, and the handler act on another.
-  bool is_ambiguous = false;
+  /// The readings give a parameter of a prefix several values, so the middleware could approve one and the handler act
+  /// on another.
+  enum class Dispute : std::uint8_t {
+    none,
+    settled_by_route,  // which has that segment as a parameter too, and so only the whole path is in doubt
+    open,
+  };
+  Dispute dispute = Dispute::none;
 };
 
 class Mounts {
@@ -38,12 +44,11 @@ class Mounts {
   [[nodiscard]] const std::vector<Mount>& all() const noexcept { return mounts_; }
   [[nodiscard]] bool have_middleware() const noexcept { return have_middleware_; }
 
-  /// `route` is the one that answers, or null.
-  [[nodiscard]] Guards guards_of(const http::Request& request, const Route* route) const;
+  /// `readings` are those of a request's path, the router's own first. `route` is the one that answers, or null.
+  [[nodiscard]] Guards guards_of(std::span<const std::string_view> readings, const Route* route) const;
 
  private:
   std::vector<Mount> mounts_;  // the outermost first
-  std::size_t deepest_ = 0;
   bool have_middleware_ = false;
 };
 

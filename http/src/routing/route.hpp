@@ -1,6 +1,7 @@
 // What a Router is made of.
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <dunlin/http/router.hpp>
 #include <memory>
@@ -29,6 +30,14 @@ struct Route {
     Rank rank;
     MiddlewareChain middleware;
   };
+
+  /// Whether all the middleware of `other` runs for this route too.
+  [[nodiscard]] bool has_middleware_of(const Route& other) const {
+    const auto is_shared = [this](const Group& group) {
+      return std::ranges::find(groups, group.middleware, &Group::middleware) != groups.end();
+    };
+    return (other.middleware.empty() || other.middleware == middleware) && std::ranges::all_of(other.groups, is_shared);
+  }
 
   std::string method;
   std::string pattern;

@@ -34,6 +34,11 @@ void check(const Route& route) {
   if (const std::string_view fault = fault_of_pattern(route.pattern); !fault.empty()) refuse(route, fault);
 }
 
+/// Joined to a folder, a value that starts with a slash would replace it.
+bool fits_a_parameter(std::string_view segment) noexcept {
+  return !segment.empty() && (segment.front() != '%' || leading_escape(segment) != '/');
+}
+
 const Route* with_method(const Routes& routes, std::string_view method) noexcept {
   const auto found = std::ranges::find(routes, method, &Route::method);
   return found != routes.end() ? *found : nullptr;
@@ -76,7 +81,7 @@ struct RouteTree::Node {
     // It is decoded after the split, so that "%2F" does not make two.
     const auto child = segment.contains('%') ? literals.find(percent_decode(segment)) : literals.find(segment);
     return (child != literals.end() && child->second->match(path, accept)) ||
-           (parameter && !segment.empty() && parameter->match(path, accept)) || accept(taking_the_rest);
+           (parameter && fits_a_parameter(segment) && parameter->match(path, accept)) || accept(taking_the_rest);
   }
 
   std::map<std::string, std::unique_ptr<Node>, ShortestFirst> literals;

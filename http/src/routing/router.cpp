@@ -22,6 +22,7 @@ struct RouterState {
   RouteTree tree;
   MiddlewareChain middleware;
   Mounts mounts;
+  bool has_any_middleware = false;  // its own, a mount's, a group's or a route's
 
   /// Those of its routes under the routes of outer routers. The metrics expect a label to stay where it is.
   std::set<std::string> labels;  // labels_mutex
@@ -44,10 +45,15 @@ void join(RouterState& outer, std::string_view prefix, const RouterState& inner,
   for (Mount& mount : mounts) {
     mount.prefix.insert(0, prefix);
     mount.rank = mount.rank.under(rank.depth);
+    // It was written inside the group's middleware and may rely on that, also when a route outside the group answers.
+    if (how == Joining::group && !mount.middleware.empty()) {
+      mount.middleware.insert(mount.middleware.begin(), inner.middleware.begin(), inner.middleware.end());
+    }
   }
   if (how == Joining::mount)
     mounts.push_back({std::string(prefix), rank, inner.middleware, !inner.tree.routes().empty()});
   outer.mounts.add(std::move(mounts));
+  outer.has_any_middleware |= inner.has_any_middleware;
 
   for (const auto& given : inner.tree.routes()) {
     Route route = *given;
@@ -92,6 +98,7 @@ http::Response refuse(const RouteTree& tree, const http::Request& request) {
   std::set<std::string_view> methods;
   for (const Route* route : tree.find_all(request.raw_path())) methods.insert(route->method);
   if (methods.empty()) return status_response(404);
+  methods.erase(Route::any_method);
   if (methods.contains("GET")) methods.insert("HEAD");
   methods.insert("OPTIONS");
 
@@ -107,18 +114,49 @@ const Route* route_in_question(const RouteTree& tree, const http::Request& reque
   return method ? tree.find(*method, request.raw_path()) : nullptr;
 }
 
+/// Whether `route` would pass on a path that, read another way, belongs to a route with middleware that it lacks.
+bool evades_middleware(const RouteTree& tree, const http::Request& request, const Route& route,
+                       std::span<const std::string_view> other_readings) {
+  const auto is_guarded = [&](std::string_view path) {
+    const Route* rival = tree.find(request.method(), path);
+    return rival != nullptr && !route.has_middleware_of(*rival);
+  };
+  return route.takes_the_rest && std::ranges::any_of(other_readings, [&](std::string_view path) {
+           return is_guarded(path) || is_guarded(fmt::format("{}/", path));
+         });
+}
+
 /// A request that is refused passes through the middleware too, so that it is logged and gets its CORS headers.
 http::Response dispatch(RouterState& router, const Route* route, http::Request& request) {
+  // A catch-all would answer the preflight without that route's middleware.
+  const Route* asked_about = route_in_question(router.tree, request);
+  if (asked_about != nullptr && route != nullptr && route->method == Route::any_method &&
+      !route->has_middleware_of(*asked_about)) {
+    route = nullptr;
+  }
   if (route != nullptr) note_route(router, request, *route);
-  const Guards guards = router.mounts.guards_of(request, route);
+
+  boost::container::small_vector<std::string_view, 1> readings = {request.raw_path()};
+  const bool takes_the_rest = route != nullptr && route->takes_the_rest;
+  if (takes_the_rest || router.mounts.have_middleware()) {
+    for (std::string& each : other_readings(request.raw_path(), takes_the_rest ? route->fixed_segments : 0)) {
+      readings.push_back(RequestAccess::keep(request, std::move(each)));
+    }
+  }
+  const std::span all_readings(readings.data(), readings.size());
+  const Guards guards = router.mounts.guards_of(all_readings, route);
+  if (guards.dispute != Guards::Dispute::none) RequestAccess::path_is_disputed(request) = true;
+
   const auto answer = [&](http::Request& passed) {
     if (RequestAccess::head(passed).body_is_too_large) return error_response(passed.body().error(), passed);
     if (route == nullptr) return refuse(router.tree, passed);
-    if (guards.is_ambiguous) return status_response(400, "a segment of the path can be read in more than one way");
+    if (guards.dispute == Guards::Dispute::open ||
+        evades_middleware(router.tree, passed, *route, all_readings.subspan(1))) {
+      return status_response(400, ambiguity_complaint);
+    }
     return (*route->handler)(passed);
   };
-  const Route* lender = route != nullptr ? route : route_in_question(router.tree, request);
-  return Dispatch(request, router.middleware, guards, lender, answer).run(request);
+  return Dispatch(request, router.middleware, guards, route != nullptr ? route : asked_about, answer).run(request);
 }
 
 }  // namespace
@@ -142,12 +180,14 @@ Router& Router::add(std::string_view method, std::string_view pattern, detail::R
   for (detail::ErasedMiddleware& each : steps.middleware) {
     route.middleware.push_back(std::make_shared<detail::ErasedMiddleware>(std::move(each)));
   }
+  state_->has_any_middleware |= !route.middleware.empty();
   state_->tree.add(std::move(route));
   return *this;
 }
 
 Router& Router::add(detail::ErasedMiddleware middleware) {
   state_->middleware.push_back(std::make_shared<detail::ErasedMiddleware>(std::move(middleware)));
+  state_->has_any_middleware = true;
   return *this;
 }
 
@@ -163,9 +203,8 @@ Router& Router::group(std::string_view prefix, Router routes) {
 
 Response Router::operator()(Request& request) const {
   const detail::Route* route = state_->tree.find(request.method(), request.raw_path());
-  const bool needs_only_the_handler = route != nullptr && route->groups.empty() && route->middleware.empty() &&
-                                      state_->middleware.empty() && !state_->mounts.have_middleware() &&
-                                      request.route().empty() && !RequestAccess::head(request).body_is_too_large;
+  const bool needs_only_the_handler = route != nullptr && !state_->has_any_middleware && request.route().empty() &&
+                                      !RequestAccess::head(request).body_is_too_large;
   if (!needs_only_the_handler) return detail::dispatch(*state_, route, request);
   RequestAccess::set_route(request, route->pattern);
   return (*route->handler)(request);

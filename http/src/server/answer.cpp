@@ -10,11 +10,13 @@
 namespace dunlin::detail {
 namespace {
 
-/// Any caller can end its request's Context, so the failures that follow must raise no alarm and stay out of caches.
-/// A handler may have turned the Context's error into a status of its own.
+/// Any caller can end its request's Context, so what follows from that must raise no alarm and stay out of caches. A
+/// handler may have turned the Context's error into any status, or into a 200 with something missing.
 void excuse_if_caller_gave_up(http::Response& response, const http::Request& request) {
   const bool is_overdue = RequestAccess::is_overdue(request);
-  if (is_overdue && !RequestAccess::server_failed(request)) response.status = http::status_hung_up;
+  if (is_overdue && response.status >= 500 && !RequestAccess::server_failed(request)) {
+    response.status = http::status_hung_up;
+  }
   if (is_overdue || response.status == http::status_hung_up || RequestAccess::caller(request).hung_up()) {
     response.headers.set("Cache-Control", "no-store");
   }
@@ -30,10 +32,10 @@ bool is_about_the_exchange(std::string_view name) {
 
 http::Response ask_handler(HandlerRef handler, http::Request& request) {
   http::Response response = respond_or_recover(handler, request);
-  if (response.status >= 200 && response.status < http::status_hung_up) [[likely]]
+  if (response.status >= 200 && response.status < 400 && RequestAccess::head(request).deadline == never) [[likely]]
     return response;
 
-  if (response.status >= http::status_hung_up && response.status <= 999) {
+  if (response.status >= 200 && response.status <= 999) {
     excuse_if_caller_gave_up(response, request);
   } else if (response.status != 101 || !response.upgrade || request.version() != "HTTP/1.1") {
     log("{}: {} cannot be a response's status", describe(request), response.status);

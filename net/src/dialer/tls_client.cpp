@@ -66,6 +66,22 @@ int keep_session(SSL* ssl, SSL_SESSION* session) noexcept {
   return 0;
 }
 
+/// `SSL_CTX_set_default_verify_paths` ignores every failure, and a passing shortage would then last as long as the
+/// context.
+Result<> trust_the_system(SSL_CTX& context) {
+  const char* chosen = secure_getenv(X509_get_default_cert_file_env());
+  ERR_clear_error();
+  SSL_CTX_load_verify_file(&context, chosen != nullptr ? chosen : X509_get_default_cert_file());
+  const unsigned long failure = ERR_peek_error();
+  SSL_CTX_set_default_verify_dir(&context);
+  SSL_CTX_set_default_verify_store(&context);
+  ERR_clear_error();
+
+  const int number = ERR_SYSTEM_ERROR(failure) ? ERR_GET_REASON(failure) : 0;
+  if (number != EMFILE && number != ENFILE && number != ENOMEM) return {};
+  return fail(system_error(number).wrap("read the system's authorities"));
+}
+
 Result<Openssl<SSL_CTX>> make_client_context(const Context& ctx, const net::TlsClientOptions& options) {
   Openssl<SSL_CTX> context = make_tls_context(TLS_client_method(), options.min_version);
   SSL_CTX_set_session_cache_mode(context.get(), SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL_STORE);
@@ -82,7 +98,7 @@ Result<Openssl<SSL_CTX>> make_client_context(const Context& ctx, const net::TlsC
   if (!options.ca_file.empty()) {
     DUNLIN_TRY(trust_authorities(ctx, *context, options.ca_file));
   } else if (!options.insecure_skip_verify) {
-    blocking([&] { SSL_CTX_set_default_verify_paths(context.get()); });
+    DUNLIN_TRY(blocking([&] { return trust_the_system(*context); }));
   }
   return context;
 }

@@ -2,7 +2,7 @@
 //
 // Whoever gets hold of one can read the TLS 1.2 sessions whose tickets it sealed. OpenSSL's own key lasts as long as
 // the SSL_CTX does, which may be months. Here a key seals tickets for one period, opens them for one more, and is
-// forgotten.
+// dropped at the first handshake after that.
 #pragma once
 
 #include <array>

@@ -42,7 +42,7 @@ auto unwrap(R&& result) {
 
 /// The value of a Result; or, if it failed, returns its error from the enclosing function.
 /// Use it as a whole statement or a whole initializer. Inside a braced list g++ would leak the members already built,
-/// so g++ 12 refuses it as an element of one.
+/// so g++ 12 refuses most such uses.
 #define DUNLIN_TRY(...) DUNLIN_DETAIL_TRY_AT(__COUNTER__, __VA_ARGS__)
 
 // Each use has a number and a name of its own, so that one inside another shadows nothing.

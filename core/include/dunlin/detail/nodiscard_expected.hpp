@@ -2,12 +2,14 @@
 //
 // An alias cannot carry the attribute, and a class of our own would not be a `std::expected`. A program may specialize
 // a standard template for its own types, so this one does. It inherits all its behaviour from the standard library's
-// `expected` for a twin of Error, and restates only the members that would show the twin.
+// `expected` for a twin of Error, and restates only the constructors and the members that would show the twin.
 #pragma once
 
 #include <concepts>
 #include <dunlin/core/error.hpp>
 #include <expected>
+#include <initializer_list>
+#include <type_traits>
 #include <utility>
 
 namespace dunlin::detail {
@@ -18,18 +20,45 @@ struct HeldError : Error {
   HeldError(Error&& error) noexcept : Error(std::move(error)) {}
 };
 
+template <class Tag>
+concept ExpectedTag = std::same_as<Tag, std::in_place_t> || std::same_as<Tag, std::unexpect_t>;
+
 }  // namespace dunlin::detail
 
 template <>
 struct fmt::formatter<dunlin::detail::HeldError> : fmt::formatter<dunlin::Error> {};
 
-// NOLINTBEGIN(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming, bugprone-forwarding-reference-overload)
 template <class T>
 class [[nodiscard]] std::expected<T, dunlin::Error> : public std::expected<T, dunlin::detail::HeldError> {
   using Base = std::expected<T, dunlin::detail::HeldError>;
+  using Value = std::conditional_t<std::is_void_v<T>, expected, T>;  // what a braced list makes
 
  public:
-  using Base::Base;
+  expected() = default;
+
+  // These are not inherited, because g++ 12 would drop their `explicit`, and a failed Result<> would become a
+  // Result<bool> that holds false.
+  template <class From = Value>
+    requires(!std::same_as<std::remove_cvref_t<From>, expected> && std::is_constructible_v<Base, From>)
+  explicit(!std::is_convertible_v<From, Base>)
+      expected(From&& from) noexcept(std::is_nothrow_constructible_v<Base, From>)
+      : Base(std::forward<From>(from)) {}
+
+  template <dunlin::detail::ExpectedTag Tag, class First, class... Rest>
+  explicit expected(Tag tag, First&& first, Rest&&... rest)
+      : Base(tag, std::forward<First>(first), std::forward<Rest>(rest)...) {}
+
+  template <class Element, class... Rest>
+  explicit expected(std::in_place_t tag, std::initializer_list<Element> list, Rest&&... rest)
+      : Base(tag, list, std::forward<Rest>(rest)...) {}
+
+  template <class From = Value>
+    requires(!std::same_as<std::remove_cvref_t<From>, expected> && std::is_assignable_v<Base&, From>)
+  expected& operator=(From&& from) {
+    Base::operator=(std::forward<From>(from));
+    return *this;
+  }
 
   [[nodiscard]] dunlin::Error& error() & noexcept { return Base::error(); }
   [[nodiscard]] const dunlin::Error& error() const& noexcept { return Base::error(); }
@@ -63,4 +92,4 @@ class [[nodiscard]] std::expected<T, dunlin::Error> : public std::expected<T, du
     return self;
   }
 };
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming, bugprone-forwarding-reference-overload)

@@ -84,6 +84,9 @@ class Headers {
   Headers& add(std::string_view name, std::string_view value);
   /// The same, in place of any fields of that name.
   Headers& set(std::string_view name, std::string_view value);
+
+  /// In a Request's headers, this and `set` also remove twins of the name that have "_" or "." in place of "-". Behind
+  /// a proxy, CGI, WSGI and PHP would take a caller's "X_User" for the "X-User" that middleware has removed.
   Headers& remove(std::string_view name);
 
   [[nodiscard]] bool empty() const noexcept { return begin() == end(); }

@@ -78,7 +78,7 @@ class Request {
   /// from whichever of the two patterns is the more specific there.
   [[nodiscard]] std::string_view route() const noexcept { return route_; }
   /// The decoded value of `{name}` or `{name...}` in the route. Empty if the route has no such part. A value never has
-  /// ".." between slashes, and that of `{name...}` never starts with a slash. The middleware of a mounted Router also
+  /// ".." between slashes, and never starts with a slash. The middleware of a mounted Router also
   /// gets the parameters of its prefix, whichever route answers.
   [[nodiscard]] std::string_view param(std::string_view name) const;
 
@@ -136,6 +136,7 @@ class Request {
   std::forward_list<std::string_view> nested_routes_;  // the innermost first; empty unless several routers matched
   const detail::ParameterScope* scope_ = nullptr;      // while a Router's chain of middleware runs
   mutable bool server_failed_ = false;
+  bool path_is_disputed_ = false;
   BodyReader reader_;
   std::string gathered_;  // the body, if it came in more than one piece
   std::optional<std::string_view> body_;
