@@ -99,8 +99,10 @@ class Starter(unittest.TestCase):
     def test_as_a_subdirectory(self):
         lists = self.source / "CMakeLists.txt"
         lists.write_text(lists.read_text().replace("find_package(dunlin REQUIRED)", f"add_subdirectory({ROOT} dunlin)"))
-        self.configure()
+        self.configure(LLHTTP, "-DBUILD_TESTING=OFF")
         self.assert_brings_only_libraries()
+        self.compile()  # one file at a time, which no preset does with g++
+        self.assert_serves()
 
     def make_repository(self):
         """Of the checkout as it is, with what has not been committed."""

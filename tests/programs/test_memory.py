@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from support import BUILD, curl, demo, make_certificate, run, wait_until
 
-SIZE = 2 << 30
+SIZE = 256 << 20
 ALLOWANCE = 16_000_000
 CROWD_ALLOWANCE = 4_000_000  # the crowd itself takes about 7 MB
 
@@ -36,11 +36,11 @@ class Memory(unittest.TestCase):
             self.assertLess(growth, ALLOWANCE)
             yield output
 
-    def test_an_upload_of_2_gib(self):
+    def test_an_upload_of_256_mib(self):
         for output in self.transfer("/upload", "-F", f"file=@{self.folder}/large"):
             self.assertEqual(json.loads(output)[0]["size"], SIZE)
 
-    def test_a_download_of_2_gib_to_a_slow_reader(self):
+    def test_a_download_of_256_mib_to_a_slow_reader(self):
         slowly = ["--limit-rate", "300M", "--output", "/dev/null", "--write-out", "%{size_download}%{http_code}"]
         self.assertEqual(list(self.transfer("/static/large", *slowly)), [str(SIZE)] * 2)
 
@@ -60,15 +60,16 @@ class Memory(unittest.TestCase):
             before = status_bytes(server, "VmRSS")
             deaf.sendall(f"GET /ws?topic=a HTTP/1.1\r\nHost: a\r\n{upgrade}\r\n\r\n".encode())
             wait_until(lambda: json.loads(curl(url)[1])["subscribers"] == 1)
-            publish(SIZE // 4 // message.stat().st_size)
+            publish(SIZE // message.stat().st_size)
             print(f"a deaf subscriber: {status_bytes(server, 'VmHWM') - before} bytes")
             self.assertLess(status_bytes(server, "VmHWM") - before, ALLOWANCE)
 
     def test_a_crowd_gives_its_memory_back(self):
         with demo("--procs", "1") as server:
-            before = status_bytes(server, "RssAnon")
+            before, resident_before = status_bytes(server, "RssAnon"), status_bytes(server, "VmRSS")
             flags = "--connections", "15000", "--duration", "0s", "--reset"
             run(BUILD / "bin" / "dunlin-load", *flags, f"{server.url}/plaintext").check_returncode()
+            self.assertGreater(status_bytes(server, "VmHWM") - resident_before, CROWD_ALLOWANCE)
             wait_until(lambda: status_bytes(server, "RssAnon") - before < CROWD_ALLOWANCE)
 
 

@@ -1,0 +1,101 @@
+# shellcheck shell=bash
+# The steps of ./dev check.
+
+# CI has 20 minutes on two cores for these and ./dev test. Each quick- step is a part of the step of that name.
+readonly quick_steps=(format lint layering manual quick-asan quick-tsan quick-package quick-soak scale)
+readonly all_steps=(format lint layering manual models scale soak asan tsan lto shared clang package manifests)
+
+# check [STEP...]
+check() {
+  local step
+  case ${1:-} in
+    '') set -- "${all_steps[@]}" ;;
+    quick) set -- "${quick_steps[@]}" ;;
+  esac
+  for step; do
+    say "checking: $step"
+    timed "$step" check_step "$step"
+  done
+}
+
+# delivery_test NAME [ARGUMENT...]
+delivery_test() {
+  DUNLIN_BUILD=$PWD/build/release PYTHONPATH=tests/programs python3 -B "tests/delivery/test_$1.py" --verbose "${@:2}"
+}
+
+# The same, in a network namespace of its own.
+isolated_delivery_test() {
+  DUNLIN_BUILD=$PWD/build/release PYTHONPATH=tests/programs \
+    tools/isolate.sh python3 -B "tests/delivery/test_$1.py" --verbose
+}
+
+check_step() {
+  case $1 in
+    format)
+      need_format_tools
+      sources '*.cpp' '*.hpp' | xargs -0 clang-format-19 --dry-run --Werror
+      ruff format --quiet --diff
+      biome format
+      ;;
+    lint)
+      need_lint_tools
+      sources dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources
+      ruff check --quiet
+      biome lint --error-on-warnings
+      mypy
+      cmake --preset tidy --log-level WARNING >/dev/null
+      run-clang-tidy-19 -quiet -p build/tidy -j "$(nproc)" 2>&1 |
+        { grep -Ev '^(\[ *[0-9]+/[0-9]+\]|[0-9]+ warnings? generated|$)' || true; }
+      ;;
+    layering)
+      need_packages python3
+      python3 tests/layering.py
+      ;;
+    manual)
+      need_packages python3
+      python3 tools/manual.py
+      ;;
+    models)
+      need_packages gcc spin
+      tests/models/check.sh
+      ;;
+    scale) for run in hold websockets; do c1m "$run" --connections 30000 --rate 2000 --seconds 5; done ;;
+    soak) soak ;;
+    quick-soak) soak 15 ;;
+    asan | tsan) run_tests "$1" . ;;
+    # Each runs on both pollers. TSan sees no race on one P.
+    quick-asan) run_tests asan 'Unit|/io_uring/1$|/epoll/2$|test_demo/io_uring' dunlin-tests dunlin-demo ;;
+    quick-tsan) run_tests tsan 'Unit|/io_uring/2$|/epoll/8$|test_demo/epoll' dunlin-tests dunlin-demo ;;
+    lto | shared) run_tests "$1" 'Unit|/2$' ;;
+    clang)
+      need_packages clang-19
+      run_tests clang 'Unit|/2$|^api'
+      # Each public header compiles alone.
+      sources '*/include/dunlin/*.hpp' ':!*/detail/*' | xargs -0 -P "$(nproc)" -I {} \
+        g++ -std=c++23 -fsyntax-only -Icore/include -Inet/include -Ihttp/include -include {} -x c++ /dev/null
+      ;;
+    package)
+      need_packages git make curl python3 postgresql
+      package
+      build shared dunlin_http
+      delivery_test package
+      ;;
+    quick-package)
+      need_packages make curl python3
+      package
+      delivery_test package -k test_from_the_files_of_the_deb
+      ;;
+    manifests)
+      need_manifest_tools
+      isolated_delivery_test manifests
+      ;;
+    image)
+      need_image_tools
+      build release dunlin-load
+      tests/delivery/build_images.sh
+      isolated_delivery_test image
+      ;;
+    fresh) for release in bookworm trixie; do tests/delivery/fresh.sh "$release"; done ;;
+    *) die "\"$1\" is not a step of check; ./dev help lists them" ;;
+  esac
+}
