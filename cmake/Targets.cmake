@@ -4,7 +4,7 @@ function(dunlin_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wshadow $<$<BOOL:${DUNLIN_WERROR}>:-Werror>)
 endfunction()
 
-# dunlin_library(name sources...) makes dunlin::name from include/ and src/ of the calling folder.
+# dunlin_library(name sources...) makes dunlin::name from include/, internal/ and src/ of the calling folder.
 function(dunlin_library name)
   set(target dunlin_${name})
   add_library(${target} ${ARGN})
@@ -12,7 +12,8 @@ function(dunlin_library name)
   # The whole version is in the soname, since no release keeps the binary interface of another.
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION})
   target_compile_features(${target} PUBLIC cxx_std_23)
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                             PRIVATE src ${PROJECT_SOURCE_DIR})
   dunlin_warnings(${target})
 endfunction()
 

@@ -1,6 +1,7 @@
 // A chat server: each line that a client sends goes to all of them. example-chat [ADDRESS]
 
 #include <dunlin/net.hpp>
+
 #include <map>
 
 using namespace dunlin;

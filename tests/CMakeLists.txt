@@ -6,7 +6,7 @@ set(pollers io_uring epoll)
 
 add_library(properties STATIC fuzz/properties.cpp)
 target_link_libraries(properties PUBLIC dunlin::http PRIVATE dunlin::llhttp)
-target_include_directories(properties PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/http/src)
+target_include_directories(properties PUBLIC . PRIVATE .. ../http/src)
 dunlin_warnings(properties)
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer")
   add_subdirectory(fuzz)
@@ -17,7 +17,7 @@ add_library(test-support STATIC support/certificates.cpp support/go_test.cpp sup
                                 support/http2_translator.cpp support/process.cpp support/sockets.cpp)
 target_link_libraries(test-support PUBLIC dunlin::http GTest::gmock Boost::context dunlin::llhttp OpenSSL::Crypto
                                           PkgConfig::libnghttp2)
-target_include_directories(test-support PUBLIC . ../core/src ../net/src ../http/src)
+target_include_directories(test-support PUBLIC . .. ../core/src ../net/src ../http/src)
 dunlin_warnings(test-support)
 
 file(GLOB sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp net/*.cpp http/*.cpp load/*.cpp stress/*.cpp)

@@ -1,10 +1,10 @@
 #include "line.hpp"
 
 #include <dunlin/core/wait_group.hpp>
-#include <dunlin/detail/conn_access.hpp>
 #include <dunlin/net/dial.hpp>
 
-#include "wire/response_parser.hpp"
+#include "codec/h1/response_parser.hpp"
+#include "net/internal/conn_access.hpp"
 
 namespace load {
 namespace {

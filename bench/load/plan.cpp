@@ -1,17 +1,17 @@
 #include "plan.hpp"
 
 #include <dunlin/core/stats.hpp>
-#include <dunlin/detail/utf8.hpp>
 #include <dunlin/net/dial.hpp>
 #include <dunlin/net/resolve.hpp>
 
 #include <algorithm>
 
+#include "codec/h1/request_writer.hpp"
+#include "core/internal/utf8.hpp"
 #include "message/syntax.hpp"
 #include "preflight.hpp"
 #include "sources.hpp"
 #include "websocket/dial.hpp"
-#include "wire/request_writer.hpp"
 
 namespace load {
 namespace {

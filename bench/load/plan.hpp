@@ -4,8 +4,8 @@
 #include <dunlin/http/websocket.hpp>
 #include <dunlin/net/address.hpp>
 
-#include "client/url.hpp"
 #include "flags.hpp"
+#include "message/url.hpp"
 
 namespace load {
 

@@ -1,11 +1,10 @@
-#include <dunlin/detail/log.hpp>
-
 #include <fmt/format.h>
 
 #include <boost/json/stream_parser.hpp>
 #include <fstream>
 #include <iostream>
 
+#include "core/internal/log.hpp"
 #include "merge.hpp"
 
 namespace load {

@@ -1,8 +1,7 @@
 // The report as one page: the charts are inline SVG, and there is no script.
-#include <dunlin/detail/utf8.hpp>
-
 #include <fmt/format.h>
 
+#include "core/internal/utf8.hpp"
 #include "report.hpp"
 
 namespace load {

@@ -1,9 +1,9 @@
-#include <dunlin/detail/utf8.hpp>
+#include <dunlin/http/json.hpp>
 
 #include <boost/json.hpp>
-#include <dunlin/http/json.hpp>
 #include <map>
 
+#include "core/internal/utf8.hpp"
 #include "report.hpp"
 
 namespace load {

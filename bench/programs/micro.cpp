@@ -1,6 +1,7 @@
 // dunlin-micro NAME COUNT: prints the nanoseconds that one operation takes. peers/go/micro has the same workloads.
 
 #include <dunlin/core.hpp>
+
 #include <map>
 
 using namespace dunlin;

@@ -2,6 +2,7 @@
 // input. The harness measures its memory at both words.
 
 #include <dunlin/core.hpp>
+
 #include <iostream>
 #include <limits>
 

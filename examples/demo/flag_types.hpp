@@ -2,12 +2,11 @@
 #pragma once
 
 #include <dunlin/core.hpp>
+#include <dunlin/core/log.hpp>
 
 #include <CLI/CLI.hpp>
-
 #include <charconv>
 #include <cstdio>
-#include <dunlin/core/log.hpp>
 #include <map>
 #include <optional>
 

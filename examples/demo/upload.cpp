@@ -1,8 +1,7 @@
-#include <openssl/evp.h>
-
 #include <dunlin/http/json.hpp>
 
 #include <fmt/ranges.h>
+#include <openssl/evp.h>
 
 #include <array>
 #include <memory>

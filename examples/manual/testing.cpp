@@ -1,9 +1,9 @@
 // The code of docs/testing.md.
 
-#include <gtest/gtest.h>
-
 #include <dunlin/http.hpp>
 #include <dunlin/test.hpp>
+
+#include <gtest/gtest.h>
 // [handlers]
 #include <dunlin/http/test.hpp>
 // [/handlers]

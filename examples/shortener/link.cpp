@@ -1,9 +1,8 @@
 #include "link.hpp"
 
+#include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/trim.hpp>
-
-#include <algorithm>
 #include <cstdlib>
 
 namespace shortener {

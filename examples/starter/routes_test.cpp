@@ -1,9 +1,9 @@
 #include "routes.hpp"
 
-#include <gtest/gtest.h>
-
 #include <dunlin/http/test.hpp>
 #include <dunlin/test.hpp>
+
+#include <gtest/gtest.h>
 
 using namespace dunlin;
 

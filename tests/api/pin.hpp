@@ -2,8 +2,9 @@
 // and needs an upgrade step in CHANGELOG.md.
 #pragma once
 
-#include <concepts>
 #include <dunlin/core.hpp>
+
+#include <concepts>
 
 /// Says that the expression compiles, and has this type.
 #define PIN(expression, ...) static_assert(std::same_as<decltype(expression), __VA_ARGS__>)

@@ -1,8 +1,9 @@
+#include "base/cpu_quota.hpp"
+
 #include <sched.h>
 
 #include <thread>
 
-#include "base/cpu_quota.hpp"
 #include "support/go_test.hpp"
 #include "support/process.hpp"
 

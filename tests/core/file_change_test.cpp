@@ -1,9 +1,9 @@
 // A change to a regular file happens whole or not at all.
-#include "support/hazards.hpp"
-#include "support/process.hpp"
-
 #include <sys/resource.h>
 #include <sys/stat.h>
+
+#include "support/hazards.hpp"
+#include "support/process.hpp"
 
 namespace test {
 namespace {

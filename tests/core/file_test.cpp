@@ -1,11 +1,11 @@
+#include <dunlin/detail/unique_fd.hpp>
+
 #include <fcntl.h>
 #include <grp.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-#include <dunlin/detail/per_thread.hpp>
-#include <dunlin/detail/unique_fd.hpp>
-
+#include "core/internal/per_thread.hpp"
 #include "support/process.hpp"
 #include "support/sockets.hpp"
 

@@ -1,17 +1,17 @@
 #include "fuzz/properties.hpp"
 
-#include "files/range.hpp"
-#include "message/cookie.hpp"
-#include "wire/frame_parser.hpp"
-#include "wire/request_parser.hpp"
-#include "wire/response_parser.hpp"
-
-#include <dunlin/detail/utf8.hpp>
 #include <dunlin/http.hpp>
 
 #include <algorithm>
 #include <array>
+
+#include "codec/h1/request_parser.hpp"
+#include "codec/h1/response_parser.hpp"
+#include "codec/ws/frame_parser.hpp"
+#include "core/internal/utf8.hpp"
+#include "handlers/files/range.hpp"
 #include "message/access.hpp"
+#include "message/cookie.hpp"
 
 namespace fuzz {
 namespace {

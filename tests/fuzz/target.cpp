@@ -1,9 +1,9 @@
 // libFuzzer's way in to the property that DUNLIN_PROPERTY names.
 
-#include "fuzz/properties.hpp"
-
 #include <algorithm>
 #include <cstdint>
+
+#include "fuzz/properties.hpp"
 
 namespace {
 

@@ -1,9 +1,9 @@
 // A 4xx is for what the client did. What went wrong in the server is a 5xx, and is logged.
+#include <dunlin/http/test.hpp>
+
 #include "support/http.hpp"
 #include "support/log.hpp"
 #include "support/process.hpp"
-
-#include <dunlin/http/test.hpp>
 
 namespace test {
 namespace {

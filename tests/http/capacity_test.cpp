@@ -1,9 +1,8 @@
 // A server at `max_connections`.
-#include "support/http.hpp"
-
-#include <dunlin/detail/acceptor.hpp>
-
 #include <deque>
+
+#include "net/internal/acceptor.hpp"
+#include "support/http.hpp"
 
 namespace test {
 namespace {

@@ -1,9 +1,9 @@
-#include "client/url.hpp"
-#include "support/http.hpp"
-
 #include <dunlin/http/test.hpp>
 
 #include <set>
+
+#include "message/url.hpp"
+#include "support/http.hpp"
 
 namespace test {
 namespace {

@@ -1,13 +1,12 @@
 // JSON, forms, uploads and cookies, as real clients write them.
 
-#include "support/http.hpp"
-
 #include <dunlin/http/json.hpp>
 #include <dunlin/http/test.hpp>
 
 #include <boost/describe.hpp>
-
 #include <random>
+
+#include "support/http.hpp"
 
 namespace test::content {
 

@@ -1,9 +1,9 @@
-#include <dunlin/detail/inspect.hpp>
 #include <dunlin/http/json.hpp>
 #include <dunlin/http/test.hpp>
 
 #include <ctime>
 
+#include "core/internal/inspect.hpp"
 #include "support/http.hpp"
 
 namespace test {

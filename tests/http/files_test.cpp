@@ -1,8 +1,8 @@
-#include "support/http.hpp"
-#include "support/process.hpp"
-
 #include <fcntl.h>
 #include <sys/stat.h>
+
+#include "support/http.hpp"
+#include "support/process.hpp"
 
 namespace test {
 namespace {

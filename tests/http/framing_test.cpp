@@ -1,5 +1,5 @@
+#include "codec/h1/request_parser.hpp"
 #include "support/http.hpp"
-#include "wire/request_parser.hpp"
 
 namespace test {
 namespace {

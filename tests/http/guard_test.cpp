@@ -1,8 +1,8 @@
 // A mount's middleware cannot be passed by, whatever else answers under its prefix and however the path is spelled.
+#include <dunlin/http/test.hpp>
+
 #include "support/http.hpp"
 #include "support/process.hpp"
-
-#include <dunlin/http/test.hpp>
 
 namespace test {
 namespace {

@@ -1,4 +1,8 @@
 // What HTTP/2 has that HTTP/1.1 has not. The behaviour that they share is in the HTTP_TESTs.
+#include <llhttp.h>
+
+#include <set>
+
 #include "support/certificates.hpp"
 #include "support/http.hpp"
 
@@ -125,6 +129,26 @@ GO_TEST(Http2, ABadRequestCostsOnlyItsStream) {
   EXPECT_EQ(client.read(undeclared).status, 413);
   EXPECT_EQ(client.await_reset(undeclared), NGHTTP2_NO_ERROR);
   EXPECT_EQ(status(fields_of("GET", "/")), 200);
+}
+
+GO_TEST(Http2, AHeadIsJudgedAsHttp1WouldJudgeIt) {
+  const HttpServer server(ctx, [](http::Request&) { return http::text(""); }, {.max_header = 100});
+  net::Conn conn = must(net::dial(ctx, server.address()));
+  Http2Client client(ctx, conn);
+  std::set<int> seen;
+  const auto compare = [&](std::string_view method, const std::string& target) {
+    net::Conn plain = must(net::dial(ctx, server.address()));
+    must(plain.write(ctx, fmt::format("{} {} HTTP/1.1\r\nhost: test\r\n\r\n", method, target)));
+    const int status = std::stoi(must(net::Reader(plain).read_line(ctx)).substr(std::size("HTTP/1.1")));
+    EXPECT_EQ(client.read(client.open(fields_of(method, target))).status, status) << method << ' ' << target;
+    seen.insert(status);
+  };
+#define COMPARE(number, name, text) compare(std::string_view(#text) == "CONNECT" ? "get" : #text, "/");
+  HTTP_METHOD_MAP(COMPARE)
+  RTSP_METHOD_MAP(COMPARE)
+#undef COMPARE
+  for (std::size_t size = 60; size < 100; ++size) compare("GET", '/' + std::string(size, 'a'));
+  EXPECT_EQ(seen, (std::set{200, 414, 431, 501}));
 }
 
 GO_TEST(Http2, TrailersEndABody) {

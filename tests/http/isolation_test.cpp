@@ -1,11 +1,11 @@
 // What one request does, or leaves behind, does not reach another.
-#include "support/http.hpp"
-#include "support/process.hpp"
-
 #include <dunlin/detail/hooks.hpp>
 #include <dunlin/http/test.hpp>
 
 #include <sys/socket.h>
+
+#include "support/http.hpp"
+#include "support/process.hpp"
 
 namespace test {
 namespace {

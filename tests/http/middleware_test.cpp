@@ -1,10 +1,10 @@
-#include "support/http.hpp"
-#include "support/log.hpp"
-#include "support/process.hpp"
-
 #include <dunlin/http/json.hpp>
 #include <dunlin/http/test.hpp>
 #include <dunlin/test.hpp>
+
+#include "support/http.hpp"
+#include "support/log.hpp"
+#include "support/process.hpp"
 
 namespace test {
 namespace {

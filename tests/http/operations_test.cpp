@@ -1,8 +1,8 @@
+#include <dunlin/http/test.hpp>
+
 #include "support/http.hpp"
 #include "support/log.hpp"
 #include "support/process.hpp"
-
-#include <dunlin/http/test.hpp>
 
 namespace test {
 namespace {

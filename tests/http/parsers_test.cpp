@@ -1,6 +1,6 @@
+#include "codec/h1/response_parser.hpp"
 #include "fuzz/properties.hpp"
 #include "support/go_test.hpp"
-#include "wire/response_parser.hpp"
 
 namespace test {
 namespace {

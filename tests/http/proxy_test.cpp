@@ -1,9 +1,9 @@
-#include "support/http.hpp"
-#include "support/log.hpp"
-
 #include <dunlin/http/test.hpp>
 
 #include <deque>
+
+#include "support/http.hpp"
+#include "support/log.hpp"
 
 namespace test {
 namespace {

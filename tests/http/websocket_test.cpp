@@ -2,10 +2,10 @@
 
 #include <dunlin/http/test.hpp>
 
+#include "codec/ws/keys.hpp"
 #include "support/certificates.hpp"
 #include "support/log.hpp"
 #include "support/process.hpp"
-#include "websocket/keys.hpp"
 
 namespace test {
 namespace {

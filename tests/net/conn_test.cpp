@@ -1,7 +1,6 @@
-#include <dunlin/detail/conn_access.hpp>
-
 #include <thread>
 
+#include "net/internal/conn_access.hpp"
 #include "support/process.hpp"
 #include "support/sockets.hpp"
 

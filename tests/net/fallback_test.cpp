@@ -5,8 +5,8 @@
 #include <sys/syscall.h>
 
 #include <cstddef>
-#include <dunlin/detail/file_serving.hpp>
 
+#include "core/internal/file_serving.hpp"
 #include "support/sockets.hpp"
 
 namespace test {

@@ -1,7 +1,6 @@
-#include <dunlin/detail/conn_access.hpp>
-
 #include <sys/socket.h>
 
+#include "net/internal/conn_access.hpp"
 #include "socket/open.hpp"
 #include "support/sockets.hpp"
 

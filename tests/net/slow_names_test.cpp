@@ -1,11 +1,11 @@
 // A name server that does not answer.
-#include "support/hazards.hpp"
-#include "support/process.hpp"
+#include <dunlin/net.hpp>
 
 #include <dlfcn.h>
 #include <netdb.h>
 
-#include <dunlin/net.hpp>
+#include "support/hazards.hpp"
+#include "support/process.hpp"
 
 namespace test {
 std::atomic<ThreadGate*> name_server = nullptr;

@@ -1,11 +1,12 @@
-#include "support/certificates.hpp"
-#include "support/sockets.hpp"
+#include <dunlin/test.hpp>
 
 #include <openssl/err.h>
 
 #include <atomic>
 #include <ctime>
-#include <dunlin/test.hpp>
+
+#include "support/certificates.hpp"
+#include "support/sockets.hpp"
 
 namespace test {
 std::atomic<time_t> calendar_shift = 0;

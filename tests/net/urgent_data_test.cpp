@@ -1,9 +1,9 @@
 #include <linux/filter.h>
 #include <sys/socket.h>
 
-#include <dunlin/detail/conn_access.hpp>
 #include <fstream>
 
+#include "net/internal/conn_access.hpp"
 #include "support/sockets.hpp"
 
 namespace test {

@@ -4,7 +4,6 @@
 #include <dunlin/detail/recover.hpp>
 
 #include <boost/json/serialize.hpp>
-
 #include <charconv>
 
 #include "soak/visit.hpp"

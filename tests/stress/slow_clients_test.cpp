@@ -1,7 +1,7 @@
+#include <dunlin/test.hpp>
+
 #include "support/http.hpp"
 #include "support/process.hpp"
-
-#include <dunlin/test.hpp>
 
 namespace test {
 namespace {

@@ -1,7 +1,8 @@
+#include "support/sockets.hpp"
+
 #include <random>
 
 #include "support/process.hpp"
-#include "support/sockets.hpp"
 
 namespace test {
 namespace {

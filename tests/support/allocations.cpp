@@ -1,8 +1,8 @@
 #include "support/allocations.hpp"
 
-#include <dunlin/detail/per_thread.hpp>
-
 #include <atomic>
+
+#include "core/internal/per_thread.hpp"
 
 #ifndef DUNLIN_SANITIZED
 

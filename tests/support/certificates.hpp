@@ -1,11 +1,11 @@
 #pragma once
 
-#include "support/go_test.hpp"
-#include "support/process.hpp"
-
 #include <dunlin/net.hpp>
 
 #include <openssl/x509.h>
+
+#include "support/go_test.hpp"
+#include "support/process.hpp"
 
 namespace test {
 

@@ -1,9 +1,10 @@
 // Tests that run in a goroutine.
 #pragma once
 
+#include <dunlin/test.hpp>
+
 #include <gmock/gmock.h>
 
-#include <dunlin/test.hpp>
 #include <source_location>
 
 #include "base/cpu.hpp"

@@ -1,12 +1,13 @@
 #include "support/process.hpp"
 
+#include <dunlin/core.hpp>
+
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <ctime>
-#include <dunlin/core.hpp>
 #include <fstream>
 #include <sstream>
 #include <vector>

@@ -1,10 +1,11 @@
 // What the kernel says of this process, and what the process writes to stderr.
 #pragma once
 
-#include <sys/resource.h>
-
 #include <dunlin/core/time.hpp>
 #include <dunlin/detail/function_ref.hpp>
+
+#include <sys/resource.h>
+
 #include <filesystem>
 #include <map>
 #include <string>

@@ -1,8 +1,8 @@
 #include "support/sockets.hpp"
 
-#include <dunlin/detail/conn_access.hpp>
-
 #include <charconv>
+
+#include "net/internal/conn_access.hpp"
 
 namespace test {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dunlin/core.hpp>
+
 #include <optional>
 
 namespace dunlin {

@@ -1,8 +1,9 @@
+#include <dunlin/detail/backtrace.hpp>
+
 #include <fmt/format.h>
 #include <unwind.h>
 
 #include <boost/core/demangle.hpp>
-#include <dunlin/detail/backtrace.hpp>
 #include <map>
 #include <mutex>
 #include <vector>

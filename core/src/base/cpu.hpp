@@ -1,12 +1,12 @@
 // What the runtime assumes of the processor and the compiler.
 #pragma once
 
-#include <dunlin/detail/per_thread.hpp>
-
 #include <sched.h>
 
 #include <atomic>
 #include <cstddef>
+
+#include "core/internal/per_thread.hpp"
 
 #if defined(__has_feature)
 #define DUNLIN_HAS_FEATURE(name) __has_feature(name)

@@ -1,6 +1,6 @@
-#include <array>
 #include <dunlin/core/result.hpp>
 
+#include <array>
 #include <ostream>
 
 namespace dunlin {

@@ -1,4 +1,4 @@
-#include <dunlin/detail/log.hpp>
+#include "core/internal/log.hpp"
 
 #include "base/clock.hpp"
 

@@ -1,9 +1,9 @@
 // Logging from where user code cannot run: inside the scheduler, on the monitor's thread, in a signal handler.
 #pragma once
 
-#include <dunlin/detail/log.hpp>
-
 #include <array>
+
+#include "core/internal/log.hpp"
 
 namespace dunlin::detail {
 

@@ -1,5 +1,7 @@
 #include "base/thread_probe.hpp"
 
+#include <dunlin/detail/unique_fd.hpp>
+
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <pthread.h>
@@ -7,7 +9,6 @@
 #include <unistd.h>
 
 #include <charconv>
-#include <dunlin/detail/unique_fd.hpp>
 
 #include "base/clock.hpp"
 

@@ -1,13 +1,14 @@
 // What one thread can learn about another, and how it can interrupt it without cutting a system call short.
 #pragma once
 
+#include <dunlin/core/time.hpp>
+
 #include <sys/types.h>
 
 #include <array>
 #include <atomic>
 #include <csignal>
 #include <ctime>
-#include <dunlin/core/time.hpp>
 #include <memory>
 
 namespace dunlin::detail {

@@ -1,7 +1,6 @@
-#include <dunlin/detail/utf8.hpp>
+#include "core/internal/utf8.hpp"
 
 #include <boost/locale/utf.hpp>
-
 #include <cstdint>
 #include <cstring>
 

@@ -1,4 +1,4 @@
-#include <dunlin/detail/inspect.hpp>
+#include "core/internal/inspect.hpp"
 
 #include "diag/own_thread.hpp"
 #include "sched/spawn.hpp"

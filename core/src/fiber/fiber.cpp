@@ -5,7 +5,7 @@
 
 #include <new>
 
-#include <dunlin/detail/per_thread.hpp>
+#include "core/internal/per_thread.hpp"
 
 namespace dunlin::detail {
 namespace {

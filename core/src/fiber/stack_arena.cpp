@@ -9,6 +9,7 @@
 #include <fstream>
 #include <memory>
 #include <vector>
+
 #include "base/runtime_log.hpp"
 
 namespace dunlin::detail {

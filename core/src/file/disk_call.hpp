@@ -1,13 +1,13 @@
 // What the file calls share.
 #pragma once
 
-#include <sys/stat.h>
-
 #include <dunlin/core/blocking.hpp>
 #include <dunlin/core/file.hpp>
+#include <dunlin/detail/unique_fd.hpp>
+
+#include <sys/stat.h>
 
 #include <cerrno>
-#include <dunlin/detail/unique_fd.hpp>
 #include <optional>
 
 namespace dunlin::detail {

@@ -3,14 +3,14 @@
 // A change to a regular file is never abandoned once it has begun. A read may be, and so may a write to a pipe or a
 // device, which can wait for ever. For those an extra M never touches the caller's memory: bytes go through a buffer
 // that the call owns, a piece at a time. And the position is kept here, so a read that was abandoned does not move it.
-#include <fcntl.h>
-#include <sys/uio.h>
-
 #include <dunlin/core/go.hpp>
-#include <dunlin/detail/log.hpp>
 #include <dunlin/detail/socket.hpp>
 #include <dunlin/detail/unique_fd.hpp>
 
+#include <fcntl.h>
+#include <sys/uio.h>
+
+#include "core/internal/log.hpp"
 #include "file/disk_call.hpp"
 #include "file/open_file.hpp"
 #include "sched/machine.hpp"

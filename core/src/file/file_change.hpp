@@ -1,9 +1,10 @@
 // Changes to an open file that happen whole or not at all. They block, and so run on an extra M.
 #pragma once
 
+#include <dunlin/core/result.hpp>
+
 #include <sys/types.h>
 
-#include <dunlin/core/result.hpp>
 #include <mutex>
 #include <string_view>
 #include <utility>

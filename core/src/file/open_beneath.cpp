@@ -1,8 +1,7 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
-#include <dunlin/detail/file_serving.hpp>
-
+#include "core/internal/file_serving.hpp"
 #include "file/disk_call.hpp"
 #include "file/open_file.hpp"
 

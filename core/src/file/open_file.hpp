@@ -1,13 +1,13 @@
 #pragma once
 
+#include <dunlin/core/file.hpp>
+#include <dunlin/core/semaphore.hpp>
+#include <dunlin/detail/unique_fd.hpp>
+
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <dunlin/core/file.hpp>
-#include <dunlin/detail/unique_fd.hpp>
-
 #include <atomic>
-#include <dunlin/core/semaphore.hpp>
 
 #include "file/file_change.hpp"
 

@@ -1,14 +1,15 @@
 // The calls that take a path, and open nothing for the caller.
 
+#include <dunlin/detail/unique_fd.hpp>
+
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
 #include <cstdio>
-#include <dunlin/detail/log.hpp>
-#include <dunlin/detail/unique_fd.hpp>
 
+#include "core/internal/log.hpp"
 #include "file/disk_call.hpp"
 
 namespace dunlin {

@@ -1,16 +1,16 @@
 // sendfile has no flag that forbids a wait for the disk, so mincore is asked first. (cachestat is cheaper, but counts
 // pages that are still being read.)
+#include <dunlin/core/defer.hpp>
+
 #include <sys/mman.h>
 #include <sys/sendfile.h>
-
-#include <dunlin/core/defer.hpp>
-#include <dunlin/detail/file_serving.hpp>
-#include <dunlin/detail/per_thread.hpp>
 
 #include <algorithm>
 #include <array>
 
 #include "base/signals.hpp"
+#include "core/internal/file_serving.hpp"
+#include "core/internal/per_thread.hpp"
 #include "file/open_file.hpp"
 
 namespace dunlin::detail {

@@ -1,9 +1,10 @@
 // Reading, writing and replacing a file in one call.
 
+#include <dunlin/core/defer.hpp>
+
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <dunlin/core/defer.hpp>
 #include <random>
 
 #include "file/disk_call.hpp"

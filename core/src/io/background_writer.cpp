@@ -1,5 +1,6 @@
+#include "core/internal/background_writer.hpp"
+
 #include <dunlin/core/go.hpp>
-#include <dunlin/detail/background_writer.hpp>
 
 #include <algorithm>
 
@@ -18,7 +19,7 @@ void BackgroundWriter::attach(Socket& socket) noexcept {
   if (!descriptor->closed) descriptor->on_stall = this;
 }
 
-void BackgroundWriter::notify_of_stall(ReadyList& woken) noexcept {
+void BackgroundWriter::notify(ReadyList& woken) noexcept {
   stalled_.store(true, std::memory_order_relaxed);  // published by requests_
   request(woken);
 }

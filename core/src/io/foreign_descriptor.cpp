@@ -1,11 +1,13 @@
+#include <dunlin/detail/socket.hpp>
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
 #include <cerrno>
-#include <dunlin/detail/per_thread.hpp>
-#include <dunlin/detail/socket.hpp>
+
+#include "core/internal/per_thread.hpp"
 
 namespace dunlin::detail {
 namespace {

@@ -1,5 +1,5 @@
 // The epoll set reports the hang-up, under either poller: a receive would see it only behind the bytes that are unread.
-#include <dunlin/detail/hangup_watch.hpp>
+#include "core/internal/hangup_watch.hpp"
 
 #include "poll/descriptor.hpp"
 #include "sched/park.hpp"

@@ -1,11 +1,12 @@
+#include "core/internal/idle_queue.hpp"
+
 #include <dunlin/core/go.hpp>
 #include <dunlin/core/stats.hpp>
-#include <dunlin/detail/idle_queue.hpp>
-#include <dunlin/detail/socket_routine.hpp>
 
 #include <algorithm>
 #include <mutex>
 
+#include "core/internal/socket_routine.hpp"
 #include "sched/park.hpp"
 
 namespace dunlin::detail {

@@ -1,6 +1,6 @@
-#include <dunlin/detail/patience.hpp>
-#include <dunlin/detail/socket_routine.hpp>
+#include "core/internal/socket_routine.hpp"
 
+#include "core/internal/patience.hpp"
 #include "poll/descriptor.hpp"
 #include "sched/park.hpp"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dunlin/core/context.hpp>
+#include <dunlin/detail/socket.hpp>
 
 #include <cerrno>
 

@@ -1,13 +1,13 @@
 #include "metrics/family.hpp"
 
-#include <dunlin/detail/utf8.hpp>
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
 #include <stdexcept>
 #include <thread>
+
+#include "core/internal/utf8.hpp"
 
 namespace dunlin::detail {
 namespace {

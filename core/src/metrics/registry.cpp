@@ -1,5 +1,4 @@
 #include <dunlin/core/mutex.hpp>
-#include <dunlin/detail/log.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -7,6 +6,7 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "core/internal/log.hpp"
 #include "metrics/family.hpp"
 
 namespace dunlin {

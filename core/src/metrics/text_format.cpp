@@ -1,12 +1,11 @@
 // Prometheus's text format, version 0.0.4.
-#include <dunlin/detail/utf8.hpp>
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <cmath>
 #include <limits>
 
+#include "core/internal/utf8.hpp"
 #include "metrics/family.hpp"
 
 namespace dunlin::detail {

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <atomic>
+
 #include "base/runtime_log.hpp"
 
 namespace dunlin::detail {

@@ -8,10 +8,10 @@
 // Being open is one hold; each call in progress and each request in a ring is another.
 #pragma once
 
-#include <dunlin/detail/background_writer.hpp>
+#include <dunlin/core/result.hpp>
 #include <dunlin/detail/buffer.hpp>
-#include <dunlin/detail/hangup_watch.hpp>
-#include <dunlin/detail/socket.hpp>
+#include <dunlin/detail/direction.hpp>
+#include <dunlin/detail/unique_fd.hpp>
 #include <dunlin/detail/wait_queue.hpp>
 
 #include <atomic>
@@ -20,6 +20,7 @@
 #include <mutex>
 
 #include "base/parker.hpp"
+#include "core/internal/poll_listener.hpp"
 
 namespace dunlin::detail {
 
@@ -56,9 +57,7 @@ struct Descriptor {
   }
 
   /// Bytes are left in the outbox, and whoever posted them may have gone, or be hibernating until the next request.
-  void report_stall(ReadyList& woken) noexcept {
-    on_stall != nullptr ? on_stall->notify_of_stall(woken) : in.wake(woken);
-  }
+  void report_stall(ReadyList& woken) noexcept { on_stall != nullptr ? on_stall->notify(woken) : in.wake(woken); }
 
   void disown() noexcept {
     if (owners.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
@@ -77,8 +76,8 @@ struct Descriptor {
   Buffer inbox;                    // received, and not yet read
   Buffer outbox;                   // posted, and not yet sent; the ring's while out.in_ring
   std::shared_ptr<EpollSet> home;  // where it is registered, if it is
-  HangupWatch* on_hangup = nullptr;
-  BackgroundWriter* on_stall = nullptr;
+  PollListener* on_hangup = nullptr;
+  PollListener* on_stall = nullptr;
 
  private:
   void finish() noexcept;

@@ -1,7 +1,5 @@
 #include "process/supervisor.hpp"
 
-#include <dunlin/detail/log.hpp>
-
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -14,6 +12,7 @@
 #include <cstdio>
 
 #include "base/clock.hpp"
+#include "core/internal/log.hpp"
 #include "process/metrics_desk.hpp"
 #include "process/port_book.hpp"
 

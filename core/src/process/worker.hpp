@@ -3,13 +3,13 @@
 
 #include <dunlin/core/chan.hpp>
 #include <dunlin/core/mutex.hpp>
-#include <dunlin/detail/shared_port.hpp>
 
 #include <map>
 #include <mutex>
 #include <thread>
 #include <vector>
 
+#include "core/internal/shared_port.hpp"
 #include "process/supervisor.hpp"
 
 namespace dunlin::detail {

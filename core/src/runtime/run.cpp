@@ -1,10 +1,10 @@
 // `run`: a runtime that is a whole program, in one process or in several.
 #include <dunlin/core/run.hpp>
-#include <dunlin/detail/log.hpp>
 
 #include <csignal>
 #include <cstdlib>
 
+#include "core/internal/log.hpp"
 #include "diag/dump.hpp"
 #include "poll/choose_pollers.hpp"
 #include "process/worker.hpp"

@@ -1,6 +1,7 @@
 // The calling thread watches the test from outside: it moves the fake clock, and notices when nothing can move.
 
 #include <dunlin/test.hpp>
+
 #include <thread>
 
 #include "base/clock.hpp"

@@ -1,10 +1,10 @@
 #include <dunlin/core/run.hpp>
 #include <dunlin/core/wait_group.hpp>
-#include <dunlin/detail/log.hpp>
 
 #include <map>
 #include <optional>
 
+#include "core/internal/log.hpp"
 #include "runtime/start.hpp"
 #include "sched/runtime_call.hpp"
 #include "sched/spawn.hpp"

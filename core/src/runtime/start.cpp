@@ -1,16 +1,16 @@
 #include "runtime/start.hpp"
 
-#include <dunlin/detail/log.hpp>
+#include <dunlin/detail/decimal.hpp>
 
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstdlib>
-#include <dunlin/detail/decimal.hpp>
 
 #include "base/cpu_quota.hpp"
 #include "base/signals.hpp"
+#include "core/internal/log.hpp"
 #include "fiber/stack_classes.hpp"
 #include "task/panic.hpp"
 

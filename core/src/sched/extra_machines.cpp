@@ -1,9 +1,10 @@
 #include "sched/extra_machines.hpp"
 
+#include <dunlin/core/local.hpp>
+
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <dunlin/core/local.hpp>
 #include <utility>
 
 #include "base/clock.hpp"

@@ -4,20 +4,21 @@
 // on the thread that armed it, and cannot while that thread waits for a disk.
 #pragma once
 
+#include <dunlin/core/semaphore.hpp>
+#include <dunlin/detail/blocking_call.hpp>
+#include <dunlin/detail/spin_lock.hpp>
+
 #include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
-#include <dunlin/core/semaphore.hpp>
-#include <dunlin/detail/blocking_call.hpp>
-#include <dunlin/detail/per_thread.hpp>
-#include <dunlin/detail/spin_lock.hpp>
 #include <memory>
 #include <mutex>
 #include <optional>
 
 #include "base/event.hpp"
 #include "base/parker.hpp"
+#include "core/internal/per_thread.hpp"
 
 namespace dunlin::detail {
 

@@ -1,12 +1,12 @@
 #include "sched/machine.hpp"
 
 #include <dunlin/core/local.hpp>
-#include <dunlin/detail/hibernator.hpp>
 
 #include <cstdlib>
 #include <thread>
 
 #include "base/runtime_log.hpp"
+#include "core/internal/hibernator.hpp"
 #include "sched/overflow.hpp"
 #include "sched/runtime_call.hpp"
 #include "sched/scheduler.hpp"

@@ -5,9 +5,9 @@
 // system call or a deep frame: polling, stealing, mapping a stack, sleeping.
 #pragma once
 
-#include <pthread.h>
-
 #include <dunlin/detail/list.hpp>
+
+#include <pthread.h>
 
 #include <atomic>
 

@@ -7,16 +7,17 @@
 // A suspended thread may hold the lock of malloc or of stdio, so the monitor uses neither.
 #pragma once
 
+#include <dunlin/core/result.hpp>
+
 #include <pthread.h>
 
 #include <atomic>
-#include <dunlin/core/result.hpp>
-#include <dunlin/detail/log.hpp>
 #include <optional>
 #include <source_location>
 #include <vector>
 
 #include "base/event.hpp"
+#include "core/internal/log.hpp"
 #include "sched/standby.hpp"
 
 namespace dunlin::detail {

@@ -2,12 +2,12 @@
 
 #include <dunlin/core/go.hpp>
 #include <dunlin/core/stats.hpp>
-#include <dunlin/detail/hibernator.hpp>
 #include <dunlin/detail/hooks.hpp>
 
 #include <stdexcept>
 #include <thread>
 
+#include "core/internal/hibernator.hpp"
 #include "sched/park.hpp"
 
 namespace dunlin {

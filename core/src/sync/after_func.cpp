@@ -1,7 +1,7 @@
 #include <dunlin/core/after_func.hpp>
 #include <dunlin/core/wait_group.hpp>
-#include <dunlin/detail/hibernator.hpp>
 
+#include "core/internal/hibernator.hpp"
 #include "sync/wait.hpp"
 
 namespace dunlin {

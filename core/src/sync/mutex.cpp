@@ -1,4 +1,5 @@
 #include <dunlin/core/mutex.hpp>
+
 #include <stdexcept>
 
 #include "base/clock.hpp"

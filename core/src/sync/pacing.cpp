@@ -1,6 +1,7 @@
-#include <cmath>
 #include <dunlin/core/go.hpp>
 #include <dunlin/core/pacing.hpp>
+
+#include <cmath>
 #include <stdexcept>
 
 namespace dunlin {

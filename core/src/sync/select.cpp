@@ -3,8 +3,9 @@
 // The first two happen with every channel locked, in the order of their addresses. But most selects find something
 // ready, so there is a quicker look before that, with one lock at a time.
 
-#include <algorithm>
 #include <dunlin/detail/select_case.hpp>
+
+#include <algorithm>
 
 #include "base/clock.hpp"
 #include "sync/channel.hpp"

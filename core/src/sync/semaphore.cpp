@@ -1,4 +1,5 @@
 #include <dunlin/core/semaphore.hpp>
+
 #include <stdexcept>
 
 #include "sync/wait.hpp"

@@ -1,6 +1,7 @@
 #include <dunlin/core/err_group.hpp>
-#include <dunlin/detail/log.hpp>
 #include <dunlin/detail/recover.hpp>
+
+#include "core/internal/log.hpp"
 
 namespace dunlin {
 

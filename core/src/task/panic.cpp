@@ -4,8 +4,8 @@
 #include <dunlin/detail/recover.hpp>
 
 #include <cxxabi.h>
-#include <boost/core/demangle.hpp>
 
+#include <boost/core/demangle.hpp>
 #include <cstdlib>
 #include <thread>
 

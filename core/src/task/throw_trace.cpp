@@ -1,9 +1,9 @@
 #include "task/throw_trace.hpp"
 
+#include <dunlin/core/defer.hpp>
+
 #include <cxxabi.h>
 #include <unwind.h>
-
-#include <dunlin/core/defer.hpp>
 
 #include "sched/machine.hpp"
 

@@ -6,8 +6,10 @@
 #include <dunlin/core/wait_group.hpp>
 #include <dunlin/core/worker_pool.hpp>
 #include <dunlin/detail/hooks.hpp>
-#include <dunlin/detail/log.hpp>
+
 #include <stdexcept>
+
+#include "core/internal/log.hpp"
 
 namespace dunlin {
 

@@ -1,9 +1,8 @@
 #include "client/call.hpp"
 
-#include <dunlin/detail/conn_access.hpp>
-
 #include "message/syntax.hpp"
-#include "server/paced_write.hpp"
+#include "net/internal/conn_access.hpp"
+#include "net/internal/paced_write.hpp"
 
 namespace dunlin::detail {
 namespace {

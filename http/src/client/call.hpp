@@ -4,7 +4,7 @@
 
 #include "client/pool.hpp"
 #include "client/upload.hpp"
-#include "wire/response_parser.hpp"
+#include "codec/h1/response_parser.hpp"
 
 namespace dunlin::detail {
 

@@ -1,7 +1,7 @@
-#include <dunlin/detail/log.hpp>
 #include <dunlin/http/client.hpp>
 
 #include "client/reply_stream.hpp"
+#include "core/internal/log.hpp"
 #include "message/failure.hpp"
 #include "message/syntax.hpp"
 

@@ -1,10 +1,11 @@
 #include "client/pool.hpp"
 
-#include <dunlin/detail/conn_access.hpp>
 #include <dunlin/net/dial.hpp>
 
 #include <mutex>
 #include <stdexcept>
+
+#include "net/internal/conn_access.hpp"
 
 namespace dunlin::detail {
 namespace {

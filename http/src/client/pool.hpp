@@ -9,7 +9,7 @@
 #include <list>
 #include <unordered_map>
 
-#include "client/url.hpp"
+#include "message/url.hpp"
 
 namespace dunlin::detail {
 

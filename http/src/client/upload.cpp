@@ -1,10 +1,10 @@
 #include "client/upload.hpp"
 
-#include <dunlin/detail/conn_access.hpp>
 #include <dunlin/detail/recover.hpp>
 
 #include "message/failure.hpp"
-#include "server/paced_write.hpp"
+#include "net/internal/conn_access.hpp"
+#include "net/internal/paced_write.hpp"
 
 namespace dunlin::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <dunlin/core/wait_group.hpp>
 #include <dunlin/net/conn.hpp>
 
-#include "wire/request_writer.hpp"
+#include "codec/h1/request_writer.hpp"
 
 namespace dunlin::detail {
 

@@ -1,14 +1,13 @@
-#include <dunlin/detail/log.hpp>
-#include <dunlin/detail/utf8.hpp>
 #include <dunlin/http/json.hpp>
 
+#include <array>
 #include <boost/json/basic_parser_impl.hpp>
 #include <boost/json/serializer.hpp>
-
-#include <array>
 #include <cmath>
 
 #include "content/json_builder.hpp"
+#include "core/internal/log.hpp"
+#include "core/internal/utf8.hpp"
 #include "message/access.hpp"
 #include "message/media_type.hpp"
 #include "message/origin.hpp"

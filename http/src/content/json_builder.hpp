@@ -1,7 +1,6 @@
 #pragma once
 
 #include <boost/json/value_stack.hpp>
-
 #include <charconv>
 #include <cstdint>
 

@@ -1,10 +1,10 @@
 #include "message/cookie.hpp"
 
-#include <dunlin/detail/log.hpp>
 #include <dunlin/http/cookie.hpp>
 
 #include <stdexcept>
 
+#include "core/internal/log.hpp"
 #include "message/syntax.hpp"
 
 namespace dunlin {

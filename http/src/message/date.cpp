@@ -1,11 +1,11 @@
 #include "message/date.hpp"
 
-#include <dunlin/detail/per_thread.hpp>
-
 #include <fmt/chrono.h>
 
 #include <algorithm>
 #include <clocale>
+
+#include "core/internal/per_thread.hpp"
 
 namespace dunlin::detail {
 

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <dunlin/detail/hangup_watch.hpp>
 #include <dunlin/http/request.hpp>
 #include <dunlin/http/response.hpp>
+
+#include "core/internal/hangup_watch.hpp"
 
 namespace dunlin::detail {
 

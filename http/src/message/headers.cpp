@@ -1,8 +1,8 @@
-#include <dunlin/detail/log.hpp>
 #include <dunlin/http/headers.hpp>
 
 #include <stdexcept>
 
+#include "core/internal/log.hpp"
 #include "message/syntax.hpp"
 
 namespace dunlin::http {

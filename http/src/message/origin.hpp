@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dunlin/http/request.hpp>
+
 #include <string>
 #include <string_view>
 

@@ -1,10 +1,10 @@
 #include "message/random_token.hpp"
 
-#include <dunlin/detail/per_thread.hpp>
-
 #include <fmt/format.h>
 
 #include <random>
+
+#include "core/internal/per_thread.hpp"
 
 namespace dunlin::detail {
 

@@ -1,9 +1,9 @@
-#include <dunlin/detail/log.hpp>
 #include <dunlin/detail/recover.hpp>
 #include <dunlin/detail/respond.hpp>
 
 #include <stdexcept>
 
+#include "core/internal/log.hpp"
 #include "message/access.hpp"
 #include "message/failure.hpp"
 #include "message/syntax.hpp"

@@ -1,8 +1,8 @@
 #include "message/syntax.hpp"
 
-#include <charconv>
-
 #include <fmt/format.h>
+
+#include <charconv>
 
 namespace dunlin::detail {
 namespace {

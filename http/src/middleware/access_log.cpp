@@ -1,9 +1,9 @@
-#include <dunlin/detail/log.hpp>
-#include <dunlin/detail/utf8.hpp>
 #include <dunlin/http/middleware.hpp>
 
 #include <fmt/chrono.h>
 
+#include "core/internal/log.hpp"
+#include "core/internal/utf8.hpp"
 #include "message/syntax.hpp"
 
 namespace dunlin::http {

@@ -1,11 +1,11 @@
 // The server only says what it allows. It is the browser that refuses.
-#include <dunlin/detail/log.hpp>
 #include <dunlin/http/middleware.hpp>
 
 #include <fmt/ranges.h>
 
 #include <stdexcept>
 
+#include "core/internal/log.hpp"
 #include "message/origin.hpp"
 
 namespace dunlin::http {

@@ -1,7 +1,8 @@
 #include "routing/dispatch.hpp"
 
-#include <algorithm>
 #include <dunlin/core/defer.hpp>
+
+#include <algorithm>
 
 #include "message/access.hpp"
 

@@ -1,10 +1,10 @@
 #include "routing/mounts.hpp"
 
 #include <algorithm>
-#include <dunlin/detail/log.hpp>
 #include <stdexcept>
 #include <tuple>
 
+#include "core/internal/log.hpp"
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
 

@@ -1,9 +1,10 @@
 // What a Router is made of.
 #pragma once
 
+#include <dunlin/http/router.hpp>
+
 #include <algorithm>
 #include <compare>
-#include <dunlin/http/router.hpp>
 #include <memory>
 #include <string>
 #include <vector>

@@ -1,15 +1,14 @@
 #include "routing/route_tree.hpp"
 
-#include <dunlin/detail/log.hpp>
-
 #include <algorithm>
 #include <map>
 #include <stdexcept>
 
+#include "core/internal/log.hpp"
+#include "message/head_rules.hpp"
 #include "message/path.hpp"
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
-#include "wire/request_parser.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -20,15 +19,8 @@ using Routes = std::vector<const Route*>;
   throw std::invalid_argument(printable(fmt::format("route {} {}: {}", route.method, route.pattern, why)));
 }
 
-/// The parser is the judge, so that the two cannot disagree.
-bool can_be_received(std::string_view method) {
-  Buffer head;
-  head.append(fmt::format("{} / HTTP/1.1\r\nHost: a\r\n\r\n", method));
-  return is_token(method) && RequestParser(head.size(), 0).parse_head(head).value_or(false);
-}
-
 void check(const Route& route) {
-  if (route.method != Route::any_method && !can_be_received(route.method)) {
+  if (route.method != Route::any_method && !is_served_method(route.method)) {
     refuse(route, "the server answers 501 to that method before any route is chosen");
   }
   if (const std::string_view fault = fault_of_pattern(route.pattern); !fault.empty()) refuse(route, fault);

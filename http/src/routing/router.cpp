@@ -1,12 +1,13 @@
+#include <dunlin/core/mutex.hpp>
+#include <dunlin/http/router.hpp>
+
 #include <fmt/ranges.h>
 
-#include <dunlin/core/mutex.hpp>
-#include <dunlin/detail/log.hpp>
-#include <dunlin/http/router.hpp>
 #include <mutex>
 #include <set>
 #include <stdexcept>
 
+#include "core/internal/log.hpp"
 #include "message/access.hpp"
 #include "message/failure.hpp"
 #include "message/path.hpp"

@@ -3,13 +3,13 @@
 #include <dunlin/detail/recover.hpp>
 #include <dunlin/http/test.hpp>
 
+#include "codec/h1/request_parser.hpp"
+#include "codec/h1/request_writer.hpp"
 #include "message/access.hpp"
 #include "message/failure.hpp"
 #include "message/syntax.hpp"
 #include "message/whole_body.hpp"
-#include "server/answer.hpp"
-#include "wire/request_parser.hpp"
-#include "wire/request_writer.hpp"
+#include "server/exchange/answer.hpp"
 
 namespace dunlin::detail {
 namespace {

@@ -1,7 +1,8 @@
-#include <dunlin/detail/log.hpp>
 #include <dunlin/http/test.hpp>
 
 #include <stdexcept>
+
+#include "core/internal/log.hpp"
 
 namespace dunlin::http {
 

@@ -1,14 +1,14 @@
 // A server's WebSockets: how one leaves HTTP, and how its handlers are run.
-#include <dunlin/detail/hangup_watch.hpp>
 #include <dunlin/detail/hooks.hpp>
-#include <dunlin/detail/log.hpp>
 #include <dunlin/detail/recover.hpp>
 
 #include <stdexcept>
 
+#include "core/internal/hangup_watch.hpp"
+#include "core/internal/log.hpp"
 #include "message/access.hpp"
 #include "message/failure.hpp"
-#include "server/tenancy.hpp"
+#include "server/exchange/tenancy.hpp"
 #include "websocket/handshake.hpp"
 #include "websocket/reader.hpp"
 

@@ -4,11 +4,11 @@
 #include <dunlin/http/client.hpp>
 #include <dunlin/net/dial.hpp>
 
+#include "codec/h1/request_writer.hpp"
+#include "codec/ws/keys.hpp"
 #include "message/syntax.hpp"
 #include "websocket/handshake.hpp"
-#include "websocket/keys.hpp"
 #include "websocket/reader.hpp"
-#include "wire/request_writer.hpp"
 
 namespace dunlin {
 namespace detail::ws {

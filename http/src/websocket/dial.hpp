@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/url.hpp"
+#include "message/url.hpp"
 
 namespace dunlin::detail::ws {
 

@@ -1,14 +1,13 @@
 #include "websocket/handshake.hpp"
 
-#include <dunlin/detail/log.hpp>
-
 #include <fmt/ranges.h>
 
+#include "codec/ws/keys.hpp"
+#include "core/internal/log.hpp"
 #include "message/access.hpp"
 #include "message/failure.hpp"
 #include "message/origin.hpp"
 #include "message/syntax.hpp"
-#include "websocket/keys.hpp"
 
 namespace dunlin::detail::ws {
 namespace {

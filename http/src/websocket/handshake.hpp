@@ -3,7 +3,7 @@
 
 #include <dunlin/http/websocket.hpp>
 
-#include "wire/response_parser.hpp"
+#include "codec/h1/response_parser.hpp"
 
 namespace dunlin::detail::ws {
 

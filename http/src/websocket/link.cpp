@@ -17,7 +17,7 @@ std::shared_ptr<Link> Link::make(net::Conn conn, Role role, const http::WebSocke
 }
 
 Link::Link(net::Conn conn, Role role, const http::WebSocketLimits& limits, std::string protocol, Context parent)
-    : Subscriber(Kind::websocket),
+    : Subscriber(Takes::text_and_binary),
       conn_(std::move(conn)),
       parent_(std::move(parent)),
       limits_(limits),

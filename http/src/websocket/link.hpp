@@ -5,13 +5,13 @@
 // leave with the next `send`, or by a writer that lives only while there are any.
 #pragma once
 
-#include <dunlin/detail/background_writer.hpp>
-#include <dunlin/detail/conn_access.hpp>
-#include <dunlin/detail/socket_routine.hpp>
 #include <dunlin/http/websocket.hpp>
 
-#include "push/subscriber.hpp"
-#include "wire/frame.hpp"
+#include "codec/ws/frame.hpp"
+#include "core/internal/background_writer.hpp"
+#include "core/internal/socket_routine.hpp"
+#include "net/internal/conn_access.hpp"
+#include "pubsub/subscriber.hpp"
 
 namespace dunlin::detail::ws {
 
@@ -90,8 +90,7 @@ class Link final : public BackgroundWriter, public Subscriber {
   void end_context(std::unique_lock<Mutex>& lock);
   void begin_closing(http::CloseStatus status, Error cause, Late late);
   Result<> write_queued(const Context& ctx, std::unique_lock<Mutex>& lock, Buffer& output);
-  Result<> put(const Context& ctx, Buffer& output, Opcode opcode, std::string_view payload,
-               const FrameHeader* unmasked = nullptr);
+  Result<> put(const Context& ctx, Buffer& output, Opcode opcode, std::string_view payload);
   Result<> write(const Context& ctx, Buffer& output, std::string_view tail = {});
 
   void write_out(bool stalled) override;

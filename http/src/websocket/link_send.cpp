@@ -1,9 +1,9 @@
 #include <dunlin/detail/recover.hpp>
 
-#include "server/paced_write.hpp"
-#include "websocket/keys.hpp"
+#include "codec/ws/frame_parser.hpp"
+#include "codec/ws/keys.hpp"
+#include "net/internal/paced_write.hpp"
 #include "websocket/link.hpp"
-#include "wire/frame_parser.hpp"
 
 namespace dunlin::detail::ws {
 namespace {
@@ -76,17 +76,16 @@ Result<> Link::write_queued(const Context& ctx, std::unique_lock<Mutex>& lock, B
   lock.unlock();
   for (; !mail.empty(); mail.pop_front()) {
     const Posting& posting = *mail.front();
-    DUNLIN_TRY(put(ctx, output, posting.opcode, posting.event.data, &posting.frame_header));
+    DUNLIN_TRY(put(ctx, output, posting.is_binary ? Opcode::binary : Opcode::text, posting.event.data));
   }
   return {};
 }
 
 /// Adds a frame to `output`, which it writes whenever that has grown long.
-Result<> Link::put(const Context& ctx, Buffer& output, Opcode opcode, std::string_view payload,
-                   const FrameHeader* unmasked) {
+Result<> Link::put(const Context& ctx, Buffer& output, Opcode opcode, std::string_view payload) {
   const std::optional<MaskKey> key = key_for(role_);
   output.reserve(sizeof(FrameHeader) + std::min(payload.size(), most_copied_payload));
-  output.append((unmasked != nullptr && !key ? *unmasked : FrameHeader(opcode, payload.size(), key)).view());
+  output.append(FrameHeader(opcode, payload.size(), key).view());
   if (!key && payload.size() > most_copied_payload) return write(ctx, output, payload);
   static_assert(most_copied_payload % sizeof(MaskKey) == 0, "each slice is masked from the key's first byte");
   do {

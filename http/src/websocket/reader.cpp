@@ -2,7 +2,7 @@
 
 #include <dunlin/detail/recover.hpp>
 
-#include "server/send_queue.hpp"
+#include "net/internal/send_queue.hpp"
 
 namespace dunlin::detail::ws {
 namespace {

@@ -4,10 +4,9 @@
 // program that is busy elsewhere still answers pings, and still hears that its peer has gone.
 #pragma once
 
-#include <dunlin/detail/socket_routine.hpp>
-
+#include "codec/ws/frame_parser.hpp"
+#include "core/internal/socket_routine.hpp"
 #include "websocket/link.hpp"
-#include "wire/frame_parser.hpp"
 
 namespace dunlin::detail::ws {
 

@@ -1,10 +1,10 @@
 // The public handle.
-#include <dunlin/detail/utf8.hpp>
 #include <dunlin/http/hub.hpp>
 #include <dunlin/http/websocket.hpp>
 
 #include <stdexcept>
 
+#include "core/internal/utf8.hpp"
 #include "websocket/link.hpp"
 
 namespace dunlin::http {

@@ -1,5 +1,4 @@
 #include <dunlin/detail/decimal.hpp>
-#include <dunlin/detail/log.hpp>
 #include <dunlin/net/address.hpp>
 
 #include <arpa/inet.h>
@@ -11,6 +10,7 @@
 #include <ostream>
 
 #include "address/host_port.hpp"
+#include "core/internal/log.hpp"
 
 namespace dunlin {
 namespace {

@@ -1,14 +1,16 @@
+#include "net/internal/acceptor.hpp"
+
 #include <dunlin/core/defer.hpp>
 #include <dunlin/core/go.hpp>
 #include <dunlin/core/stats.hpp>
-#include <dunlin/detail/acceptor.hpp>
 #include <dunlin/detail/hooks.hpp>
-#include <dunlin/detail/log.hpp>
 #include <dunlin/net/serve.hpp>
 
 #include <sys/resource.h>
 
 #include <algorithm>
+
+#include "core/internal/log.hpp"
 
 namespace dunlin {
 namespace {

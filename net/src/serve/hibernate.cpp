@@ -1,6 +1,6 @@
-#include <dunlin/detail/served_conn.hpp>
 #include <dunlin/net/hibernate.hpp>
 
+#include "net/internal/served_conn.hpp"
 #include "serve/run_handler.hpp"
 
 namespace dunlin::detail {

@@ -1,7 +1,8 @@
 #include "serve/run_handler.hpp"
 
-#include <dunlin/detail/log.hpp>
 #include <dunlin/detail/recover.hpp>
+
+#include "core/internal/log.hpp"
 
 namespace dunlin::detail {
 namespace {

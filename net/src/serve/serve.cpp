@@ -1,9 +1,9 @@
 #include <dunlin/core/go.hpp>
-#include <dunlin/detail/acceptor.hpp>
-#include <dunlin/detail/conn_access.hpp>
 #include <dunlin/detail/recover.hpp>
 #include <dunlin/net/serve.hpp>
 
+#include "net/internal/acceptor.hpp"
+#include "net/internal/conn_access.hpp"
 #include "serve/run_handler.hpp"
 
 namespace dunlin::detail {

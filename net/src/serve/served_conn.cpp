@@ -1,4 +1,4 @@
-#include <dunlin/detail/served_conn.hpp>
+#include "net/internal/served_conn.hpp"
 
 #include <algorithm>
 

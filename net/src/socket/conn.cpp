@@ -1,8 +1,8 @@
-#include <dunlin/detail/conn_access.hpp>
 #include <dunlin/net/conn.hpp>
 
 #include "address/socket_address.hpp"
-#include "tls/session.hpp"
+#include "net/internal/conn_access.hpp"
+#include "socket/layer.hpp"
 
 namespace dunlin {
 namespace net {
@@ -54,7 +54,7 @@ std::optional<TlsInfo> Conn::tls() const {
 
 namespace detail {
 
-void ConnAccess::secure(net::Conn& conn, std::unique_ptr<TlsSession> session) noexcept {
+void ConnAccess::secure(net::Conn& conn, std::unique_ptr<ConnLayer> session) noexcept {
   conn.tls_ = std::move(session);
 }
 

@@ -1,7 +1,7 @@
 #include "socket/open.hpp"
 
 #include <netinet/in.h>
-#include <netinet/tcp.h>
+#include <linux/tcp.h>
 #include <sys/socket.h>
 
 namespace dunlin::detail {

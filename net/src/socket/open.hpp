@@ -1,10 +1,10 @@
 #pragma once
 
 #include <dunlin/core/result.hpp>
-
-#include <cerrno>
 #include <dunlin/detail/unique_fd.hpp>
 #include <dunlin/net/address.hpp>
+
+#include <cerrno>
 
 namespace dunlin::detail {
 

@@ -1,7 +1,8 @@
-#include <dunlin/detail/conn_access.hpp>
 #include <dunlin/net/reader.hpp>
 
 #include <algorithm>
+
+#include "net/internal/conn_access.hpp"
 
 namespace dunlin::net {
 

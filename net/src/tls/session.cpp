@@ -1,12 +1,13 @@
 // A session's life: the handshake, what it settled, and the close.
 #include "tls/session.hpp"
 
-#include <dunlin/detail/acceptor.hpp>
 #include <dunlin/detail/hooks.hpp>
 
 #include <sys/socket.h>
 
 #include <mutex>
+
+#include "net/internal/grace.hpp"
 
 namespace dunlin::detail {
 namespace {

@@ -6,18 +6,16 @@
 #pragma once
 
 #include <dunlin/core/mutex.hpp>
-#include <dunlin/detail/socket.hpp>
-#include <dunlin/net/conn.hpp>
 
 #include <atomic>
-#include <dunlin/detail/patience.hpp>
 
+#include "core/internal/patience.hpp"
+#include "socket/layer.hpp"
 #include "tls/openssl.hpp"
 
 namespace dunlin::detail {
 
-/// Its calls are those of a Socket, with the same contracts.
-class TlsSession {
+class TlsSession final : public ConnLayer {
  public:
   /// `owner` is whatever the callbacks of `context` will need.
   explicit TlsSession(SSL_CTX& context, std::shared_ptr<void> owner = {});
@@ -28,26 +26,17 @@ class TlsSession {
   Result<> await_hello(const Context& ctx, const Context& drain, Socket& socket);
   Result<> handshake(const Context& ctx, Patience patience, Socket& socket);
 
-  Result<std::size_t> read(const Context& ctx, Socket& socket, std::span<char> target);
-  /// These two decrypt all that has come, so that no plaintext is left where a poller cannot see it.
-  Result<std::size_t> read(const Context& ctx, Socket& socket, Buffer& target);
-  Result<std::size_t> try_read(Socket& socket, Buffer& target);
-  /// Zero unless a read would return bytes at once.
-  Result<std::size_t> peek(Socket& socket);
-
-  Result<> write(const Context& ctx, Socket& socket, std::string_view head, std::string_view tail);
-  bool post(Socket& socket, Buffer& bytes);
-
-  /// Sends close_notify.
-  Result<> close_write(const Context& ctx, Socket& socket);
-  /// The same if it can go at once, and makes later calls fail.
-  void close(Socket& socket) noexcept;
-
-  /// Whether the peer's close_notify, or an error, has been read.
-  [[nodiscard]] bool input_ended() const noexcept { return input_ != Input::open; }
-  [[nodiscard]] bool got_close_notify() const noexcept { return input_ == Input::notified; }
-
-  [[nodiscard]] net::TlsInfo info() const;
+  Result<std::size_t> read(const Context& ctx, Socket& socket, std::span<char> target) override;
+  Result<std::size_t> read(const Context& ctx, Socket& socket, Buffer& target) override;
+  Result<std::size_t> try_read(Socket& socket, Buffer& target) override;
+  Result<std::size_t> peek(Socket& socket) override;
+  Result<> write(const Context& ctx, Socket& socket, std::string_view head, std::string_view tail) override;
+  bool post(Socket& socket, Buffer& bytes) override;
+  Result<> close_write(const Context& ctx, Socket& socket) override;
+  void close(Socket& socket) noexcept override;
+  [[nodiscard]] bool input_ended() const noexcept override { return input_ != Input::open; }
+  [[nodiscard]] bool got_close_notify() const noexcept override { return input_ == Input::notified; }
+  [[nodiscard]] net::TlsInfo info() const override;
 
  private:
   enum class Input : std::uint8_t { open, notified, broken };

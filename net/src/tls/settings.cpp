@@ -1,8 +1,8 @@
 #include "tls/settings.hpp"
 
-#include <dunlin/detail/log.hpp>
-
 #include <openssl/x509v3.h>
+
+#include "core/internal/log.hpp"
 
 namespace dunlin::detail {
 namespace {

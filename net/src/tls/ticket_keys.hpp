@@ -5,8 +5,9 @@
 // dropped at the first handshake after that.
 #pragma once
 
-#include <array>
 #include <dunlin/core/time.hpp>
+
+#include <array>
 
 #include "tls/openssl.hpp"
 

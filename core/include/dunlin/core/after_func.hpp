@@ -2,6 +2,7 @@
 
 #include <dunlin/core/context.hpp>
 #include <dunlin/detail/body.hpp>
+
 #include <functional>
 #include <memory>
 #include <source_location>

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <dunlin/detail/channel.hpp>
+
 #include <iterator>
 
 namespace dunlin {

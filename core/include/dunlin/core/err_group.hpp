@@ -1,10 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <dunlin/core/semaphore.hpp>
 #include <dunlin/core/wait_group.hpp>
 #include <dunlin/detail/context_call.hpp>
 #include <dunlin/detail/function_ref.hpp>
+
+#include <atomic>
 
 namespace dunlin {
 

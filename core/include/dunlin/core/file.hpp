@@ -5,9 +5,10 @@
 // has changed. An error's message names the operation and the path, and its code compares with `std::errc`.
 #pragma once
 
+#include <dunlin/core/context.hpp>
+
 #include <chrono>
 #include <cstdint>
-#include <dunlin/core/context.hpp>
 #include <filesystem>
 #include <memory>
 #include <span>

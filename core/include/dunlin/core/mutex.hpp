@@ -2,11 +2,12 @@
 // `std::unique_lock` and `std::shared_lock`. None is recursive, and one goroutine may unlock what another locked.
 #pragma once
 
-#include <atomic>
 #include <dunlin/core/defer.hpp>
 #include <dunlin/core/semaphore.hpp>
 #include <dunlin/detail/body.hpp>
 #include <dunlin/detail/function_ref.hpp>
+
+#include <atomic>
 #include <mutex>
 #include <shared_mutex>
 #include <tuple>

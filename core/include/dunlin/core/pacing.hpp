@@ -1,9 +1,10 @@
 // Doing things at a rate. Neither of these has a goroutine or a timer of its own, so there is nothing to stop.
 #pragma once
 
-#include <atomic>
 #include <dunlin/core/context.hpp>
 #include <dunlin/detail/select_case.hpp>
+
+#include <atomic>
 #include <tuple>
 
 namespace dunlin {

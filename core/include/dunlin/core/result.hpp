@@ -1,10 +1,11 @@
 // Routine failures are values. Exceptions are kept for panics: a throw costs microseconds and kilobytes of stack.
 #pragma once
 
-#include <concepts>
 #include <dunlin/core/error.hpp>
 #include <dunlin/detail/braces_guard.hpp>
 #include <dunlin/detail/nodiscard_expected.hpp>
+
+#include <concepts>
 #include <expected>
 #include <string>
 #include <type_traits>

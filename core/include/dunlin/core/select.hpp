@@ -8,9 +8,10 @@
 // A case borrows its arguments, so make it in the call of `select`, or else turn it into a `Case` at once.
 #pragma once
 
-#include <array>
 #include <dunlin/core/chan.hpp>
 #include <dunlin/detail/select_case.hpp>
+
+#include <array>
 #include <functional>
 #include <memory_resource>
 #include <vector>

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <algorithm>
-#include <atomic>
 #include <dunlin/core/context.hpp>
 #include <dunlin/detail/spin_lock.hpp>
 #include <dunlin/detail/wait_queue.hpp>
+
+#include <algorithm>
+#include <atomic>
 
 namespace dunlin {
 

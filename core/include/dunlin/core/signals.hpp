@@ -1,7 +1,8 @@
 #pragma once
 
-#include <csignal>
 #include <dunlin/core/chan.hpp>
+
+#include <csignal>
 #include <vector>
 
 namespace dunlin {

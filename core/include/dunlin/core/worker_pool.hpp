@@ -2,6 +2,7 @@
 
 #include <dunlin/detail/context_call.hpp>
 #include <dunlin/detail/outcome.hpp>
+
 #include <functional>
 #include <memory>
 #include <source_location>

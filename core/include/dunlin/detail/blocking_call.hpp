@@ -4,6 +4,7 @@
 #include <dunlin/core/semaphore.hpp>
 #include <dunlin/detail/list.hpp>
 #include <dunlin/detail/outcome.hpp>
+
 #include <memory>
 
 namespace dunlin::detail {

@@ -1,11 +1,12 @@
 // A channel, with the type of its values erased.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <dunlin/core/context.hpp>
 #include <dunlin/core/defer.hpp>
 #include <dunlin/detail/wait_queue.hpp>
+
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 

@@ -1,8 +1,9 @@
 // Functions that take a Context, or nothing.
 #pragma once
 
-#include <concepts>
 #include <dunlin/core/context.hpp>
+
+#include <concepts>
 
 namespace dunlin::detail {
 

@@ -5,8 +5,9 @@
 // `expected` for a twin of Error, and restates only the constructors and the members that would show the twin.
 #pragma once
 
-#include <concepts>
 #include <dunlin/core/error.hpp>
+
+#include <concepts>
 #include <expected>
 #include <initializer_list>
 #include <type_traits>

@@ -2,6 +2,7 @@
 
 #include <dunlin/core/result.hpp>
 #include <dunlin/detail/recover.hpp>
+
 #include <optional>
 #include <type_traits>
 #include <utility>

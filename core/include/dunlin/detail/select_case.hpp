@@ -1,9 +1,10 @@
 // The cases of a select. Each has a Choice, which is all that the runtime sees, and a `finish` that calls its handler.
 #pragma once
 
-#include <array>
 #include <dunlin/detail/channel.hpp>
 #include <dunlin/detail/hooks.hpp>
+
+#include <array>
 #include <span>
 
 namespace dunlin::detail {

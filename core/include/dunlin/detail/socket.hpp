@@ -4,6 +4,7 @@
 #include <dunlin/core/context.hpp>
 #include <dunlin/core/result.hpp>
 #include <dunlin/detail/buffer.hpp>
+#include <dunlin/detail/direction.hpp>
 #include <dunlin/detail/function_ref.hpp>
 #include <dunlin/detail/unique_fd.hpp>
 
@@ -16,8 +17,6 @@
 namespace dunlin::detail {
 
 struct Descriptor;
-
-enum class Direction : bool { in, out };
 
 /// Calls in one direction take turns, first come first served. `close` wakes them all with `Errc::closed`.
 /// Only a goroutine may read or write.

@@ -7,7 +7,6 @@
 #include <boost/json/value.hpp>
 #include <boost/json/value_to.hpp>
 #include <boost/mp11/algorithm.hpp>
-
 #include <cmath>
 #include <limits>
 #include <optional>

@@ -21,6 +21,7 @@ struct RequestHead {
   std::string_view header_lines;   // "Name: value\r\n" for each field, already checked
   TimePoint deadline = never;      // the caller's own
   bool body_is_too_large = false;  // by its Content-Length, so that reading it fails at once
+  bool expects_continue = false;
 };
 
 /// Where the parameters of the middleware or the handler that is running are found.

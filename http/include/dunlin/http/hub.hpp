@@ -63,7 +63,7 @@ class Hub {
   explicit Hub(const HubOptions& options);
   Hub() : Hub(HubOptions()) {}
 
-  /// Encodes `event` once, and queues it for each subscriber of `topic`. A WebSocket gets its data as a text message.
+  /// Queues one copy of `event` for all subscribers of `topic`. A WebSocket gets its data as a text message.
   /// It never waits for a slow reader, but may park until one that is ready has had its turn. It fails only if the
   /// event breaks the rules of Event.
   [[nodiscard]] Result<> publish(std::string_view topic, Event event) const;

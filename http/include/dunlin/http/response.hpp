@@ -12,6 +12,10 @@
 #include <string>
 #include <string_view>
 
+namespace dunlin::detail {
+class Feed;
+}
+
 namespace dunlin::http {
 
 /// Where a streamed body goes. One goroutine at a time may use it.
@@ -28,6 +32,12 @@ class BodyWriter {
 
  protected:
   ~BodyWriter() = default;
+
+ private:
+  friend class detail::Feed;
+
+  /// Whether the peer is known not to be what holds a write up. Any thread may call it.
+  [[nodiscard]] virtual bool peer_has_room() const { return false; }
 };
 
 using Stream = std::move_only_function<Result<>(const Context&, BodyWriter&)>;

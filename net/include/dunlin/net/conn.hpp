@@ -13,7 +13,7 @@
 
 namespace dunlin::detail {
 struct ConnAccess;
-class TlsSession;
+class ConnLayer;
 }  // namespace dunlin::detail
 
 namespace dunlin::net {
@@ -64,7 +64,7 @@ class Conn {
 
   detail::Socket socket_;
   Address remote_;
-  std::unique_ptr<detail::TlsSession> tls_;
+  std::unique_ptr<detail::ConnLayer> tls_;
 };
 
 }  // namespace dunlin::net

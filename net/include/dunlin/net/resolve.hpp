@@ -2,6 +2,7 @@
 
 #include <dunlin/core/context.hpp>
 #include <dunlin/net/address.hpp>
+
 #include <vector>
 
 namespace dunlin::net {

@@ -1,0 +1,45 @@
+// The library's own messages.
+#pragma once
+
+#include <dunlin/core/error.hpp>
+#include <dunlin/core/log.hpp>
+#include <dunlin/core/time.hpp>
+#include <dunlin/detail/function_ref.hpp>
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <string>
+#include <string_view>
+
+namespace dunlin::detail {
+
+/// Calls the sink, so it is for wherever user code could run.
+void log_entry(const LogEntry& entry) noexcept;
+
+inline void log_line(std::string_view text) noexcept {
+  log_entry({.text = text});
+}
+
+template <class... Args>
+void log(fmt::format_string<Args...> format, Args&&... args) {
+  log_line(fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// `text` with its control characters escaped, so that a client cannot forge a line or drive a terminal.
+std::string printable(std::string_view text);
+
+/// Logs "`where`: `error`" if the error has a message of its own, at most once a second. It is for the errors that a
+/// server only counts, such as a timeout. A connection's own are bare; one with a message may be a dependency's.
+void log_if_explained(const Error& error, FunctionRef<std::string()> where);
+
+/// Lets a message that may repeat without end through once in each `period`.
+class LogLimit {
+ public:
+  [[nodiscard]] bool allow(Duration period = 1s) noexcept;
+
+ private:
+  std::atomic<TimePoint> next_{TimePoint::min()};
+};
+
+}  // namespace dunlin::detail

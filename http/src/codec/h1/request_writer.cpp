@@ -1,0 +1,36 @@
+#include "codec/h1/request_writer.hpp"
+
+#include "message/field_lines.hpp"
+#include "message/syntax.hpp"
+
+namespace dunlin::detail {
+
+Result<OutgoingFraming> write_request_head(Buffer& out, const http::ClientRequest& request, std::string_view target,
+                                           std::string_view host) {
+  if (!is_token(request.method)) return fail(std::errc::invalid_argument, "that is not a method");
+  if (request.stream && !request.body.empty()) {
+    return fail(std::errc::invalid_argument, "a request has a body or a stream, and not both");
+  }
+  out.append(fmt::format("{} {} HTTP/1.1\r\n", request.method, target));
+  write_field(out, {"Host", request.headers.get("Host").value_or(host)});
+  std::optional<std::uint64_t> length;
+  for (const http::Field field : request.headers) {
+    if (equal_in_any_case(field.name, "content-length")) {
+      length = parse_decimal(field.value);
+    } else if (!equal_in_any_case(field.name, "host") && !equal_in_any_case(field.name, "transfer-encoding")) {
+      write_field(out, field);
+    }
+  }
+  if (!request.stream) length = request.body.size();
+
+  const bool expects_body = request.method == "POST" || request.method == "PUT" || request.method == "PATCH";
+  if (!length) {
+    out.append("Transfer-Encoding: chunked\r\n");
+  } else if (*length != 0 || expects_body) {
+    write_length(out, *length);
+  }
+  out.append("\r\n");
+  return OutgoingFraming{.body = length ? BodyFraming::counted : BodyFraming::chunked, .length = length.value_or(0)};
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,61 @@
+// WebSocket messages, from bytes. No I/O happens here, and the result does not depend on how the bytes were split.
+// Memory grows with the bytes that have come, and never with a length that is only announced.
+#pragma once
+
+#include <dunlin/http/websocket.hpp>
+
+#include <expected>
+#include <optional>
+#include <string>
+
+#include "codec/ws/frame.hpp"
+
+namespace dunlin::detail::ws {
+
+/// A whole message, or a control frame.
+struct Incoming {
+  Opcode opcode;
+  std::string payload;
+};
+
+/// What the connection is to be closed with.
+struct Violation {
+  int code;
+  std::string_view reason;
+};
+
+/// Its errors are final.
+class FrameParser {
+ public:
+  FrameParser(Role role, std::size_t max_message) noexcept : max_message_(max_message), role_(role) {}
+
+  /// Nothing until `input` completes something; call it again when more has been appended. It leaves in `input` at
+  /// most a part of a header or of a control frame.
+  std::expected<std::optional<Incoming>, Violation> next(Buffer& input);
+
+ private:
+  struct Header;
+
+  std::expected<std::optional<Header>, Violation> read_header(std::string_view bytes) const;
+  std::expected<void, Violation> begin_data_frame(const Header& header);
+  std::expected<void, Violation> take_payload(Buffer& input);
+
+  const std::size_t max_message_;
+  std::string message_;
+  std::uint64_t remainder_ = 0;  // of the frame's payload
+  MaskKey key_{};
+  std::uint8_t mask_offset_ = 0;
+  std::uint8_t unchecked_ = 0;            // bytes of a character that is not yet whole
+  Opcode opcode_ = Opcode::continuation;  // of the message, if one has begun
+  bool in_frame_ = false;
+  bool is_final_ = false;
+  const Role role_;
+};
+
+/// Of a Close frame that the parser has accepted.
+http::CloseStatus read_close_payload(std::string_view payload);
+
+/// The reason is made to fit, and to be UTF-8.
+std::string write_close_payload(const http::CloseStatus& status);
+
+}  // namespace dunlin::detail::ws

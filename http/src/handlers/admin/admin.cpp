@@ -1,0 +1,23 @@
+#include <dunlin/http/admin.hpp>
+
+#include "server/exchange/metrics.hpp"
+
+namespace dunlin::http {
+
+Router admin(AdminOptions options) {
+  detail::ServerMetrics::get();  // so that they are there before the first request
+  Router routes;
+  routes.get("/metrics", [registry = options.registry](Request& /*request*/) {
+    return Response{.headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
+                    .body = registry.summed_text()};
+  });
+  routes.group("/debug", debug(std::move(options.debug)));
+  return routes;
+}
+
+HandlerFunction readiness(Context ctx) {
+  return
+      [ctx = std::move(ctx)](Request& /*request*/) { return ctx.done() ? text("draining\n", 503) : text("ready\n"); };
+}
+
+}  // namespace dunlin::http

@@ -1,0 +1,93 @@
+// From a request's path to an open file. The kernel keeps the walk beneath the root, so no check here can be raced.
+#include <dunlin/http/files.hpp>
+
+#include <stdexcept>
+
+#include "handlers/files/file_response.hpp"
+#include "message/access.hpp"
+#include "message/failure.hpp"
+#include "message/path.hpp"
+#include "message/pattern.hpp"
+#include "message/syntax.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+Result<std::string_view> wanted_path(http::Request& request) {
+  const std::string_view route = RequestAccess::innermost_route(request);
+  const PatternSegment last(route.substr(route.rfind('/') + 1));
+  if (last.kind != PatternSegment::rest && RequestAccess::path_is_disputed(request)) {
+    return http::fail(400, std::string(ambiguity_complaint));
+  }
+  std::string_view path = last.kind == PatternSegment::rest ? request.param(last.name) : request.path();
+  while (path.starts_with('/')) path.remove_prefix(1);
+  return path;
+}
+
+bool is_servable(std::string_view path, const http::FilesOptions& options) noexcept {
+  if (path.contains('\0')) return false;
+  while (!path.empty()) {
+    const std::string_view name = take_until(path, '/');
+    const bool hidden = name.starts_with('.') && name != "." && name != ".well-known";
+    if (hidden && !options.dotfiles) return false;
+  }
+  return true;
+}
+
+Result<FoundFile> find_file(const Context& ctx, const file::Path& root, std::string_view path) {
+  Result<FoundFile> found = open_beneath(ctx, root, path.empty() ? "." : std::string(path));
+  if (found) return found;
+  if (found.error() == std::errc::permission_denied) return http::fail(403);
+  for (const std::errc absence :
+       {std::errc::no_such_file_or_directory, std::errc::not_a_directory, std::errc::cross_device_link,
+        std::errc::too_many_symbolic_link_levels, std::errc::filename_too_long, std::errc::no_such_device_or_address}) {
+    if (found.error() == absence) return http::fail(404);
+  }
+  return found;
+}
+
+/// The Location is relative, so that a path such as "//host" cannot make it lead to another site.
+http::Response redirect_to_folder(const http::Request& request) {
+  const std::string_view path = request.raw_path();
+  const std::string_view query = request.raw_query();
+  return http::redirect(fmt::format("./{}/{}{}", path.substr(path.rfind('/') + 1), query.empty() ? "" : "?", query),
+                        301);
+}
+
+Result<http::Response> serve_file(http::Request& request, const file::Path& root, const http::FilesOptions& options) {
+  if (request.method() != "GET" && request.method() != "HEAD") {
+    http::Response refusal = status_response(405);
+    refusal.headers.add("Allow", "GET, HEAD");
+    return refusal;
+  }
+  if (climbs(request.raw_path())) return http::fail(404, std::string(climbing_complaint));
+  std::string_view name = DUNLIN_TRY(wanted_path(request));
+  if (!is_servable(name, options)) return http::fail(404);
+  const Context ctx = RequestAccess::steady_context(request);
+  FoundFile found = DUNLIN_TRY(find_file(ctx, root, name));
+  if (found.info.type == file::Type::directory && !options.index.empty()) {
+    found = DUNLIN_TRY(find_file(ctx, root, fmt::format("./{}/{}", name, options.index)));
+    if (!request.raw_path().ends_with('/')) return redirect_to_folder(request);
+    name = options.index;
+  }
+  if (found.info.type != file::Type::regular) return http::fail(404);
+
+  http::Response response = DUNLIN_TRY(respond_with_file(ctx, request, std::move(found), http::content_type_of(name)));
+  if (!options.cache_control.empty() && response.status < 400)
+    response.headers.add("Cache-Control", options.cache_control);
+  return response;
+}
+
+}  // namespace
+}  // namespace dunlin::detail
+
+namespace dunlin::http {
+
+HandlerFunction files(file::Path root, FilesOptions options) {
+  if (root.empty()) throw std::invalid_argument("http::files needs a folder; the present one is \".\"");
+  return [root = std::move(root), options = std::move(options)](Request& request) {
+    return detail::serve_file(request, root, options);
+  };
+}
+
+}  // namespace dunlin::http

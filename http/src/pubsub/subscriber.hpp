@@ -1,0 +1,135 @@
+// A hub's side of whoever it sends to: a bounded queue, and the topics that fill it.
+#pragma once
+
+#include <dunlin/core/mutex.hpp>
+#include <dunlin/detail/list.hpp>
+#include <dunlin/http/hub.hpp>
+
+#include <deque>
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "core/internal/background_writer.hpp"
+
+namespace dunlin::detail {
+
+class Subscriber;
+
+/// One publication, which every queue shares.
+struct Posting {
+  /// For subscribers that send more than the data. The first to ask has it made, so all must pass the same `encode`.
+  const std::string& encoded(std::string (&encode)(const http::Event&)) const {
+    encoding.call([&] { bytes = encode(event); });
+    return bytes;
+  }
+
+  http::Event event;
+  bool is_binary;
+  bool may_be_dropped;       // a socket has one queue, and may be in hubs of both policies
+  std::uint64_t serial = 0;  // among all hubs; given under the hub's mutex
+  mutable Once encoding = {};
+  mutable std::string bytes = {};
+};
+
+using Mail = std::list<std::shared_ptr<const Posting>>;
+
+/// What a posting has done to a queue, in rising order.
+enum class Backlog : std::uint8_t {
+  nothing_new,
+  past_half,  // for the first time since it was empty
+  past_limit  // through no fault of its reader's
+};
+
+struct Topic;
+
+struct Membership : ListNode<Membership> {
+  Subscriber* subscriber = nullptr;
+  Topic* topic = nullptr;
+};
+
+/// It is erased when its last member leaves, and until then keeps its hub alive.
+struct Topic {
+  std::shared_ptr<Topics> hub;
+  std::string_view name;  // of its key
+  List<Membership> members;
+  std::size_t size = 0;
+};
+
+/// What the copies of a Hub share.
+struct Topics {
+  struct Kept {
+    std::string topic;
+    std::shared_ptr<Posting> posting;
+  };
+
+  explicit Topics(const http::HubOptions& hub_options) : options(hub_options) {}
+
+  const http::HubOptions options;
+  Mutex mutex;  // for all that follows; taken before a subscriber's
+  std::map<std::string, Topic, std::less<>> by_name;
+  std::deque<Kept> history;
+  std::string id_prefix;        // so that no id of another hub's, or of an earlier run's, is taken for one of these
+  std::uint64_t published = 0;  // events, ever
+};
+
+class Subscriber {
+ public:
+  enum class Takes : bool { text, text_and_binary };
+
+  Subscriber(const Subscriber&) = delete;
+  Subscriber& operator=(const Subscriber&) = delete;
+
+  // These four need the hub's mutex.
+
+  void join(const std::shared_ptr<Topics>& hub, std::string_view name);
+  void leave(Topics& hub, std::string_view name);
+  /// Adds to `writers` one that the caller must start.
+  Backlog offer(const std::shared_ptr<const Posting>& posting, std::size_t max_queued,
+                BackgroundWriter::Crowd& writers);
+  /// Whether the queue is still `past_limit`, and has not been emptied since `posting` came: or else other publishers
+  /// could keep one waiting for ever.
+  [[nodiscard]] bool holds_up(const Posting& posting, std::size_t max_queued);
+
+ protected:
+  explicit Subscriber(Takes takes) noexcept : takes_(takes) {}
+  ~Subscriber() = default;
+
+  /// Comes before the destructor, and needs no mutex. No hub calls this subscriber afterwards.
+  void leave_all();
+
+  // These need `mutex_`.
+
+  /// The queue is no longer empty.
+  virtual void on_mail(BackgroundWriter::Crowd& writers) = 0;
+  /// Whether all that the mail waits for is a goroutine's turn. It must not park.
+  virtual bool reader_has_room() = 0;
+  /// The queue was full, and has been dropped.
+  virtual void on_overflow() = 0;
+
+  [[nodiscard]] bool has_mail() const noexcept { return !mail_.empty(); }
+  Mail take_mail() noexcept;
+  std::shared_ptr<const Posting> take_oldest() noexcept;
+  /// What is in the queue stays there.
+  void refuse_mail() noexcept { refuses_ = true; }
+
+  mutable Mutex mutex_;
+
+ private:
+  using Memberships = std::map<Topic*, Membership>;
+
+  bool make_room(const Posting& posting, std::size_t max_queued);
+
+  // mutex_ guards all of these, and each membership's hub's its links.
+  Membership first_;  // most subscribers have one topic, and a map would cost each a hundred bytes
+  std::unique_ptr<Memberships> others_;
+  Mail mail_;
+  std::size_t mail_size_ = 0;
+  bool is_behind_ = false;
+  bool refuses_ = false;
+  bool is_leaving_ = false;  // from then on the memberships are leave_all's, which does not hold mutex_
+  const Takes takes_;
+};
+
+}  // namespace dunlin::detail

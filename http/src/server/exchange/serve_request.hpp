@@ -1,0 +1,47 @@
+// A request's life, from its head to its line in the log, whatever the protocol.
+#pragma once
+
+#include <concepts>
+
+#include "message/access.hpp"
+#include "server/exchange/answer.hpp"
+
+namespace dunlin::detail {
+
+/// A protocol's side of one request. It is a concept so that these calls are inlined.
+template <class T>
+concept RequestCarrier = requires(T& carrier, http::Response& response, const http::Request& request,
+                                  http::Delivery& delivery, http::Response (&handle)(), void (&report)()) {
+  { carrier.body() } -> std::convertible_to<BodySource&>;
+  { carrier.caller() } -> std::convertible_to<Caller&>;
+  // These two call their argument, which is the user's code, and may hold nothing back while that parks.
+  { carrier.while_handling(handle) } -> std::same_as<http::Response>;
+  carrier.while_reporting(report);
+  // The handler has returned. Gives the reason, if the client is to blame for a body that could not be read.
+  { carrier.settle_body(response) } -> std::same_as<const Error*>;
+  // Sends the response, and notes how that went.
+  carrier.deliver(response, request, delivery);
+};
+
+/// If the server keeps metrics, `clock` is the request's start, or zero if that is not known; and becomes its end.
+template <RequestCarrier Carrier>
+void serve_request(Server& server, const RequestHead& head, Carrier& carrier, TimePoint& clock) {
+  const TimePoint start = server.metrics != nullptr && clock == TimePoint() ? now() : clock;
+  http::Request request = RequestAccess::make(head, carrier.body(), carrier.caller());
+  http::Response response = carrier.while_handling([&] { return ask_handler(server.handler, request); });
+  if (const Error* fault = carrier.settle_body(response)) overrule(response, *fault);
+
+  // Whatever a handler makes of its cancellation, the failure was not the server's.
+  const bool is_excused = response.status >= 500 && carrier.caller().hung_up();
+  http::Delivery delivery{.status = is_excused ? http::status_hung_up : response.status};
+  carrier.deliver(response, request, delivery);
+
+  if (server.metrics != nullptr) {
+    clock = now();
+    server.metrics->count_request(request.method(), request.route(), delivery.status, clock - start);
+  }
+  carrier.while_reporting([&] { RequestAccess::finish(request, delivery); });
+  if (carrier.caller().server_context().done()) server.cut_off = true;
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <dunlin/detail/request_parts.hpp>
+
+#include "core/internal/hangup_watch.hpp"
+#include "server/exchange/transport.hpp"
+
+namespace dunlin::detail {
+
+/// The caller of one HTTP/1 request, who hangs up by closing the connection.
+class ConnCaller final : public Caller {
+ public:
+  ConnCaller(Transport& transport, bool half_close_cancels) noexcept
+      : transport_(transport),
+        watch_(transport.socket(), transport.context(), half_close_cancels ? Hangup::finished : Hangup::reset) {}
+
+  void start_watching() noexcept { watch_.start(); }
+
+  const Context& server_context() const noexcept override { return transport_.context(); }
+  const Context& context() override { return watch_.context(); }
+  bool hung_up() const noexcept override { return watch_.fired(); }
+  Context ignoring_hangup(const Context& ctx) const noexcept override { return watch_.ignoring_hangup(ctx); }
+  const net::Address& address() const noexcept override { return transport_.conn().remote_address(); }
+  std::optional<net::TlsInfo> tls() const override { return transport_.conn().tls(); }
+
+ private:
+  Transport& transport_;
+  HangupWatch watch_;
+};
+
+}  // namespace dunlin::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "codec/h1/request_parser.hpp"
+#include "codec/h1/response_writer.hpp"
+#include "server/exchange/server.hpp"
+#include "server/exchange/transport.hpp"
+#include "server/h1/conn_caller.hpp"
+#include "server/h1/request_body.hpp"
+
+namespace dunlin::detail {
+
+/// One HTTP/1 request and its response.
+class Exchange {
+ public:
+  /// `clock` carries the end of one pipelined request to the next, as its start.
+  Exchange(Server& server, Transport& transport, Acceptor::Seat& seat, TimePoint& clock) noexcept
+      : server_(server),
+        transport_(transport),
+        seat_(seat),
+        clock_(clock),
+        parser_(server.options.max_header, server.options.max_body),
+        caller_(transport, server.options.cancel_on_half_close) {}
+
+  /// Of the request that starts the input. One of the next two follows.
+  Result<> read_head();
+
+  /// Returns true if another request may follow; the response may then still be in the output, so that the responses to
+  /// pipelined requests leave together. Otherwise the connection is ready to close, or has been taken over.
+  bool serve();
+
+  /// Nothing that follows a bad head can be trusted, so the connection ends with the answer.
+  void refuse(const Error& error);
+
+ private:
+  struct Carrier;
+
+  bool answer();
+  bool send(http::Response& response, const http::Request& request, RequestBody& body, http::Delivery& delivery);
+  void switch_protocols(http::Response& response, const http::Request& request);
+  [[nodiscard]] ResponseTerms terms(bool may_keep_alive) const noexcept;
+  void post_and_lose_time();
+  void close();
+
+  Server& server_;
+  Transport& transport_;
+  Acceptor::Seat& seat_;
+  TimePoint& clock_;
+  std::unique_ptr<Upgrade> upgrade_;  // it may have the connection, and so outlives caller_
+  RequestParser parser_;
+  ConnCaller caller_;
+};
+
+}  // namespace dunlin::detail

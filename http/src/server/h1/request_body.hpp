@@ -1,0 +1,51 @@
+#pragma once
+
+#include <dunlin/core/mutex.hpp>
+#include <dunlin/detail/request_parts.hpp>
+
+#include <optional>
+
+#include "codec/h1/request_parser.hpp"
+#include "server/exchange/body_fault.hpp"
+#include "server/exchange/body_pace.hpp"
+#include "server/exchange/transport.hpp"
+
+namespace dunlin::detail {
+
+/// The body of an HTTP/1 request, read from the connection as the handler asks for it.
+/// While another goroutine reads it, as a proxy's does, the server may call all but `discard`.
+class RequestBody final : public BodySource {
+ public:
+  RequestBody(RequestParser& parser, Transport& transport, const Caller& caller, Duration timeout)
+      : parser_(parser), transport_(transport), caller_(caller), pace_(timeout), finished_(parser.finished()) {
+    if (parser.head().body_is_too_large) [[unlikely]]
+      fault_.set(fail(parser.parse_body(transport.input).error()));
+  }
+
+  Result<std::string_view> next(const Context& ctx) override;
+  [[nodiscard]] bool finished() const noexcept override { return finished_.load(std::memory_order_acquire); }
+
+  /// Says "100 Continue", if the client is waiting for that.
+  Result<> invite();
+
+  /// Reads and drops what the handler left, if that is little, so that the connection can be used again.
+  void discard();
+
+  [[nodiscard]] const Error* fault() const noexcept { return fault_.get(); }
+
+ private:
+  Result<> wait_for_more(const Context& given);
+
+  RequestParser& parser_;
+  Transport& transport_;
+  const Caller& caller_;
+  BodyPace pace_;
+  std::atomic<bool> finished_;
+  BodyFault fault_;
+  Mutex invitation_;
+  bool invited_ = false;  // invitation_
+  Buffer head_bytes_;     // the first input buffer, which the Request has views of
+  bool head_kept_ = false;
+};
+
+}  // namespace dunlin::detail

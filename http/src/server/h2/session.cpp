@@ -1,0 +1,210 @@
+// A session's life, its handlers, and its output. What nghttp2 reports is in callbacks.cpp.
+#include "server/h2/session.hpp"
+
+#include <dunlin/core/go.hpp>
+#include <dunlin/detail/recover.hpp>
+
+#include "net/internal/paced_write.hpp"
+#include "server/h2/exchange.hpp"
+
+namespace dunlin::detail::h2 {
+namespace {
+
+/// Only the streams' windows follow the handlers: if this one did, one that does not read would starve the others.
+constexpr std::int32_t connection_window = 16 << 20;
+
+constexpr Duration longest_wait_for_writer = 1s;
+
+/// For the answers of handlers that the end of a drain has cut off.
+constexpr Duration time_for_last_words = 100ms;
+
+}  // namespace
+
+Session::Session(Server& server, Context ctx, net::Conn conn)
+    : server_(server),
+      ctx_(std::move(ctx)),
+      write_timeout_(server.options.write_timeout),
+      conn_(std::move(conn)),
+      engine_(make_engine()),
+      guard_(server.options.max_streams),
+      head_(server.options.max_header) {}
+
+void Session::open(SocketRoutine& reader) {
+  attach(ConnAccess::socket(conn_));
+  const std::scoped_lock lock(mutex_);
+  reader_ = &reader;
+  const auto capped = [](std::size_t value) {
+    return static_cast<std::uint32_t>(std::min<std::size_t>(value, INT32_MAX));
+  };
+  const std::array<nghttp2_settings_entry, 3> settings = {{
+      {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, capped(options().max_streams)},
+      {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, capped(options().max_header)},
+      {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
+  }};
+  broken_ = nghttp2_submit_settings(engine(), NGHTTP2_FLAG_NONE, settings.data(), settings.size()) != 0;
+  nghttp2_session_set_local_window_size(engine(), NGHTTP2_FLAG_NONE, 0, connection_window);
+}
+
+Session::Status Session::feed(std::string_view bytes) {
+  const std::scoped_lock lock(mutex_);
+  const ssize_t outcome =
+      guard_.admit(bytes)
+          ? nghttp2_session_mem_recv(engine(), reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size())
+          : ssize_t{NGHTTP2_ERR_FLOODED};
+  if (outcome < 0) {
+    const bool is_malformed = outcome == NGHTTP2_ERR_BAD_CLIENT_MAGIC;
+    nghttp2_session_terminate_session(engine(), is_malformed ? NGHTTP2_PROTOCOL_ERROR : NGHTTP2_ENHANCE_YOUR_CALM);
+    broken_ = true;
+    return current_status();
+  }
+  // Only now, so that a request which was reset in the same bytes costs no goroutine.
+  start_handlers();
+  if (nghttp2_session_want_write(engine()) != 0) push();
+  return current_status();
+}
+
+Session::Status Session::status() {
+  const std::scoped_lock lock(mutex_);
+  return current_status();
+}
+
+Session::Status Session::current_status() const noexcept {
+  return {.over = is_over(),
+          .busy = running_ != 0 || writer_owed_,
+          .has_streams = open_streams_ != 0,
+          .greeted = greeted_,
+          .partial_head = partial_head_,
+          .progress = retired_ + content_sent_};
+}
+
+bool Session::is_over() const noexcept {
+  if (broken_) return true;
+  return !writer_owed_ && nghttp2_session_want_read(engine()) == 0 && nghttp2_session_want_write(engine()) == 0;
+}
+
+// A stream that was reset is gone as far as nghttp2 and the client can tell, but its handler may not be. Those that the
+// client opens in its place wait here, and are not refused: a browser that leaves a page does just that.
+void Session::start_handlers() {
+  while (running_ < options().max_streams && !queued_.empty()) {
+    Stream& stream = *queued_.pop_front();
+    others_.push_back(stream);
+    stream.handler = Stream::Handler::running;
+    ++running_;
+    unstarted_.fetch_add(1, std::memory_order_relaxed);
+    handlers_.go([this, &stream] {
+      unstarted_.fetch_sub(1, std::memory_order_relaxed);
+      const Defer done([&] { retire(stream); });
+      serve_stream(*this, stream);
+    });
+  }
+}
+
+void Session::retire(Stream& stream) {
+  const std::scoped_lock lock(mutex_);
+  stream.handler = Stream::Handler::none;
+  if (stream.is_closed()) {
+    others_.remove(stream);
+    delete &stream;
+  }
+  --running_;
+  ++retired_;
+  start_handlers();
+  nudge_if_settled();
+}
+
+void Session::close(Stream& stream) {
+  --open_streams_;
+  stream.close();
+  if (stream.handler == Stream::Handler::running) return;
+  (stream.handler == Stream::Handler::queued ? queued_ : others_).remove(stream);
+  delete &stream;
+}
+
+void Session::nudge_if_settled() {
+  if (reader_ != nullptr && !writer_owed_ && (running_ == 0 || is_over())) reader_->nudge();
+}
+
+// The first GOAWAY names no last stream. The answer to the ping shows that the client has seen it (RFC 9113, 6.8).
+void Session::announce_end() {
+  const std::scoped_lock lock(mutex_);
+  if (farewell_ != Farewell::none) return;
+  farewell_ = Farewell::announced;
+  nghttp2_submit_shutdown_notice(engine());
+  push();
+}
+
+void Session::refuse_more() {
+  const std::scoped_lock lock(mutex_);
+  send_last_id();
+  push();
+}
+
+void Session::send_last_id() {
+  if (std::exchange(farewell_, Farewell::final) == Farewell::final) return;
+  nghttp2_submit_goaway(engine(), NGHTTP2_FLAG_NONE, nghttp2_session_get_last_proc_stream_id(engine()),
+                        NGHTTP2_NO_ERROR, nullptr, 0);
+}
+
+Buffer Session::stop() {
+  std::unique_lock lock(mutex_);
+  const bool has_said_all = !broken_ && is_over();
+  reader_ = nullptr;
+  for (List<Stream>* streams : {&queued_, &others_}) {
+    for (Stream *stream = streams->front(), *next = nullptr; stream != nullptr; stream = next) {
+      next = streams->after(*stream);
+      if (stream->is_closed()) continue;
+      nghttp2_session_set_stream_user_data(engine(), stream->id, nullptr);
+      close(*stream);
+    }
+  }
+  // From here nghttp2 sends nothing but the GOAWAY, and so does not ask the streams that have gone for their bodies.
+  nghttp2_session_terminate_session(engine(), NGHTTP2_NO_ERROR);
+  if (!writer_done_.wait(Context().with_timeout(longest_wait_for_writer), lock, [this] { return !writer_owed_; })) {
+    ConnAccess::abort(conn_);
+    return {};
+  }
+  if (!has_said_all) gather();
+  return std::move(output_);
+}
+
+/// Fills the output. Returns whether nghttp2 has more.
+bool Session::gather() {
+  paused_ = false;
+  if (nghttp2_session_send(engine()) != 0) broken_ = true;
+  return paused_;
+}
+
+void Session::push() {
+  if (writer_owed_ || reader_ == nullptr) return;
+  if (unstarted_.load(std::memory_order_relaxed) == 0) {
+    const bool more = gather();
+    if ((output_.empty() || ConnAccess::post(conn_, output_)) && !more) return;
+  }
+  writer_owed_ = true;
+  start_writer();
+}
+
+void Session::write_out(bool stalled) {
+  if (unstarted_.load(std::memory_order_relaxed) != 0) yield();  // to the back of the queue, behind those handlers
+  std::unique_lock lock(mutex_);
+  writer_owed_ = true;
+  while (reader_ != nullptr && !broken_) {
+    const bool more = gather();
+    if (!more && !stalled && (output_.empty() || ConnAccess::post(conn_, output_))) break;
+    stalled = false;
+    Buffer bytes = std::move(output_);
+    lock.unlock();
+    const Result<> written = ctx_.done() ? paced_write({}, conn_, bytes, {}, time_for_last_words)
+                                         : paced_write(ctx_, conn_, bytes, {}, write_timeout_);
+    lock.lock();
+    if (written) continue;
+    if (written.error() != Errc::closed) count_connection_error();
+    broken_ = true;
+    ConnAccess::abort(conn_);
+  }
+  writer_owed_ = false;
+  if (reader_ == nullptr) writer_done_.notify_all();
+  nudge_if_settled();
+}
+
+}  // namespace dunlin::detail::h2

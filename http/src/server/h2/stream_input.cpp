@@ -1,0 +1,99 @@
+// A stream's request: its body, and its caller.
+#include "message/failure.hpp"
+#include "server/h2/session.hpp"
+#include "server/h2/stream.hpp"
+
+namespace dunlin::detail::h2 {
+
+Stream::Stream(Session& session, std::int32_t stream_id) noexcept
+    : id(stream_id), session_(session), pace_(session.options().body_timeout) {}
+
+void Stream::receive(std::string_view content) {
+  inbox_.append(content);
+  changed_.notify_all();
+}
+
+void Stream::end_request() noexcept {
+  request_ended_ = true;
+  if (inbox_.empty() && handler != Handler::running) finished_.store(true, std::memory_order_release);
+  if (handler == Handler::running) changed_.notify_all();
+}
+
+Result<std::string_view> Stream::next(const Context& ctx) {
+  if (const Error* earlier = fault_.get()) return fail(*earlier);
+  if (finished()) return {};
+  std::unique_lock lock(session_.mutex());
+  if (received_ == 0 && !request_ended_) invite();
+
+  const auto has_news = [this] { return !inbox_.empty() || request_ended_ || closed_ || hung_up(); };
+  pace_.renew();
+  for (;;) {
+    const TimePoint start = now();
+    std::ignore = changed_.wait(ctx.with_timeout(pace_.patience()), lock, has_news);
+    pace_.note(inbox_.size(), start);
+    if (has_news()) break;
+    DUNLIN_TRY(ctx.check());
+    if (pace_.patience() <= 0s) return fault_.set(http::fail(408, "the body came too slowly"));
+  }
+  if ((closed_ || hung_up()) && !request_ended_) return fail(hang_up_error());
+
+  received_ += inbox_.size();
+  if (received_ > session_.options().max_body) return fault_.set(body_too_large(session_.options().max_body));
+  finished_.store(request_ended_, std::memory_order_release);
+  if (inbox_.empty()) return {};
+  piece_ = std::move(inbox_);
+  if (!request_ended_ && !closed_) {
+    nghttp2_session_consume_stream(session_.engine(), id, piece_.size());
+    session_.push();
+  }
+  return piece_.view();
+}
+
+/// Until the handler shows that it wants the body, the client has only the protocol's first window to fill.
+void Stream::invite() {
+  if (closed_) return;
+  if (std::exchange(awaits_invitation_, false)) {
+    const nghttp2_nv status = to_field(":status", "100");
+    nghttp2_submit_headers(session_.engine(), NGHTTP2_FLAG_NONE, id, nullptr, &status, 1, nullptr);
+  }
+  nghttp2_session_set_local_window_size(session_.engine(), NGHTTP2_FLAG_NONE, id,
+                                        static_cast<std::int32_t>(session_.options().stream_window));
+  session_.push();
+}
+
+void Stream::close() {
+  closed_ = true;
+  if (!response_ended_) return hang_up();
+  if (!request_ended_) changed_.notify_all();
+}
+
+// This and `context` each write and then read, in one total order; so at least one of them cancels.
+void Stream::hang_up() {
+  hung_up_.store(true);
+  changed_.notify_all();
+  if (const CancelContext* ctx = ctx_.load()) ctx->cancel(hang_up_error());
+}
+
+const Context& Stream::server_context() const noexcept {
+  return session_.context();
+}
+
+// It does not take the Session's mutex, which could park.
+const Context& Stream::context() {
+  CancelContext* ctx = ctx_.load();
+  if (ctx != nullptr) return *ctx;
+  auto made = std::make_unique<CancelContext>(server_context().with_cancel());
+  if (ctx_.compare_exchange_strong(ctx, made.get())) ctx = made.release();
+  if (hung_up_.load()) ctx->cancel(hang_up_error());
+  return *ctx;
+}
+
+const net::Address& Stream::address() const noexcept {
+  return session_.conn().remote_address();
+}
+
+std::optional<net::TlsInfo> Stream::tls() const {
+  return session_.conn().tls();
+}
+
+}  // namespace dunlin::detail::h2

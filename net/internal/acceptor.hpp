@@ -1,0 +1,102 @@
+// What the raw server and the HTTP server have in common: accepting, the handlers' contexts, and the drain.
+#pragma once
+
+#include <dunlin/core/context.hpp>
+#include <dunlin/core/semaphore.hpp>
+#include <dunlin/core/wait_group.hpp>
+#include <dunlin/detail/function_ref.hpp>
+#include <dunlin/net/listener.hpp>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/internal/idle_queue.hpp"
+#include "core/internal/log.hpp"
+#include "net/internal/grace.hpp"
+
+namespace dunlin::detail {
+
+class Acceptor {
+ public:
+  /// Waiting on a context takes its lock. Connections are spread over many, so that they do not meet at one.
+  struct Shard {
+    Context handlers;  // has the server's values, and ends when the drain has run out
+    Context drain;     // ends when the drain begins
+  };
+
+  /// A connection's place in the server, which does not return while any exists.
+  class Seat {
+   public:
+    Seat(Acceptor& acceptor, std::uint8_t shard) : acceptor_(&acceptor), shard_(shard) { acceptor.seated_.add(); }
+    Seat(Seat&& other) noexcept
+        : acceptor_(std::exchange(other.acceptor_, nullptr)), shard_(other.shard_), counts_(other.counts_) {}
+    Seat& operator=(Seat&&) = delete;
+    ~Seat() {
+      if (acceptor_ == nullptr) return;
+      if (counts_ && acceptor_->counts_vacancies_.load(std::memory_order_relaxed)) acceptor_->vacancies_.release();
+      acceptor_->seated_.done();
+    }
+
+    /// For another goroutine that takes the connection over. This one goes on keeping the server from returning.
+    [[nodiscard]] Seat pass_on() {
+      counts_ = false;
+      return {*acceptor_, shard_};
+    }
+    /// Against `max_connections`: until it has been passed on.
+    [[nodiscard]] bool counts() const noexcept { return counts_; }
+
+    [[nodiscard]] Acceptor& acceptor() const noexcept { return *acceptor_; }
+    [[nodiscard]] const Shard& shard() const noexcept { return acceptor_->shards_[shard_]; }
+
+   private:
+    Acceptor* acceptor_;
+    std::uint8_t shard_;
+    bool counts_ = true;
+  };
+
+  using Start = FunctionRef<void(net::Conn, Seat)>;
+
+  struct Limits {
+    std::size_t max_connections;
+    Duration drain_delay;
+    Duration drain_timeout;
+  };
+
+  Acceptor(const Context& ctx, const Limits& limits);
+
+  /// Passes each connection to `start`, which must not park, until the context ends. Then closes the listener, and
+  /// waits for the Seats to go. Returns `Errc::deadline_exceeded` if it had to end the handlers' contexts for that.
+  [[nodiscard]] Result<> run(net::Listener listener, Start start);
+
+  /// The shard that the caller's P has to itself.
+  [[nodiscard]] const Shard& local_shard() const noexcept;
+  [[nodiscard]] const Limits& limits() const noexcept { return limits_; }
+  [[nodiscard]] IdleQueue& idle_queue() noexcept { return idle_queue_; }
+  /// For connections that hibernate while they are in use. They hear of a drain, and are never evicted.
+  [[nodiscard]] IdleQueue& busy_queue() noexcept { return busy_queue_; }
+
+ private:
+  Result<> accept_until_done(const Context& ctx, net::Listener& listener, Start start);
+  Result<net::Conn> accept_for_vacancy(const Context& ctx, net::Listener& listener);
+  Result<> make_room(const Context& ctx);
+  void seat(net::Conn conn, Start start);
+  void begin_drain();
+
+  Context ctx_;
+  const Limits limits_;
+  const std::size_t capacity_;
+  Semaphore vacancies_;
+  std::atomic<bool> counts_vacancies_{true};  // written by `run`, before it seats any connection past the limit
+  IdleQueue idle_queue_;
+  IdleQueue busy_queue_;
+  LogLimit complaints_;
+  CancelContext handlers_;
+  CancelContext drain_;
+  std::array<Shard, 64> shards_;
+  std::size_t accepted_ = 0;
+  WaitGroup seated_;
+};
+
+}  // namespace dunlin::detail

@@ -1,0 +1,15 @@
+// How long a server waits for a client that may be about to speak.
+#pragma once
+
+#include <dunlin/core/time.hpp>
+
+namespace dunlin::detail {
+
+/// A client's next bytes may be on their way when a drain begins, or when room is needed. An idle connection waits this
+/// long for them; so a client that is busy never finds its connection gone.
+inline constexpr Duration idle_grace = 100ms;
+
+/// A new connection is this much slower to be evicted: a client retries only on a connection that it has reused.
+inline constexpr Duration newcomer_grace = 1s;
+
+}  // namespace dunlin::detail
