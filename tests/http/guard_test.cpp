@@ -55,6 +55,17 @@ HTTP_TEST(Guard, RunsWhicheverRouteAnswers) {
   for (const char* path : {"/", "/administrator", "/x/admin"}) EXPECT_EQ(server.get(path).body, path);
 }
 
+HTTP_TEST(Guard, OfARouteIsNotPassedByWayOfACatchAll) {
+  http::Router app;
+  app.get("/item/{id}", require_key, show_target).get("/private/{p...}", require_key, show_target);
+  app.get("/{user}", require_key, show_target).any("/{rest...}", show_target);
+  const HttpServer server(ctx, std::move(app));
+  EXPECT_EQ(server.get("/item/%2Fa%2Fb").status, 404);
+  for (const char* path : {"//item/%2Fa%2Fb", "/item/1/", "/ITEM/1", "/PRIVATE/s"})
+    EXPECT_EQ(server.get(path).status, 400) << path;
+  for (const char* path : {"/docs/", "/Other/Page"}) EXPECT_EQ(server.get(path).body, path);
+}
+
 HTTP_TEST(Guard, RunsOnceAndOutsideThoseOfLongerPrefixes) {
   const auto marking = [](std::string mark) {
     http::Router router;

@@ -132,6 +132,15 @@ HTTP_TEST(Router, APreflightMeetsTheMiddlewareOfTheRouteThatItAsksAbout) {
   EXPECT_EQ(allowed_for("DELETE"), "");
 }
 
+HTTP_TEST(Router, APreflightThatMiddlewareLeavesAloneReachesACatchAll) {
+  http::Router app;
+  app.post("/upload", http::request_id(), show_route);
+  app.any("/{rest...}", [](http::Request&) { return http::text("the upstream's answer"); });
+  const HttpServer server(ctx, std::move(app));
+  EXPECT_EQ(server.ask(request("OPTIONS", "/upload", "Access-Control-Request-Method: POST\r\n")).body,
+            "the upstream's answer");
+}
+
 HTTP_TEST(Router, AsAHandlerItKeepsTheOuterParametersAndLabel) {
   http::Router inner;
   inner.get("/{a}/{b}/items/{id}", [](http::Request& req) {

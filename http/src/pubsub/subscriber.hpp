@@ -5,10 +5,12 @@
 #include <dunlin/detail/list.hpp>
 #include <dunlin/http/hub.hpp>
 
+#include <atomic>
 #include <deque>
 #include <list>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "core/internal/background_writer.hpp"
@@ -21,7 +23,10 @@ class Subscriber;
 struct Posting {
   /// For subscribers that send more than the data. The first to ask has it made, so all must pass the same `encode`.
   const std::string& encoded(std::string (&encode)(const http::Event&)) const {
-    encoding.call([&] { bytes = encode(event); });
+    if (is_encoded.load(std::memory_order_acquire)) return bytes;
+    const std::scoped_lock lock(encoding);
+    if (bytes.empty()) bytes = encode(event);
+    is_encoded.store(true, std::memory_order_release);
     return bytes;
   }
 
@@ -29,8 +34,9 @@ struct Posting {
   bool is_binary;
   bool may_be_dropped;       // a socket has one queue, and may be in hubs of both policies
   std::uint64_t serial = 0;  // among all hubs; given under the hub's mutex
-  mutable Once encoding = {};
-  mutable std::string bytes = {};
+  mutable Mutex encoding = {};
+  mutable std::string bytes = {};  // encoding, until is_encoded
+  mutable std::atomic<bool> is_encoded = false;
 };
 
 using Mail = std::list<std::shared_ptr<const Posting>>;

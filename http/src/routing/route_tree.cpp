@@ -65,15 +65,17 @@ struct RouteTree::Node {
   };
 
   /// Offers `accept` each set of routes that matches `path`, the most specific first, until it takes one.
-  /// No node is visited twice, and the depth is that of the longest pattern, whatever the path.
+  /// With each it says whether all its parameters fit. No node is visited twice,
+  /// and the depth is that of the longest pattern, whatever the path.
   template <class Accept>
-  bool match(std::string_view path, Accept& accept) const {
-    if (path.empty()) return accept(ending_here);
+  bool match(std::string_view path, Accept& accept, bool fits = true) const {
+    if (path.empty()) return accept(ending_here, fits);
     const std::string_view segment = take_segment(path);
     // It is decoded after the split, so that "%2F" does not make two.
     const auto child = segment.contains('%') ? literals.find(percent_decode(segment)) : literals.find(segment);
-    return (child != literals.end() && child->second->match(path, accept)) ||
-           (parameter && fits_a_parameter(segment) && parameter->match(path, accept)) || accept(taking_the_rest);
+    return (child != literals.end() && child->second->match(path, accept, fits)) ||
+           (parameter && !segment.empty() && parameter->match(path, accept, fits && fits_a_parameter(segment))) ||
+           accept(taking_the_rest, fits);
   }
 
   std::map<std::string, std::unique_ptr<Node>, ShortestFirst> literals;
@@ -107,21 +109,30 @@ void RouteTree::add(Route route) {
   routes.push_back(routes_.emplace_back(std::make_unique<Route>(std::move(route))).get());
 }
 
-const Route* RouteTree::find(std::string_view method, std::string_view path) const {
+RouteTree::Match RouteTree::match(std::string_view method, std::string_view path) const {
   const Route* found = nullptr;
-  auto accept = [&](const Routes& routes) {
+  bool is_fit = true;
+  auto accept = [&](const Routes& routes, bool fits) {
+    is_fit = fits;
     found = with_method(routes, method);
     if (found == nullptr && method == "HEAD") found = with_method(routes, "GET");
     if (found == nullptr) found = with_method(routes, Route::any_method);
     return found != nullptr;
   };
   if (path.starts_with('/')) root_->match(path, accept);
-  return found != nullptr && found->has_parameters && climbs(path) ? nullptr : found;
+  return {found, is_fit};
+}
+
+// A less specific route does not get what this one refuses, since it may lack this one's middleware.
+const Route* RouteTree::find(std::string_view method, std::string_view path) const {
+  const auto [route, fits] = match(method, path);
+  return route != nullptr && route->has_parameters && (!fits || climbs(path)) ? nullptr : route;
 }
 
 Routes RouteTree::find_all(std::string_view path) const {
   Routes found;
-  auto accept = [&](const Routes& routes) {
+  auto accept = [&](const Routes& routes, bool fits) {
+    if (!fits) return !routes.empty();
     found.insert(found.end(), routes.begin(), routes.end());
     return false;
   };

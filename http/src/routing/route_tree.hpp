@@ -25,8 +25,15 @@ class RouteTree {
 
   [[nodiscard]] const std::vector<std::unique_ptr<Route>>& routes() const noexcept { return routes_; }
 
+  struct Match {
+    const Route* route;
+    bool fits;  // no `{name}` starts with an encoded slash
+  };
+
   /// The most specific route for `method` that matches `path`, which is not decoded; or null.
-  /// A path that climbs has none.
+  [[nodiscard]] Match match(std::string_view method, std::string_view path) const;
+
+  /// The same, but a path that climbs or does not fit has none.
   [[nodiscard]] const Route* find(std::string_view method, std::string_view path) const;
 
   /// The routes that match `path` under any method, the most specific first.

@@ -12,6 +12,7 @@
 #include "message/failure.hpp"
 #include "message/path.hpp"
 #include "message/pattern.hpp"
+#include "message/syntax.hpp"
 #include "routing/dispatch.hpp"
 #include "routing/mounts.hpp"
 #include "routing/route_tree.hpp"
@@ -117,24 +118,26 @@ const Route* route_in_question(const RouteTree& tree, const http::Request& reque
 
 /// Whether `route` would pass on a path that, read another way, belongs to a route with middleware that it lacks.
 bool evades_middleware(const RouteTree& tree, const http::Request& request, const Route& route,
-                       std::span<const std::string_view> other_readings) {
-  const auto is_guarded = [&](std::string_view path) {
-    const Route* rival = tree.find(request.method(), path);
-    return rival != nullptr && !route.has_middleware_of(*rival);
+                       std::span<const std::string_view> readings) {
+  const auto guarded_rival = [&](std::string_view path) {
+    const Route* rival = tree.match(request.method(), path).route;
+    return rival != nullptr && !route.has_middleware_of(*rival) ? rival : nullptr;
   };
-  return route.takes_the_rest && std::ranges::any_of(other_readings, [&](std::string_view path) {
-           return is_guarded(path) || is_guarded(fmt::format("{}/", path));
-         });
+  // Express ignores case, and a final slash. Any path would be such a spelling of "/{name}".
+  const auto is_guarded_loosely = [&](std::string_view path) {
+    const std::string loose = in_lower_case(path.substr(0, path.find_last_not_of('/') + 1));
+    const Route* rival = loose != path ? guarded_rival(loose) : nullptr;
+    return rival != nullptr && rival->fixed_segments > route.fixed_segments && !rival->pattern.starts_with("/{");
+  };
+  const auto is_guarded = [&](std::string_view path) {
+    return guarded_rival(path) != nullptr || guarded_rival(fmt::format("{}/", path)) != nullptr;
+  };
+  return route.takes_the_rest &&
+         (std::ranges::any_of(readings.subspan(1), is_guarded) || std::ranges::any_of(readings, is_guarded_loosely));
 }
 
 /// A request that is refused passes through the middleware too, so that it is logged and gets its CORS headers.
 http::Response dispatch(RouterState& router, const Route* route, http::Request& request) {
-  // A catch-all would answer the preflight without that route's middleware.
-  const Route* asked_about = route_in_question(router.tree, request);
-  if (asked_about != nullptr && route != nullptr && route->method == Route::any_method &&
-      !route->has_middleware_of(*asked_about)) {
-    route = nullptr;
-  }
   if (route != nullptr) note_route(router, request, *route);
 
   boost::container::small_vector<std::string_view, 1> readings = {request.raw_path()};
@@ -151,12 +154,18 @@ http::Response dispatch(RouterState& router, const Route* route, http::Request& 
   const auto answer = [&](http::Request& passed) {
     if (RequestAccess::head(passed).body_is_too_large) return error_response(passed.body().error(), passed);
     if (route == nullptr) return refuse(router.tree, passed);
-    if (guards.dispute == Guards::Dispute::open ||
-        evades_middleware(router.tree, passed, *route, all_readings.subspan(1))) {
+    if (guards.dispute == Guards::Dispute::open || evades_middleware(router.tree, passed, *route, all_readings)) {
       return status_response(400, ambiguity_complaint);
     }
     return (*route->handler)(passed);
   };
+  const Route* asked_about = route_in_question(router.tree, request);
+  if (asked_about != nullptr && route != nullptr && route->method == Route::any_method &&
+      !route->has_middleware_of(*asked_about)) {
+    // A catch-all gets the preflight only if the middleware of the route in question does not answer it.
+    const auto catch_all = [&](http::Request& passed) { return Dispatch(passed, {}, {}, route, answer).run(passed); };
+    return Dispatch(request, router.middleware, guards, asked_about, catch_all).run(request);
+  }
   return Dispatch(request, router.middleware, guards, route != nullptr ? route : asked_about, answer).run(request);
 }
 

@@ -80,6 +80,7 @@ bool Exchange::serve() {
   if (has_locals()) [[unlikely]] {
     post_and_lose_time();
     destroy_locals();
+    if (transport_.context().done()) server_.cut_off = true;
   }
   if (!keep_alive && !upgrade_) close();
   return keep_alive;
