@@ -8,6 +8,5 @@ dunlin_program(dunlin-micro SOURCES programs/micro.cpp LIBRARIES dunlin::core)
 
 find_package(CLI11 CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS load/*.cpp)
-dunlin_program(dunlin-load SOURCES ${sources} LIBRARIES dunlin::http dunlin::llhttp CLI11::CLI11)
-# It shares the client's wire code, but not its pool: each connection is the tester's own to hold.
-target_include_directories(dunlin-load PRIVATE .. ../examples ../http/src ../net/src)
+dunlin_program(dunlin-load SOURCES ${sources} LIBRARIES dunlin::http CLI11::CLI11)
+target_include_directories(dunlin-load PRIVATE ../examples)

@@ -3,4 +3,4 @@ dunlin_library(http ${sources})
 target_link_libraries(dunlin_http PUBLIC dunlin::net Boost::json
                       PRIVATE OpenSSL::Crypto PkgConfig::libnghttp2 ZLIB::ZLIB $<BUILD_INTERFACE:dunlin::llhttp>
                               $<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}/dunlin/libllhttp.a>)
-dunlin_embed(dunlin_http dunlin::detail::debug_page src/handlers/admin/page)
+dunlin_embed(dunlin_http dunlin::http::detail::debug_page src/handlers/admin/page)

@@ -33,6 +33,7 @@ USES = {
     "net/tls": "net/socket",
     "net/dial": "net/tls",
     "net/serve": "net/tls",
+    "net/pool": "net/address",
     "http/message": "core/runtime",
     "http/codec/h1": "http/message",
     "http/codec/h2": "http/message",
@@ -49,12 +50,11 @@ USES = {
     "http/websocket": "http/codec/ws http/pubsub http/server/exchange http/client",
     "http/middleware": "http/content",
     "http/handlers/files": "http/message",
-    "http/handlers/proxy": "http/client",
+    "http/handlers/proxy": "http/message",
     "http/handlers/admin": "http/server/exchange",
     "http/testing": "http/server",
     "examples": "",
     "bench": "examples",
-    "bench/load": "bench http/websocket net/address",
 }
 
 DECLARES = {
@@ -68,9 +68,11 @@ DECLARES = {
     "core/file": "file_serving",
     "core/process": "shared_port",
     "core/diag": "inspect",
+    "net/address": "net_namespace",
     "net/socket": "conn_access grace paced_write send_queue",
+    "net/pool": "pool_loan",
     "net/serve": "acceptor served_conn",
-    "http/message": "request_parts respond upgrade",
+    "http/message": "http_namespace request_parts respond",
     "http/content": "json_decode",
 }
 OWNER = {name: folder for folder, names in DECLARES.items() for name in names.split()}

@@ -15,7 +15,7 @@ namespace {
 constexpr Duration head_start_per_worker = 1ms;
 
 std::unexpected<Error> failed_to(std::string_view what) {
-  return fail(detail::system_error(errno).wrap(what));
+  return fail(Error(static_cast<std::errc>(errno)).wrap(what));
 }
 
 }  // namespace
@@ -23,13 +23,22 @@ std::unexpected<Error> failed_to(std::string_view what) {
 Result<> Crew::Cue::open() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return failed_to("make a pipe");
-  reader = detail::UniqueFd(ends[0]);
-  writer = detail::UniqueFd(ends[1]);
+  reader = ends[0];
+  writer = ends[1];
   return {};
 }
 
+Crew::Cue::~Cue() {
+  give();
+  if (reader >= 0) close(reader);
+}
+
+void Crew::Cue::give() noexcept {
+  if (writer >= 0) close(std::exchange(writer, -1));
+}
+
 bool Crew::Cue::await(const Context& ctx) const {
-  return net::wait_readable(ctx, reader.get()).has_value();
+  return net::wait_readable(ctx, reader).has_value();
 }
 
 void Crew::Desk::finish(Stage done) noexcept {

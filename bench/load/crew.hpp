@@ -4,8 +4,6 @@
 // the cues at once: no worker outlives it. Workers report through shared memory.
 #pragma once
 
-#include <dunlin/detail/unique_fd.hpp>
-
 #include <csignal>
 #include <memory>
 #include <span>
@@ -42,13 +40,19 @@ class Crew {
   [[nodiscard]] std::unique_ptr<Tally> sum() const;
 
  private:
+  /// A pipe, whose close all the workers see at once.
   struct Cue {
+    Cue() = default;
+    Cue(const Cue&) = delete;
+    Cue& operator=(const Cue&) = delete;
+    ~Cue();
+
     Result<> open();
-    void give() noexcept { writer = detail::UniqueFd(); }
+    void give() noexcept;
     [[nodiscard]] bool await(const Context& ctx) const;
 
-    detail::UniqueFd reader;
-    detail::UniqueFd writer;
+    int reader = -1;
+    int writer = -1;
   };
 
   struct Desk {

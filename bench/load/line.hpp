@@ -1,8 +1,6 @@
 // One of the run's connections. Between requests it has no stack and no buffer.
 #pragma once
 
-#include <dunlin/net/conn.hpp>
-
 #include "plan.hpp"
 #include "tally.hpp"
 
@@ -50,7 +48,7 @@ class Line {
   void count_push(const Job& job, const http::Message& message);
   void close_websocket(const Job& job);
 
-  net::Conn conn_;
+  http::ClientConn conn_;
   std::optional<http::WebSocket> socket_;  // in place of conn_
   std::uint32_t number_;
   bool is_open_ = false;

@@ -1,17 +1,16 @@
 // A Line to a ws:// or wss:// URL. Its request is a message, and its response is the next message that comes.
 #include "line.hpp"
-#include "websocket/link.hpp"
 
 namespace load {
 
 Result<> Line::upgrade(const Context& ctx, const Plan& plan) {
-  socket_ = DUNLIN_TRY(http::connect_websocket(ctx, std::move(conn_), plan.flags.url, *plan.websocket));
+  socket_ = DUNLIN_TRY(http::connect_websocket(ctx, std::move(conn_.conn()), plan.flags.url, *plan.websocket));
   return {};
 }
 
 Result<Answer> Line::ask_websocket(const Context& ctx, const Job& job) {
   const Plan& plan = job.plan;
-  DUNLIN_TRY(plan.is_binary ? socket_->send_binary(ctx, plan.request) : socket_->send(ctx, plan.request));
+  DUNLIN_TRY(plan.is_binary ? socket_->send_binary(ctx, plan.message) : socket_->send(ctx, plan.message));
   for (;;) {
     const http::Message message = DUNLIN_TRY(socket_->recv(ctx));
     if (message.data == plan.flags.expect_push) {
@@ -44,7 +43,7 @@ void Line::await_push(const Context& ctx, const Job& job) {
 }
 
 void Line::close_websocket(const Job& job) {
-  job.plan.flags.reset ? detail::ws::Access::link(*socket_).abort(Errc::closed) : socket_->close();
+  job.plan.flags.reset ? socket_->abort() : socket_->close();
 }
 
 void Line::await_closed() const {

@@ -21,7 +21,7 @@ int complain(const Error& error) {
 
 Result<> print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return {};
-  return fail(detail::system_error(errno).wrap("write the report"));
+  return fail(Error(static_cast<std::errc>(errno)).wrap("write the report"));
 }
 
 /// Returns the exit status.

@@ -1,30 +1,34 @@
 #include "plan.hpp"
 
 #include <dunlin/core/stats.hpp>
+#include <dunlin/core/utf8.hpp>
 #include <dunlin/net/dial.hpp>
 #include <dunlin/net/resolve.hpp>
 
+#include <strings.h>
+
 #include <algorithm>
 
-#include "codec/h1/request_writer.hpp"
-#include "core/internal/utf8.hpp"
-#include "message/syntax.hpp"
 #include "preflight.hpp"
 #include "sources.hpp"
-#include "websocket/dial.hpp"
 
 namespace load {
 namespace {
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
 
 Result<http::Headers> parse_headers(const std::vector<std::string>& lines) {
   http::Headers headers;
   for (const std::string_view line : lines) {
     const std::size_t colon = line.find(':');
-    const std::string_view name = detail::trim(line.substr(0, colon));
-    if (colon == std::string_view::npos || !detail::is_token(name) || line.find_first_of("\r\n") != line.npos) {
+    const std::string_view name = trimmed(line.substr(0, colon));
+    if (colon == line.npos || !http::Headers::is_name(name) || line.find_first_of("\r\n") != line.npos) {
       return fail(std::errc::invalid_argument, fmt::format("--header: {:?} is not \"Name: value\"", line));
     }
-    headers.add(name, detail::trim(line.substr(colon + 1)));
+    headers.add(name, trimmed(line.substr(colon + 1)));
   }
   return headers;
 }
@@ -38,13 +42,9 @@ Result<> write_request(const Context& ctx, Plan& plan) {
   http::ClientRequest request{.method = plan.method, .body = flags.body.value_or("")};
   request.headers = DUNLIN_TRY(parse_headers(flags.headers));
   if (!flags.body_file.empty()) request.body = DUNLIN_TRY(file::read(ctx, flags.body_file));
-  plan.url.authorize(request.headers);
-
-  detail::Buffer head;
-  if (const auto written = detail::write_request_head(head, request, plan.url.target, plan.url.authority); !written) {
-    return fail(written.error().wrap("--method"));
-  }
-  plan.request = std::string(head.view()) + request.body;
+  Result<http::PreparedRequest> prepared = http::PreparedRequest::make(plan.url, std::move(request));
+  if (!prepared) return fail(prepared.error().wrap("--method"));
+  plan.request = *std::move(prepared);
   return {};
 }
 
@@ -55,9 +55,9 @@ Result<> plan_websocket(const Context& ctx, Plan& plan) {
     return fail(std::errc::invalid_argument, "--method and --expect-status are not for a WebSocket");
   }
   plan.method = "WebSocket";
-  plan.request = flags.body.value_or("Hello, World!");
-  if (!flags.body_file.empty()) plan.request = DUNLIN_TRY(file::read(ctx, flags.body_file));
-  plan.is_binary = !detail::is_utf8(plan.request);
+  plan.message = flags.body.value_or("Hello, World!");
+  if (!flags.body_file.empty()) plan.message = DUNLIN_TRY(file::read(ctx, flags.body_file));
+  plan.is_binary = !is_utf8(plan.message);
 
   http::WebSocketClientOptions& options = plan.websocket.emplace();
   options.headers = DUNLIN_TRY(parse_headers(flags.headers));
@@ -83,8 +83,8 @@ Result<net::Address> choose_peer(const Context& ctx, const Plan& plan) {
 Result<Plan> make_plan(const Context& ctx, Flags flags) {
   Plan plan;
   plan.flags = std::move(flags);
-  const bool is_websocket = detail::ws::is_websocket_url(plan.flags.url);
-  plan.url = DUNLIN_TRY((is_websocket ? detail::ws::parse_websocket_url : detail::parse_url)(plan.flags.url));
+  const bool is_websocket = strncasecmp(std::string(trimmed(plan.flags.url)).c_str(), "ws", 2) == 0;
+  plan.url = DUNLIN_TRY((is_websocket ? http::Url::parse_websocket : http::Url::parse)(plan.flags.url));
   DUNLIN_TRY(is_websocket ? plan_websocket(ctx, plan) : write_request(ctx, plan));
   if (plan.url.secure) {
     plan.flags.tls.protocols = {"http/1.1"};

@@ -1,11 +1,11 @@
 // What a run will do, worked out from the flags before any process is forked.
 #pragma once
 
+#include <dunlin/http/client_conn.hpp>
 #include <dunlin/http/websocket.hpp>
 #include <dunlin/net/address.hpp>
 
 #include "flags.hpp"
-#include "message/url.hpp"
 
 namespace load {
 
@@ -19,9 +19,10 @@ struct Plan {
   [[nodiscard]] std::string shown_url() const { return websocket ? url.text().replace(0, 4, "ws") : url.text(); }
 
   Flags flags;
-  detail::Url url;
+  http::Url url;
   std::string method;
-  std::string request;  // as it goes on the wire; or a WebSocket's message
+  std::optional<http::PreparedRequest> request;
+  std::string message;  // in its place, for a WebSocket
   bool is_binary = false;
   std::optional<http::WebSocketClientOptions> websocket;
   net::Address peer;

@@ -4,7 +4,6 @@
 #include <fstream>
 #include <iostream>
 
-#include "core/internal/log.hpp"
 #include "merge.hpp"
 
 namespace load {
@@ -44,7 +43,7 @@ Result<> read_from(std::istream& input, std::vector<Report>& reports) {
     if (!report) return fail(report.error().wrap(place));
     reports.push_back(*std::move(report));
   }
-  if (!input.eof()) return fail(detail::system_error(errno));
+  if (!input.eof()) return fail(Error(static_cast<std::errc>(errno)));
   if (reports.size() == before) return fail(Errc::empty, "it has no report; run the tester with --json");
   return {};
 }
@@ -57,7 +56,7 @@ Result<std::vector<Report>> read_reports(std::span<const std::string> paths) {
     std::ifstream file;
     if (path != "-") file.open(path);
     const Result<> read = read_from(path == "-" ? std::cin : file, reports);
-    if (!read) return fail(read.error().wrap(path == "-" ? "standard input" : detail::printable(path)));
+    if (!read) return fail(read.error().wrap(path == "-" ? "standard input" : path));
   }
   return reports;
 }

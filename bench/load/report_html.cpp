@@ -1,7 +1,8 @@
 // The report as one page: the charts are inline SVG, and there is no script.
+#include <dunlin/core/utf8.hpp>
+
 #include <fmt/format.h>
 
-#include "core/internal/utf8.hpp"
 #include "report.hpp"
 
 namespace load {
@@ -53,7 +54,7 @@ struct Axis {
 
 std::string escape(std::string_view text) {
   std::string escaped;
-  for (const char c : detail::scrub_utf8(std::string(text))) {
+  for (const char c : scrub_utf8(std::string(text))) {
     escaped += std::string_view("&<>\"'").contains(c) ? fmt::format("&#{};", int{c}) : std::string(1, c);
   }
   return escaped;

@@ -1,9 +1,9 @@
+#include <dunlin/core/utf8.hpp>
 #include <dunlin/http/json.hpp>
 
 #include <boost/json.hpp>
 #include <map>
 
-#include "core/internal/utf8.hpp"
 #include "report.hpp"
 
 namespace load {
@@ -90,7 +90,7 @@ std::string to_json(const Report& report) {
   for (std::size_t kind = 0; kind < fault_names.size(); ++kind) {
     const FaultCount& fault = tally.faults[kind];
     kinds[fault_names[kind]] = fault.count();
-    if (fault.count() != 0) examples[fault_names[kind]] = detail::scrub_utf8(std::string(fault.example()));
+    if (fault.count() != 0) examples[fault_names[kind]] = scrub_utf8(std::string(fault.example()));
   }
 
   const json::object whole{{"method", report.method},

@@ -1,14 +1,14 @@
 #include "sources.hpp"
 
-#include <dunlin/detail/unique_fd.hpp>
+#include <dunlin/core/defer.hpp>
+#include <dunlin/http/number.hpp>
 
 #include <arpa/inet.h>
+#include <netdb.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-
-#include "address/socket_address.hpp"
-#include "message/syntax.hpp"
 
 namespace load {
 namespace {
@@ -42,10 +42,23 @@ struct Ip {
 };
 
 Result<> check_is_ours(const net::Address& address) {
-  const detail::SocketAddress raw(address);
-  const detail::UniqueFd fd(socket(raw.family(), SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  if (fd && bind(fd.get(), raw.get(), raw.size) == 0) return {};
-  const Error error = detail::system_error(errno);
+  const addrinfo hints{.ai_flags = AI_NUMERICHOST,
+                       .ai_family = AF_UNSPEC,
+                       .ai_socktype = SOCK_DGRAM,
+                       .ai_protocol = 0,
+                       .ai_addrlen = 0,
+                       .ai_addr = nullptr,
+                       .ai_canonname = nullptr,
+                       .ai_next = nullptr};
+  addrinfo* raw = nullptr;
+  if (getaddrinfo(address.host().c_str(), nullptr, &hints, &raw) != 0) return fail(std::errc::not_enough_memory);
+  const int fd = socket(raw->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  const Defer release([&] {
+    freeaddrinfo(raw);
+    if (fd >= 0) close(fd);
+  });
+  if (fd >= 0 && bind(fd, raw->ai_addr, raw->ai_addrlen) == 0) return {};
+  const Error error = static_cast<std::errc>(errno);
   return fail(error, fmt::format("--source: {} is not an address of this machine ({}); add it with `ip address add`",
                                  address.host(), error));
 }
@@ -55,10 +68,9 @@ Result<std::vector<net::Address>> expand_cidr(std::string_view cidr, std::size_t
   const std::size_t slash = cidr.find('/');
   Ip ip{.family = cidr.contains(':') ? AF_INET6 : AF_INET};
   const std::size_t width = 8 * ip.size;
-  const std::optional<std::uint64_t> prefix =
-      slash == cidr.npos ? width : detail::parse_decimal(cidr.substr(slash + 1));
-  if (inet_pton(ip.family, std::string(cidr.substr(0, slash)).c_str(), ip.bytes.data()) != 1 || !prefix ||
-      *prefix > width) {
+  const Result<std::size_t> prefix =
+      slash == cidr.npos ? width : http::parse_number("prefix", cidr.substr(slash + 1), 0, width);
+  if (inet_pton(ip.family, std::string(cidr.substr(0, slash)).c_str(), ip.bytes.data()) != 1 || !prefix) {
     return fail(std::errc::invalid_argument,
                 fmt::format("--source: {:?} is not an address or a range such as 10.0.0.0/24", cidr));
   }

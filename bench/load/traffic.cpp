@@ -14,7 +14,14 @@ constexpr Duration pause_after_failure = 10ms;
 
 /// When the event with this number is due, at `rate` a second.
 Duration offset_of(std::uint64_t number, double rate) noexcept {
-  return detail::saturate(std::chrono::duration<double>(static_cast<double>(number) / rate));
+  constexpr std::chrono::duration<double> longest = std::chrono::years(200);
+  return std::chrono::ceil<Duration>(
+      std::min(std::chrono::duration<double>(static_cast<double>(number) / rate), longest));
+}
+
+/// It stops at the end of the clock.
+TimePoint add(TimePoint moment, Duration duration) noexcept {
+  return moment + std::min(duration, TimePoint::max() - moment);
 }
 
 bool sleep_until(const Context& ctx, TimePoint due) {
@@ -55,7 +62,7 @@ void Traffic::ramp() {
 
 void Traffic::load(TimePoint start) {
   if (job_.plan.flags.duration == 0s || !sleep_until(job_.ctx, start)) return;
-  end_ = detail::later(start, job_.plan.flags.duration);
+  end_ = add(start, job_.plan.flags.duration);
   if (job_.plan.flags.rate != 0) {
     load_at_rate(start);
   } else {
@@ -69,13 +76,13 @@ void Traffic::load_at_rate(TimePoint start) {
   const Flags& flags = job_.plan.flags;
   const Schedule schedule(flags, job_.plan.processes, worker_);
   const std::size_t count = schedule.size();
-  const Context patience = job_.ctx.with_deadline(detail::later(end_, flags.timeout));
+  const Context patience = job_.ctx.with_deadline(add(end_, flags.timeout));
 
   const Chan<Line*> idle(lines_.size());  // the longest idle is next, which spreads the requests over all
   for (Line& line : lines_) idle.send(&line);
   WaitGroup running;
   for (std::size_t i = 0; i < count; ++i) {
-    const TimePoint due = detail::later(start, offset_of(schedule[i], flags.rate));
+    const TimePoint due = add(start, offset_of(schedule[i], flags.rate));
     if (!sleep_until(job_.ctx, due)) return;
     const Result<Line*> line = idle.recv(patience);
     if (!line) {

@@ -18,6 +18,9 @@ struct FoundFile {
 /// even for a moment, it fails with `std::errc::cross_device_link`.
 [[nodiscard]] Result<FoundFile> open_beneath(const Context& ctx, const file::Path& root, const std::string& relative);
 
+/// The same for a path that is trusted, wherever it leads.
+[[nodiscard]] Result<FoundFile> open_to_serve(const Context& ctx, const file::Path& path);
+
 /// Sends a range of a file without copying it, for as long as its pages are known to be in memory.
 /// Returns how many bytes that was, which may be none. `patience` bounds each wait for room.
 [[nodiscard]] Result<std::size_t> send_resident(const Context& ctx, Socket& socket, const file::File& file,

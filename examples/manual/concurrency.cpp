@@ -112,4 +112,24 @@ Result<> groups(const Context& ctx, const std::vector<std::string>& urls) {
   return {};
 }
 
+Result<int> futures(const Context& ctx, std::string_view text) {
+  // [future]
+  Future<int> digits = async(ctx, [&] { return count_digits(text); });  // the function may also take a Context
+  DUNLIN_TRY(work(ctx));  // meanwhile; if this fails, `digits` is cancelled and waited for
+  return digits.wait();
+  // [/future]
+}
+
+// [details]
+struct SqlState {
+  std::string code;
+};
+
+Error explain_insert(const Error& error) {  // made by Error(...).with_detail(SqlState{"23505"})
+  const auto* state = error.find_detail<SqlState>();
+  if (state == nullptr || state->code != "23505") return error.wrap("insert");
+  return Error(std::errc::file_exists, "that name is taken").caused_by(error);
+}
+// [/details]
+
 }  // namespace concurrency_page

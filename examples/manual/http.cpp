@@ -68,4 +68,40 @@ void proxy(http::Router& app) {
   // [/proxy]
 }
 
+http::Response upload(http::Request& req);
+
+void limits(http::Router& app, http::Router reports) {
+  // [limits]
+  app.post("/videos", http::RouteOptions{.max_body = 1 << 30, .timeout = 1h}, upload);  // the rest keep 8 MiB
+  app.group("/reports", std::move(reports), {.timeout = 60s});
+  // [/limits]
+}
+
+http::Response with_trailers() {
+  // [trailers]
+  return http::stream([](const Context& ctx, http::BodyWriter& out) -> Result<> {
+    DUNLIN_TRY(out.write(ctx, "1,2,3\n"));
+    return out.set_trailers({{"Rows", "1"}});
+  });
+  // [/trailers]
+}
+
+void upgrades(http::Router& app) {
+  // [upgrade]
+  app.get("/echo", [](http::Request& req) {
+    return http::upgrade(req, "echo", [](const Context& ctx, http::Tunnel& tunnel) -> Result<> {
+      DUNLIN_TRY(copy(ctx, tunnel, tunnel));
+      return {};
+    });
+  });
+  // [/upgrade]
+}
+
+http::Client over_a_unix_socket() {
+  // [dialer]
+  http::Client client({.dial = [](const Context& ctx, std::string_view) { return net::dial(ctx, "unix:api.sock"); }});
+  // [/dialer]
+  return client;
+}
+
 }  // namespace http_page

@@ -59,4 +59,16 @@ Result<> tls_client(const Context& ctx) {
   return {};
 }
 
+Result<> pooled(const Context& ctx) {
+  // [pool]
+  const net::Pool<net::Conn> pool(
+      [](const Context& until, std::string_view address) { return net::dial(until, address); },
+      {.max_connections = 8, .name = "cache"});
+  auto lease = DUNLIN_TRY(pool.take(ctx, "127.0.0.1:11211"));  // parks while all eight are in use
+  DUNLIN_TRY(lease->write(ctx, "flush_all noreply\r\n"));
+  lease.keep();  // without this the connection is closed, as it should be after a failure
+  // [/pool]
+  return {};
+}
+
 }  // namespace networking_page

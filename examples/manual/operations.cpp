@@ -12,14 +12,7 @@ Result<> service(const Context& ctx) {
   http::Router app;
   // [service]
   app.get("/readyz", http::readiness(ctx));
-
-  // Listen here, and not in the goroutine, so that a port which is taken stops the program at once.
-  net::Listener admin_listener = DUNLIN_TRY(net::listen(ctx, "127.0.0.1:9090"));
-  ErrGroup helpers(ctx.without_cancel());  // so that it goes on through the drain
-  helpers.go([&](const Context& until) {   // its own requests stay out of the metrics
-    return http::serve(until, std::move(admin_listener), http::admin(), {.metrics = false});
-  });
-  return http::serve(ctx, "127.0.0.1:8080", app, {.drain_delay = 5s});
+  return http::serve(ctx, "127.0.0.1:8080", app, {.drain_delay = 5s, .admin = "127.0.0.1:9090"});
   // [/service]
 }
 
@@ -40,6 +33,12 @@ void log_to_syslog() {
   // [log]
   set_log_sink([](const LogEntry& entry) { syslog(LOG_INFO, "%s", std::string(entry.text).c_str()); });
   // [/log]
+}
+
+void log_with_fields(const Context& ctx, int order, const Error& error) {
+  // [fields]
+  write_log(ctx, LogLevel::error, "not paid", {{"order", order}, {"why", error}});  // error: not paid order=7 why="..."
+  // [/fields]
 }
 
 }  // namespace operations_page

@@ -43,6 +43,9 @@ http::Reply handlers(const Context& ctx, const http::Router& app) {
 
   http::TestServer server(ctx, app);  // on a free port; the destructor drains it
   reply = *http::Client().get(ctx, server.url("/notes/1"));
+
+  const http::Client client({.transport = http::transport_to(app)});  // app answers its calls, with no socket
+  reply = *client.get(ctx, "https://notes.example/notes/1");
   // [/handlers]
   return reply;
 }

@@ -33,7 +33,8 @@ Error error_of(const PGresult* result) {
   const char* field = PQresultErrorField(result, PG_DIAG_SQLSTATE);
   const std::string_view state = field != nullptr ? field : "08";  // libpq's own errors have none
   const bool may_pass = state.starts_with("08") || state.starts_with("40") || state.starts_with("57P");
-  return {may_pass ? unavailable : std::errc::io_error, in_one_line(PQresultErrorMessage(result))};
+  const Error error(may_pass ? unavailable : std::errc::io_error, in_one_line(PQresultErrorMessage(result)));
+  return error.with_detail(SqlState{std::string(state)});
 }
 
 }  // namespace
@@ -42,6 +43,7 @@ Error error_of(const PGresult* result) {
 Result<> Connection::open(const Context& ctx, const std::string& conninfo) {
   const std::array<const char*, 4> keys = {"dbname", "client_encoding", "fallback_application_name", nullptr};
   const std::array<const char*, 4> values = {conninfo.c_str(), "UTF8", "shortener", nullptr};
+  close();
   conn_.reset(blocking([&] { return PQconnectStartParams(keys.data(), values.data(), /*expand_dbname=*/1); }));
   if (PQstatus(conn_.get()) == CONNECTION_BAD) return broken();
   PQsetNoticeProcessor(conn_.get(), [](void*, const char*) {}, nullptr);
@@ -51,12 +53,18 @@ Result<> Connection::open(const Context& ctx, const std::string& conninfo) {
     const int fd = PQsocket(conn_.get());  // a new one for each address that is tried
     const Result<> ready = step == PGRES_POLLING_READING ? net::wait_readable(ctx, fd) : net::wait_writable(ctx, fd);
     if (!ready) {
-      conn_.reset();
+      close();
       return ready;
     }
     step = blocking([&] { return PQconnectPoll(conn_.get()); });
   }
   if (PQsetnonblocking(conn_.get(), 1) != 0) return broken();
+  Result<net::Watch> watch = net::Watch::of(PQsocket(conn_.get()));
+  if (!watch) {
+    close();
+    return fail(watch.error());
+  }
+  socket_ = *std::move(watch);
   return {};
 }
 
@@ -65,15 +73,15 @@ Result<Rows> Connection::query(const Context& ctx, const char* sql, const Parame
     return fail(std::errc::invalid_argument, "a parameter has a NUL, at which libpq would cut it short");
   }
   if (const Result<> sent = send(ctx, sql, parameters); !sent) {
-    conn_.reset();  // part of the statement may have gone
+    close();  // part of the statement may have gone
     return fail(sent.error());
   }
   Result<Rows> answer = Rows(nullptr);
   if (const Result<> ended = receive(ctx, answer); !ended) {
-    if (is_open() && !cancel()) conn_.reset();
+    if (is_open() && !cancel()) close();
     return fail(ended.error());
   }
-  if (!answer && answer.error() == unavailable) conn_.reset();  // a server that is going down has not yet hung up
+  if (!answer && answer.error() == unavailable) close();  // a server that is going down has not yet hung up
   return answer;
 }
 
@@ -96,7 +104,7 @@ Result<> Connection::send(const Context& ctx, const char* sql, const Parameters&
 Result<> Connection::receive(const Context& ctx, Result<Rows>& answer) {
   for (;;) {
     while (PQisBusy(conn_.get()) != 0) {
-      if (!has_decrypted_bytes(conn_.get())) DUNLIN_TRY(net::wait_readable(ctx, PQsocket(conn_.get())));
+      if (!has_decrypted_bytes(conn_.get())) DUNLIN_TRY(socket_.wait_readable(ctx));
       if (PQconsumeInput(conn_.get()) == 0) return broken();
     }
     PGresult* result = PQgetResult(conn_.get());
@@ -127,8 +135,13 @@ Result<> Connection::cancel() {
 
 std::unexpected<Error> Connection::broken() {
   std::string why = in_one_line(PQerrorMessage(conn_.get()));
-  conn_.reset();
+  close();
   return fail(unavailable, std::move(why));
+}
+
+void Connection::close() noexcept {
+  socket_ = {};
+  conn_.reset();
 }
 
 }  // namespace shortener

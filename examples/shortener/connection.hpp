@@ -16,6 +16,11 @@ using namespace dunlin;
 /// The code of a failure that may pass by itself.
 inline constexpr std::errc unavailable = std::errc::resource_unavailable_try_again;
 
+/// The detail of an error that the server reported, such as "23505" for a duplicate key.
+struct SqlState {
+  std::string code;
+};
+
 /// The values of $1, $2 and so on. They travel apart from the SQL, and so cannot become part of it.
 using Parameters = std::vector<std::string>;
 
@@ -48,8 +53,10 @@ class Connection {
   Result<> receive(const Context& ctx, Result<Rows>& answer);
   Result<> cancel();
   std::unexpected<Error> broken();
+  void close() noexcept;
 
   std::unique_ptr<PGconn, decltype(&PQfinish)> conn_{nullptr, PQfinish};
+  net::Watch socket_;  // once it is open
 };
 
 }  // namespace shortener

@@ -11,6 +11,12 @@ constexpr Duration attempt_timeout = 30s;
 constexpr Duration first_pause = 10ms;
 constexpr Duration longest_pause = 500ms;
 
+void log_outage(const Context& ctx, const Error& error) {
+  const auto* state = error.find_detail<SqlState>();
+  write_log(ctx, LogLevel::warning, "the database is unavailable",
+            {{"error", error}, {"sqlstate", state != nullptr ? state->code : "none"}});
+}
+
 }  // namespace
 
 Database::Database(std::string conninfo, std::size_t connections) : conninfo_(std::move(conninfo)), idle_(connections) {
@@ -20,7 +26,7 @@ Database::Database(std::string conninfo, std::size_t connections) : conninfo_(st
 Result<Rows> Database::query(const Context& ctx, const char* sql, const Parameters& parameters) {
   Result<Rows> rows = attempt(ctx, sql, parameters);
   for (Duration pause = first_pause; !rows && rows.error() == unavailable; pause = std::min(2 * pause, longest_pause)) {
-    if (!down_.exchange(true)) write_log("the database is unavailable: {}", rows.error());
+    if (!down_.exchange(true)) log_outage(ctx, rows.error());
     retries_.add();
     const Result<> paused = sleep(ctx, pause);
     rows = paused ? attempt(ctx, sql, parameters) : fail(paused.error());

@@ -16,7 +16,7 @@
 #include "core/internal/log.hpp"
 #include "net/internal/grace.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 class Acceptor {
  public:
@@ -99,4 +99,4 @@ class Acceptor {
   WaitGroup seated_;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

@@ -3,7 +3,7 @@
 #include <dunlin/net/conn.hpp>
 #include <dunlin/net/tls.hpp>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 /// The inside of a Conn, for the rest of the library.
 struct ConnAccess {
@@ -32,9 +32,6 @@ struct ConnAccess {
   static bool holds_end_of_input(const net::Conn& conn) noexcept;
   /// After `Errc::eof`: whether it was TLS that ended without a close_notify.
   static bool may_be_truncated(const net::Conn& conn) noexcept;
-
-  /// Closes with a reset, so that the peer cannot mistake what it got for all there was.
-  static void abort(net::Conn& conn) noexcept;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

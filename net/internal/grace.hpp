@@ -2,8 +2,9 @@
 #pragma once
 
 #include <dunlin/core/time.hpp>
+#include <dunlin/detail/net_namespace.hpp>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 /// A client's next bytes may be on their way when a drain begins, or when room is needed. An idle connection waits this
 /// long for them; so a client that is busy never finds its connection gone.
@@ -12,4 +13,4 @@ inline constexpr Duration idle_grace = 100ms;
 /// A new connection is this much slower to be evicted: a client retries only on a connection that it has reused.
 inline constexpr Duration newcomer_grace = 1s;
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

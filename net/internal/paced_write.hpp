@@ -2,7 +2,7 @@
 
 #include "net/internal/conn_access.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 /// A timeout for a whole body would cut off a long one, so each slice of this size has its own.
 inline constexpr std::size_t bytes_per_write_timeout = std::size_t{256} << 10;
@@ -20,4 +20,4 @@ inline Result<> paced_write(const Context& ctx, net::Conn& conn, Buffer& head, s
   return {};
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

@@ -5,7 +5,7 @@
 #include "net/internal/acceptor.hpp"
 #include "net/internal/conn_access.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 class ServedConn : public SocketRoutine {
  protected:
@@ -36,4 +36,4 @@ class ServedConn : public SocketRoutine {
   net::Conn conn_;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

@@ -176,4 +176,13 @@ PIN(a<metrics::Counter>().value(), double);
 PIN(a<metrics::Gauge>().value({"x"}), double);
 PIN(a<metrics::Histogram>().total(), metrics::Distribution);
 
+static_assert(MoveOnly<Future<int>>);
+PIN(async(context(), job).wait(), Result<int>);
+PIN(async(context(), routine).wait(), Result<>);
+PIN(a<Error>().with_detail(1).caused_by(Errc::eof).find_detail<int>(), const int*);
+PIN(a<Error>().cause(), const Error*);
+PIN(a<Error>().explain(), std::string);
+PIN(write_log(context(), LogLevel::info, "a", {{"b", 1}}), void);
+PIN(is_utf8(scrub_utf8("a")), bool);
+
 }  // namespace test::api

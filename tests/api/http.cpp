@@ -164,4 +164,19 @@ PIN(a<http::Subscription>().has_gap(), bool);
 PIN(http::SlowReader::disconnect, http::SlowReader);
 PIN(http::SlowReader::drop_oldest, http::SlowReader);
 
+PIN(a<http::Router>().get("/", http::RouteOptions(), handler).group("/a", http::Router(), {.max_body = 1}).routes(),
+    std::vector<http::RouteInfo>);
+PIN(a<http::Request>().trailers(), http::Headers);
+PIN(a<http::BodyWriter>().set_trailers({{"a", "b"}}), Result<>);
+PIN(http::upgrade(a<http::Request>(), "a", http::TunnelFunction()).takeover, http::Takeover);
+PIN(http::tunnel(a<http::Request>(), http::TunnelFunction()), http::Response);
+PIN(http::send_file(a<http::Request>(), "a"), Result<http::Response>);
+PIN(http::shared_bytes(nullptr, "a/b"), http::Response);
+PIN(http::network_transport(), http::Transport);
+PIN(http::Url::parse("a")->resolve("b"), Result<http::Url>);
+PIN(a<http::ReplyBody>().read_piece(context()), Result<Text>);
+PIN(http::ClientConn().exchange(context(), a<http::PreparedRequest>(), [](Text) {}), Result<http::ReplyHead>);
+static_assert(ByteReader<http::BodyReader> && ByteReader<http::ReplyBody> && ByteReader<http::Tunnel> &&
+              ByteWriter<http::BodyWriter>);
+
 }  // namespace test::api

@@ -64,4 +64,14 @@ PIN(a<net::TlsServer>().accept(context(), net::Conn()), Result<net::Conn>);
 PIN(net::TlsClient().dial(context(), "a:1"), Result<net::Conn>);
 PIN(net::TlsClient().connect(context(), net::Conn(), "a"), Result<net::Conn>);
 
+PIN(a<net::Conn>().abort(), void);
+PIN(copy(context(), a<net::Conn>(), a<file::File>()), Result<std::uint64_t>);
+PIN(read_all(context(), a<net::Reader>(), {.max_size = 1}), Result<std::string>);
+
+static_assert(MoveOnly<net::Watch> && MoveOnly<net::Pool<net::Conn>::Lease> && std::copyable<net::Pool<net::Conn>>);
+PIN(net::Watch::of(0), Result<net::Watch>);
+PIN(net::Watch().wait_readable(context()), Result<>);
+PIN(a<net::Pool<net::Conn>>().take(context(), "a"), Result<net::Pool<net::Conn>::Lease>);
+PIN(*a<net::Pool<net::Conn>::Lease>(), net::Conn&);
+
 }  // namespace test::api

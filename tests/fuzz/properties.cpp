@@ -23,7 +23,7 @@ void require(bool holds, const char* claim) {
 }
 
 /// Hands out a text in pieces of one size.
-class Pieces final : public detail::BodySource {
+class Pieces final : public http::detail::BodySource {
  public:
   Pieces(std::string_view text, std::size_t size) : rest_(text), size_(size) {}
 
@@ -63,7 +63,7 @@ constexpr std::size_t header_limit = 256;
 constexpr std::size_t body_limit = 128;
 
 Result<std::string> parse_request(Pieces& pieces) {
-  detail::RequestParser parser(header_limit, body_limit);
+  http::detail::RequestParser parser(header_limit, body_limit);
   detail::Buffer input;
   std::string head;
   std::string body;
@@ -89,10 +89,10 @@ bool check_framing(std::string_view input) {
   return parse_in_any_pieces(parse_request, input).has_value();
 }
 
-template <detail::ws::Role role>
+template <http::detail::ws::Role role>
 Result<std::string> parse_frames(Pieces& pieces) {
-  using detail::ws::Opcode;
-  detail::ws::FrameParser parser(role, body_limit);
+  using http::detail::ws::Opcode;
+  http::detail::ws::FrameParser parser(role, body_limit);
   detail::Buffer input;
   std::string seen;
   while (!pieces.finished()) {
@@ -101,7 +101,7 @@ Result<std::string> parse_frames(Pieces& pieces) {
       if (!next) return fmt::format("{}{}", seen, next.error().code);
       const auto& [opcode, payload] = **next;
       require(payload.size() <= (opcode >= Opcode::close ? 125 : body_limit), "the limits hold");
-      require(opcode != Opcode::text || detail::scrub_utf8(payload) == payload, "text is UTF-8");
+      require(opcode != Opcode::text || scrub_utf8(payload) == payload, "text is UTF-8");
       seen += fmt::format("{}:{}|", std::to_underlying(opcode), payload);
     }
     require(input.size() < 6 + 125, "no more than a control frame is left");
@@ -110,7 +110,7 @@ Result<std::string> parse_frames(Pieces& pieces) {
 }
 
 bool check_frames(std::string_view input) {
-  using namespace detail::ws;
+  using namespace http::detail::ws;
   // Any bytes, in two fragments with a ping between them.
   const std::string_view message = input.substr(0, body_limit);
   const auto frame = [key = MaskKey{'k', '\x80', 0, static_cast<char>(input.size())}](Opcode opcode, bool is_final,
@@ -132,13 +132,13 @@ bool check_frames(std::string_view input) {
 }
 
 Result<std::string> parse_response(Pieces& pieces) {
-  detail::ResponseParser parser(header_limit, false);
+  http::detail::ResponseParser parser(header_limit, false);
   detail::Buffer input;
   std::string parsed;
   while (!pieces.finished()) {
     input.append(pieces.take());
     if (parsed.empty()) {
-      const std::optional<detail::ResponseHead> head = DUNLIN_TRY(parser.parse_head(input));
+      const std::optional<http::detail::ResponseHead> head = DUNLIN_TRY(parser.parse_head(input));
       if (!head) continue;
       parsed = std::to_string(head->status);
       for (const auto [name, value] : head->headers) parsed += fmt::format("|{}={}", name, value);
@@ -175,7 +175,7 @@ bool check_cookie(std::string_view input) {
   require(std::ranges::count(field, ';') == 3, "a value cannot add an attribute");
 
   http::Query cookies;
-  detail::parse_cookies(fmt::format("{}; {}", input, field.substr(0, field.find(';'))), cookies);
+  http::detail::parse_cookies(fmt::format("{}; {}", input, field.substr(0, field.find(';'))), cookies);
   require(!cookies.empty() && cookies.all("ours").back() == input, "any value comes back, beside any other cookie");
   return cookies.size() > 1;
 }
@@ -183,7 +183,7 @@ bool check_cookie(std::string_view input) {
 bool check_range(std::string_view input) {
   bool satisfied = false;
   for (const std::uint64_t size : {std::uint64_t{0}, std::uint64_t{1}, std::uint64_t{1000}, std::uint64_t{INT64_MAX}}) {
-    const auto ranges = detail::parse_ranges(input, size);
+    const auto ranges = http::detail::parse_ranges(input, size);
     if (!ranges || ranges->empty()) continue;
     satisfied = true;
     std::uint64_t total = 0;
@@ -193,14 +193,14 @@ bool check_range(std::string_view input) {
       require((total += length) <= size, "ranges cannot multiply the file");
       plain += fmt::format("{}-{},", offset, offset + length - 1);
     }
-    require(ranges->size() <= detail::most_ranges, "the limit holds");
-    require(detail::parse_ranges(plain, size) == ranges, "the plain form means the same");
+    require(ranges->size() <= http::detail::most_ranges, "the limit holds");
+    require(http::detail::parse_ranges(plain, size) == ranges, "the plain form means the same");
   }
   return satisfied;
 }
 
 Result<std::string> parse_parts(Pieces& pieces) {
-  http::BodyReader body = detail::RequestAccess::reader_of(pieces);
+  http::BodyReader body = http::detail::RequestAccess::reader_of(pieces);
   http::Multipart parts(body, "bound", {.max_parts = 4, .max_part_header = header_limit});
   std::string parsed;
   while (const std::optional<http::Part> part = DUNLIN_TRY(parts.next(Context()))) {

@@ -28,7 +28,7 @@ GO_TEST(MaxConnections, NobodyIsClosedUntilAnotherComes) {
   const HttpServer server(ctx, describe_request, {.max_connections = 1});
   RawClient only = server.connect();
   EXPECT_EQ(only.get("/").status, 200);
-  EXPECT_FAILS(read_some(ctx.with_timeout(2 * detail::idle_grace), only.conn), Errc::deadline_exceeded);
+  EXPECT_FAILS(read_some(ctx.with_timeout(2 * net::detail::idle_grace), only.conn), Errc::deadline_exceeded);
 }
 
 GO_TEST(MaxConnections, TheNextWaitsForARequestInProgress) {
@@ -38,7 +38,7 @@ GO_TEST(MaxConnections, TheNextWaitsForARequestInProgress) {
   EXPECT_EQ(must(busy.read_head()).status, 100);
   RawClient next = server.connect();
   next.send(request("GET", "/"));
-  EXPECT_FAILS(read_some(ctx.with_timeout(2 * detail::idle_grace), next.conn), Errc::deadline_exceeded);
+  EXPECT_FAILS(read_some(ctx.with_timeout(2 * net::detail::idle_grace), next.conn), Errc::deadline_exceeded);
 
   EXPECT_EQ(busy.ask("body").body, "PUT / body");
   EXPECT_EQ(next.read().status, 200);

@@ -1,8 +1,8 @@
 #include <dunlin/http/test.hpp>
+#include <dunlin/http/url.hpp>
 
 #include <set>
 
-#include "message/url.hpp"
 #include "support/http.hpp"
 
 namespace test {
@@ -259,10 +259,10 @@ TEST(UrlUnit, TheWholeAuthoritySaysWhatIsDialled) {
                                                         {"https://[::1]?q", "[::1]:443"},
                                                         {"http://[::1]:81/", "[::1]:81"},
                                                         {"http://a_b:/", "a_b:80"}};
-  for (const auto& [url, address] : addresses) EXPECT_EQ(must(detail::parse_url(url)).address, address);
+  for (const auto& [url, address] : addresses) EXPECT_EQ(must(http::Url::parse(url)).address, address);
   for (const char* url : {"http://[::1", "http://[::1]x/", "http://[a]/", "http://a\r\nb/", "http://u@/", "http:a",
                           "http://a:65536", "http://a:0", "http://unix:1/"}) {
-    EXPECT_FAILS(detail::parse_url(url), std::errc::invalid_argument) << url;
+    EXPECT_FAILS(http::Url::parse(url), std::errc::invalid_argument) << url;
   }
 }
 

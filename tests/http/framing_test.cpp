@@ -86,7 +86,7 @@ std::vector<Case> cases() {
 
 /// Gives the parser `pieces` one at a time, and says what it made of them.
 Result<std::string> parse(const std::vector<std::string_view>& pieces) {
-  detail::RequestParser parser(limits.max_header, limits.max_body);
+  http::detail::RequestParser parser(limits.max_header, limits.max_body);
   detail::Buffer input;
   std::string parsed;
   for (const std::string_view piece : pieces) {

@@ -29,7 +29,7 @@ INSTANTIATE_TEST_SUITE_P(, ParsersUnit, testing::Range(std::size_t{0}, fuzz::pro
 TEST(ResponseParserUnit, AHeaderCannotHideInTheStatusLine) {
   detail::Buffer input;
   input.append("HTTP/1.1 200 OK\r\rContent-Length: 2\r\n\r\nhi");
-  EXPECT_FALSE(detail::ResponseParser(1000, false).parse_head(input));
+  EXPECT_FALSE(http::detail::ResponseParser(1000, false).parse_head(input));
 }
 
 }  // namespace

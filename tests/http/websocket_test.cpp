@@ -325,7 +325,8 @@ struct Impersonation {
     for (std::string line; !(line = server->read_line()).empty(); asked += line + "\n") {
       if (line.starts_with("Sec-WebSocket-Key: ")) key = line.substr(line.find(' ') + 1);
     }
-    server->send(fmt::format("{}Sec-WebSocket-Accept: {}\r\n\r\n{}", lines, detail::ws::answer_to_key(key), frames));
+    server->send(
+        fmt::format("{}Sec-WebSocket-Accept: {}\r\n\r\n{}", lines, http::detail::ws::answer_to_key(key), frames));
   }
 
   std::optional<Result<WebSocket>> socket;

@@ -13,7 +13,7 @@ GO_TEST(Conn, AFinGoesWithTheLastBytesOnlyIfAllOfThemFit) {
     const std::string bytes = counted_bytes(size);
     detail::Buffer rest;
     rest.append(bytes);
-    const bool ended = detail::ConnAccess::socket(pair.server).send_with_fin(rest);
+    const bool ended = net::detail::ConnAccess::socket(pair.server).send_with_fin(rest);
     EXPECT_EQ(ended, size == 100);
     EXPECT_LT(rest.size(), size);
     WaitGroup sender;

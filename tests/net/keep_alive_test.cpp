@@ -17,8 +17,8 @@ constexpr auto keep_alive_of = [](int fd) {
 GO_TEST(TcpKeepAlive, IsOffAtBothEndsOnLoopback) {
   for (const char* address : {"127.0.0.1:0", "[::1]:0"}) {
     auto [client, server] = connect_pair(ctx, address);
-    EXPECT_EQ(must(detail::ConnAccess::socket(client).control(keep_alive_of)), 0U) << address;
-    EXPECT_EQ(must(detail::ConnAccess::socket(server).control(keep_alive_of)), 0U) << address;
+    EXPECT_EQ(must(net::detail::ConnAccess::socket(client).control(keep_alive_of)), 0U) << address;
+    EXPECT_EQ(must(net::detail::ConnAccess::socket(server).control(keep_alive_of)), 0U) << address;
   }
 }
 
@@ -28,17 +28,17 @@ net::Address at(std::string_view host) {
 
 TEST(TcpKeepAliveUnit, AListenerOnEveryAddressProbesOnlyRemoteClients) {
   for (const auto& [client, expected] : {std::pair{"192.0.2.1", 1}, {"127.1.0.9", 0}, {"[::1]", 0}}) {
-    const detail::UniqueFd unconnected = must(detail::open_stream_socket(AF_INET));
-    EXPECT_OK(detail::probe_remote_clients(unconnected.get(), at("[::]")));
-    detail::spare_local_client(unconnected.get(), at("[::]"), at(client));
+    const detail::UniqueFd unconnected = must(net::detail::open_stream_socket(AF_INET));
+    EXPECT_OK(net::detail::probe_remote_clients(unconnected.get(), at("[::]")));
+    net::detail::spare_local_client(unconnected.get(), at("[::]"), at(client));
     EXPECT_EQ(keep_alive_of(unconnected.get()), expected) << client;
   }
 }
 
 TEST(TcpKeepAliveUnit, AClientProbesOnlyRemoteServers) {
   for (const auto& [server, expected] : {std::pair{"192.0.2.1", 1}, {"0.0.0.0", 0}, {"[::]", 0}}) {
-    const detail::UniqueFd unconnected = must(detail::open_stream_socket(AF_INET));
-    EXPECT_OK(detail::probe_remote_server(unconnected.get(), at(server)));
+    const detail::UniqueFd unconnected = must(net::detail::open_stream_socket(AF_INET));
+    EXPECT_OK(net::detail::probe_remote_server(unconnected.get(), at(server)));
     EXPECT_EQ(keep_alive_of(unconnected.get()), expected) << server;
   }
 }

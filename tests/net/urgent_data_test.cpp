@@ -36,9 +36,9 @@ GO_TEST(Conn, UrgentDataBehindAGapDoesNotCostAThreadEach, .procs = 1) {
   std::vector<ConnPair> pairs(300);
   for (ConnPair& pair : pairs) {
     pair = connect_pair(ctx);
-    must(detail::ConnAccess::socket(pair.server).control([](int fd) { return lose_ordinary_segments(fd); }));
+    must(net::detail::ConnAccess::socket(pair.server).control([](int fd) { return lose_ordinary_segments(fd); }));
     must(pair.client.write(ctx, "a"));
-    must(detail::ConnAccess::socket(pair.client).control([](int fd) { return send(fd, "!", 1, MSG_OOB); }));
+    must(net::detail::ConnAccess::socket(pair.client).control([](int fd) { return send(fd, "!", 1, MSG_OOB); }));
     EXPECT_FAILS(read_some(ctx.with_timeout(1ms), pair.server), Errc::deadline_exceeded);
   }
   EXPECT_LT(kernel_workers(), pairs.size() * 2 / 3);

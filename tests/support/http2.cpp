@@ -139,7 +139,8 @@ Reply Http2Client::decode(std::string_view block) {
                          std::string(field.value, field.value + field.valuelen));
   }
   nghttp2_hd_inflate_end_headers(decoder_.get());
-  head.status = std::stoi(head.headers.extract(":status").mapped());
+  if (head.headers.contains(":status"))
+    head.status = std::stoi(head.headers.extract(":status").mapped());  // trailers have none
   return head;
 }
 

@@ -17,13 +17,13 @@ bool Http2Translator::send_head() {
   text_.erase(0, end + 4);
 
   std::string_view lines = head;
-  std::string_view first = detail::take_until(lines, '\n');
-  const std::string_view method = detail::take_until(first, ' ');
-  Fields fields = fields_of(method, detail::take_until(first, ' '));
+  std::string_view first = http::detail::take_until(lines, '\n');
+  const std::string_view method = http::detail::take_until(first, ' ');
+  Fields fields = fields_of(method, http::detail::take_until(first, ' '));
   is_chunked_ = false;
   remainder_ = 0;
-  for (const http::Field field : detail::HeadersAccess::constant(lines)) {
-    const std::string name = detail::in_lower_case(field.name);
+  for (const http::Field field : http::detail::HeadersAccess::constant(lines)) {
+    const std::string name = http::detail::in_lower_case(field.name);
     is_chunked_ |= name == "transfer-encoding";
     if (name == "content-length") remainder_ = detail::parse_decimal(field.value).value();
     if (name != "host" && name != "connection" && name != "transfer-encoding") fields.emplace_back(name, field.value);

@@ -27,7 +27,7 @@ Result<std::string> read_to_end(const Context& ctx, net::Conn& conn) {
 }
 
 void reset(net::Conn& conn) {
-  detail::ConnAccess::abort(conn);
+  conn.abort();
 }
 
 std::string counted_bytes(std::size_t size, unsigned seed) {

@@ -9,7 +9,9 @@
 #include <dunlin/core/err_group.hpp>
 #include <dunlin/core/error.hpp>
 #include <dunlin/core/file.hpp>
+#include <dunlin/core/future.hpp>
 #include <dunlin/core/go.hpp>
+#include <dunlin/core/io.hpp>
 #include <dunlin/core/local.hpp>
 #include <dunlin/core/log.hpp>
 #include <dunlin/core/metrics.hpp>
@@ -22,5 +24,6 @@
 #include <dunlin/core/signals.hpp>
 #include <dunlin/core/stats.hpp>
 #include <dunlin/core/time.hpp>
+#include <dunlin/core/utf8.hpp>
 #include <dunlin/core/wait_group.hpp>
 #include <dunlin/core/worker_pool.hpp>

@@ -9,16 +9,22 @@
 #include <vector>
 
 #include DUNLIN_BACKTRACE_HEADER
+#include <algorithm>
+#include <array>
 
 namespace dunlin::detail {
 namespace {
+
+constexpr std::array<std::string_view, 3> own_namespaces = {
+    "dunlin::detail::", "dunlin::net::detail::", "dunlin::http::detail::"};
 
 constexpr std::size_t longest_name = 160;
 
 struct Frame {
   /// What every stack has at its top, and tells the reader nothing. A user's lambda may be inlined in one of these.
   [[nodiscard]] bool is_machinery() const noexcept {
-    return (function.starts_with("dunlin::detail::") && !function.contains("lambda")) ||
+    return (std::ranges::any_of(own_namespaces, [&](std::string_view each) { return function.starts_with(each); }) &&
+            !function.contains("lambda")) ||
            function.starts_with("_Unwind_") || function.starts_with("__cxa_") || function.starts_with("dunlin_") ||
            place.starts_with(" at " DUNLIN_SOURCE_DIR);
   }

@@ -26,7 +26,16 @@ std::optional<std::size_t> measure_utf8(std::string_view text) noexcept {
   return text.size();
 }
 
+}  // namespace dunlin::detail
+
+namespace dunlin {
+
+bool is_utf8(std::string_view text) noexcept {
+  return detail::measure_utf8(text) == text.size();
+}
+
 std::string scrub_utf8(std::string text) {
+  namespace utf = detail::utf;
   if (is_utf8(text)) return text;
   std::string scrubbed;
   for (auto next = text.cbegin(); next != text.cend();) {
@@ -41,4 +50,4 @@ std::string scrub_utf8(std::string text) {
   return scrubbed;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin

@@ -69,4 +69,14 @@ Result<FoundFile> open_beneath(const Context& ctx, const file::Path& root, const
   });
 }
 
+Result<FoundFile> open_to_serve(const Context& ctx, const file::Path& path) {
+  if (!ctx.done() && !path.native().contains('\0')) {
+    Result<UniqueFd> fd = open_at(AT_FDCWD, path.native(), serving_flags, RESOLVE_CACHED);
+    if (fd) return describe_opened(std::move(fd), path.native());
+  }
+  return disk_call(ctx, "open", path, [path] {
+    return describe_opened(open_at(AT_FDCWD, path.native(), serving_flags, 0), path.native());
+  });
+}
+
 }  // namespace dunlin::detail

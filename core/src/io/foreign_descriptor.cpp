@@ -21,6 +21,10 @@ DUNLIN_PER_THREAD ssize_t probe(int fd, short events) noexcept {
   return -1;
 }
 
+short events_of(Direction direction) noexcept {
+  return direction == Direction::in ? POLLIN : POLLOUT;
+}
+
 std::unexpected<Error> cannot_wait_on(int fd) {
   const Error error = system_error(errno);
   return fail(error.wrap(fmt::format("wait on descriptor {}", fd)));
@@ -28,16 +32,23 @@ std::unexpected<Error> cannot_wait_on(int fd) {
 
 }  // namespace
 
-Result<> wait_for_descriptor(const Context& ctx, int fd, Direction direction) {
-  const short events = direction == Direction::in ? POLLIN : POLLOUT;
-  DUNLIN_TRY(ctx.check());
-  if (probe(fd, events) == 0) return {};
-  // Each wait registers a duplicate. So the library may close its descriptor and reuse the number without telling us.
+Result<Socket> watch_duplicate(int fd) {
   UniqueFd duplicate(fcntl(fd, F_DUPFD_CLOEXEC, 0));
   if (!duplicate) return cannot_wait_on(fd);
-  Socket watched(std::move(duplicate), AF_UNSPEC);
-  DUNLIN_TRY(watched.retry(ctx, direction, [events](int own) { return probe(own, events); }));
+  return Socket(std::move(duplicate), AF_UNSPEC);
+}
+
+Result<> wait_until_reported(const Context& ctx, Socket& watched, Direction direction) {
+  DUNLIN_TRY(watched.retry(ctx, direction, [direction](int own) { return probe(own, events_of(direction)); }));
   return {};
+}
+
+Result<> wait_for_descriptor(const Context& ctx, int fd, Direction direction) {
+  DUNLIN_TRY(ctx.check());
+  if (probe(fd, events_of(direction)) == 0) return {};
+  // Each wait registers a duplicate. So the library may close its descriptor and reuse the number without telling us.
+  Socket watched = DUNLIN_TRY(watch_duplicate(fd));
+  return wait_until_reported(ctx, watched, direction);
 }
 
 // A Socket waits in one direction at a time. An epoll set that watches both is readable when either is ready.

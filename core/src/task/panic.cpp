@@ -30,7 +30,7 @@ std::string describe(const std::exception_ptr& exception) {
   } catch (const std::string& text) {
     return fmt::format("{}: {}", name, printable(text));
   } catch (const Error& error) {
-    return fmt::format("{}: {}", name, printable(error.message()));
+    return fmt::format("{}: {}", name, printable(error.explain()));
   } catch (...) {
     return name;
   }

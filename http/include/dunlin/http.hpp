@@ -3,6 +3,7 @@
 
 #include <dunlin/http/admin.hpp>
 #include <dunlin/http/client.hpp>
+#include <dunlin/http/client_conn.hpp>
 #include <dunlin/http/cookie.hpp>
 #include <dunlin/http/event_stream.hpp>
 #include <dunlin/http/files.hpp>
@@ -17,5 +18,7 @@
 #include <dunlin/http/response.hpp>
 #include <dunlin/http/router.hpp>
 #include <dunlin/http/serve.hpp>
+#include <dunlin/http/tunnel.hpp>
+#include <dunlin/http/url.hpp>
 #include <dunlin/http/websocket.hpp>
 #include <dunlin/net.hpp>

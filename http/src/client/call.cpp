@@ -4,7 +4,7 @@
 #include "net/internal/conn_access.hpp"
 #include "net/internal/paced_write.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 /// A body this short fits the socket's buffer, so writing it first cannot deadlock.
@@ -12,49 +12,31 @@ constexpr std::size_t largest_inline_body = std::size_t{16} << 10;
 
 constexpr std::size_t reply_read_size = std::size_t{60} << 10;
 
-constexpr std::size_t most_dropped = std::size_t{16} << 10;
-constexpr Duration longest_drop = 100ms;
-
-bool is_idempotent(std::string_view method) noexcept {
-  constexpr std::array<std::string_view, 6> methods = {"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"};
-  return std::ranges::find(methods, method) != methods.end();
-}
-
 bool is_lost_connection(const Error& error) noexcept {
   return error == std::errc::connection_reset || error == std::errc::broken_pipe;
 }
 
 }  // namespace
 
-Result<std::unique_ptr<Call>> Call::make(const Context& ctx, const std::shared_ptr<ConnectionPool>& pool,
-                                         const Url& url, const std::shared_ptr<http::ClientRequest>& request) {
-  for (bool first = true;; first = false) {
-    auto call = std::make_unique<Call>(pool, request);
-    const Result<> started = call->start(ctx, url, first);
-    if (started) return call;
-    if (!call->was_stale_ || request->stream || !is_idempotent(request->method)) return fail(started.error());
-  }
-}
-
-Call::Call(std::shared_ptr<ConnectionPool> pool, std::shared_ptr<http::ClientRequest> request)
-    : pool_(std::move(pool)),
+Call::Call(std::shared_ptr<const Network> network, Lease lease, std::shared_ptr<http::ClientRequest> request)
+    : network_(std::move(network)),
       request_(std::move(request)),
-      parser_(pool_->options.max_header, request_->method == "HEAD") {}
+      parser_(network_->options.max_header, request_->method == "HEAD"),
+      lease_(std::move(lease)) {}
 
-Result<> Call::start(const Context& ctx, const Url& url, bool may_reuse) {
-  DUNLIN_TRY(loan_.emplace(pool_, url.origin()).connect(ctx, url, may_reuse));
+Result<> Call::start(const Context& ctx, const http::Url& url) {
   Result<> answered = send(ctx, url);
   // A server that refuses a request may answer and close before it is all written.
   if (answered || is_lost_connection(answered.error())) answered = read_head(ctx);
   // The server was told this call's deadline, and may have noticed it first.
   if (answered && head.status == http::status_hung_up) answered = ctx.check();
-  was_stale_ = !answered && loan_->reused() && !heard_ && is_lost_connection(answered.error());
+  was_stale_ = !answered && lease_->was_reused() && !heard_ && is_lost_connection(answered.error());
   if (answered) give_back_if_finished();
   return answered;
 }
 
-Result<> Call::send(const Context& ctx, const Url& url) {
-  if (const std::optional<TimePoint> deadline = ctx.deadline(); deadline && pool_->options.send_deadline) {
+Result<> Call::send(const Context& ctx, const http::Url& url) {
+  if (const std::optional<TimePoint> deadline = ctx.deadline(); deadline && network_->options.send_deadline) {
     // Rounded up, so that the caller's own deadline comes first.
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(std::max(*deadline - now(), Duration(1)));
     request_->headers.set(http::timeout_header, std::to_string(left.count()));
@@ -62,14 +44,14 @@ Result<> Call::send(const Context& ctx, const Url& url) {
   Buffer output;
   const OutgoingFraming framing = DUNLIN_TRY(write_request_head(output, *request_, url.target, url.authority));
   if (!request_->stream && request_->body.size() <= largest_inline_body) {
-    return paced_write(ctx, loan_->conn, output, request_->body, pool_->options.body_timeout);
+    return paced_write(ctx, conn(), output, request_->body, network_->options.body_timeout);
   }
-  upload_.emplace(ctx, loan_->conn, std::move(output), *request_, framing, pool_->options.body_timeout);
+  upload_.emplace(ctx, conn(), std::move(output), *request_, framing, network_->options.body_timeout);
   return {};
 }
 
 Result<> Call::read_head(const Context& ctx) {
-  const Duration timeout = pool_->options.header_timeout;
+  const Duration timeout = network_->options.header_timeout;
   for (Context limit = ctx.with_timeout(timeout);;) {
     const Result<std::size_t> count = fill(limit);
     if (count) {
@@ -90,7 +72,7 @@ Result<> Call::read_head(const Context& ctx) {
 }
 
 Result<std::size_t> Call::fill(const Context& ctx) {
-  return ConnAccess::read(loan_->conn, ctx, input_);
+  return ConnAccess::read(conn(), ctx, input_);
 }
 
 Result<std::string_view> Call::next(const Context& ctx) {
@@ -102,7 +84,7 @@ Result<std::string_view> Call::next(const Context& ctx) {
     if (!piece || !piece->empty() || parser_.finished()) return piece;
 
     if (parser_.declared_remainder() > largest_inline_body) input_.reserve(reply_read_size);
-    const Result<std::size_t> count = fill(ctx.with_timeout(pool_->options.body_timeout));
+    const Result<std::size_t> count = fill(ctx.with_timeout(network_->options.body_timeout));
     if (count) continue;
     if (upload_) DUNLIN_TRY(upload_->check());
     if (count.error() != Errc::eof) return fail(count.error());
@@ -115,7 +97,7 @@ Result<std::string_view> Call::next(const Context& ctx) {
 
 Result<> Call::meet_eof() {
   // Anyone on the path can forge a FIN.
-  if (ConnAccess::may_be_truncated(loan_->conn)) {
+  if (ConnAccess::may_be_truncated(conn())) {
     return fail(std::errc::connection_reset, "the connection ended without TLS's close_notify, inside the body");
   }
   return parser_.parse_eof();
@@ -124,21 +106,12 @@ Result<> Call::meet_eof() {
 void Call::give_back_if_finished() {
   if (!parser_.finished()) return;
   const bool asked_to_close = has_token(request_->headers.get("Connection").value_or(""), "close");
-  if (parser_.keep_alive() && !asked_to_close && input_.empty() && !ConnAccess::holds_end_of_input(loan_->conn) &&
+  if (parser_.keep_alive() && !asked_to_close && input_.empty() && !ConnAccess::holds_end_of_input(conn()) &&
       (!upload_ || upload_->completes())) {
-    loan_->keep();
+    lease_->keep();
   }
   upload_.reset();
-  loan_.reset();
+  lease_.reset();
 }
 
-void Call::discard(const Context& ctx) {
-  const Context limit = ctx.with_timeout(longest_drop);
-  for (std::size_t dropped = 0; !finished() && dropped + declared_remainder() <= most_dropped;) {
-    const Result<std::string_view> piece = next(limit);
-    if (!piece) return;
-    dropped += piece->size();
-  }
-}
-
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

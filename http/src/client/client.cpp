@@ -1,5 +1,6 @@
 #include <dunlin/http/client.hpp>
 
+#include "client/network.hpp"
 #include "client/reply_stream.hpp"
 #include "core/internal/log.hpp"
 #include "message/failure.hpp"
@@ -8,8 +9,7 @@
 namespace dunlin::http {
 namespace {
 
-using detail::Call;
-using detail::Url;
+using detail::ReplyStream;
 
 /// The query is left out, since it may hold secrets.
 std::string subject_of(const ClientRequest& request, const Url& url) {
@@ -21,10 +21,10 @@ bool becomes_get(int status, std::string_view method) noexcept {
 }
 
 /// Where to go next, if anywhere. A stream cannot be sent twice.
-std::optional<std::string> redirect_of(const detail::ResponseHead& head, const ClientRequest& request) {
-  if (!detail::is_redirect(head.status) || (request.stream && !becomes_get(head.status, request.method)))
+std::optional<std::string> redirect_of(const StreamingReply& reply, const ClientRequest& request) {
+  if (!detail::is_redirect(reply.status) || (request.stream && !becomes_get(reply.status, request.method)))
     return std::nullopt;
-  const std::string_view location = head.headers.get("Location").value_or("");
+  const std::string_view location = reply.headers.get("Location").value_or("");
   return location.empty() ? std::nullopt : std::optional<std::string>(location);
 }
 
@@ -56,28 +56,30 @@ void adapt_to_redirect(ClientRequest& request, int status, bool same_origin, con
 }
 
 /// Leaves in `url` where the reply came from.
-Result<std::unique_ptr<Call>> follow_redirects(const Context& ctx, const std::shared_ptr<detail::ConnectionPool>& pool,
-                                               Url& url, const std::shared_ptr<ClientRequest>& request) {
-  const std::size_t most = pool->options.max_redirects;
+Result<StreamingReply> follow_redirects(const Context& ctx, const detail::Network& network, Url& url,
+                                        const std::shared_ptr<ClientRequest>& request) {
+  const ClientOptions& options = network.options;
+  const std::size_t most = options.max_redirects;
   for (std::size_t followed = 0;; ++followed) {
     url.authorize(request->headers);
-    std::unique_ptr<Call> call = DUNLIN_TRY(Call::make(ctx, pool, url, request));
-    const int status = call->head.status;
-    const std::optional<std::string> location = redirect_of(call->head, *request);
-    if (!location || most == 0) return call;
+    std::optional<StreamingReply> reply =
+        DUNLIN_TRY(options.transport ? options.transport(ctx, url, request) : network.exchange(ctx, url, request));
+    const int status = reply->status;
+    const std::optional<std::string> location = redirect_of(*reply, *request);
+    if (!location || most == 0) return *std::move(reply);
     if (followed == most) return dunlin::fail(std::errc::too_many_links, fmt::format("more than {} redirects", most));
-    call->discard(ctx);
-    call.reset();  // its upload uses the request
-    Result<Url> next = detail::resolve_url(url, *location);
+    ReplyStream::of(reply->body).discard(ctx);
+    reply.reset();  // its upload uses the request
+    Result<Url> next = url.resolve(*location);
     if (!next) return dunlin::fail(next.error().wrap("its redirect"));
-    adapt_to_redirect(*request, status, next->origin() == url.origin(), pool->options);
+    adapt_to_redirect(*request, status, next->origin() == url.origin(), options);
     url = *std::move(next);
   }
 }
 
 }  // namespace
 
-Client::Client(const ClientOptions& options) : pool_(std::make_shared<detail::ConnectionPool>(options)) {}
+Client::Client(const ClientOptions& options) : network_(std::make_shared<detail::Network>(options)) {}
 
 Result<Reply> Client::get(const Context& ctx, std::string_view url) const {
   return fetch(ctx, {.url = std::string(url)});
@@ -91,32 +93,33 @@ Result<Reply> Client::post(const Context& ctx, std::string_view url, std::string
 Result<Reply> Client::fetch(const Context& ctx, ClientRequest request) const {
   StreamingReply reply = DUNLIN_TRY(send(ctx, std::move(request)));
   std::string body = DUNLIN_TRY(reply.body.read_all(ctx));
-  return Reply{reply.status, std::move(reply.headers), std::move(body), std::move(reply.url)};
+  return Reply{reply.status, std::move(reply.headers), std::move(body), std::move(reply.url), reply.body.trailers()};
 }
 
 Result<StreamingReply> Client::send(const Context& ctx, ClientRequest request) const {
-  Url url = DUNLIN_TRY(detail::parse_url(request.url));
-  const bool asks_for_gzip = pool_->options.gzip && request.method != "HEAD" &&
+  Url url = DUNLIN_TRY(Url::parse(request.url));
+  const bool asks_for_gzip = network_->options.gzip && request.method != "HEAD" &&
                              !request.headers.contains("Accept-Encoding") && !request.headers.contains("Range");
   if (asks_for_gzip) request.headers.add("Accept-Encoding", "gzip");
   if (!request.headers.contains("User-Agent")) request.headers.add("User-Agent", "dunlin");
 
   const auto shared = std::make_shared<ClientRequest>(std::move(request));
-  Result<std::unique_ptr<Call>> call = follow_redirects(ctx, pool_, url, shared);
-  if (!call) return dunlin::fail(detail::wrap_unless_status(call.error(), subject_of(*shared, url)));
+  Result<StreamingReply> reply = follow_redirects(ctx, *network_, url, shared);
+  if (!reply) return dunlin::fail(detail::wrap_unless_status(reply.error(), subject_of(*shared, url)));
 
-  auto stream =
-      std::make_unique<detail::ReplyStream>(*std::move(call), pool_->options.max_body, subject_of(*shared, url));
-  detail::ResponseHead head = std::move(stream->call->head);
-  if (asks_for_gzip && detail::equal_in_any_case(head.headers.get("Content-Encoding").value_or(""), "gzip")) {
-    stream->gzip.emplace();
-    head.headers.remove("Content-Encoding").remove("Content-Length");
+  reply->url = url.text();
+  ReplyStream& stream = ReplyStream::of(reply->body);
+  stream.max_body = network_->options.max_body;
+  stream.subject = subject_of(*shared, url);
+  if (asks_for_gzip && detail::equal_in_any_case(reply->headers.get("Content-Encoding").value_or(""), "gzip")) {
+    stream.gzip.emplace();
+    reply->headers.remove("Content-Encoding").remove("Content-Length");
   }
-  return StreamingReply{head.status, std::move(head.headers), ReplyBody(std::move(stream)), url.text()};
+  return reply;
 }
 
 void Client::close_idle() const {
-  pool_->close_idle();
+  network_->pool.close_idle();
 }
 
 }  // namespace dunlin::http

@@ -6,7 +6,7 @@
 #include "net/internal/conn_access.hpp"
 #include "net/internal/paced_write.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 constexpr Duration wait_for_last_write = 50ms;
@@ -60,11 +60,11 @@ void Upload::run(http::ClientRequest& request, OutgoingFraming framing, Duration
   const Error fault = sent.error() == Errc::eof ? Error(std::errc::io_error, sent.error().message()) : sent.error();
   fault_ = wrap_unless_status(fault, "the request's body");
   aborted_ = true;
-  ConnAccess::abort(conn_);
+  conn_.abort();
 }
 
 bool Upload::completes() {
   return running_.wait(Context().with_timeout(wait_for_last_write)) && complete_;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

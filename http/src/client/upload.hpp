@@ -7,7 +7,7 @@
 
 #include "codec/h1/request_writer.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 class Upload {
  public:
@@ -40,4 +40,4 @@ class Upload {
   WaitGroup running_;  // last, so that it waits first
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

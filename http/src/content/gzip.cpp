@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <new>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 constexpr int gzip_window_bits = MAX_WBITS + 16;
@@ -63,4 +63,4 @@ Result<std::size_t> GzipDecoder::decode(std::string_view& input, std::span<char>
   }
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -8,9 +8,11 @@
 #include <string_view>
 
 #define ZLIB_CONST
+#include <dunlin/detail/http_namespace.hpp>
+
 #include <zlib.h>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 class GzipEncoder {
  public:
@@ -47,4 +49,4 @@ class GzipDecoder {
   z_stream zlib_{};
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -12,7 +12,7 @@
 #include "message/media_type.hpp"
 #include "message/origin.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 /// Parsing, decoding and destroying each recurse, and this many levels leave a goroutine most of its stack.
@@ -116,4 +116,4 @@ http::Response json_response(const boost::json::value& value, int status) {
   return {status, HeadersAccess::constant("Content-Type: application/json\r\n"), scrub_utf8(std::move(writer.text))};
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

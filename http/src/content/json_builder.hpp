@@ -1,10 +1,12 @@
 #pragma once
 
+#include <dunlin/detail/http_namespace.hpp>
+
 #include <boost/json/value_stack.hpp>
 #include <charconv>
 #include <cstdint>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// Builds a value from the events of a `boost::json::basic_parser`. Boost's own builder does the same, but before 1.83
 /// it rounds a long number wrongly, so that a double does not come back as it was sent.
@@ -46,4 +48,4 @@ class JsonBuilder {
   boost::json::value_stack stack;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

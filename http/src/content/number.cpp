@@ -1,6 +1,6 @@
 #include <dunlin/http/number.hpp>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 std::string_view bare_number(std::string_view text) noexcept {
   constexpr std::string_view white_space = " \t\r\n";
@@ -10,4 +10,4 @@ std::string_view bare_number(std::string_view text) noexcept {
   return text;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -4,7 +4,7 @@
 #include <dunlin/http/headers.hpp>
 #include <dunlin/http/request.hpp>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 struct HeadersAccess {
   static std::string_view lines(const http::Headers& headers) noexcept { return headers.lines_; }
@@ -24,12 +24,13 @@ struct HeadersAccess {
 };
 
 struct RequestAccess {
-  static http::Request make(const RequestHead& head, BodySource& body, Caller& caller) noexcept {
+  static http::Request make(RequestHead& head, BodySource& body, Caller& caller) noexcept {
     return {head, body, caller};
   }
   static http::BodyReader reader_of(BodySource& source) noexcept { return http::BodyReader(source); }
 
   static const RequestHead& head(const http::Request& request) noexcept { return request.head_; }
+  static RequestHead& head(http::Request& request) noexcept { return request.head_; }
   static const Caller& caller(const http::Request& request) noexcept { return request.caller_; }
   static BodySource& as_source(http::BodyReader& reader) noexcept { return reader; }
 
@@ -58,6 +59,9 @@ struct RequestAccess {
   /// Set if a mount's middleware has approved one reading of the path, and whoever is given all of it may take another.
   static bool& path_is_disputed(http::Request& request) noexcept { return request.path_is_disputed_; }
 
+  /// Set if its route has a timeout, which stands in for that of any middleware.
+  static bool& has_route_timeout(http::Request& request) noexcept { return request.has_route_timeout_; }
+
   /// A copy of `text` that lasts as long as the request.
   static std::string_view keep(const http::Request& request, std::string text) {
     request.decoded_.push_front({.raw = {}, .text = std::move(text)});
@@ -80,4 +84,4 @@ struct RequestAccess {
   static const ParameterScope*& scope(http::Request& request) noexcept { return request.scope_; }
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <dunlin/detail/http_namespace.hpp>
+
 #include <openssl/evp.h>
 
 #include <span>
 #include <string>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 inline std::string in_base64(std::span<const std::byte> bytes) {
   std::string text((bytes.size() + 2) / 3 * 4, '\0');
@@ -14,4 +16,4 @@ inline std::string in_base64(std::span<const std::byte> bytes) {
   return text;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

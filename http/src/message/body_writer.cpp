@@ -18,4 +18,8 @@ Result<> BodyWriter::write_file(const Context& ctx, const file::File& file, std:
   return {};
 }
 
+Result<> BodyWriter::set_trailers(const Headers& /*trailers*/) {
+  return dunlin::fail(std::errc::not_supported, "this BodyWriter does not pass trailers on");
+}
+
 }  // namespace dunlin::http

@@ -9,7 +9,7 @@
 
 namespace dunlin {
 
-void detail::parse_cookies(std::string_view field, http::Query& cookies) {
+void http::detail::parse_cookies(std::string_view field, http::Query& cookies) {
   while (!field.empty()) {
     std::string_view value = take_until(field, ';');
     if (!value.contains('=')) continue;

@@ -7,7 +7,7 @@
 
 #include "core/internal/per_thread.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 // fmt uses the C locale's names whatever the program has set, which strftime does not.
 DateText format_date(std::time_t moment) {
@@ -36,4 +36,4 @@ std::optional<std::time_t> parse_date(std::string_view text) {
   return std::nullopt;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

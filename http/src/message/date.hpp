@@ -1,12 +1,14 @@
 // Dates in headers (RFC 9110, section 5.6.7).
 #pragma once
 
+#include <dunlin/detail/http_namespace.hpp>
+
 #include <array>
 #include <ctime>
 #include <optional>
 #include <string_view>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 using DateText = std::array<char, 29>;
 
@@ -25,4 +27,4 @@ inline DateText current_date() {
 /// That form, or either of the two obsolete ones.
 std::optional<std::time_t> parse_date(std::string_view text);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -5,7 +5,7 @@
 
 #include "core/internal/hangup_watch.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// Whether it came from `http::fail`, and so was written for the client.
 inline bool is_status(const Error& error) noexcept {
@@ -35,4 +35,4 @@ inline bool is_cancellation(const Error& error) noexcept {
 /// "GET /path", for the log. The query is left out, since it may hold secrets.
 std::string describe(const http::Request& request);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cstdint>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 inline void write_number(Buffer& out, std::uint64_t number, int base = 10) {
   constexpr std::size_t most_digits = 20;
@@ -28,4 +28,4 @@ inline void write_length(Buffer& out, std::uint64_t length) {
   out.append("\r\n");
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -1,8 +1,9 @@
 #include "message/framed_writer.hpp"
 
 #include "message/field_lines.hpp"
+#include "message/trailers.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 /// Up to this size, a copy is cheaper than a second write for the chunk's ending.
@@ -16,10 +17,20 @@ Result<> FramedWriter::write(const Context& ctx, std::string_view bytes) {
   return state_;
 }
 
+Result<> FramedWriter::set_trailers(const http::Headers& trailers) {
+  if (framing_ == BodyFraming::counted)
+    return fail(std::errc::invalid_argument, "a body with a Content-Length cannot have trailers");
+  trailers_ = fit_for_trailers(trailers);
+  return {};
+}
+
 Result<> FramedWriter::finish() {
   DUNLIN_TRY(state_);
   if (remaining_ != 0) return fail(Errc::eof, fmt::format("it is {} bytes short of its Content-Length", remaining_));
-  if (framing_ == BodyFraming::chunked) output_.append("0\r\n\r\n");
+  if (framing_ != BodyFraming::chunked) return {};
+  output_.append("0\r\n");
+  for (const http::Field field : trailers_) write_field(output_, field);
+  output_.append("\r\n");
   return {};
 }
 
@@ -54,4 +65,4 @@ Result<> FramedWriter::flush_or_lose(const Context& ctx, std::string_view tail) 
   return flushed;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

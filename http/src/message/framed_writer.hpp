@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 enum class BodyFraming : std::uint8_t { none, counted, chunked, until_close };
 
@@ -14,6 +14,8 @@ enum class BodyFraming : std::uint8_t { none, counted, chunked, until_close };
 class FramedWriter : public http::BodyWriter {
  public:
   Result<> write(const Context& ctx, std::string_view bytes) final;
+  Result<> set_trailers(const http::Headers& trailers) final;
+  [[nodiscard]] http::Headers take_trailers() noexcept { return std::move(trailers_); }
 
   /// Appends the end of the body to the output, unless it has failed or is short.
   Result<> finish();
@@ -48,8 +50,9 @@ class FramedWriter : public http::BodyWriter {
   std::uint64_t remaining_;
   std::uint64_t written_ = 0;
   Buffer& output_;
+  http::Headers trailers_;
   Result<> state_;
   bool connection_lost_ = false;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

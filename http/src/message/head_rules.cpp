@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 bool is_valid_host(std::string_view host) noexcept {
@@ -22,6 +22,16 @@ Result<std::string_view> read_absolute_target(RequestHead& head) {
   head.host = rest.substr(0, rest.find_first_of("/?#"));
   if (head.host.empty() || !is_valid_host(head.host)) return http::fail(400, "the target's host is not valid");
   return rest.substr(head.host.size());
+}
+
+Result<> read_tunnel_target(RequestHead& head) {
+  const std::size_t colon = head.target.rfind(':');
+  const bool has_both =
+      colon != 0 && colon != std::string_view::npos && parse_decimal<std::uint16_t>(head.target.substr(colon + 1));
+  if (!has_both || !is_valid_host(head.target)) return http::fail(400, "the target of CONNECT is not \"host:port\"");
+  head.host = head.target;
+  head.path = "/";
+  return {};
 }
 
 }  // namespace
@@ -48,6 +58,10 @@ std::unexpected<Error> head_too_long(std::size_t limit) {
   return http::fail(431, fmt::format("the headers are longer than {} bytes", limit));
 }
 
+std::unexpected<Error> trailers_too_long() {
+  return http::fail(431, "the trailers are too long");
+}
+
 void append_target(Buffer& out, std::string_view target) {
   for (;;) {
     const std::string_view ascii(target.begin(), std::ranges::find_if_not(target, is_ascii));
@@ -64,9 +78,10 @@ TimePoint head_rules::deadline_in(std::string_view milliseconds) noexcept {
   return count ? after(saturate(std::chrono::duration<double, std::milli>(*count))) : never;
 }
 
-Result<> head_rules::read_host_and_target(RequestHead& head, int hosts) {
+Result<> head_rules::read_host_and_target(RequestHead& head, int hosts, Connect connect) {
   if (head.method != "GET" && !is_served_method(head.method)) {
-    return head.method == "CONNECT" ? http::fail(501, "this server is not a tunnel") : unknown_method();
+    if (head.method != "CONNECT") return unknown_method();
+    return connect == Connect::served ? read_tunnel_target(head) : http::fail(501, "this server is not a tunnel");
   }
   if (hosts > 1 || (hosts == 0 && head.version != "HTTP/1.0")) {
     return http::fail(400, "a request needs exactly one Host header");
@@ -87,4 +102,4 @@ Result<> head_rules::read_host_and_target(RequestHead& head, int hosts) {
   return {};
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -115,6 +115,10 @@ std::vector<std::string_view> Headers::all(std::string_view name) const& {
 
 // In all three, `name` and `value` may be views of these very lines, which must stay put until they have been copied.
 
+bool Headers::is_name(std::string_view name) noexcept {
+  return detail::is_token(name);
+}
+
 Headers& Headers::add(std::string_view name, std::string_view value) {
   check_name(name);
   const std::size_t size = name.size() + value.size() + punctuation_size;

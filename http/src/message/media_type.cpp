@@ -1,6 +1,6 @@
 #include "message/media_type.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 /// `rest` starts after the opening quote. Some clients send a Windows path as it is, so a backslash escapes only what
@@ -34,4 +34,4 @@ std::optional<std::string> find_parameter(std::string_view field, std::string_vi
   return std::nullopt;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -7,7 +7,7 @@
 
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 constexpr std::string_view without_parameters(std::string_view field) noexcept {
   return trim(take_until(field, ';'));
@@ -16,4 +16,4 @@ constexpr std::string_view without_parameters(std::string_view field) noexcept {
 /// The first of that name, in any case, unquoted.
 std::optional<std::string> find_parameter(std::string_view field, std::string_view name);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -2,7 +2,7 @@
 
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 std::string_view without_suffix(std::string_view text, std::string_view suffix) noexcept {
@@ -31,4 +31,4 @@ bool is_cross_origin(const http::Request& request) {
   return origin && !is_own_origin(*origin, request);
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

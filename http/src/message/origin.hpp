@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// As a browser writes it: in lower case, and with neither a slash nor the scheme's usual port.
 [[nodiscard]] std::string normal_origin(std::string_view text);
@@ -17,4 +17,4 @@ namespace dunlin::detail {
 /// Whether a page of another origin had a browser send `request`.
 [[nodiscard]] bool is_cross_origin(const http::Request& request);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -5,7 +5,7 @@
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 /// Every reading also drops empty segments and ".".
@@ -98,4 +98,4 @@ std::vector<std::string> other_readings(std::string_view path, std::size_t fixed
   return readings;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -6,12 +6,14 @@
 // such reading.
 #pragma once
 
+#include <dunlin/detail/http_namespace.hpp>
+
 #include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// Whether any reading finds a ".." segment in `path`, which is not decoded. Such a path could lead anywhere, so the
 /// router, `files` and the proxy all refuse it.
@@ -28,4 +30,4 @@ inline constexpr std::string_view ambiguity_complaint = "the path can be read in
 /// those, and something else only the rest.
 [[nodiscard]] std::vector<std::string> other_readings(std::string_view path, std::size_t fixed);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

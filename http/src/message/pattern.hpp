@@ -1,10 +1,12 @@
 // The segments of a route's pattern.
 #pragma once
 
+#include <dunlin/detail/http_namespace.hpp>
+
 #include <cstdint>
 #include <string_view>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 struct PatternSegment {
   enum Kind : std::uint8_t { literal, parameter, rest };
@@ -28,4 +30,4 @@ constexpr std::string_view take_segment(std::string_view& path) noexcept {
   return segment;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

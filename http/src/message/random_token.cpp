@@ -6,7 +6,7 @@
 
 #include "core/internal/per_thread.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 DUNLIN_PER_THREAD std::string random_token() {
   thread_local const auto generator = [] {
@@ -17,4 +17,4 @@ DUNLIN_PER_THREAD std::string random_token() {
   return fmt::format("{:016x}{:016x}", (*generator)(), (*generator)());
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <dunlin/detail/http_namespace.hpp>
+
 #include <string>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// 32 hex digits that will not come up again. They are not secret.
 std::string random_token();
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

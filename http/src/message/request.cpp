@@ -7,6 +7,7 @@
 #include "message/failure.hpp"
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
+#include "message/trailers.hpp"
 
 namespace dunlin::http {
 
@@ -23,7 +24,7 @@ Result<std::string_view> BodyReader::next(const Context& ctx) {
   return unread_.empty() ? source_.next(ctx) : std::exchange(unread_, {});
 }
 
-Request::Request(const detail::RequestHead& head, detail::BodySource& body, detail::Caller& caller) noexcept
+Request::Request(detail::RequestHead& head, detail::BodySource& body, detail::Caller& caller) noexcept
     : head_(head), caller_(caller), reader_(body) {
   detail::HeadersAccess::borrow(headers_, head.header_lines, outgrown_headers_);
 }
@@ -84,6 +85,10 @@ std::optional<std::string_view> Request::bearer_token() const noexcept {
   return token;
 }
 
+Headers Request::trailers() const {
+  return detail::trailers_of(reader_.source_);
+}
+
 Context Request::context() const {
   return ctx_ ? *ctx_ : caller_.context().with_deadline(head_.deadline);
 }
@@ -101,7 +106,7 @@ Result<std::string_view> Request::body() {
 
 }  // namespace dunlin::http
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 Context RequestAccess::steady_context(const http::Request& request) {
   const Caller& caller = request.caller_;
@@ -123,4 +128,4 @@ void RequestAccess::finish(http::Request& request, const http::Delivery& deliver
   }
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -1,3 +1,4 @@
+#include <dunlin/core/log.hpp>
 #include <dunlin/detail/recover.hpp>
 #include <dunlin/detail/respond.hpp>
 
@@ -7,8 +8,9 @@
 #include "message/access.hpp"
 #include "message/failure.hpp"
 #include "message/syntax.hpp"
+#include "message/upgrade.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 http::Response text_response(std::string body, int status) {
   return {status, HeadersAccess::constant("Content-Type: text/plain; charset=utf-8\r\n"), std::move(body)};
@@ -29,8 +31,22 @@ std::string describe(const http::Request& request) {
   return fmt::format("{} {}", request.method(), request.raw_path());
 }
 
+namespace {
+
+void log_failure(const Error& error, const http::Request& request) {
+  const Context ctx = RequestAccess::steady_context(request);
+  log_entry({.text = fmt::format("{}: {}", describe(request), printable(error.explain())),
+             .level = LogLevel::error,
+             .context = &ctx});
+}
+
+}  // namespace
+
 http::Response error_response(const Error& error, const http::Request& request) {
-  if (is_status(error)) return failure_response(error);
+  if (is_status(error)) {
+    if (error.cause() != nullptr && http::status_of(error) >= 500) log_failure(error, request);
+    return failure_response(error);
+  }
   const Caller& caller = RequestAccess::caller(request);
   if (is_cancellation(error) && caller.server_context().done()) return status_response(503);  // the drain has run out
   if (is_cancellation(error) && caller.hung_up()) return status_response(http::status_hung_up);
@@ -42,7 +58,7 @@ http::Response error_response(const Error& error, const http::Request& request) 
   // A panic has been logged where it was recovered. A full queue refuses thousands of requests a second.
   static constinit LogLimit overload;
   if (error != Errc::panicked && (error != Errc::full || overload.allow())) {
-    log("{}: {}", describe(request), printable(error.message()));
+    log_failure(error, request);
   }
   return failure_response(error);
 }
@@ -56,9 +72,25 @@ http::Response respond_or_recover(HandlerRef handler, http::Request& request) {
   return response;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail
 
 namespace dunlin::http {
+
+void Takeover::Delete::operator()(detail::Upgrade* upgrade) const noexcept {
+  delete upgrade;
+}
+
+Response shared_bytes(std::shared_ptr<const std::string> bytes, std::string_view content_type) {
+  constexpr std::size_t most_copied = std::size_t{16} << 10;  // it then leaves with its head, in one write
+  Response response{.headers = {{"Content-Type", content_type}}};
+  if (bytes->size() <= most_copied) {
+    response.body = *bytes;
+    return response;
+  }
+  response.headers.add("Content-Length", std::to_string(bytes->size()));
+  response.stream = [bytes = std::move(bytes)](const Context& ctx, BodyWriter& out) { return out.write(ctx, *bytes); };
+  return response;
+}
 
 Response redirect(std::string_view location, int status) {
   if (!detail::is_redirect(status)) {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 constexpr bool may_have_body(int status) noexcept {
   return status != 204 && status != 205 && status != 304;
@@ -21,4 +21,4 @@ inline std::optional<std::uint64_t> content_length(const http::Response& respons
   return response.stream || left_out ? declared : response.body.size();
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

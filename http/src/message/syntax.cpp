@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 void append_encoded(std::string& out, char c, std::string_view kept) {
@@ -54,4 +54,4 @@ std::string in_lower_case(std::string_view text) {
   return lower;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dunlin/detail/decimal.hpp>
+#include <dunlin/detail/http_namespace.hpp>
 
 #include <algorithm>
 #include <array>
@@ -10,7 +11,7 @@
 #include <string>
 #include <string_view>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 constexpr bool is_digit(char c) noexcept {
   return c >= '0' && c <= '9';
@@ -136,4 +137,4 @@ constexpr bool is_redirect(int status) noexcept {
   return (status >= 301 && status <= 303) || status == 307 || status == 308;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

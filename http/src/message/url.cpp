@@ -1,14 +1,16 @@
 // URLs as people write them: with spaces, brackets, UTF-8 or a stray "%" in a path or a query, and "@" in a password.
 // Boost.URL refuses those; and in 1.81 it wraps a port around, cuts "10.0.0.1.example" short, and decodes "%2F".
 
-#include "message/url.hpp"
+#include <dunlin/http/url.hpp>
 
 #include "message/base64.hpp"
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
+
+using http::Url;
 
 std::unexpected<Error> bad_url(std::string_view why) {
   return fail(std::errc::invalid_argument, fmt::format("the URL is not valid: {}", why));
@@ -79,8 +81,6 @@ std::string missing_start(std::string_view reference, const Url& base) {
   return base.origin() + (reference.starts_with('?') ? path : path.substr(0, path.rfind('/') + 1));
 }
 
-}  // namespace
-
 Result<Url> parse_url(std::string_view text) {
   text = without_fragment(text);
   const std::string scheme = in_lower_case(take_until(text, ':'));
@@ -97,12 +97,28 @@ Result<Url> parse_url(std::string_view text) {
   return url;
 }
 
-Result<Url> resolve_url(const Url& base, std::string_view location) {
-  location = without_fragment(location);
-  Url url = DUNLIN_TRY(parse_url(missing_start(location, base).append(location)));
-  url.target = without_dot_segments(url.target);
-  if (url.authorization.empty() && url.origin() == base.origin()) url.authorization = base.authorization;
+}  // namespace
+}  // namespace dunlin::http::detail
+
+namespace dunlin::http {
+
+Result<Url> Url::parse(std::string_view text) {
+  return detail::parse_url(text);
+}
+
+Result<Url> Url::parse_websocket(std::string_view text) {
+  text = detail::trim(text);
+  const std::string scheme = detail::in_lower_case(text.substr(0, text.find(':')));
+  if (scheme == "ws" || scheme == "wss") return parse(fmt::format("http{}", text.substr(2)));
+  return scheme.starts_with("http") ? parse(text) : detail::bad_url("it must start with ws:// or wss://");
+}
+
+Result<Url> Url::resolve(std::string_view reference) const {
+  reference = detail::without_fragment(reference);
+  Url url = DUNLIN_TRY(parse(detail::missing_start(reference, *this).append(reference)));
+  url.target = detail::without_dot_segments(url.target);
+  if (url.authorization.empty() && url.origin() == origin()) url.authorization = authorization;
   return url;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http

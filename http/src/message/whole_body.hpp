@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// A body that is already in memory.
 class WholeBody final : public BodySource {
@@ -18,4 +18,4 @@ class WholeBody final : public BodySource {
   std::string_view bytes_;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

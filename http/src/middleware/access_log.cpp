@@ -12,7 +12,7 @@ namespace {
 /// JSON need not escape DEL or the C1 controls, but a terminal that shows the log obeys them.
 std::string json_string(std::string_view raw) {
   std::string quoted = "\"";
-  for (const char c : detail::scrub_utf8(std::string(raw))) {
+  for (const char c : scrub_utf8(std::string(raw))) {
     if (c == '"' || c == '\\') quoted += '\\';
     if (detail::is_control(c)) {
       quoted += fmt::format("\\u{:04x}", static_cast<unsigned char>(c));

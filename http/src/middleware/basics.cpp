@@ -1,13 +1,14 @@
 // The middleware that needs only a few lines.
 #include <dunlin/core/semaphore.hpp>
-#include <dunlin/detail/hooks.hpp>
 #include <dunlin/http/middleware.hpp>
 
 #include <stdexcept>
 
+#include "message/access.hpp"
 #include "message/failure.hpp"
 #include "message/random_token.hpp"
 #include "message/syntax.hpp"
+#include "message/time_limit.hpp"
 
 namespace dunlin::http {
 namespace {
@@ -24,12 +25,8 @@ bool is_acceptable_id(std::string_view id) noexcept {
 MiddlewareFunction timeout(Duration limit) {
   if (limit <= 0s) throw std::invalid_argument("http::timeout must be above zero");
   return [limit](Request& request, Next next) {
-    const Context outer = request.context();
-    request.set_context(outer.with_timeout(limit));
-    Response response = next(request);
-    // The middleware outside this one keeps its own time, and sees the values that were added.
-    request.set_context(detail::with_values_of(outer, request.context()));
-    return response;
+    return detail::RequestAccess::has_route_timeout(request) ? next(request)
+                                                             : detail::respond_within(limit, next, request);
   };
 }
 

@@ -5,7 +5,7 @@
 #include "content/gzip.hpp"
 #include "message/media_type.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 bool accepts_gzip(const http::Headers& request) {
@@ -54,6 +54,8 @@ class GzipWriter final : public http::BodyWriter {
     return out_.write(ctx, bytes.empty() ? "" : encoder_.encode(bytes));
   }
 
+  Result<> set_trailers(const http::Headers& trailers) override { return out_.set_trailers(trailers); }
+
   Result<> finish(const Context& ctx, std::optional<std::uint64_t> length) {
     if (length && *length != written_) return fail(Errc::eof, "it is not as long as its Content-Length");
     return out_.write(ctx, encoder_.finish({}));
@@ -91,7 +93,7 @@ void match_cached_form(http::Response& response, const http::Headers& request) {
 }
 
 }  // namespace
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail
 
 namespace dunlin::http {
 

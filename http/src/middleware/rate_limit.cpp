@@ -12,7 +12,7 @@
 #include "message/failure.hpp"
 #include "message/random_token.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 /// One IPv6 customer has a whole /64.
@@ -70,7 +70,7 @@ class Buckets {
 };
 
 }  // namespace
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail
 
 namespace dunlin::http {
 

@@ -4,7 +4,7 @@
 
 #include "core/internal/utf8.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// Fails if a field could not arrive as it is, or could pass for another.
 inline Result<> check_event(const http::Event& event) {
@@ -18,4 +18,4 @@ inline Result<> check_event(const http::Event& event) {
   return fail(std::errc::invalid_argument, "an event's type and id may not have a line break or a NUL");
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -3,7 +3,7 @@
 #include <dunlin/detail/recover.hpp>
 
 namespace dunlin {
-namespace detail {
+namespace http::detail {
 
 Result<> Feed::collect(const Context& ctx, bool only_one) {
   DUNLIN_TRY(ctx.check());
@@ -34,7 +34,7 @@ void Feed::on_overflow() {
   changed_.notify_all();
 }
 
-}  // namespace detail
+}  // namespace http::detail
 
 namespace http {
 

@@ -6,7 +6,7 @@
 
 #include "pubsub/subscriber.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// The subscriber behind an `http::Subscription`, whose owner comes for its mail.
 class Feed final : public Subscriber {
@@ -45,4 +45,4 @@ class Feed final : public Subscriber {
   bool cut_off_ = false;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

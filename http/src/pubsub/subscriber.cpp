@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 /// For its place in the queue, so that empty messages fill one too.
@@ -114,4 +114,4 @@ std::shared_ptr<const Posting> Subscriber::take_oldest() noexcept {
   return oldest;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

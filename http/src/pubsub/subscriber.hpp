@@ -15,7 +15,7 @@
 
 #include "core/internal/background_writer.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 class Subscriber;
 
@@ -138,4 +138,4 @@ class Subscriber {
   const Takes takes_;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -7,7 +7,7 @@
 #include "message/access.hpp"
 
 namespace dunlin {
-namespace detail {
+namespace http::detail {
 
 Dispatch::Dispatch(const http::Request& request, const MiddlewareChain& outermost, const Guards& guards,
                    const Route* route, HandlerRef last)
@@ -48,7 +48,7 @@ http::Response Dispatch::run(http::Request& request, std::size_t position) const
                             request);
 }
 
-}  // namespace detail
+}  // namespace http::detail
 
 http::Response http::Next::operator()(Request& request) const {
   return dispatch_->run(request, position_);

@@ -5,7 +5,7 @@
 #include "routing/mounts.hpp"
 #include "routing/route.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// One request's way through a router: its middleware in order, and what that leads to.
 struct Dispatch {
@@ -25,4 +25,4 @@ struct Dispatch {
   HandlerRef handler;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

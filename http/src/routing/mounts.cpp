@@ -8,7 +8,7 @@
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 enum class LetterCase : bool { matters, is_ignored };
@@ -99,4 +99,4 @@ Guards Mounts::guards_of(std::span<const std::string_view> readings, const Route
   return guards;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

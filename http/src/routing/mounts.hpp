@@ -8,7 +8,7 @@
 
 #include "routing/route.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 struct Mount {
   std::string prefix;  // a pattern with no `{name...}` and no final slash
@@ -52,4 +52,4 @@ class Mounts {
   bool have_middleware_ = false;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 using MiddlewareChain = std::vector<std::shared_ptr<ErasedMiddleware>>;
 
@@ -45,6 +45,7 @@ struct Route {
   std::shared_ptr<ErasedHandler> handler;
   std::vector<Group> groups = {};   // that it is in, the outermost first
   MiddlewareChain middleware = {};  // its own, which is innermost
+  http::RouteOptions options = {};
 
   // RouteTree works these out from the pattern.
   bool has_parameters = false;
@@ -52,4 +53,4 @@ struct Route {
   std::size_t fixed_segments = 0;  // all but a final `{name...}`
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

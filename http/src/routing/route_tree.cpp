@@ -10,7 +10,7 @@
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 using Routes = std::vector<const Route*>;
@@ -20,6 +20,8 @@ using Routes = std::vector<const Route*>;
 }
 
 void check(const Route& route) {
+  if (route.options.timeout.value_or(1s) <= 0s || route.options.body_timeout.value_or(1s) <= 0s)
+    refuse(route, "a timeout must be above zero");
   if (route.method != Route::any_method && !is_served_method(route.method)) {
     refuse(route, "the server answers 501 to that method before any route is chosen");
   }
@@ -140,4 +142,4 @@ Routes RouteTree::find_all(std::string_view path) const {
   return found;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -8,7 +8,7 @@
 
 #include "routing/route.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// Why `pattern` cannot be one, or nothing.
 [[nodiscard]] std::string_view fault_of_pattern(std::string_view pattern);
@@ -46,4 +46,4 @@ class RouteTree {
   std::vector<std::unique_ptr<Route>> routes_;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -13,18 +13,19 @@
 #include "message/path.hpp"
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
+#include "message/time_limit.hpp"
 #include "routing/dispatch.hpp"
 #include "routing/mounts.hpp"
 #include "routing/route_tree.hpp"
 
 namespace dunlin {
-namespace detail {
+namespace http::detail {
 
 struct RouterState {
   RouteTree tree;
   MiddlewareChain middleware;
   Mounts mounts;
-  bool has_any_middleware = false;  // its own, a mount's, a group's or a route's
+  bool is_plain = true;  // no middleware or options: its own, a mount's, a group's or a route's
 
   /// Those of its routes under the routes of outer routers. The metrics expect a label to stay where it is.
   std::set<std::string> labels;  // labels_mutex
@@ -35,8 +36,15 @@ namespace {
 
 enum class Joining : bool { mount, group };
 
+void inherit(http::RouteOptions& own, const http::RouteOptions& outer) {
+  if (!own.max_body) own.max_body = outer.max_body;
+  if (!own.body_timeout) own.body_timeout = outer.body_timeout;
+  if (!own.timeout) own.timeout = outer.timeout;
+}
+
 /// The routes join the outer tree, so that specificity, 405 and Allow work across the seam.
-void join(RouterState& outer, std::string_view prefix, const RouterState& inner, Joining how) {
+void join(RouterState& outer, std::string_view prefix, const RouterState& inner, Joining how,
+          const http::RouteOptions& options) {
   if (prefix.ends_with('/')) prefix.remove_suffix(1);
   if (const std::string_view fault = fault_of_pattern(fmt::format("{}/", prefix)); !fault.empty()) {
     throw std::invalid_argument(printable(fmt::format("the prefix {}: {}", prefix, fault)));
@@ -55,11 +63,12 @@ void join(RouterState& outer, std::string_view prefix, const RouterState& inner,
   if (how == Joining::mount)
     mounts.push_back({std::string(prefix), rank, inner.middleware, !inner.tree.routes().empty()});
   outer.mounts.add(std::move(mounts));
-  outer.has_any_middleware |= inner.has_any_middleware;
+  outer.is_plain &= inner.is_plain && options == http::RouteOptions();
 
   for (const auto& given : inner.tree.routes()) {
     Route route = *given;
     route.pattern.insert(0, prefix);
+    inherit(route.options, options);
     for (Route::Group& group : route.groups) group.rank = group.rank.under(rank.depth);
     if (how == Joining::group && !inner.middleware.empty())
       route.groups.insert(route.groups.begin(), {rank, inner.middleware});
@@ -151,26 +160,37 @@ http::Response dispatch(RouterState& router, const Route* route, http::Request& 
   const Guards guards = router.mounts.guards_of(all_readings, route);
   if (guards.dispute != Guards::Dispute::none) RequestAccess::path_is_disputed(request) = true;
 
+  // Before any middleware, which may read the body.
+  const http::RouteOptions options = route != nullptr ? route->options : http::RouteOptions();
+  RequestHead& head = RequestAccess::head(request);
+  head.max_body = options.max_body.value_or(head.max_body);
+  head.body_timeout = options.body_timeout.value_or(head.body_timeout);
+
   const auto answer = [&](http::Request& passed) {
-    if (RequestAccess::head(passed).body_is_too_large) return error_response(passed.body().error(), passed);
+    if (head.body_is_too_large()) return failure_response(body_too_large(head.max_body).error());
     if (route == nullptr) return refuse(router.tree, passed);
     if (guards.dispute == Guards::Dispute::open || evades_middleware(router.tree, passed, *route, all_readings)) {
       return status_response(400, ambiguity_complaint);
     }
     return (*route->handler)(passed);
   };
-  const Route* asked_about = route_in_question(router.tree, request);
-  if (asked_about != nullptr && route != nullptr && route->method == Route::any_method &&
-      !route->has_middleware_of(*asked_about)) {
-    // A catch-all gets the preflight only if the middleware of the route in question does not answer it.
+  const auto run_chain = [&](http::Request& given) {
+    const Route* asked_about = route_in_question(router.tree, given);
     const auto catch_all = [&](http::Request& passed) { return Dispatch(passed, {}, {}, route, answer).run(passed); };
-    return Dispatch(request, router.middleware, guards, asked_about, catch_all).run(request);
-  }
-  return Dispatch(request, router.middleware, guards, route != nullptr ? route : asked_about, answer).run(request);
+    // A catch-all gets a preflight only if the middleware of the route in question does not answer it.
+    if (asked_about != nullptr && route != nullptr && route->method == Route::any_method &&
+        !route->has_middleware_of(*asked_about)) {
+      return Dispatch(given, router.middleware, guards, asked_about, catch_all).run(given);
+    }
+    return Dispatch(given, router.middleware, guards, route != nullptr ? route : asked_about, answer).run(given);
+  };
+  if (!options.timeout) return run_chain(request);
+  RequestAccess::has_route_timeout(request) = true;
+  return respond_within(*options.timeout, run_chain, request);
 }
 
 }  // namespace
-}  // namespace detail
+}  // namespace http::detail
 
 namespace http {
 
@@ -186,35 +206,42 @@ Router& Router::add(std::string_view method, std::string_view pattern, detail::R
       .method = std::string(method),
       .pattern = std::string(pattern),
       .handler = std::make_shared<detail::ErasedHandler>(std::move(steps.handler)),
+      .options = steps.options,
   };
   for (detail::ErasedMiddleware& each : steps.middleware) {
     route.middleware.push_back(std::make_shared<detail::ErasedMiddleware>(std::move(each)));
   }
-  state_->has_any_middleware |= !route.middleware.empty();
+  state_->is_plain &= route.middleware.empty() && route.options == RouteOptions();
   state_->tree.add(std::move(route));
   return *this;
 }
 
 Router& Router::add(detail::ErasedMiddleware middleware) {
   state_->middleware.push_back(std::make_shared<detail::ErasedMiddleware>(std::move(middleware)));
-  state_->has_any_middleware = true;
+  state_->is_plain = false;
   return *this;
 }
 
-Router& Router::mount(std::string_view prefix, Router router) {
-  detail::join(*state_, prefix, *router.state_, detail::Joining::mount);
+Router& Router::mount(std::string_view prefix, Router router, const RouteOptions& options) {
+  detail::join(*state_, prefix, *router.state_, detail::Joining::mount, options);
   return *this;
 }
 
-Router& Router::group(std::string_view prefix, Router routes) {
-  detail::join(*state_, prefix, *routes.state_, detail::Joining::group);
+Router& Router::group(std::string_view prefix, Router router, const RouteOptions& options) {
+  detail::join(*state_, prefix, *router.state_, detail::Joining::group, options);
   return *this;
+}
+
+std::vector<RouteInfo> Router::routes() const {
+  std::vector<RouteInfo> all;
+  for (const auto& route : state_->tree.routes()) all.push_back({route->method, route->pattern, route->options});
+  return all;
 }
 
 Response Router::operator()(Request& request) const {
   const detail::Route* route = state_->tree.find(request.method(), request.raw_path());
-  const bool needs_only_the_handler = route != nullptr && !state_->has_any_middleware && request.route().empty() &&
-                                      !RequestAccess::head(request).body_is_too_large;
+  const bool needs_only_the_handler = route != nullptr && state_->is_plain && request.route().empty() &&
+                                      !RequestAccess::head(request).body_is_too_large();
   if (!needs_only_the_handler) return detail::dispatch(*state_, route, request);
   RequestAccess::set_route(request, route->pattern);
   return (*route->handler)(request);

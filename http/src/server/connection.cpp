@@ -6,7 +6,7 @@
 #include "server/h1/exchange.hpp"
 #include "server/h2/connection.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 /// Some clients send a CRLF or two after a body. That is not the start of a request.
@@ -117,4 +117,4 @@ bool Connection::has_request(Buffer& input) noexcept {
   return false;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -9,7 +9,7 @@
 #include "server/exchange/server.hpp"
 #include "server/exchange/transport.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 class Connection final : public ServedConn {
  public:
@@ -28,4 +28,4 @@ class Connection final : public ServedConn {
   bool is_new_ = true;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

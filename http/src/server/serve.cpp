@@ -1,9 +1,11 @@
+#include <dunlin/core/err_group.hpp>
 #include <dunlin/http/serve.hpp>
 
 #include "server/connection.hpp"
 #include "server/exchange/server.hpp"
+#include "server/exchange/tunnel.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 Result<> check(const http::ServeOptions& options) {
@@ -22,11 +24,8 @@ Result<> check(const http::ServeOptions& options) {
   return {};
 }
 
-}  // namespace
-
-Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handler, const http::ServeOptions& options,
+Result<> run_server(const Context& ctx, net::Listener listener, HandlerRef handler, const http::ServeOptions& options,
                     std::source_location site) {
-  DUNLIN_TRY(check(options));
   const auto server = std::make_unique<Server>(ctx, handler, options, site);
   Result<> result = server->acceptor.run(std::move(listener), [&](net::Conn conn, Acceptor::Seat seat) {
     go_hibernating(std::make_unique<Connection>(*server, std::move(conn), std::move(seat)), site);
@@ -36,4 +35,26 @@ Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handl
   return result;
 }
 
-}  // namespace dunlin::detail
+}  // namespace
+
+Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handler, const http::ServeOptions& options,
+                    std::source_location site) {
+  DUNLIN_TRY(check(options));
+  ErrGroup helpers(ctx.without_cancel());  // so that they go on through the drain
+  if (options.admin && !options.admin->address.empty()) {
+    Result<net::Listener> admin_listener = net::listen(ctx, options.admin->address);
+    if (!admin_listener) return fail(admin_listener.error().wrap("the admin port"));
+    helpers.go(
+        [port = *std::move(admin_listener), routes = options.admin->routes(), site](const Context& until) mutable {
+          return run_server(until, std::move(port), routes, {.drain_timeout = 1s, .metrics = false}, site);
+        },
+        site);
+  }
+
+  const auto with_connect = [&](http::Request& request) {
+    return request.method() == "CONNECT" ? answer_connect(options, request) : handler(request);
+  };
+  return run_server(ctx, std::move(listener), options.connect ? HandlerRef(with_connect) : handler, options, site);
+}
+
+}  // namespace dunlin::http::detail

@@ -10,7 +10,7 @@
 #include "sse/event_text.hpp"
 
 namespace dunlin {
-namespace detail {
+namespace http::detail {
 
 /// The body of an `event_stream`.
 class EventStream {
@@ -48,7 +48,7 @@ class EventStream {
   http::EventLoop loop_;
 };
 
-}  // namespace detail
+}  // namespace http::detail
 
 namespace http {
 

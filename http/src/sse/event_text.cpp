@@ -1,6 +1,6 @@
 #include "sse/event_text.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 std::string format_event(const http::Event& event) {
   std::string text;
@@ -19,4 +19,4 @@ std::string format_event(const http::Event& event) {
   }
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

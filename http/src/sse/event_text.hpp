@@ -5,9 +5,9 @@
 
 #include <string>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// Of one that has passed `check_event`.
 std::string format_event(const http::Event& event);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -8,10 +8,10 @@
 #include "message/access.hpp"
 #include "message/failure.hpp"
 #include "message/syntax.hpp"
-#include "message/whole_body.hpp"
+#include "message/trailers.hpp"
 #include "server/exchange/answer.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 class LocalCaller final : public Caller {
@@ -31,67 +31,95 @@ class LocalCaller final : public Caller {
   const net::Address address_ = *net::Address::parse("127.0.0.1:1");
 };
 
-class RefusedBody final : public BodySource {
- public:
-  explicit RefusedBody(std::size_t limit) : fault(body_too_large(limit).error()) {}
+/// What a request or a response says, once its stream has run.
+struct Gathered final : http::BodyWriter {
+  explicit Gathered(std::string body) noexcept : bytes(std::move(body)) {}
 
-  Result<std::string_view> next(const Context& /*ctx*/) override { return fail(fault); }
-  [[nodiscard]] bool finished() const noexcept override { return false; }
+  Result<> write(const Context& ctx, std::string_view piece) override {
+    DUNLIN_TRY(ctx.check());
+    bytes += piece;
+    return {};
+  }
 
-  const Error fault;
+  Result<> set_trailers(const http::Headers& given) override {
+    trailers = fit_for_trailers(given);
+    return {};
+  }
+
+  Result<> run(const Context& ctx, http::Stream stream) {
+    if (!stream) return {};
+    bytes.clear();
+    Result<> result;
+    DUNLIN_TRY(recover([&] { result = stream(ctx, *this); }, [] { return "a stream"; }));
+    return result;
+  }
+
+  std::string bytes;
+  http::Headers trailers;
 };
 
-/// Runs `stream`, if there is one, and leaves what it wrote in `body`.
-Result<> gather(const Context& ctx, http::Stream stream, std::string& body) {
-  struct Gatherer final : http::BodyWriter {
-    Result<> write(const Context& write_ctx, std::string_view piece) override {
-      DUNLIN_TRY(write_ctx.check());
-      bytes += piece;
-      return {};
-    }
+class LocalBody final : public BodySource {
+ public:
+  LocalBody(const RequestHead& head, std::string_view bytes, const http::Headers& trailers) noexcept
+      : head_(head), unread_(bytes), trailers_(trailers) {}
 
-    std::string bytes;
-  };
-  if (!stream) return {};
-  Gatherer gatherer;
-  Result<> result;
-  DUNLIN_TRY(recover([&] { result = stream(ctx, gatherer); }, [] { return "a stream"; }));
-  body = std::move(gatherer.bytes);
-  return result;
-}
+  Result<std::string_view> next(const Context& /*ctx*/) override {
+    if (head_.body_is_too_large()) return body_too_large(head_.max_body);
+    return std::exchange(unread_, {});
+  }
+  [[nodiscard]] bool finished() const noexcept override { return unread_.empty(); }
+  [[nodiscard]] std::string_view trailer_lines() const noexcept override { return HeadersAccess::lines(trailers_); }
 
-http::Reply to_reply(http::Response response, std::string url) {
-  return {response.status, std::move(response.headers), std::move(response.body), std::move(url)};
-}
+ private:
+  const RequestHead& head_;
+  std::string_view unread_;
+  const http::Headers& trailers_;
+};
 
 }  // namespace
 
 Result<http::Reply> call_handler(const Context& ctx, HandlerRef handler, http::ClientRequest request,
                                  const http::ServeOptions& options) {
-  DUNLIN_TRY(gather(ctx, std::exchange(request.stream, nullptr), request.body));
+  Gathered sent(std::move(request.body));
+  DUNLIN_TRY(sent.run(ctx, std::exchange(request.stream, nullptr)));
+  request.body = std::move(sent.bytes);
   Buffer bytes;
   const std::string target = encode_for_url(request.url.empty() ? "/" : request.url, "!$&'()*+,;=:@/?[]");
   DUNLIN_TRY(write_request_head(bytes, request, target, "localhost"));
   RequestParser parser(options.max_header, options.max_body);
   if (const Result<bool> parsed = parser.parse_head(bytes); !parsed) {
-    return to_reply(failure_response(parsed.error()), request.url);
+    http::Response refusal = failure_response(parsed.error());
+    return http::Reply{refusal.status, std::move(refusal.headers), std::move(refusal.body), request.url};
   }
 
   LocalCaller caller(ctx);
-  WholeBody body(request.body);
-  RefusedBody refused(options.max_body);
-  const bool is_refused = parser.head().body_is_too_large;
+  RequestHead& head = parser.head();
+  LocalBody body(head, request.body, sent.trailers);
   const FreshLocals locals;
-  http::Request received =
-      RequestAccess::make(parser.head(), is_refused ? static_cast<BodySource&>(refused) : body, caller);
+  http::Request received = RequestAccess::make(head, body, caller);
   http::Response response = ask_handler(handler, received);
-  if (is_refused) overrule(response, refused.fault);
+  if (head.body_is_too_large()) overrule(response, body_too_large(head.max_body).error());
   if (request.method == "HEAD") response = {.status = response.status, .headers = std::move(response.headers)};
+  Gathered answer(std::move(response.body));
   const Result<> streamed =
-      gather(RequestAccess::stream_context(received), std::exchange(response.stream, nullptr), response.body);
-  RequestAccess::finish(received, {response.status, response.body.size(), streamed.has_value()});
+      answer.run(RequestAccess::stream_context(received), std::exchange(response.stream, nullptr));
+  RequestAccess::finish(received, {response.status, answer.bytes.size(), streamed.has_value()});
   DUNLIN_TRY(streamed);
-  return to_reply(std::move(response), request.url);
+  return http::Reply{response.status, std::move(response.headers), std::move(answer.bytes), request.url,
+                     std::move(answer.trailers)};
 }
 
-}  // namespace dunlin::detail
+Result<http::StreamingReply> exchange_with(const Context& ctx, HandlerRef handler, const http::Url& url,
+                                           http::ClientRequest& request) {
+  http::ClientRequest copy{
+      .method = request.method, .url = url.target, .headers = request.headers, .body = request.body};
+  if (request.stream) copy.stream = std::ref(request.stream);
+  if (!copy.headers.contains("Host")) copy.headers.add("Host", url.authority);
+  DUNLIN_TRY(ctx.check());
+  http::Reply reply = DUNLIN_TRY(call_handler(ctx, handler, std::move(copy), {}));
+  DUNLIN_TRY(ctx.check());  // a real client would have stopped waiting
+  return http::StreamingReply{reply.status, std::move(reply.headers),
+                              http::ReplyBody(std::move(reply.body), reply.trailers)};
+}
+
+}  // namespace dunlin::http::detail

@@ -8,12 +8,13 @@
 #include "core/internal/log.hpp"
 #include "message/access.hpp"
 #include "message/failure.hpp"
+#include "message/upgrade.hpp"
 #include "server/exchange/tenancy.hpp"
 #include "websocket/handshake.hpp"
 #include "websocket/reader.hpp"
 
 namespace dunlin {
-namespace detail::ws {
+namespace http::detail::ws {
 namespace {
 
 using http::CloseStatus;
@@ -45,7 +46,7 @@ bool run_or_close(Server& server, Link& link, FunctionRef<Result<>()> handler) {
       count_connection_error();
       log_if_explained(error, whose);
     } else {
-      log("{}: {}", printable(whose()), printable(error.message()));
+      log("{}: {}", printable(whose()), printable(error.explain()));
     }
   }
   link.close(std::move(status), Errc::closed);
@@ -163,13 +164,13 @@ http::Response accept(const http::Request& request, const http::WebSocketOptions
   }
   http::Response response = answer_handshake(request, options);
   if (response.status != 101) return response;
-  response.upgrade = std::make_unique<Acceptance>(options.limits, response.headers.get(protocol_header).value_or(""),
-                                                  std::move(loop), std::move(handlers));
+  const std::string_view protocol = response.headers.get(protocol_header).value_or("");
+  Upgrade::of(response.takeover).reset(new Acceptance(options.limits, protocol, std::move(loop), std::move(handlers)));
   return response;
 }
 
 }  // namespace
-}  // namespace detail::ws
+}  // namespace http::detail::ws
 
 namespace http {
 

@@ -1,5 +1,4 @@
 // A client's WebSockets.
-#include "websocket/dial.hpp"
 
 #include <dunlin/http/client.hpp>
 #include <dunlin/net/dial.hpp>
@@ -11,8 +10,10 @@
 #include "websocket/reader.hpp"
 
 namespace dunlin {
-namespace detail::ws {
+namespace http::detail::ws {
 namespace {
+
+using http::Url;
 
 constexpr std::size_t largest_acceptance = std::size_t{64} << 10;
 
@@ -61,7 +62,7 @@ Result<http::WebSocket> open_with(const Context& given, std::string_view text,
                                   const http::WebSocketClientOptions& options,
                                   FunctionRef<Result<net::Conn>(const Context&, const Url&)> connect) {
   DUNLIN_TRY(check_options(options.protocols, options.limits));
-  const Url url = DUNLIN_TRY(parse_websocket_url(text));
+  const Url url = DUNLIN_TRY(Url::parse_websocket(text));
   const Context ctx = given.with_timeout(options.handshake_timeout);
   Result<net::Conn> conn = connect(ctx, url);
   Result<http::WebSocket> opened = conn ? open(ctx, *std::move(conn), url, options) : fail(conn.error());
@@ -71,32 +72,20 @@ Result<http::WebSocket> open_with(const Context& given, std::string_view text,
 
 }  // namespace
 
-bool is_websocket_url(std::string_view text) {
-  const std::string scheme = in_lower_case(trim(text.substr(0, text.find(':'))));
-  return scheme == "ws" || scheme == "wss";
-}
-
-Result<Url> parse_websocket_url(std::string_view text) {
-  text = trim(text);
-  if (is_websocket_url(text)) return parse_url(fmt::format("http{}", text.substr(2)));
-  if (equal_in_any_case(text.substr(0, 4), "http")) return parse_url(text);
-  return fail(std::errc::invalid_argument, "the URL is not valid: it must start with ws:// or wss://");
-}
-
-}  // namespace detail::ws
+}  // namespace http::detail::ws
 
 namespace http {
 
 Result<WebSocket> dial_websocket(const Context& ctx, std::string_view url, const WebSocketClientOptions& options) {
-  return detail::ws::open_with(ctx, url, options, [&](const Context& limit, const detail::Url& parts) {
+  return detail::ws::open_with(ctx, url, options, [&](const Context& limit, const Url& parts) {
     return parts.secure ? options.tls.dial(limit, parts.address) : net::dial(limit, parts.address);
   });
 }
 
 Result<WebSocket> connect_websocket(const Context& ctx, net::Conn conn, std::string_view url,
                                     const WebSocketClientOptions& options) {
-  return detail::ws::open_with(
-      ctx, url, options, [&](const Context&, const detail::Url&) -> Result<net::Conn> { return std::move(conn); });
+  return detail::ws::open_with(ctx, url, options,
+                               [&](const Context&, const Url&) -> Result<net::Conn> { return std::move(conn); });
 }
 
 }  // namespace http

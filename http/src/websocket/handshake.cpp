@@ -9,7 +9,7 @@
 #include "message/origin.hpp"
 #include "message/syntax.hpp"
 
-namespace dunlin::detail::ws {
+namespace dunlin::http::detail::ws {
 namespace {
 
 constexpr std::string_view version_header = "Sec-WebSocket-Version";
@@ -153,4 +153,4 @@ Result<std::string> check_acceptance(const ResponseHead& head, std::string_view 
   return protocol;
 }
 
-}  // namespace dunlin::detail::ws
+}  // namespace dunlin::http::detail::ws

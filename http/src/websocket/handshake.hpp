@@ -5,14 +5,14 @@
 
 #include "codec/h1/response_parser.hpp"
 
-namespace dunlin::detail::ws {
+namespace dunlin::http::detail::ws {
 
 /// Fails, and names the option, if one makes no sense.
 Result<> check_options(const std::vector<std::string>& protocols, const http::WebSocketLimits& limits);
 
 inline constexpr std::string_view protocol_header = "Sec-WebSocket-Protocol";
 
-/// A 101 that has no `upgrade` yet, or a refusal that says what is wrong.
+/// A 101 that has no `takeover` yet, or a refusal that says what is wrong.
 http::Response answer_handshake(const http::Request& request, const http::WebSocketOptions& options);
 
 /// `headers`, with the fields that ask for an upgrade.
@@ -21,4 +21,4 @@ http::Headers ask_for_upgrade(http::Headers headers, std::string_view key, const
 /// The subprotocol that the server chose, if its answer is a true acceptance.
 Result<std::string> check_acceptance(const ResponseHead& head, std::string_view key, const http::Headers& asked);
 
-}  // namespace dunlin::detail::ws
+}  // namespace dunlin::http::detail::ws

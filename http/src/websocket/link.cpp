@@ -4,7 +4,7 @@
 #include <dunlin/detail/hooks.hpp>
 #include <dunlin/detail/recover.hpp>
 
-namespace dunlin::detail::ws {
+namespace dunlin::http::detail::ws {
 
 using http::CloseStatus;
 
@@ -117,7 +117,7 @@ void Link::on_overflow() {
 
 void Link::abort(Error cause) {
   close({.code = CloseStatus::abnormal}, std::move(cause));
-  ConnAccess::abort(conn_);
+  conn_.abort();
   std::unique_lock lock(mutex_);
   end_context(lock);  // the reader may be inside a handler that waits for that
 }
@@ -150,4 +150,4 @@ Result<> Link::await_end(const Context& ctx) {
   return is_over ? Result<>() : woken;
 }
 
-}  // namespace dunlin::detail::ws
+}  // namespace dunlin::http::detail::ws

@@ -13,7 +13,7 @@
 #include "net/internal/conn_access.hpp"
 #include "pubsub/subscriber.hpp"
 
-namespace dunlin::detail::ws {
+namespace dunlin::http::detail::ws {
 
 class Link final : public BackgroundWriter, public Subscriber {
  public:
@@ -127,4 +127,4 @@ struct Access {
   static Link& link(const http::WebSocket& socket) noexcept { return *socket.link_; }
 };
 
-}  // namespace dunlin::detail::ws
+}  // namespace dunlin::http::detail::ws

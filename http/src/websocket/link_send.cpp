@@ -5,7 +5,7 @@
 #include "net/internal/paced_write.hpp"
 #include "websocket/link.hpp"
 
-namespace dunlin::detail::ws {
+namespace dunlin::http::detail::ws {
 namespace {
 
 /// A longer payload is written from where it is; or, if it must be masked, in slices of this size.
@@ -110,4 +110,4 @@ Result<> Link::write(const Context& ctx, Buffer& output, std::string_view tail) 
   return was_closing ? fail(Errc::closed) : written;
 }
 
-}  // namespace dunlin::detail::ws
+}  // namespace dunlin::http::detail::ws

@@ -4,7 +4,7 @@
 
 #include "net/internal/send_queue.hpp"
 
-namespace dunlin::detail::ws {
+namespace dunlin::http::detail::ws {
 namespace {
 
 using http::CloseStatus;
@@ -127,8 +127,8 @@ Result<> Reader::keep_time() {
     return {};
   }
   // One that is only late for a close may be slow, and the kernel goes on sending it what it has not yet read.
-  if (!link().is_closing()) ConnAccess::abort(link().conn());
+  if (!link().is_closing()) link().conn().abort();
   return fail(std::errc::timed_out, "the WebSocket's peer has stopped answering");
 }
 
-}  // namespace dunlin::detail::ws
+}  // namespace dunlin::http::detail::ws

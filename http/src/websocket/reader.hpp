@@ -8,7 +8,7 @@
 #include "core/internal/socket_routine.hpp"
 #include "websocket/link.hpp"
 
-namespace dunlin::detail::ws {
+namespace dunlin::http::detail::ws {
 
 /// As it is, it hands messages to `recv`, and belongs to no server.
 class Reader : public SocketRoutine {
@@ -49,4 +49,4 @@ class Reader : public SocketRoutine {
   Phase phase_ = Phase::open;
 };
 
-}  // namespace dunlin::detail::ws
+}  // namespace dunlin::http::detail::ws

@@ -13,7 +13,7 @@ using detail::ws::Access;
 using detail::ws::Opcode;
 
 Result<> WebSocket::send(const Context& ctx, std::string_view text) const {
-  if (!detail::is_utf8(text)) {
+  if (!is_utf8(text)) {
     return dunlin::fail(std::errc::illegal_byte_sequence, "a text message must be UTF-8; send_binary takes any bytes");
   }
   return link_->send(ctx, Opcode::text, text);
@@ -40,6 +40,10 @@ void WebSocket::close(int code, std::string_view reason) const {
     throw std::invalid_argument(fmt::format("{} is not a close code that may be sent; 4000 to 4999 are free", code));
   }
   link_->close({code, std::string(reason)}, Errc::closed);
+}
+
+void WebSocket::abort() const {
+  link_->abort(Errc::closed);
 }
 
 Result<CloseStatus> WebSocket::wait(const Context& ctx) const {

@@ -7,6 +7,7 @@
 #include <dunlin/net/dial.hpp>
 #include <dunlin/net/hibernate.hpp>
 #include <dunlin/net/listener.hpp>
+#include <dunlin/net/pool.hpp>
 #include <dunlin/net/reader.hpp>
 #include <dunlin/net/resolve.hpp>
 #include <dunlin/net/serve.hpp>

@@ -21,7 +21,7 @@ std::unexpected<Error> invalid(std::string_view text, std::string_view why) {
 
 }  // namespace
 
-Result<detail::HostPort> detail::split_host_port(std::string_view text) {
+Result<net::detail::HostPort> net::detail::split_host_port(std::string_view text) {
   if (text.contains('\0')) return invalid(text, "it holds a NUL");
   if (text.contains("://")) return invalid(text, "write host:port, not a URL");
   const std::size_t colon = text.rfind(':');

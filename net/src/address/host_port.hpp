@@ -1,11 +1,12 @@
 #pragma once
 
 #include <dunlin/core/result.hpp>
+#include <dunlin/detail/net_namespace.hpp>
 
 #include <cstdint>
 #include <string_view>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 inline constexpr std::string_view unix_prefix = "unix:";
 
@@ -17,4 +18,4 @@ struct HostPort {
 /// Splits "host:port" or "[host]:port".
 Result<HostPort> split_host_port(std::string_view text);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

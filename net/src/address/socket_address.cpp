@@ -8,7 +8,7 @@
 #include <cstring>
 #include <span>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 namespace {
 
 using Family = net::Address::Family;
@@ -87,4 +87,4 @@ net::Address SocketAddress::to_address() const {
   return address;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

@@ -4,7 +4,7 @@
 
 #include <sys/socket.h>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 /// An Address as the kernel takes and gives it.
 struct SocketAddress {
@@ -25,4 +25,4 @@ struct SocketAddress {
   socklen_t size = sizeof storage;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

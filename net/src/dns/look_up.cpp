@@ -18,7 +18,7 @@
 #include "address/socket_address.hpp"
 
 namespace dunlin {
-namespace detail {
+namespace net::detail {
 namespace {
 
 using Addresses = std::vector<net::Address>;
@@ -135,7 +135,7 @@ Result<Addresses> look_up(const Context& ctx, const std::string& host) {
   return LookUp::join({std::move(share), host})->await(ctx);
 }
 
-}  // namespace detail
+}  // namespace net::detail
 
 const std::error_category& net::resolver_category() noexcept {
   static const detail::ResolverCategory category;

@@ -46,7 +46,7 @@ Context draining(const Context& ctx) {
   return drain != nullptr ? detail::with_cancel_of(ctx, *drain) : ctx;
 }
 
-namespace detail {
+namespace net::detail {
 
 Acceptor::Acceptor(const Context& ctx, const Limits& limits)
     : ctx_(ctx),
@@ -149,5 +149,5 @@ void Acceptor::seat(net::Conn conn, Start start) {
   start(std::move(conn), Seat(*this, static_cast<std::uint8_t>(accepted_++ % shards_.size())));
 }
 
-}  // namespace detail
+}  // namespace net::detail
 }  // namespace dunlin

@@ -3,7 +3,7 @@
 #include "net/internal/served_conn.hpp"
 #include "serve/run_handler.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 namespace {
 
 struct HibernatingServer {
@@ -64,4 +64,4 @@ Result<> serve_hibernating_conns(const Context& ctx, net::Listener listener, OnO
   });
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

@@ -4,7 +4,7 @@
 
 #include "core/internal/log.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 namespace {
 
 bool is_connection_error(const Error& error) noexcept {
@@ -21,7 +21,7 @@ void report(const Error& error, const net::Address& remote) {
     count_connection_error();
     log_if_explained(error, [&] { return fmt::format("connection from {}", remote); });
   } else {
-    log("connection from {}: {}", printable(remote.to_string()), printable(error.message()));
+    log("connection from {}: {}", printable(remote.to_string()), printable(error.explain()));
   }
 }
 
@@ -35,4 +35,4 @@ bool run_handler(const net::Address& remote, FunctionRef<Result<>()> handler) {
   return survived && result;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

@@ -4,9 +4,9 @@
 #include <dunlin/detail/function_ref.hpp>
 #include <dunlin/net/address.hpp>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 /// Runs a raw server's handler, and logs or counts its panic or its error. Returns whether it succeeded.
 bool run_handler(const net::Address& remote, FunctionRef<Result<>()> handler);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

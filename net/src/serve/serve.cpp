@@ -6,7 +6,7 @@
 #include "net/internal/conn_access.hpp"
 #include "serve/run_handler.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 namespace {
 
 void handle(ConnHandlerRef handler, const net::ServeOptions& options, const Acceptor::Shard& shard, net::Conn conn) {
@@ -39,4 +39,4 @@ Result<> serve_conns(const Context& ctx, net::Listener listener, ConnHandlerRef 
   });
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 bool ServedConn::resume(Event event) {
   if (event != Event::interrupt) return serve(event);
@@ -18,4 +18,4 @@ void ServedConn::wait_at_most(Duration timeout, Duration allowance) noexcept {
   begin_wait(drain().done() ? std::min(timeout, idle_grace) : timeout, allowance);
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

@@ -40,6 +40,13 @@ void Conn::close() noexcept {
   socket_.close();
 }
 
+void Conn::abort() noexcept {
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  std::ignore =
+      socket_.control([&](int fd) { return setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once); });
+  socket_.close();
+}
+
 Address Conn::local_address() const {
   detail::SocketAddress local;
   const auto found = socket_.control([&](int fd) { return getsockname(fd, local.get(), &local.size); });
@@ -52,7 +59,7 @@ std::optional<TlsInfo> Conn::tls() const {
 
 }  // namespace net
 
-namespace detail {
+namespace net::detail {
 
 void ConnAccess::secure(net::Conn& conn, std::unique_ptr<ConnLayer> session) noexcept {
   conn.tls_ = std::move(session);
@@ -90,12 +97,5 @@ bool ConnAccess::may_be_truncated(const net::Conn& conn) noexcept {
   return conn.tls_ && !conn.tls_->got_close_notify();
 }
 
-void ConnAccess::abort(net::Conn& conn) noexcept {
-  const linger at_once{.l_onoff = 1, .l_linger = 0};
-  std::ignore =
-      conn.socket_.control([&](int fd) { return setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once); });
-  conn.socket_.close();
-}
-
-}  // namespace detail
+}  // namespace net::detail
 }  // namespace dunlin

@@ -3,7 +3,7 @@
 #include <dunlin/detail/socket.hpp>
 #include <dunlin/net/conn.hpp>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 /// What stands between a Conn and its Socket: TLS. Its calls are those of a Socket, with the same contracts.
 class ConnLayer {
@@ -32,4 +32,4 @@ class ConnLayer {
   [[nodiscard]] virtual net::TlsInfo info() const = 0;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

@@ -1,10 +1,10 @@
 #include "socket/open.hpp"
 
-#include <netinet/in.h>
 #include <linux/tcp.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 namespace {
 
 // A peer that vanished without a word is found after five minutes and nine probes. Go starts at 15 s, which at
@@ -46,4 +46,4 @@ Result<> probe_remote_server(int fd, const net::Address& address) {
   return host == "0.0.0.0" || host == "::" ? Result<>() : probe_remote_clients(fd, address);
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

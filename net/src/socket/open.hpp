@@ -6,7 +6,7 @@
 
 #include <cerrno>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 /// A non-blocking stream socket with dunlin's TCP settings, which the connections of a listener inherit.
 Result<UniqueFd> open_stream_socket(int family);
@@ -32,4 +32,4 @@ inline Result<> check_call(int status) noexcept {
   return {};
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

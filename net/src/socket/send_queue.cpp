@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 std::size_t bytes_unacknowledged(const Socket& socket) {
   int count = 0;
@@ -20,4 +20,4 @@ std::uint64_t bytes_acknowledged(const Socket& socket) {
   return info.tcpi_bytes_acked;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

@@ -12,7 +12,7 @@
 #include "tls/settings.hpp"
 
 namespace dunlin {
-namespace detail {
+namespace net::detail {
 
 /// The latest session with each server. It keeps and gives copies, because OpenSSL marks a connection's own as spent.
 class SessionCache {
@@ -127,7 +127,7 @@ bool expect_host(SSL* ssl, std::string host) {
 }
 
 }  // namespace
-}  // namespace detail
+}  // namespace net::detail
 
 namespace net {
 

@@ -4,13 +4,14 @@
 #pragma once
 
 #include <dunlin/core/result.hpp>
+#include <dunlin/detail/net_namespace.hpp>
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
 #include <memory>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 struct OpensslFree {
   void operator()(BIO* bio) const noexcept { BIO_free(bio); }
@@ -43,4 +44,4 @@ inline Error take_openssl_error() {
   return {std::errc::protocol_error, reason != nullptr ? reason : "an error in OpenSSL"};
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

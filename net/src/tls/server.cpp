@@ -10,7 +10,7 @@
 #include "tls/ticket_keys.hpp"
 
 namespace dunlin {
-namespace detail {
+namespace net::detail {
 
 /// What one reading of the files gave.
 struct ServerCredentials {
@@ -152,7 +152,7 @@ Result<> accept_tls(const Context& ctx, TlsServerState& server, net::Conn& conn,
   return {};
 }
 
-}  // namespace detail
+}  // namespace net::detail
 
 namespace net {
 

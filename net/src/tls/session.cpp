@@ -9,7 +9,7 @@
 
 #include "net/internal/grace.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 namespace {
 
 std::string subject_of(const X509& certificate) {
@@ -147,4 +147,4 @@ void TlsSession::close(Socket& socket) noexcept {
   if (turn && !send_ended_) socket.send_if_idle(make_close_notify().view());
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

@@ -13,7 +13,7 @@
 #include "socket/layer.hpp"
 #include "tls/openssl.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 class TlsSession final : public ConnLayer {
  public:
@@ -67,4 +67,4 @@ class TlsSession final : public ConnLayer {
   Openssl<SSL> ssl_;                       // ssl_lock_
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

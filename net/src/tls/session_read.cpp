@@ -2,7 +2,7 @@
 
 #include "tls/session.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 namespace {
 
 /// Of replies, such as warnings, to a peer that provokes them and does not read.
@@ -95,4 +95,4 @@ Result<std::size_t> TlsSession::peek(Socket& socket) {
       {}, [&] { return decrypt(socket, {&first, 1}, SSL_peek_ex); }, [&] { return socket.try_read(received_); });
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

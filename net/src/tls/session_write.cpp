@@ -2,7 +2,7 @@
 
 #include "tls/session.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 namespace {
 
 constexpr std::size_t record_size = SSL3_RT_MAX_PLAIN_LENGTH;
@@ -72,4 +72,4 @@ bool TlsSession::post(Socket& socket, Buffer& bytes) {
   return true;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

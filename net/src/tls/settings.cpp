@@ -4,7 +4,7 @@
 
 #include "core/internal/log.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 namespace {
 
 constexpr std::size_t largest_pem_file = std::size_t{16} << 20;
@@ -110,4 +110,4 @@ bool peer_has_expired(SSL_SESSION& session) noexcept {
   return peer != nullptr && X509_cmp_current_time(X509_get0_notAfter(peer)) <= 0;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

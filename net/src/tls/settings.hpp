@@ -5,7 +5,7 @@
 
 #include "tls/openssl.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 struct TlsIdentity {
   Openssl<X509> leaf;
@@ -28,4 +28,4 @@ std::string encode_protocols(std::span<const std::string> protocols);
 /// A handshake that resumes a session verifies no certificate, and yields a new ticket; so this is checked apart.
 bool peer_has_expired(SSL_SESSION& session) noexcept;
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

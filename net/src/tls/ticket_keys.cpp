@@ -7,7 +7,7 @@
 #include <span>
 #include <stdexcept>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 namespace {
 
 constexpr int ticket_failed = -1;
@@ -62,4 +62,4 @@ int TicketKeys::prepare_to_open(const unsigned char* name, const unsigned char* 
   return ticket_unknown;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

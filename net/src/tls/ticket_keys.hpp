@@ -11,7 +11,7 @@
 
 #include "tls/openssl.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 /// A value: each handshake takes a copy, and so needs no lock.
 class TicketKeys {
@@ -42,4 +42,4 @@ class TicketKeys {
   Key previous_ = present_;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail

@@ -3,10 +3,13 @@
 
 #include <fmt/format.h>
 
+#include <any>
+#include <concepts>
 #include <iosfwd>
 #include <memory>
 #include <string>
 #include <system_error>
+#include <typeinfo>
 
 namespace dunlin {
 
@@ -30,21 +33,41 @@ struct std::is_error_code_enum<dunlin::Errc> : std::true_type {};
 
 namespace dunlin {
 
-/// An error code, and perhaps a message for people. It allocates only when it is given a message.
+/// An error code; and perhaps a message for people, details for programs, and a cause. It allocates only for those.
 class Error {
  public:
   Error(std::error_code code) noexcept : code_(code) {}
   Error(Errc code) noexcept : code_(make_error_code(code)) {}
   Error(std::errc code) noexcept : code_(std::make_error_code(code)) {}
-  Error(const Error& cause, std::string message);
+  /// `like`, with another message.
+  Error(const Error& like, std::string message);
 
   [[nodiscard]] std::error_code code() const noexcept { return code_; }
 
   /// The message it was given, or else the description of its code.
   [[nodiscard]] std::string message() const;
 
-  /// The same code, with the message "`what`: message()".
+  /// The same, with the message "`what`: message()".
   [[nodiscard]] Error wrap(std::string_view what) const;
+
+  /// The same, and it remembers that `cause` led to it. Its code and message stay its own, so a client that is shown
+  /// the message learns nothing of the cause.
+  [[nodiscard]] Error caused_by(Error cause) const;
+  /// Or null. It is valid while this Error is.
+  [[nodiscard]] const Error* cause() const noexcept;
+  /// Its message and then those of its causes, for a log.
+  [[nodiscard]] std::string explain() const;
+
+  /// The same, carrying `value`: an SQLSTATE, say. Give each kind of detail a type of its own.
+  template <std::copy_constructible T>
+  [[nodiscard]] Error with_detail(T value) const {
+    return with_any(std::any(std::move(value)));
+  }
+  /// The latest `T` that it or any of its causes carries, or null. It is valid while this Error is.
+  template <std::copy_constructible T>
+  [[nodiscard]] const T* find_detail() const noexcept {
+    return std::any_cast<T>(find_any(typeid(T)));
+  }
 
   /// Errors compare by code alone, with each other, with an Errc and with a `std::errc`.
   friend bool operator==(const Error& a, const Error& b) noexcept {
@@ -52,8 +75,15 @@ class Error {
   }
 
  private:
+  struct Extra;
+
+  Error(std::error_code code, Extra extra);
+  [[nodiscard]] Extra copy_of_extra() const;
+  [[nodiscard]] Error with_any(std::any value) const;
+  [[nodiscard]] const std::any* find_any(const std::type_info& type) const noexcept;
+
   std::error_code code_;
-  std::shared_ptr<const std::string> message_;
+  std::shared_ptr<const Extra> extra_;
 };
 
 std::ostream& operator<<(std::ostream& out, const Error& error);

@@ -1,14 +1,49 @@
 // The log: the library's messages, and the program's own.
 #pragma once
 
+#include <dunlin/core/error.hpp>
+
 #include <fmt/format.h>
 
+#include <concepts>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
+#include <span>
+#include <string>
 #include <string_view>
+#include <utility>
+#include <variant>
 
 namespace dunlin {
 
+class Context;
+
+enum class LogLevel : std::uint8_t { debug, info, warning, error };
+
+/// A named value, for a sink that indexes them.
+struct LogField {
+  /// Numbers and `bool` keep their kind. An Error is explained, and anything else is formatted.
+  template <class T>
+  LogField(std::string_view field_name, const T& given) : name(field_name) {
+    if constexpr (std::same_as<T, bool>) {
+      value = given;
+    } else if constexpr (std::floating_point<T>) {
+      value = static_cast<double>(given);
+    } else if constexpr (std::integral<T> && !std::same_as<T, char>) {
+      value = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>{given};
+    } else if constexpr (std::derived_from<T, Error>) {
+      value = given.explain();
+    } else {
+      value = fmt::format("{}", given);
+    }
+  }
+
+  std::string_view name;
+  std::variant<std::string, std::int64_t, std::uint64_t, double, bool> value;
+};
+
+/// Its views and its pointer are valid during the sink's call.
 struct LogEntry {
   enum class Kind : std::uint8_t {
     message,  // something went wrong or needs attention; a panic's has several lines
@@ -17,8 +52,14 @@ struct LogEntry {
   };
 
   Kind kind = Kind::message;
-  /// Without a final newline. It is valid during the call.
+  /// All of it, with control characters escaped, and without a final newline.
   std::string_view text;
+  LogLevel level = kind == Kind::message ? LogLevel::warning : LogLevel::info;
+  /// The parts of `text`, if it was written with fields. These are not escaped.
+  std::string_view message = {};
+  std::span<const LogField> fields = {};
+  /// Of the work that it is about, with values such as a request's id; or null.
+  const Context* context = nullptr;
 };
 
 /// Many goroutines and threads may call it at once. It may park.
@@ -39,5 +80,10 @@ template <class... Args>
 void write_log(fmt::format_string<Args...> format, Args&&... args) {
   detail::log_for_program(format, fmt::make_format_args(args...));
 }
+
+/// The same, for an entry with a level and fields: `write_log(ctx, LogLevel::error, "not paid", {{"order", 7}})` has
+/// the text `error: not paid order=7`. A name or a value that is not a plain word is quoted.
+void write_log(const Context& ctx, LogLevel level, std::string_view message,
+               std::initializer_list<LogField> fields = {});
 
 }  // namespace dunlin

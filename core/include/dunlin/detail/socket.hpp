@@ -83,6 +83,11 @@ class Socket {
   Descriptor* descriptor_ = nullptr;
 };
 
+/// Watches a duplicate of `fd`, which belongs to someone else.
+[[nodiscard]] Result<Socket> watch_duplicate(int fd);
+/// Parks until `poll` would report on such a one.
+[[nodiscard]] Result<> wait_until_reported(const Context& ctx, Socket& watched, Direction direction);
+
 /// Parks until `poll` would report on `fd`, which belongs to someone else.
 [[nodiscard]] Result<> wait_for_descriptor(const Context& ctx, int fd, Direction direction);
 [[nodiscard]] Result<> wait_for_either_direction(const Context& ctx, int fd);

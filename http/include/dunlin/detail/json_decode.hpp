@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dunlin/core/result.hpp>
+#include <dunlin/detail/http_namespace.hpp>
 
 #include <boost/describe.hpp>
 #include <boost/json/value.hpp>
@@ -12,7 +13,7 @@
 #include <optional>
 #include <string>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// Where a value is in its document. The root's is null.
 struct JsonPath {
@@ -156,4 +157,4 @@ Result<> decode_json(const boost::json::value& value, T& out, const JsonPath* pa
   }
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

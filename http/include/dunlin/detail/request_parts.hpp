@@ -3,25 +3,33 @@
 
 #include <dunlin/core/context.hpp>
 #include <dunlin/core/result.hpp>
+#include <dunlin/detail/http_namespace.hpp>
 #include <dunlin/net/conn.hpp>
 
 #include <optional>
 #include <string_view>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// Views of bytes that outlive the Request. Nothing here has been decoded.
 struct RequestHead {
+  /// If so, reading it fails at once.
+  [[nodiscard]] bool body_is_too_large() const noexcept { return declared_size > max_body; }
+
   std::string_view method;
   std::string_view target;
   std::string_view path;
   std::string_view query;
   std::string_view host;
   std::string_view version;
-  std::string_view header_lines;   // "Name: value\r\n" for each field, already checked
-  TimePoint deadline = never;      // the caller's own
-  bool body_is_too_large = false;  // by its Content-Length, so that reading it fails at once
+  std::string_view header_lines;    // "Name: value\r\n" for each field, already checked
+  TimePoint deadline = never;       // the caller's own
+  std::uint64_t declared_size = 0;  // of the body
   bool expects_continue = false;
+
+  // These are the server's, until a route has others.
+  std::size_t max_body = 0;
+  Duration body_timeout = {};
 };
 
 /// Where the parameters of the middleware or the handler that is running are found.
@@ -36,6 +44,8 @@ class BodySource {
   virtual Result<std::string_view> next(const Context& ctx) = 0;
   /// Whether the last piece has been returned.
   [[nodiscard]] virtual bool finished() const noexcept = 0;
+  /// Once it has finished: a line for each, as in a head.
+  [[nodiscard]] virtual std::string_view trailer_lines() const noexcept { return {}; }
 
  protected:
   ~BodySource() = default;
@@ -59,4 +69,4 @@ class Caller {
   ~Caller() = default;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 using HandlerRef = FunctionRef<http::Response(http::Request&)>;
 
@@ -54,4 +54,4 @@ http::Response respond_as_middleware(F& fn, http::Request& request, Next next) {
 /// Calls `handler`, and turns a panic into a 500.
 http::Response respond_or_recover(HandlerRef handler, http::Request& request);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -38,6 +38,17 @@ struct AdminOptions {
 /// Answers GET /metrics, and has `debug()` under /debug.
 [[nodiscard]] Router admin(AdminOptions options = {});
 
+/// For `ServeOptions::admin`. An empty address means none.
+struct AdminPort {
+  AdminPort(std::string where, AdminOptions options = {})
+      : address(std::move(where)), routes([options = std::move(options)] { return admin(options); }) {}
+  AdminPort(const char* where) : AdminPort(std::string(where)) {}
+
+  std::string address;
+  /// A function, so that a program without the port does not link the page.
+  std::function<Router()> routes;
+};
+
 /// Answers 200 until `ctx` ends, and then 503. Give it the Context that `serve` has.
 [[nodiscard]] HandlerFunction readiness(Context ctx);
 

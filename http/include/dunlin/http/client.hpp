@@ -3,20 +3,86 @@
 
 #include <dunlin/http/headers.hpp>
 #include <dunlin/http/response.hpp>
+#include <dunlin/http/url.hpp>
 #include <dunlin/net/tls.hpp>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-namespace dunlin::detail {
-class ConnectionPool;
+namespace dunlin::http::detail {
+class Network;
 struct ReplyStream;
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail
 
 namespace dunlin::http {
+
+struct ClientRequest {
+  std::string method = "GET";
+  /// Spaces and other bytes that a URL cannot hold are percent-encoded. "user:password@" becomes Basic authorization.
+  std::string url = {};
+  Headers headers = {};
+  std::string body = {};
+  /// If set, it writes the body: chunked, unless a Content-Length header is set. It runs in a goroutine of its own,
+  /// until the reply has been read or dropped, which ends its Context and waits for it. If it fails, so does the call.
+  Stream stream = {};
+};
+
+/// A reply's body, as a stream. It is move-only, and may outlive its Client. Reading it to the end frees the
+/// connection for another request; dropping it sooner closes that.
+class ReplyBody {
+ public:
+  /// For a Transport that has all of it already.
+  explicit ReplyBody(std::string bytes = {}, const Headers& trailers = {});
+  ReplyBody(ReplyBody&& other) noexcept;
+  ReplyBody& operator=(ReplyBody&& other) noexcept;
+  ~ReplyBody();
+
+  /// At least one byte, or `Errc::eof` at the end. A body that was cut short gives another error.
+  /// A read whose context ended loses nothing.
+  [[nodiscard]] Result<std::size_t> read(const Context& ctx, std::span<char> buffer);
+
+  /// The same without a copy: a view that is valid until the next read, and is empty at the end.
+  [[nodiscard]] Result<std::string_view> read_piece(const Context& ctx);
+
+  /// All that is left, up to `max_body`.
+  [[nodiscard]] Result<std::string> read_all(const Context& ctx);
+
+  /// The fields that followed the body. There are none until all of it has been read.
+  [[nodiscard]] Headers trailers() const;
+
+ private:
+  friend struct detail::ReplyStream;
+  explicit ReplyBody(std::unique_ptr<detail::ReplyStream> stream) noexcept;
+
+  std::unique_ptr<detail::ReplyStream> stream_;
+};
+
+template <class Body>
+struct BasicReply {
+  int status = 0;
+  Headers headers = {};
+  Body body = Body();
+  /// The last one, after redirects.
+  std::string url = {};
+  /// In a StreamingReply they have yet to come, and the body has them.
+  Headers trailers = {};
+};
+
+using Reply = BasicReply<std::string>;
+using StreamingReply = BasicReply<ReplyBody>;
+
+/// Makes one exchange, and returns once the reply's headers are in. Redirects, gzip and `max_body` are the Client's
+/// business. The request is shared, since its body may still be going then; its `url` is the first that was asked for.
+/// Many goroutines call it at once.
+using Transport =
+    std::function<Result<StreamingReply>(const Context&, const Url&, const std::shared_ptr<ClientRequest>&)>;
+
+/// Connects to "host:port". Many goroutines call it at once.
+using Dialer = std::function<Result<net::Conn>(const Context&, std::string_view address)>;
 
 /// Every limit is on. `Duration::max()` lifts a timeout. The timeouts bound silence; a Context bounds the whole call.
 struct ClientOptions {
@@ -45,52 +111,18 @@ struct ClientOptions {
 
   /// Further headers that may follow a redirect to another origin.
   std::vector<std::string> redirect_headers = {};
+  /// An older connection is not used again.
+  Duration max_lifetime = Duration::max();
+  /// If set, its connections are counted in `metrics::registry()`, as the `net::Pool` of this name.
+  std::string pool_name = {};
+  /// In place of `net::dial`: to reach a Unix socket, or to refuse some addresses. For https, TLS is put on top of it.
+  Dialer dial = {};
+  /// In place of `network_transport` with these options.
+  Transport transport = {};
 };
 
-struct ClientRequest {
-  std::string method = "GET";
-  /// Spaces and other bytes that a URL cannot hold are percent-encoded. "user:password@" becomes Basic authorization.
-  std::string url = {};
-  Headers headers = {};
-  std::string body = {};
-  /// If set, it writes the body: chunked, unless a Content-Length header is set. It runs in a goroutine of its own,
-  /// until the reply has been read or dropped, which ends its Context and waits for it. If it fails, so does the call.
-  Stream stream = {};
-};
-
-/// A reply's body, as a stream. It is move-only, and may outlive its Client. Reading it to the end frees the
-/// connection for another request; dropping it sooner closes that.
-class ReplyBody {
- public:
-  ReplyBody(ReplyBody&& other) noexcept;
-  ReplyBody& operator=(ReplyBody&& other) noexcept;
-  ~ReplyBody();
-
-  /// At least one byte, or `Errc::eof` at the end. A body that was cut short gives another error.
-  /// A read whose context ended loses nothing.
-  [[nodiscard]] Result<std::size_t> read(const Context& ctx, std::span<char> buffer);
-
-  /// All that is left, up to `max_body`.
-  [[nodiscard]] Result<std::string> read_all(const Context& ctx);
-
- private:
-  friend class Client;
-  explicit ReplyBody(std::unique_ptr<detail::ReplyStream> stream) noexcept;
-
-  std::unique_ptr<detail::ReplyStream> stream_;
-};
-
-template <class Body>
-struct BasicReply {
-  int status = 0;
-  Headers headers;
-  Body body;
-  /// The last one, after redirects.
-  std::string url;
-};
-
-using Reply = BasicReply<std::string>;
-using StreamingReply = BasicReply<ReplyBody>;
+/// The Transport that a Client has by default, with a pool of its own: for one that adds to it.
+[[nodiscard]] Transport network_transport(const ClientOptions& options = {});
 
 /// A pool of keep-alive connections. It is a handle: copies share the pool, and any goroutine may use it.
 ///
@@ -114,10 +146,11 @@ class Client {
   /// Returns once the headers are in. `ctx` has no more say after that.
   [[nodiscard]] Result<StreamingReply> send(const Context& ctx, ClientRequest request) const;
 
+  /// It does nothing to a `transport` that was given.
   void close_idle() const;
 
  private:
-  std::shared_ptr<detail::ConnectionPool> pool_;
+  std::shared_ptr<const detail::Network> network_;
 };
 
 }  // namespace dunlin::http

@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 class EventStream;
 }
 

@@ -20,6 +20,10 @@ struct FilesOptions {
 /// It answers ranges and conditional requests. Whatever ".." or a symbolic link would reach outside `root` is a 404.
 [[nodiscard]] HandlerFunction files(file::Path root, FilesOptions options = {});
 
+/// Answers with one file, as `files` would; a 404 if there is none. It parks. The path is trusted and links are
+/// followed, so where a client chooses the name, use `files`.
+[[nodiscard]] Result<Response> send_file(const Request& request, const file::Path& path);
+
 /// The Content-Type for a file's name, or "application/octet-stream".
 [[nodiscard]] std::string_view content_type_of(std::string_view name) noexcept;
 

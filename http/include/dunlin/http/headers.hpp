@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dunlin/detail/buffer.hpp>
+#include <dunlin/detail/http_namespace.hpp>
 
 #include <cstddef>
 #include <forward_list>
@@ -11,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 struct HeadersAccess;
 }
 
@@ -78,6 +79,9 @@ class Headers {
     const std::vector<std::string_view> values = all(name);
     return {values.begin(), values.end()};
   }
+
+  /// Whether `add` would take it.
+  [[nodiscard]] static bool is_name(std::string_view name) noexcept;
 
   /// Adds a field. CR, LF and other control characters in `value` become spaces, so it cannot start another field.
   /// Panics if `name` is not a token.

@@ -10,10 +10,10 @@
 #include <string_view>
 #include <vector>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 class Feed;
 struct Topics;
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail
 
 namespace dunlin::http {
 

@@ -9,12 +9,12 @@
 #include <boost/json/value.hpp>
 #include <boost/json/value_from.hpp>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 http::Response json_response(const boost::json::value& value, int status);
 
 /// The body, unless another site may have forged the request.
 Result<std::string_view> json_body(http::Request& request);
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail
 
 namespace dunlin::http {
 

@@ -7,10 +7,10 @@
 #include <string_view>
 #include <type_traits>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 /// Without the white space around it, or a plus sign.
 std::string_view bare_number(std::string_view text) noexcept;
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail
 
 namespace dunlin::http {
 

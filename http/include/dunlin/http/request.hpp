@@ -14,7 +14,7 @@
 #include <string>
 #include <string_view>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 struct RequestAccess;
 }
 
@@ -104,6 +104,9 @@ class Request {
   [[nodiscard]] Result<std::string_view> body();
   /// After `body()`, it gives those bytes again.
   [[nodiscard]] BodyReader& body_reader() noexcept { return reader_; }
+  /// The fields that followed the body. There are none until all of it has been read. Middleware has not seen them, so
+  /// trust them no more than the body.
+  [[nodiscard]] Headers trailers() const;
 
   /// It has the server's values. It ends when the caller hangs up, when the time in the caller's `timeout_header` has
   /// passed, or when the server's drain runs out. A hang-up is watched for from the handler's first park or yield.
@@ -123,11 +126,11 @@ class Request {
     std::string text;
   };
 
-  Request(const detail::RequestHead& head, detail::BodySource& body, detail::Caller& caller) noexcept;
+  Request(detail::RequestHead& head, detail::BodySource& body, detail::Caller& caller) noexcept;
 
   std::string_view decode(std::string_view raw) const;
 
-  const detail::RequestHead& head_;
+  detail::RequestHead& head_;
   detail::Caller& caller_;
   std::optional<Context> ctx_;  // once middleware has set one
   std::forward_list<detail::Buffer> outgrown_headers_;
@@ -137,6 +140,7 @@ class Request {
   const detail::ParameterScope* scope_ = nullptr;      // while a Router's chain of middleware runs
   mutable bool server_failed_ = false;
   bool path_is_disputed_ = false;
+  bool has_route_timeout_ = false;
   BodyReader reader_;
   std::string gathered_;  // the body, if it came in more than one piece
   std::optional<std::string_view> body_;

@@ -3,8 +3,8 @@
 #include <dunlin/core/context.hpp>
 #include <dunlin/core/file.hpp>
 #include <dunlin/core/result.hpp>
-#include <dunlin/detail/upgrade.hpp>
 #include <dunlin/http/headers.hpp>
+#include <dunlin/http/takeover.hpp>
 
 #include <concepts>
 #include <functional>
@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 class Feed;
 }
 
@@ -29,6 +29,10 @@ class BodyWriter {
   /// The same for a range of a file: without a copy, where that is possible and cannot wait for the disk.
   [[nodiscard]] virtual Result<> write_file(const Context& ctx, const file::File& file, std::uint64_t offset,
                                             std::uint64_t size);
+
+  /// Gives the fields that are to follow the body, such as its checksum. It fails if the body has a Content-Length.
+  /// Those that frame a message are left out, and a client of HTTP/1.0 gets none.
+  [[nodiscard]] virtual Result<> set_trailers(const Headers& trailers);
 
  protected:
   ~BodyWriter() = default;
@@ -50,8 +54,8 @@ struct Response {
   std::string body = {};
   /// If set, it writes the body. See `stream`.
   Stream stream = {};
-  /// The library's own: what takes over the connection after a 101. See `websocket`.
-  std::unique_ptr<detail::Upgrade> upgrade = {};
+  /// If set, the connection leaves HTTP after this response.
+  Takeover takeover = {};
 };
 
 /// For a request whose caller gave up before it was answered: it hung up, or the time in its `timeout_header` passed.
@@ -74,7 +78,7 @@ inline constexpr int status_hung_up = 499;
 
 }  // namespace dunlin::http
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 http::Response text_response(std::string body, int status);
 }
 
@@ -86,6 +90,9 @@ template <class Text>
 [[nodiscard]] Response text(Text&& body, int status = 200) {
   return detail::text_response(std::string(std::forward<Text>(body)), status);
 }
+
+/// A response whose body many requests share, such as a catalogue that is built once. A long one is not copied.
+[[nodiscard]] Response shared_bytes(std::shared_ptr<const std::string> bytes, std::string_view content_type);
 
 /// Sends the client to `location`, in which whatever a URL cannot hold is percent-encoded.
 /// Panics unless `status` is 301, 302, 303, 307 or 308.

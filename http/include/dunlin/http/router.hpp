@@ -7,15 +7,35 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 struct Dispatch;
 struct RouterState;
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail
 
 namespace dunlin::http {
+
+/// Limits for one route, or for all of a group or a mount. What is not set is as for the router around it, or the
+/// server.
+struct RouteOptions {
+  /// These two are as in ServeOptions, and may be higher or lower.
+  std::optional<std::size_t> max_body = {};
+  std::optional<Duration> body_timeout = {};
+  /// For the request's Context, while the middleware and the handler run. It stands in for any `timeout` middleware.
+  std::optional<Duration> timeout = {};
+
+  friend bool operator==(const RouteOptions&, const RouteOptions&) = default;
+};
+
+struct RouteInfo {
+  std::string method;  // "*" for `any`
+  std::string pattern;
+  RouteOptions options;
+};
 
 /// The rest of the chain, for a middleware. By the time it returns, an error or a panic has become a status.
 class Next {
@@ -33,7 +53,7 @@ class Next {
 
 }  // namespace dunlin::http
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 using ErasedHandler = std::move_only_function<http::Response(http::Request&)>;
 using ErasedMiddleware = std::move_only_function<http::Response(http::Request&, http::Next)>;
@@ -49,7 +69,11 @@ ErasedMiddleware erase_middleware(F&& middleware) {
 struct RouteSteps {
   template <class First, class... Rest>
   void append(First&& first, Rest&&... rest) {
-    if constexpr (sizeof...(Rest) == 0) {
+    if constexpr (std::same_as<std::remove_cvref_t<First>, http::RouteOptions>) {
+      static_assert(sizeof...(Rest) != 0, "a route's options come before its handler");
+      options = first;
+      append(std::forward<Rest>(rest)...);
+    } else if constexpr (sizeof...(Rest) == 0) {
       handler = [fn = std::forward<First>(first)](http::Request& request) mutable {
         return respond_as_handler(fn, request);
       };
@@ -61,9 +85,10 @@ struct RouteSteps {
 
   std::vector<ErasedMiddleware> middleware;
   ErasedHandler handler;
+  http::RouteOptions options;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail
 
 namespace dunlin::http {
 
@@ -87,7 +112,8 @@ using MiddlewareFunction = std::function<Response(Request&, Next)>;
 /// beats `{name...}`. A GET route also answers HEAD. A path that matches only under other methods gets a 405, or for
 /// OPTIONS a 204, with `Allow`. A path with a ".." segment, however it is encoded, gets a 404.
 ///
-/// Adding a route panics if its pattern is malformed, if it is there already, or if no request could reach it.
+/// Adding a route panics if its pattern is malformed, if it is there already, if no request could reach it, or if a
+/// timeout is not above zero.
 class Router {
  public:
   Router();
@@ -96,7 +122,7 @@ class Router {
   ~Router();
 
   /// `steps` is the route's handler. Middleware for this route alone may come before that, the outermost first:
-  /// `app.post("/notes", require_login, create)`.
+  /// `app.post("/notes", require_login, create)`. So may its RouteOptions.
   template <class... Steps>
   Router& handle(std::string_view method, std::string_view pattern, Steps&&... steps) {
     static_assert(sizeof...(Steps) != 0, "a route needs a handler");
@@ -148,11 +174,16 @@ class Router {
   ///
   /// Panics if another router is mounted at that prefix and either has middleware: it would run for the routes of both,
   /// where `group` may have been meant. A router that has no routes, and so only guards the prefix, is exempt.
-  Router& mount(std::string_view prefix, Router router);
+  ///
+  /// `options` are for the routes of `router` alone.
+  Router& mount(std::string_view prefix, Router router, const RouteOptions& options = {});
 
-  /// The same, but the middleware of `routes` runs only for its own routes, and for a browser's preflights to them.
+  /// The same, but the middleware of `router` runs only for its own routes, and for a browser's preflights to them.
   /// Groups may share a prefix, which may be empty.
-  Router& group(std::string_view prefix, Router routes);
+  Router& group(std::string_view prefix, Router router, const RouteOptions& options = {});
+
+  /// In the order in which they were added, with those of groups and mounts.
+  [[nodiscard]] std::vector<RouteInfo> routes() const;
 
   [[nodiscard]] Response operator()(Request& request) const;
 

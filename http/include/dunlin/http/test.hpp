@@ -5,10 +5,12 @@
 
 #include <memory>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 Result<http::Reply> call_handler(const Context& ctx, HandlerRef handler, http::ClientRequest request,
                                  const http::ServeOptions& options);
-}
+Result<http::StreamingReply> exchange_with(const Context& ctx, HandlerRef handler, const http::Url& url,
+                                           http::ClientRequest& request);
+}  // namespace dunlin::http::detail
 
 namespace dunlin::http {
 
@@ -19,6 +21,17 @@ template <class F>
                                          const ServeOptions& options = {}) {
   return detail::call_handler(
       ctx, [&](Request& each) { return detail::respond_as_handler(handler, each); }, std::move(request), options);
+}
+
+/// For `ClientOptions::transport`: `handler` answers every call, whatever its host, as in `call_handler`. It keeps
+/// `handler` if that is an rvalue, and borrows it otherwise.
+template <class F>
+[[nodiscard]] Transport transport_to(F&& handler) {
+  return [held = std::make_shared<std::tuple<F>>(std::forward<F>(handler))](
+             const Context& ctx, const Url& url, const std::shared_ptr<ClientRequest>& request) {
+    const auto call = [&](Request& each) { return detail::respond_as_handler(std::get<0>(*held), each); };
+    return detail::exchange_with(ctx, call, url, *request);
+  };
 }
 
 /// Serves a handler on a free port of 127.0.0.1. The destructor drains, and waits.

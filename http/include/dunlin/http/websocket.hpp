@@ -12,10 +12,10 @@
 #include <string_view>
 #include <vector>
 
-namespace dunlin::detail::ws {
+namespace dunlin::http::detail::ws {
 struct Access;
 class Link;
-}  // namespace dunlin::detail::ws
+}  // namespace dunlin::http::detail::ws
 
 namespace dunlin::http {
 
@@ -69,6 +69,8 @@ class WebSocket {
   /// Begins the closing handshake, behind all that has been sent, and does not wait for it. Messages that come later
   /// are dropped. Only the first call counts. A reason is cut to 123 bytes. Panics if `code` may not be sent.
   void close(int code = CloseStatus::normal, std::string_view reason = {}) const;
+  /// Resets the connection, with no handshake.
+  void abort() const;
 
   /// Parks until the connection has ended, or fails with the context's error. Not for a `WebSocketHandlers` function.
   [[nodiscard]] Result<CloseStatus> wait(const Context& ctx) const;

@@ -4,7 +4,7 @@
 
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 constexpr Alphabet target_alphabet(R"(!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~)");
@@ -48,4 +48,4 @@ std::optional<PlainHead> find_plain_head(std::string_view bytes) noexcept {
   }
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -5,10 +5,12 @@
 // A head that comes in pieces always does, so the fuzzer's property that splitting changes nothing compares the two.
 #pragma once
 
+#include <dunlin/detail/http_namespace.hpp>
+
 #include <optional>
 #include <string_view>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 struct PlainHead {
   std::string_view target;
@@ -18,4 +20,4 @@ struct PlainHead {
 /// The head that starts `bytes`, if it is "GET /target HTTP/1.1" with no Content-Length or Transfer-Encoding.
 std::optional<PlainHead> find_plain_head(std::string_view bytes) noexcept;
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

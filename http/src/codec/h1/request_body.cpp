@@ -4,9 +4,10 @@
 #include <cstring>
 
 #include "codec/h1/request_parser.hpp"
+#include "codec/h1/trailer_callbacks.hpp"
 #include "message/failure.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 /// Beyond `max_header`, how many bytes of chunk framing each byte of content pays for. One-byte chunks need five.
@@ -27,7 +28,7 @@ constinit const llhttp_settings_t RequestParser::settings = [] {
 }();
 
 Result<std::string_view> RequestParser::parse_body(Buffer& input) {
-  if (head_.body_is_too_large) return body_too_large(max_body_);
+  if (head_.body_is_too_large()) return body_too_large(head_.max_body);
   if (finished_ || input.empty()) return {};
   if (chunked_) return parse_chunks(input);
   const std::string_view content = input.view().substr(0, remainder_);
@@ -40,6 +41,8 @@ Result<std::string_view> RequestParser::parse_body(Buffer& input) {
 Result<std::string_view> RequestParser::parse_chunks(Buffer& input) {
   const std::span<char> bytes = input.span();
   scanned_ = decoded_end_ = bytes.data();
+  static llhttp_settings_t body_settings = keeping_trailers<RequestParser>(settings);
+  llhttp_.settings = &body_settings;
   llhttp_resume(&llhttp_);
   const llhttp_errno_t status = llhttp_execute(&llhttp_, bytes.data(), bytes.size());
   const char* end = status == HPE_OK ? bytes.data() + bytes.size() : llhttp_.error_pos;
@@ -47,11 +50,11 @@ Result<std::string_view> RequestParser::parse_chunks(Buffer& input) {
 
   // A size that is merely announced is enough to refuse, before the client has sent the chunk.
   const bool in_chunk = (llhttp_.flags & F_TRAILING) == 0;
-  if (content_size_ > max_body_ || (in_chunk && llhttp_.content_length > max_body_ - content_size_)) {
-    return body_too_large(max_body_);
+  if (content_size_ > head_.max_body || (in_chunk && llhttp_.content_length > head_.max_body - content_size_)) {
+    return body_too_large(head_.max_body);
   }
   if (over_limit()) {
-    if ((llhttp_.flags & F_TRAILING) != 0) return http::fail(431, "the trailers are too long");
+    if ((llhttp_.flags & F_TRAILING) != 0) return trailers_too_long();
     return http::fail(400, "the chunk extensions are too long");
   }
   if (status != HPE_OK && status != HPE_PAUSED) return http::fail(400, llhttp_.reason);
@@ -82,8 +85,8 @@ void RequestParser::count_framing(const char* end) noexcept {
 }
 
 bool RequestParser::over_limit() const noexcept {
-  return content_size_ > max_body_ || framing_run_ > max_header_ ||
+  return content_size_ > head_.max_body || framing_run_ > max_header_ ||
          framing_size_ - std::min<std::uint64_t>(framing_size_, max_header_) > content_size_ * framing_per_content_byte;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

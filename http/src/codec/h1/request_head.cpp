@@ -8,7 +8,7 @@
 #include "message/head_rules.hpp"
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 struct RequestLine {
@@ -59,8 +59,9 @@ void encode_target(Buffer& input, std::string_view target) {
 
 }  // namespace
 
-RequestParser::RequestParser(std::size_t max_header, std::size_t max_body) noexcept
-    : max_header_(max_header), max_body_(max_body) {
+RequestParser::RequestParser(std::size_t max_header, std::size_t max_body, Connect connect) noexcept
+    : max_header_(max_header), connect_(connect) {
+  head_.max_body = max_body;
   restart();
 }
 
@@ -137,9 +138,13 @@ Result<> RequestParser::interpret() {
   DUNLIN_TRY(read_fields());
 
   remainder_ = chunked_ ? 0 : llhttp_.content_length;
-  head_.body_is_too_large = remainder_ > max_body_;
+  head_.declared_size = remainder_;
   framing_.has_body = chunked_ || remainder_ != 0;
   finished_ = !framing_.has_body;
+  if (connect_ == Connect::served && head_.method == "CONNECT") [[unlikely]] {
+    if (framing_.has_body) return http::fail(400, "CONNECT has no body");
+    framing_.keep_alive = false;  // if it is refused, what follows was meant for the tunnel
+  }
   return {};
 }
 
@@ -148,7 +153,7 @@ Result<> RequestParser::read_fields() {
   std::string_view coding;
   bool close = false;
   bool keep_alive = !framing_.http_1_0;
-  DUNLIN_TRY(apply_head_rules(head_, [&](const FieldLine& field) {
+  DUNLIN_TRY(apply_head_rules(head_, connect_, [&](const FieldLine& field) {
     if (field.is("connection")) {
       close |= has_token(field.value(), "close");
       keep_alive |= has_token(field.value(), "keep-alive");
@@ -168,4 +173,4 @@ Result<> RequestParser::read_fields() {
   return {};
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -16,7 +16,9 @@
 #include <cstdint>
 #include <string_view>
 
-namespace dunlin::detail {
+#include "message/head_rules.hpp"
+
+namespace dunlin::http::detail {
 
 /// What a request says of the exchange, as opposed to the resource.
 struct RequestFraming {
@@ -28,7 +30,7 @@ struct RequestFraming {
 /// Parses one request. Its errors carry the status to answer with, and are final.
 class RequestParser {
  public:
-  RequestParser(std::size_t max_header, std::size_t max_body) noexcept;
+  RequestParser(std::size_t max_header, std::size_t max_body, Connect connect = Connect::refused) noexcept;
   RequestParser(const RequestParser&) = delete;
   RequestParser& operator=(const RequestParser&) = delete;
   ~RequestParser() = default;
@@ -38,6 +40,7 @@ class RequestParser {
   Result<bool> parse_head(Buffer& input);
 
   [[nodiscard]] const RequestHead& head() const noexcept { return head_; }
+  [[nodiscard]] RequestHead& head() noexcept { return head_; }
   [[nodiscard]] const RequestFraming& framing() const noexcept { return framing_; }
 
   /// Consumes all that `input` has of the body, and returns the content, which is decoded in place and may be empty.
@@ -46,6 +49,14 @@ class RequestParser {
   [[nodiscard]] bool finished() const noexcept { return finished_; }
   /// How much of the body is known to be still to come.
   [[nodiscard]] std::uint64_t declared_remainder() const noexcept { return remainder_; }
+
+  /// Once it has finished.
+  [[nodiscard]] std::string_view trailer_lines() const noexcept { return trailers_.view(); }
+  /// For llhttp's callbacks.
+  int add_to_trailers(std::string_view text) {
+    trailers_.append(text);
+    return 0;
+  }
 
  private:
   static const llhttp_settings_t settings;
@@ -61,7 +72,7 @@ class RequestParser {
   [[nodiscard]] bool over_limit() const noexcept;
 
   const std::size_t max_header_;
-  const std::size_t max_body_;
+  const Connect connect_;
   llhttp_t llhttp_;
   std::size_t parsed_ = 0;  // of the head
   RequestHead head_;
@@ -71,6 +82,7 @@ class RequestParser {
   std::uint64_t remainder_ = 0;
 
   // A chunked body.
+  Buffer trailers_;
   std::uint64_t content_size_ = 0;
   std::uint64_t framing_size_ = 0;  // sizes, extensions and trailers
   std::size_t framing_run_ = 0;     // the same, since the last byte of content
@@ -78,4 +90,4 @@ class RequestParser {
   char* decoded_end_ = nullptr;     // within one call: where the next content goes
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -3,11 +3,15 @@
 #include "message/field_lines.hpp"
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 Result<OutgoingFraming> write_request_head(Buffer& out, const http::ClientRequest& request, std::string_view target,
                                            std::string_view host) {
   if (!is_token(request.method)) return fail(std::errc::invalid_argument, "that is not a method");
+  const auto breaks_line = [](char c) { return c == ' ' || is_control(c); };
+  if (std::ranges::any_of(target, breaks_line) || std::ranges::any_of(host, breaks_line)) {
+    return fail(std::errc::invalid_argument, "a URL's target and host may not have a space or a control character");
+  }
   if (request.stream && !request.body.empty()) {
     return fail(std::errc::invalid_argument, "a request has a body or a stream, and not both");
   }
@@ -33,4 +37,4 @@ Result<OutgoingFraming> write_request_head(Buffer& out, const http::ClientReques
   return OutgoingFraming{.body = length ? BodyFraming::counted : BodyFraming::chunked, .length = length.value_or(0)};
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

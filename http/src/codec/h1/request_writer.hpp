@@ -5,16 +5,16 @@
 
 #include "message/framed_writer.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 struct OutgoingFraming {
   BodyFraming body = BodyFraming::counted;
   std::uint64_t length = 0;
 };
 
-/// Appends the request line and the headers. `target` is fit for the wire. `host` is for a request that names none.
+/// Appends the request line and the headers. `host` is for a request that names none.
 /// The fields that frame a message are written here, and never contradict the body.
 Result<OutgoingFraming> write_request_head(Buffer& out, const http::ClientRequest& request, std::string_view target,
                                            std::string_view host);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

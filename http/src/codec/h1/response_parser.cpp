@@ -2,9 +2,10 @@
 
 #include <cstring>
 
+#include "codec/h1/trailer_callbacks.hpp"
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 std::unexpected<Error> bad_response(std::string_view why) {
@@ -84,6 +85,8 @@ Result<std::string_view> ResponseParser::parse_body(Buffer& input) {
   if (finished_ || input.empty()) return {};
   const std::span<char> bytes = input.span();
   scanned_ = decoded_end_ = bytes.data();
+  static llhttp_settings_t body_settings = keeping_trailers<ResponseParser>(settings);
+  llhttp_.settings = &body_settings;
   llhttp_resume(&llhttp_);
   const llhttp_errno_t status = llhttp_execute(&llhttp_, bytes.data(), bytes.size());
   const char* end = status == HPE_OK ? bytes.data() + bytes.size() : llhttp_.error_pos;
@@ -114,4 +117,4 @@ Result<> ResponseParser::parse_eof() {
   return {};
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

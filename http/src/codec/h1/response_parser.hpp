@@ -7,7 +7,7 @@
 
 #include <llhttp.h>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 struct ResponseHead {
   int status = 0;
@@ -39,6 +39,14 @@ class ResponseParser {
   /// How much of the body is known to be still to come.
   [[nodiscard]] std::uint64_t declared_remainder() const noexcept { return finished_ ? 0 : llhttp_.content_length; }
 
+  /// Once it has finished.
+  [[nodiscard]] std::string_view trailer_lines() const noexcept { return trailers_.view(); }
+  /// For llhttp's callbacks.
+  int add_to_trailers(std::string_view text) {
+    trailers_.append(text);
+    return 0;
+  }
+
  private:
   static const llhttp_settings_t settings;
   static int on_content(llhttp_t* parser, const char* data, std::size_t size) noexcept;
@@ -49,6 +57,7 @@ class ResponseParser {
   const std::size_t max_header_;
   const bool answers_head_;
   llhttp_t llhttp_;
+  Buffer trailers_;
   std::size_t allowance_;   // for heads, interim ones included; then for the framing between two bytes of content
   std::size_t parsed_ = 0;  // of the head
   bool expects_upgrade_ = false;
@@ -58,4 +67,4 @@ class ResponseParser {
   char* decoded_end_ = nullptr;    // within one call: where the next content goes
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

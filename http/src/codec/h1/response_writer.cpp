@@ -5,7 +5,7 @@
 #include "message/field_lines.hpp"
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 void write_date(Buffer& out) {
@@ -70,13 +70,13 @@ ResponseFraming write_head(Buffer& out, const http::Response& response, Response
   return framing;
 }
 
-void write_switching_head(Buffer& out, const http::Headers& headers) {
-  write_status_line(out, 101);
-  for (std::string_view lines = HeadersAccess::lines(headers); !lines.empty();) {
+void write_switching_head(Buffer& out, const http::Response& response) {
+  write_status_line(out, response.status);
+  for (std::string_view lines = HeadersAccess::lines(response.headers); !lines.empty();) {
     const FieldLine field(lines);
     if (!field.is("content-length") && !field.is("transfer-encoding")) out.append(field.text());
   }
   out.append("\r\n");
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

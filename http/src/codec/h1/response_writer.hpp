@@ -10,7 +10,7 @@
 #include "message/framed_writer.hpp"
 #include "message/response_rules.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 inline constexpr std::string_view continue_response = "HTTP/1.1 100 Continue\r\n\r\n";
 
@@ -32,7 +32,7 @@ struct ResponseFraming {
 /// contradict the body. The status must be from 200 to 999.
 ResponseFraming write_head(Buffer& out, const http::Response& response, ResponseTerms terms);
 
-/// The same for a 101.
-void write_switching_head(Buffer& out, const http::Headers& headers);
+/// The same for a response that the bytes of another protocol follow.
+void write_switching_head(Buffer& out, const http::Response& response);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

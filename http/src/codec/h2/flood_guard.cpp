@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace dunlin::detail::h2 {
+namespace dunlin::http::detail::h2 {
 namespace {
 
 constexpr std::uint64_t least_burst = 1000;
@@ -72,4 +72,4 @@ void FloodGuard::earn(std::uint64_t credits) noexcept {
   credit_ = std::min(credit_ + credits, most_credit_);
 }
 
-}  // namespace dunlin::detail::h2
+}  // namespace dunlin::http::detail::h2

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <dunlin/core/time.hpp>
+#include <dunlin/detail/http_namespace.hpp>
 
 #include <nghttp2/nghttp2.h>
 
@@ -14,7 +15,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace dunlin::detail::h2 {
+namespace dunlin::http::detail::h2 {
 
 class FloodGuard {
  public:
@@ -39,4 +40,4 @@ class FloodGuard {
   std::size_t header_size_ = 0;
 };
 
-}  // namespace dunlin::detail::h2
+}  // namespace dunlin::http::detail::h2

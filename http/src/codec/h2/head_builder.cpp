@@ -3,7 +3,7 @@
 #include "message/field_lines.hpp"
 #include "message/head_rules.hpp"
 
-namespace dunlin::detail::h2 {
+namespace dunlin::http::detail::h2 {
 namespace {
 
 /// One byte of HPACK can stand for a field of 4 KiB.
@@ -43,7 +43,7 @@ ReceivedHead HeadBuilder::finish() {
   bytes.reserve(method_.size() + path_.size() + authority_.size() + cookies_.size() + lines_.size() + room_for_syntax);
   bytes.append(method_.view());
   head.method_size = bytes.size();
-  append_target(bytes, path_.view());
+  append_target(bytes, (path_.empty() ? authority_ : path_).view());  // CONNECT has no path
   head.target_size = bytes.size() - head.method_size;
   write_field(bytes, {"host", authority_.view()});
   bytes.append(lines_.view());
@@ -52,7 +52,13 @@ ReceivedHead HeadBuilder::finish() {
   return head;
 }
 
-Result<RequestHead> ReceivedHead::interpret(std::size_t max_header, std::size_t max_body) const {
+Buffer HeadBuilder::finish_trailers() noexcept {
+  Buffer lines = std::move(lines_);
+  begin();
+  return lines;
+}
+
+Result<RequestHead> ReceivedHead::interpret(std::size_t max_header, std::size_t max_body, Connect connect) const {
   // What HTTP/1.1 would add, so that the limit falls at the same request in both.
   constexpr std::size_t around_target = std::string_view("  HTTP/1.1\r\n").size();
   constexpr std::size_t blank_line = 2;
@@ -63,11 +69,12 @@ Result<RequestHead> ReceivedHead::interpret(std::size_t max_header, std::size_t 
   head.method = method();
   head.target = bytes.view().substr(method_size, target_size);
   head.version = "HTTP/2";
+  head.max_body = max_body;
   head.header_lines = bytes.view().substr(method_size + target_size);
-  DUNLIN_TRY(apply_head_rules(head, [&](const FieldLine& field) {
-    if (field.is("content-length")) head.body_is_too_large = parse_decimal(field.value()) > max_body;
+  DUNLIN_TRY(apply_head_rules(head, connect, [&](const FieldLine& field) {
+    if (field.is("content-length")) head.declared_size = parse_decimal(field.value()).value_or(0);
   }));
   return head;
 }
 
-}  // namespace dunlin::detail::h2
+}  // namespace dunlin::http::detail::h2

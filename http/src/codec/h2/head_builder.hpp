@@ -9,14 +9,16 @@
 
 #include <string_view>
 
-namespace dunlin::detail::h2 {
+#include "message/head_rules.hpp"
+
+namespace dunlin::http::detail::h2 {
 
 /// The method, the target and the lines of one request, end to end.
 struct ReceivedHead {
   [[nodiscard]] std::string_view method() const noexcept { return bytes.view().substr(0, method_size); }
 
   /// Views of these bytes. An error carries the status to answer with.
-  [[nodiscard]] Result<RequestHead> interpret(std::size_t max_header, std::size_t max_body) const;
+  [[nodiscard]] Result<RequestHead> interpret(std::size_t max_header, std::size_t max_body, Connect connect) const;
 
   Buffer bytes;
   std::size_t method_size = 0;
@@ -35,6 +37,8 @@ class HeadBuilder {
 
   /// If fields were left out for the limit, it is longer than that, and so is refused.
   [[nodiscard]] ReceivedHead finish();
+  /// The same, for a block that follows a body.
+  [[nodiscard]] Buffer finish_trailers() noexcept;
 
  private:
   const std::size_t max_header_;
@@ -46,4 +50,4 @@ class HeadBuilder {
   Buffer lines_;
 };
 
-}  // namespace dunlin::detail::h2
+}  // namespace dunlin::http::detail::h2

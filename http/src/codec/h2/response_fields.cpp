@@ -3,7 +3,7 @@
 #include "message/response_rules.hpp"
 #include "message/syntax.hpp"
 
-namespace dunlin::detail::h2 {
+namespace dunlin::http::detail::h2 {
 namespace {
 
 /// A client must refuse a response that has one of these (RFC 9113, section 8.2.2).
@@ -36,4 +36,4 @@ ResponseFields::ResponseFields(const http::Response& response, bool head_only) :
   fields_.push_back(to_field("content-length", {digits.data(), digits.size()}));
 }
 
-}  // namespace dunlin::detail::h2
+}  // namespace dunlin::http::detail::h2

@@ -10,7 +10,7 @@
 
 #include "message/date.hpp"
 
-namespace dunlin::detail::h2 {
+namespace dunlin::http::detail::h2 {
 
 /// nghttp2 copies it, and puts the name in lower case.
 inline nghttp2_nv to_field(std::string_view name, std::string_view value) noexcept {
@@ -40,4 +40,4 @@ class ResponseFields {
   boost::container::small_vector<nghttp2_nv, 8> fields_;
 };
 
-}  // namespace dunlin::detail::h2
+}  // namespace dunlin::http::detail::h2

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-namespace dunlin::detail::ws {
+namespace dunlin::http::detail::ws {
 
 FrameHeader::FrameHeader(Opcode opcode, std::uint64_t length, const std::optional<MaskKey>& key) noexcept {
   const auto put = [this](std::uint64_t byte) { bytes_[size_++] = static_cast<char>(byte); };
@@ -33,4 +33,4 @@ void apply_mask(std::span<char> bytes, MaskKey key, std::uint64_t offset) noexce
   for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<char>(bytes[i] ^ pattern[i]);
 }
 
-}  // namespace dunlin::detail::ws
+}  // namespace dunlin::http::detail::ws

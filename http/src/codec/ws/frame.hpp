@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dunlin/detail/buffer.hpp>
+#include <dunlin/detail/http_namespace.hpp>
 
 #include <array>
 #include <cstdint>
@@ -9,7 +10,7 @@
 #include <span>
 #include <string_view>
 
-namespace dunlin::detail::ws {
+namespace dunlin::http::detail::ws {
 
 enum class Opcode : std::uint8_t { continuation = 0, text = 1, binary = 2, close = 8, ping = 9, pong = 10 };
 
@@ -44,4 +45,4 @@ constexpr bool is_sendable_close_code(int code) noexcept {
   return (code >= 1000 && code <= 1003) || (code >= 1007 && code <= 1014) || (code >= 3000 && code <= 4999);
 }
 
-}  // namespace dunlin::detail::ws
+}  // namespace dunlin::http::detail::ws

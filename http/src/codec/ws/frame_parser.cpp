@@ -4,7 +4,7 @@
 
 #include "core/internal/utf8.hpp"
 
-namespace dunlin::detail::ws {
+namespace dunlin::http::detail::ws {
 namespace {
 
 using http::CloseStatus;
@@ -151,4 +151,4 @@ std::string write_close_payload(const CloseStatus& status) {
   return std::string{static_cast<char>(status.code >> 8), static_cast<char>(status.code)} + reason;
 }
 
-}  // namespace dunlin::detail::ws
+}  // namespace dunlin::http::detail::ws

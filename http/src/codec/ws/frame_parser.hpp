@@ -10,7 +10,7 @@
 
 #include "codec/ws/frame.hpp"
 
-namespace dunlin::detail::ws {
+namespace dunlin::http::detail::ws {
 
 /// A whole message, or a control frame.
 struct Incoming {
@@ -58,4 +58,4 @@ http::CloseStatus read_close_payload(std::string_view payload);
 /// The reason is made to fit, and to be UTF-8.
 std::string write_close_payload(const http::CloseStatus& status);
 
-}  // namespace dunlin::detail::ws
+}  // namespace dunlin::http::detail::ws

@@ -9,7 +9,7 @@
 #include "message/base64.hpp"
 #include "message/syntax.hpp"
 
-namespace dunlin::detail::ws {
+namespace dunlin::http::detail::ws {
 namespace {
 
 void fill_at_random(std::span<std::byte> bytes) {
@@ -52,4 +52,4 @@ DUNLIN_PER_THREAD MaskKey make_mask_key() {
   return keys[--left];
 }
 
-}  // namespace dunlin::detail::ws
+}  // namespace dunlin::http::detail::ws

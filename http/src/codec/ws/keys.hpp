@@ -6,7 +6,7 @@
 
 #include "codec/ws/frame.hpp"
 
-namespace dunlin::detail::ws {
+namespace dunlin::http::detail::ws {
 
 /// For Sec-WebSocket-Key.
 std::string make_handshake_key();
@@ -18,4 +18,4 @@ std::string answer_to_key(std::string_view key);
 /// One that cannot be foreseen, or a page's script could choose the bytes that a proxy sees.
 MaskKey make_mask_key();
 
-}  // namespace dunlin::detail::ws
+}  // namespace dunlin::http::detail::ws

@@ -9,7 +9,7 @@
 
 #include "server/exchange/metrics.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 namespace json = boost::json;
@@ -76,4 +76,4 @@ Census LiveState::recent_census() {
   return census_;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <dunlin/core/mutex.hpp>
+#include <dunlin/detail/http_namespace.hpp>
 
 #include <boost/json/object.hpp>
 
 #include "core/internal/inspect.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// The figures that the live page asks for. They are levels and totals, and the page works out the rates.
 class LiveState {
@@ -22,4 +23,4 @@ class LiveState {
   TimePoint next_census_ = TimePoint::min();  // mutex_
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

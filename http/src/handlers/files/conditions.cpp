@@ -8,7 +8,7 @@
 #include "message/date.hpp"
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 enum class Comparison : bool { strong, weak };
@@ -61,4 +61,4 @@ bool range_still_applies(const http::Headers& request, const Validators& file) {
   return !wanted || *wanted == file.etag || parse_date(*wanted) == file.modified;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -7,7 +7,7 @@
 
 #include "core/internal/file_serving.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 struct Validators {
   explicit Validators(const FoundFile& file);
@@ -22,4 +22,4 @@ int check_conditions(const http::Headers& request, const Validators& file);
 /// Whether the Range applies: there is no If-Range, or the file is still the one that it names.
 bool range_still_applies(const http::Headers& request, const Validators& file);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

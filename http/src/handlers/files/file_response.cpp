@@ -6,7 +6,7 @@
 #include "message/failure.hpp"
 #include "message/random_token.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 /// Up to this size, a file is read and leaves with its headers in one write.
@@ -95,4 +95,4 @@ Result<http::Response> respond_with_file(const Context& ctx, const http::Request
   return response;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -5,10 +5,10 @@
 
 #include "core/internal/file_serving.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// The answer to a GET or a HEAD of an open file: all of it, some ranges, or a 304, 412 or 416.
 Result<http::Response> respond_with_file(const Context& ctx, const http::Request& request, FoundFile found,
                                          std::string_view content_type);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -10,7 +10,7 @@
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 Result<std::string_view> wanted_path(http::Request& request) {
@@ -34,8 +34,7 @@ bool is_servable(std::string_view path, const http::FilesOptions& options) noexc
   return true;
 }
 
-Result<FoundFile> find_file(const Context& ctx, const file::Path& root, std::string_view path) {
-  Result<FoundFile> found = open_beneath(ctx, root, path.empty() ? "." : std::string(path));
+Result<FoundFile> or_status(Result<FoundFile> found) {
   if (found) return found;
   if (found.error() == std::errc::permission_denied) return http::fail(403);
   for (const std::errc absence :
@@ -44,6 +43,10 @@ Result<FoundFile> find_file(const Context& ctx, const file::Path& root, std::str
     if (found.error() == absence) return http::fail(404);
   }
   return found;
+}
+
+Result<FoundFile> find_file(const Context& ctx, const file::Path& root, std::string_view path) {
+  return or_status(open_beneath(ctx, root, path.empty() ? "." : std::string(path)));
 }
 
 /// The Location is relative, so that a path such as "//host" cannot make it lead to another site.
@@ -79,7 +82,7 @@ Result<http::Response> serve_file(http::Request& request, const file::Path& root
 }
 
 }  // namespace
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail
 
 namespace dunlin::http {
 
@@ -88,6 +91,13 @@ HandlerFunction files(file::Path root, FilesOptions options) {
   return [root = std::move(root), options = std::move(options)](Request& request) {
     return detail::serve_file(request, root, options);
   };
+}
+
+Result<Response> send_file(const Request& request, const file::Path& path) {
+  const Context ctx = detail::RequestAccess::steady_context(request);
+  detail::FoundFile found = DUNLIN_TRY(detail::or_status(detail::open_to_serve(ctx, path)));
+  if (found.info.type != file::Type::regular) return fail(404);
+  return detail::respond_with_file(ctx, request, std::move(found), content_type_of(path.native()));
 }
 
 }  // namespace dunlin::http

@@ -2,7 +2,7 @@
 
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 /// A number too long to hold is past the end of any file.
@@ -44,4 +44,4 @@ std::optional<std::vector<ByteRange>> parse_ranges(std::string_view field, std::
   return asked != 0 ? std::optional(std::move(ranges)) : std::nullopt;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

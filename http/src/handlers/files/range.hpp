@@ -1,12 +1,14 @@
 // The Range header (RFC 9110, section 14).
 #pragma once
 
+#include <dunlin/detail/http_namespace.hpp>
+
 #include <cstdint>
 #include <optional>
 #include <string_view>
 #include <vector>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 struct ByteRange {
   friend bool operator==(const ByteRange&, const ByteRange&) = default;
@@ -21,4 +23,4 @@ inline constexpr std::size_t most_ranges = 32;
 /// malformed, has too many ranges, or asks for more bytes than the whole file has.
 std::optional<std::vector<ByteRange>> parse_ranges(std::string_view field, std::uint64_t size);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -6,7 +6,6 @@
 #include <set>
 #include <stdexcept>
 
-#include "client/call.hpp"
 #include "core/internal/log.hpp"
 #include "message/access.hpp"
 #include "message/failure.hpp"
@@ -14,9 +13,10 @@
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
+using http::Url;
 using Names = std::set<std::string>;
 
 /// The standard fields that speak of one connection.
@@ -85,9 +85,21 @@ std::string_view without_prefix(std::string_view path, std::string_view prefix) 
   return rest;
 }
 
-http::ClientOptions with_a_connection_each(http::ClientOptions options) {
+http::Transport transport_of(http::ClientOptions options) {
+  if (options.transport) return options.transport;
   options.max_connections_per_host = options.max_connections_per_host.value_or(std::numeric_limits<int>::max());
-  return options;
+  return http::network_transport(options);
+}
+
+Result<> relay_reply(const Context& ctx, http::ReplyBody& from, http::BodyWriter& to) {
+  for (;;) {
+    const std::string_view piece = DUNLIN_TRY(from.read_piece(ctx));
+    if (piece.empty()) break;
+    DUNLIN_TRY(to.write(ctx, piece));
+  }
+  // The body is whole without them, if a middleware's writer cannot take them.
+  if (const http::Headers trailers = from.trailers(); !trailers.empty()) std::ignore = to.set_trailers(trailers);
+  return {};
 }
 
 class Proxy {
@@ -96,7 +108,7 @@ class Proxy {
       : upstream_(std::move(upstream)),
         prefix_(options.strip_prefix),
         keep_host_(options.keep_host),
-        pool_(std::make_shared<ConnectionPool>(with_a_connection_each(options.client))) {
+        transport_(transport_of(options.client)) {
     if (upstream_.target.ends_with('/')) upstream_.target.pop_back();
     if (!prefix_.starts_with('/')) prefix_.insert(0, 1, '/');
     if (prefix_.ends_with('/')) prefix_.pop_back();
@@ -105,13 +117,13 @@ class Proxy {
   Result<http::Response> forward(http::Request& request) {
     if (climbs(request.raw_path())) return http::fail(400, std::string(climbing_complaint));
     if (RequestAccess::path_is_disputed(request)) return http::fail(400, std::string(ambiguity_complaint));
-    if (RequestAccess::head(request).body_is_too_large) DUNLIN_TRY(request.body());
+    if (RequestAccess::head(request).body_is_too_large()) DUNLIN_TRY(request.body());
     const Context ctx = request.context();
-    Result<std::unique_ptr<Call>> call = Call::make(ctx, pool_, url_for(request), outgoing(request));
-    if (!call) return explain(call.error(), ctx, request);
-    http::Response response{.status = (*call)->head.status, .headers = for_caller((*call)->head.headers)};
-    response.stream = [source = *std::move(call)](const Context& stream_ctx, http::BodyWriter& out) {
-      return relay_body(stream_ctx, *source, out);
+    Result<http::StreamingReply> reply = transport_(ctx, url_for(request), outgoing(request));
+    if (!reply) return explain(reply.error(), ctx, request);
+    http::Response response{.status = reply->status, .headers = for_caller(reply->headers)};
+    response.stream = [body = std::move(reply->body)](const Context& stream_ctx, http::BodyWriter& out) mutable {
+      return relay_reply(stream_ctx, body, out);
     };
     return response;
   }
@@ -153,24 +165,24 @@ class Proxy {
     if (is_status(error)) return fail(error);
     if (ctx.done()) return fail(ctx.check().error().wrap(fmt::format("the upstream {}", upstream_.origin())));
     if (log_limit_.allow())
-      log("{}: the upstream {}: {}", describe(request), upstream_.origin(), printable(error.message()));
+      log("{}: the upstream {}: {}", describe(request), upstream_.origin(), printable(error.explain()));
     return http::fail(error == Errc::deadline_exceeded ? 504 : 502);
   }
 
   Url upstream_;
   std::string prefix_;
   bool keep_host_;
-  std::shared_ptr<ConnectionPool> pool_;
+  http::Transport transport_;
   LogLimit log_limit_;
 };
 
 }  // namespace
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail
 
 namespace dunlin::http {
 
 HandlerFunction reverse_proxy(std::string_view upstream, const ProxyOptions& options) {
-  Result<detail::Url> url = detail::parse_url(upstream);
+  Result<Url> url = Url::parse(upstream);
   if (!url) throw std::invalid_argument(url.error().wrap("reverse_proxy").message());
   if (url->target.contains('?')) throw std::invalid_argument("reverse_proxy: the upstream's URL may not have a query");
   return [proxy = std::make_shared<detail::Proxy>(*std::move(url), options)](Request& request) {

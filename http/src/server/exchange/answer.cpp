@@ -7,7 +7,7 @@
 #include "message/failure.hpp"
 #include "message/syntax.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 /// Any caller can end its request's Context, so what follows from that must raise no alarm and stay out of caches. A
@@ -37,7 +37,7 @@ http::Response ask_handler(HandlerRef handler, http::Request& request) {
 
   if (response.status >= 200 && response.status <= 999) {
     excuse_if_caller_gave_up(response, request);
-  } else if (response.status != 101 || !response.upgrade || request.version() != "HTTP/1.1") {
+  } else if (response.status != 101 || !response.takeover || request.version() != "HTTP/1.1") {
     log("{}: {} cannot be a response's status", describe(request), response.status);
     response = status_response(500);
   }
@@ -74,8 +74,8 @@ void run_stream(http::Stream& stream, FramedWriter& writer, const http::Request&
   const bool caller_left = writer.connection_lost() || (!result && caller.hung_up() && is_cancellation(result.error()));
   if (caller_left && !caller.server_context().done()) delivery.status = http::status_hung_up;
   if (!result && !caller_left && result.error() != Errc::canceled) {
-    log("the stream of {} failed: {}", describe(request), printable(result.error().message()));
+    log("the stream of {} failed: {}", describe(request), printable(result.error().explain()));
   }
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -4,7 +4,7 @@
 #include "message/framed_writer.hpp"
 #include "server/exchange/server.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// The handler's response; or a 500, if it panicked or gave a status that cannot be sent; or a 499, if it failed
 /// because the caller's time ran out.
@@ -20,4 +20,4 @@ http::Response refusal_of_head(const Server& server, const Error& error);
 /// it that the client can tell.
 void run_stream(http::Stream& stream, FramedWriter& writer, const http::Request& request, http::Delivery& delivery);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <dunlin/core/result.hpp>
+#include <dunlin/detail/http_namespace.hpp>
 
 #include <atomic>
 #include <optional>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// Why a request's body cannot be read, if the client is to blame. Its reader sets it once, and any thread may look.
 class BodyFault {
@@ -25,4 +26,4 @@ class BodyFault {
   std::atomic<bool> is_set_{false};
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -1,27 +1,27 @@
 #pragma once
 
 #include <dunlin/core/time.hpp>
+#include <dunlin/detail/http_namespace.hpp>
 
 #include <cstddef>
 #include <utility>
 
 #include "core/internal/patience.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// How long the server will still wait for a request's body. A timeout for each read would let a client hold a
 /// goroutine with a byte now and then. One for the whole body would cut off a large upload.
 class BodyPace {
  public:
-  explicit BodyPace(Duration timeout) noexcept : timeout_(timeout), patience_(timeout) {}
-
-  /// Renews the timeout if enough has come, and says whether it did.
-  bool renew() noexcept {
-    if (received_ < bytes_per_timeout) return false;
+  /// Comes before each wait. Renews the timeout if enough has come, and says whether that was so.
+  bool renew(Duration timeout) noexcept {
+    const bool has_enough = received_ >= bytes_per_timeout;
+    if (!has_enough && timeout == timeout_) return false;
     received_ = 0;
-    patience_ = timeout_;
+    patience_ = timeout_ = timeout;
     has_forgiven_ = false;
-    return true;
+    return has_enough;
   }
 
   [[nodiscard]] Duration patience() const noexcept { return patience_; }
@@ -36,10 +36,10 @@ class BodyPace {
  private:
   static constexpr std::size_t bytes_per_timeout = std::size_t{16} << 10;
 
-  const Duration timeout_;
-  Duration patience_;
+  Duration timeout_ = {};
+  Duration patience_ = {};
   std::size_t received_ = 0;
   bool has_forgiven_ = false;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -5,7 +5,7 @@
 #include <array>
 #include <atomic>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 /// The two series of one kind of request. Finding them by their labels would be a seventh of a request's instructions.
@@ -66,4 +66,4 @@ void ServerMetrics::count_refusal(int status) const {
   requests_.add(1, {"", "", fmt::format_int(status).c_str()});
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -2,8 +2,9 @@
 
 #include <dunlin/core/metrics.hpp>
 #include <dunlin/core/time.hpp>
+#include <dunlin/detail/http_namespace.hpp>
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// Of all the process's servers. The labels are bounded: the parser knows every method, and a route is a pattern.
 class ServerMetrics {
@@ -26,4 +27,4 @@ class ServerMetrics {
   metrics::Histogram durations_;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -4,9 +4,10 @@
 #include <concepts>
 
 #include "message/access.hpp"
+#include "message/failure.hpp"
 #include "server/exchange/answer.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// A protocol's side of one request. It is a concept so that these calls are inlined.
 template <class T>
@@ -25,11 +26,16 @@ concept RequestCarrier = requires(T& carrier, http::Response& response, const ht
 
 /// If the server keeps metrics, `clock` is the request's start, or zero if that is not known; and becomes its end.
 template <RequestCarrier Carrier>
-void serve_request(Server& server, const RequestHead& head, Carrier& carrier, TimePoint& clock) {
+void serve_request(Server& server, RequestHead& head, Carrier& carrier, TimePoint& clock) {
   const TimePoint start = server.metrics != nullptr && clock == TimePoint() ? now() : clock;
+  head.body_timeout = server.options.body_timeout;
   http::Request request = RequestAccess::make(head, carrier.body(), carrier.caller());
   http::Response response = carrier.while_handling([&] { return ask_handler(server.handler, request); });
-  if (const Error* fault = carrier.settle_body(response)) overrule(response, *fault);
+  if (const Error* fault = carrier.settle_body(response)) {
+    overrule(response, *fault);
+  } else if (head.body_is_too_large()) [[unlikely]] {
+    overrule(response, body_too_large(head.max_body).error());
+  }
 
   // Whatever a handler makes of its cancellation, the failure was not the server's.
   const bool is_excused = response.status >= 500 && carrier.caller().hung_up();
@@ -44,4 +50,4 @@ void serve_request(Server& server, const RequestHead& head, Carrier& carrier, Ti
   if (carrier.caller().server_context().done()) server.cut_off = true;
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -5,10 +5,11 @@
 
 #include <atomic>
 
+#include "message/head_rules.hpp"
 #include "net/internal/acceptor.hpp"
 #include "server/exchange/metrics.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// What the connections of one call of `http::serve` share.
 struct Server {
@@ -20,6 +21,8 @@ struct Server {
         metrics(options.metrics ? &ServerMetrics::get() : nullptr),
         acceptor(ctx, {options.max_connections, options.drain_delay, options.drain_timeout}) {}
 
+  [[nodiscard]] Connect connect() const noexcept { return options.connect ? Connect::served : Connect::refused; }
+
   const HandlerRef handler;
   const http::ServeOptions options;
   const std::source_location site;
@@ -28,4 +31,4 @@ struct Server {
   Acceptor acceptor;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

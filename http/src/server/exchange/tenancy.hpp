@@ -3,7 +3,7 @@
 #include "server/exchange/server.hpp"
 #include "server/exchange/transport.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// The place in the server of a connection that has left HTTP/1 for a goroutine of another kind.
 class Tenancy {
@@ -25,12 +25,12 @@ class Tenancy {
   Acceptor::Seat seat_;
 };
 
-/// What an Upgrade is given. The transport's output ends with the 101, and its input is what followed the request,
-/// which must be copied: the request has views of that Buffer.
+/// What an Upgrade is given. The transport's output ends with the response's head, and its input is what followed the
+/// request, which must be copied: the request has views of that Buffer.
 struct Handover {
   Transport& transport;
   const http::Request& request;
   Tenancy tenancy;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

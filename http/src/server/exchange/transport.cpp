@@ -6,7 +6,7 @@
 #include "net/internal/paced_write.hpp"
 #include "net/internal/send_queue.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 constexpr Duration longest_linger = 5s;
@@ -72,4 +72,4 @@ void Transport::linger() {
   } while (fill(limit.with_timeout(longest_silence_in_linger)));
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -5,7 +5,7 @@
 
 #include "net/internal/conn_access.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// A connection while it is awake: its buffers, and its I/O under the server's limits.
 /// One goroutine may use the input while another uses the output.
@@ -52,7 +52,7 @@ class Transport {
   /// Whether the kernel holds bytes that the client has not acknowledged.
   [[nodiscard]] bool has_unsent() const;
 
-  void abort() noexcept { ConnAccess::abort(*conn_); }
+  void abort() noexcept { conn_->abort(); }
 
   /// Says that the connection has been moved to `conn`.
   void follow(net::Conn& conn) noexcept { conn_ = &conn; }
@@ -68,4 +68,4 @@ class Transport {
   const Context& ctx_;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -5,7 +5,7 @@
 #include "core/internal/hangup_watch.hpp"
 #include "server/exchange/transport.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// The caller of one HTTP/1 request, who hangs up by closing the connection.
 class ConnCaller final : public Caller {
@@ -28,4 +28,4 @@ class ConnCaller final : public Caller {
   HangupWatch watch_;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

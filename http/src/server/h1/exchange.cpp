@@ -5,9 +5,10 @@
 
 #include "core/internal/patience.hpp"
 #include "server/exchange/serve_request.hpp"
+#include "server/exchange/tenancy.hpp"
 #include "server/h1/response_stream.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 /// A larger body is written from where it is, and more output than this does not wait for the next response.
@@ -46,7 +47,7 @@ struct Exchange::Carrier {
   }
 
   void deliver(http::Response& response, const http::Request& request, http::Delivery& delivery) {
-    if (response.status == 101) [[unlikely]] {
+    if (takes_over(response, request)) [[unlikely]] {
       exchange.switch_protocols(response, request);
     } else {
       keep_alive = exchange.send(response, request, request_body, delivery);
@@ -88,7 +89,7 @@ bool Exchange::serve() {
 
 /// Returns whether the connection can be used again.
 bool Exchange::answer() {
-  RequestBody body(parser_, transport_, caller_, server_.options.body_timeout);
+  RequestBody body(parser_, transport_, caller_);
   // Reading a body parks, perhaps in another goroutine; so earlier responses go now.
   if (!body.finished() && !transport_.output.empty()) {
     clock_ = {};
@@ -135,8 +136,8 @@ bool Exchange::send(http::Response& response, const http::Request& request, Requ
 }
 
 void Exchange::switch_protocols(http::Response& response, const http::Request& request) {
-  write_switching_head(transport_.output, response.headers);
-  upgrade_ = std::move(response.upgrade);
+  write_switching_head(transport_.output, response);
+  upgrade_ = std::move(Upgrade::of(response.takeover));
   Handover handover{.transport = transport_, .request = request, .tenancy = {server_, seat_}};
   upgrade_->take_over(handover);
 }
@@ -172,4 +173,4 @@ void Exchange::close() {
   }
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

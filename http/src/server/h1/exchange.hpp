@@ -2,12 +2,13 @@
 
 #include "codec/h1/request_parser.hpp"
 #include "codec/h1/response_writer.hpp"
+#include "message/upgrade.hpp"
 #include "server/exchange/server.hpp"
 #include "server/exchange/transport.hpp"
 #include "server/h1/conn_caller.hpp"
 #include "server/h1/request_body.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// One HTTP/1 request and its response.
 class Exchange {
@@ -18,7 +19,7 @@ class Exchange {
         transport_(transport),
         seat_(seat),
         clock_(clock),
-        parser_(server.options.max_header, server.options.max_body),
+        parser_(server.options.max_header, server.options.max_body, server.connect()),
         caller_(transport, server.options.cancel_on_half_close) {}
 
   /// Of the request that starts the input. One of the next two follows.
@@ -45,9 +46,9 @@ class Exchange {
   Transport& transport_;
   Acceptor::Seat& seat_;
   TimePoint& clock_;
-  std::unique_ptr<Upgrade> upgrade_;  // it may have the connection, and so outlives caller_
+  Upgrade::Pointer upgrade_;  // it may have the connection, and so outlives caller_
   RequestParser parser_;
   ConnCaller caller_;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -4,7 +4,7 @@
 
 #include "codec/h1/response_writer.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 constexpr std::size_t bulk_read_size = std::size_t{60} << 10;
@@ -28,7 +28,8 @@ Result<std::string_view> RequestBody::next(const Context& ctx) {
 }
 
 Result<> RequestBody::invite() {
-  if (!parser_.head().expects_continue || finished() || fault() != nullptr) return {};
+  if (!parser_.head().expects_continue || finished() || fault() != nullptr || parser_.head().body_is_too_large())
+    return {};
   const std::scoped_lock lock(invitation_);
   return std::exchange(invited_, true) ? Result<>() : transport_.interject(continue_response);
 }
@@ -38,7 +39,8 @@ Result<> RequestBody::wait_for_more(const Context& given) {
   const Context ctx = caller_.ignoring_hangup(given);
   // The parser has consumed all of the input, so none is lost with the buffer.
   if (!std::exchange(head_kept_, true)) head_bytes_ = std::move(transport_.input);
-  if (pace_.renew()) transport_.input.reserve(bulk_read_size);  // a client that sends much gets room for large reads
+  if (pace_.renew(parser_.head().body_timeout))
+    transport_.input.reserve(bulk_read_size);  // a client that sends much gets room for large reads
 
   const TimePoint start = now();
   const Result<std::size_t> count = transport_.fill(ctx.with_timeout(pace_.patience()));
@@ -62,4 +64,4 @@ void RequestBody::discard() {
   }
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

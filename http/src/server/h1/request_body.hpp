@@ -10,20 +10,18 @@
 #include "server/exchange/body_pace.hpp"
 #include "server/exchange/transport.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 
 /// The body of an HTTP/1 request, read from the connection as the handler asks for it.
 /// While another goroutine reads it, as a proxy's does, the server may call all but `discard`.
 class RequestBody final : public BodySource {
  public:
-  RequestBody(RequestParser& parser, Transport& transport, const Caller& caller, Duration timeout)
-      : parser_(parser), transport_(transport), caller_(caller), pace_(timeout), finished_(parser.finished()) {
-    if (parser.head().body_is_too_large) [[unlikely]]
-      fault_.set(fail(parser.parse_body(transport.input).error()));
-  }
+  RequestBody(RequestParser& parser, Transport& transport, const Caller& caller)
+      : parser_(parser), transport_(transport), caller_(caller), finished_(parser.finished()) {}
 
   Result<std::string_view> next(const Context& ctx) override;
   [[nodiscard]] bool finished() const noexcept override { return finished_.load(std::memory_order_acquire); }
+  [[nodiscard]] std::string_view trailer_lines() const noexcept override { return parser_.trailer_lines(); }
 
   /// Says "100 Continue", if the client is waiting for that.
   Result<> invite();
@@ -48,4 +46,4 @@ class RequestBody final : public BodySource {
   bool head_kept_ = false;
 };
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

@@ -3,7 +3,7 @@
 #include "message/access.hpp"
 #include "server/exchange/answer.hpp"
 
-namespace dunlin::detail {
+namespace dunlin::http::detail {
 namespace {
 
 /// Below this, asking whether a file is in memory costs more than copying it.
@@ -57,4 +57,4 @@ void send_stream(http::Stream& stream, const ResponseFraming& framing, Transport
   if (!delivery.complete && framing.body == BodyFraming::until_close) transport.abort();
 }
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::http::detail

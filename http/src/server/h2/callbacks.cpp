@@ -5,7 +5,7 @@
 
 #include "server/h2/session.hpp"
 
-namespace dunlin::detail::h2 {
+namespace dunlin::http::detail::h2 {
 namespace {
 
 constexpr std::size_t frame_header_size = 9;
@@ -55,7 +55,7 @@ struct Session::Callbacks {
     return 0;
   }
 
-  // Trailers come this way too. They are bounded like a head, and dropped.
+  // Trailers come this way too. They are bounded like a head.
   static int on_header(nghttp2_session* /*engine*/, const nghttp2_frame* /*frame*/, const std::uint8_t* name,
                        std::size_t name_size, const std::uint8_t* value, std::size_t value_size, std::uint8_t /*flags*/,
                        void* session) noexcept {
@@ -86,7 +86,8 @@ struct Session::Callbacks {
 
     Stream* stream = find_stream(engine, frame->hd.stream_id);
     if (stream == nullptr) return 0;
-    if (ends_stream(*frame)) stream->end_request();
+    const bool has_trailers = frame->hd.type == NGHTTP2_HEADERS && !begins_request(*frame);
+    if (ends_stream(*frame)) stream->end_request(has_trailers ? self.head_.finish_trailers() : Buffer());
     if (begins_request(*frame)) {
       stream->head = self.head_.finish();
       stream->handler = Stream::Handler::queued;
@@ -184,4 +185,4 @@ Session::Engine Session::make_engine() {
   return Engine(made);
 }
 
-}  // namespace dunlin::detail::h2
+}  // namespace dunlin::http::detail::h2

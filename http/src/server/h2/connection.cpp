@@ -6,7 +6,7 @@
 
 #include "server/h2/session.hpp"
 
-namespace dunlin::detail::h2 {
+namespace dunlin::http::detail::h2 {
 namespace {
 
 /// For the client to show that it has seen the first GOAWAY. What it sends later is refused, and safe to retry.
@@ -131,4 +131,4 @@ void start(Tenancy tenancy, net::Conn conn, Buffer input) {
   go_hibernating(std::make_unique<Reader>(std::move(tenancy), std::move(conn), std::move(input)), site);
 }
 
-}  // namespace dunlin::detail::h2
+}  // namespace dunlin::http::detail::h2

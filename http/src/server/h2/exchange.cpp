@@ -6,7 +6,7 @@
 #include "server/exchange/serve_request.hpp"
 #include "server/h2/session.hpp"
 
-namespace dunlin::detail::h2 {
+namespace dunlin::http::detail::h2 {
 namespace {
 
 class DataWriter final : public FramedWriter {
@@ -38,7 +38,7 @@ void send_response(Session& session, Stream& stream, http::Response& response, c
       Buffer unused;
       DataWriter writer(stream, fields.length, unused);
       run_stream(response.stream, writer, *request, delivery);
-      delivery.complete ? stream.finish() : stream.abort();
+      delivery.complete ? stream.finish(writer.take_trailers()) : stream.abort();
     }
   } else {
     delivery.bytes = has_body ? response.body.size() : 0;
@@ -68,18 +68,18 @@ struct StreamCarrier {
 
 void serve_stream(Session& session, Stream& stream) {
   Server& server = session.server();
-  const Result<RequestHead> head = stream.head.interpret(server.options.max_header, server.options.max_body);
+  Result<RequestHead> head =
+      stream.head.interpret(server.options.max_header, server.options.max_body, server.connect());
   if (!head) {
     http::Response refusal = refusal_of_head(server, head.error());
     http::Delivery ignored;
     send_response(session, stream, refusal, nullptr, ignored);
     return;
   }
-  if (head->expects_continue) stream.expect_continue();
-  if (head->body_is_too_large) stream.refuse_body(body_too_large(server.options.max_body));
+  stream.begin(*head);
   StreamCarrier carrier{session, stream};
   TimePoint clock;
   serve_request(server, *head, carrier, clock);
 }
 
-}  // namespace dunlin::detail::h2
+}  // namespace dunlin::http::detail::h2

@@ -1,6 +1,8 @@
 #pragma once
 
-namespace dunlin::detail::h2 {
+#include <dunlin/detail/http_namespace.hpp>
+
+namespace dunlin::http::detail::h2 {
 
 class Session;
 class Stream;
@@ -8,4 +10,4 @@ class Stream;
 /// One request and its response: the body of a stream's goroutine.
 void serve_stream(Session& session, Stream& stream);
 
-}  // namespace dunlin::detail::h2
+}  // namespace dunlin::http::detail::h2

@@ -7,7 +7,7 @@
 #include "net/internal/paced_write.hpp"
 #include "server/h2/exchange.hpp"
 
-namespace dunlin::detail::h2 {
+namespace dunlin::http::detail::h2 {
 namespace {
 
 /// Only the streams' windows follow the handlers: if this one did, one that does not read would starve the others.
@@ -160,7 +160,7 @@ Buffer Session::stop() {
   // From here nghttp2 sends nothing but the GOAWAY, and so does not ask the streams that have gone for their bodies.
   nghttp2_session_terminate_session(engine(), NGHTTP2_NO_ERROR);
   if (!writer_done_.wait(Context().with_timeout(longest_wait_for_writer), lock, [this] { return !writer_owed_; })) {
-    ConnAccess::abort(conn_);
+    conn_.abort();
     return {};
   }
   if (!has_said_all) gather();
@@ -200,11 +200,11 @@ void Session::write_out(bool stalled) {
     if (written) continue;
     if (written.error() != Errc::closed) count_connection_error();
     broken_ = true;
-    ConnAccess::abort(conn_);
+    conn_.abort();
   }
   writer_owed_ = false;
   if (reader_ == nullptr) writer_done_.notify_all();
   nudge_if_settled();
 }
 
-}  // namespace dunlin::detail::h2
+}  // namespace dunlin::http::detail::h2

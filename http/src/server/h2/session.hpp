@@ -19,7 +19,7 @@
 #include "server/exchange/server.hpp"
 #include "server/h2/stream.hpp"
 
-namespace dunlin::detail::h2 {
+namespace dunlin::http::detail::h2 {
 
 class Session final : public BackgroundWriter {
  public:
@@ -111,4 +111,4 @@ class Session final : public BackgroundWriter {
   Farewell farewell_ = Farewell::none;
 };
 
-}  // namespace dunlin::detail::h2
+}  // namespace dunlin::http::detail::h2

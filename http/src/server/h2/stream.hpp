@@ -7,6 +7,7 @@
 #include <nghttp2/nghttp2.h>
 
 #include <atomic>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -14,7 +15,7 @@
 #include "server/exchange/body_fault.hpp"
 #include "server/exchange/body_pace.hpp"
 
-namespace dunlin::detail::h2 {
+namespace dunlin::http::detail::h2 {
 
 class Session;
 
@@ -34,9 +35,12 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
   Result<std::string_view> next(const Context& ctx) override;
   [[nodiscard]] bool finished() const noexcept override { return finished_.load(std::memory_order_acquire); }
   [[nodiscard]] const Error* fault() const noexcept { return fault_.get(); }
-  /// These two come before any other call.
-  void expect_continue() noexcept { awaits_invitation_ = true; }
-  void refuse_body(std::unexpected<Error> fault) { fault_.set(std::move(fault)); }
+  [[nodiscard]] std::string_view trailer_lines() const noexcept override { return request_trailers_.view(); }
+  /// Comes before any other call. `request` lasts for as long as the body may be read.
+  void begin(const RequestHead& request) noexcept {
+    request_ = &request;
+    awaits_invitation_ = request.expects_continue;
+  }
 
   /// Sends a whole response. It parks only for a body that is too long to be left behind.
   Result<> respond(std::span<const nghttp2_nv> fields, std::string body);
@@ -44,7 +48,7 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
   Result<> begin_response(std::span<const nghttp2_nv> fields);
   /// Parks until flow control and the socket have let all of `bytes` go. A failure resets the stream.
   Result<> write(const Context& ctx, std::string_view bytes);
-  void finish();
+  void finish(http::Headers trailers);
   void abort();
 
   /// False if flow control or a full socket would hold a `write` up. Any thread may call it, and it does not park.
@@ -60,11 +64,11 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
   // For the Session, which holds the mutex.
 
   void receive(std::string_view content);
-  void end_request() noexcept;
+  void end_request(Buffer trailers) noexcept;
   void end_response() noexcept { response_ended_ = true; }
   void close();
   /// As nghttp2's read callback: how much the next DATA frame has. `take` then gives those bytes.
-  ssize_t offer(std::size_t most, std::uint32_t& flags) const noexcept;
+  ssize_t offer(std::size_t most, std::uint32_t& flags) noexcept;
   std::string_view take(std::size_t size) noexcept;
 
   [[nodiscard]] bool is_closed() const noexcept { return closed_; }
@@ -88,6 +92,8 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
   std::atomic<bool> hung_up_{false};
   bool closed_ = false;
 
+  const RequestHead* request_ = nullptr;
+  Buffer request_trailers_;  // constant once finished_
   Buffer inbox_;
   Buffer piece_;  // that the handler has
   std::uint64_t received_ = 0;
@@ -98,10 +104,11 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
   BodyFault fault_;
 
   std::string body_;
+  std::unique_ptr<http::Headers> response_trailers_;
   std::string_view unsent_;             // of body_, or of the bytes of a `write` that is waiting
   std::atomic<bool> had_window_{true};  // when `has_room` last found the mutex free
   bool nothing_follows_ = false;
   bool response_ended_ = false;
 };
 
-}  // namespace dunlin::detail::h2
+}  // namespace dunlin::http::detail::h2

@@ -3,30 +3,32 @@
 #include "server/h2/session.hpp"
 #include "server/h2/stream.hpp"
 
-namespace dunlin::detail::h2 {
+namespace dunlin::http::detail::h2 {
 
-Stream::Stream(Session& session, std::int32_t stream_id) noexcept
-    : id(stream_id), session_(session), pace_(session.options().body_timeout) {}
+Stream::Stream(Session& session, std::int32_t stream_id) noexcept : id(stream_id), session_(session) {}
 
 void Stream::receive(std::string_view content) {
   inbox_.append(content);
   changed_.notify_all();
 }
 
-void Stream::end_request() noexcept {
+void Stream::end_request(Buffer trailers) noexcept {
   request_ended_ = true;
-  if (inbox_.empty() && handler != Handler::running) finished_.store(true, std::memory_order_release);
+  request_trailers_ = std::move(trailers);
+  if (inbox_.empty() && request_trailers_.empty() && handler != Handler::running)
+    finished_.store(true, std::memory_order_release);
   if (handler == Handler::running) changed_.notify_all();
 }
 
 Result<std::string_view> Stream::next(const Context& ctx) {
   if (const Error* earlier = fault_.get()) return fail(*earlier);
+  if (request_->body_is_too_large()) return fault_.set(body_too_large(request_->max_body));
   if (finished()) return {};
   std::unique_lock lock(session_.mutex());
   if (received_ == 0 && !request_ended_) invite();
 
   const auto has_news = [this] { return !inbox_.empty() || request_ended_ || closed_ || hung_up(); };
-  pace_.renew();
+  pace_.renew(request_->body_timeout);
   for (;;) {
     const TimePoint start = now();
     std::ignore = changed_.wait(ctx.with_timeout(pace_.patience()), lock, has_news);
@@ -38,7 +40,8 @@ Result<std::string_view> Stream::next(const Context& ctx) {
   if ((closed_ || hung_up()) && !request_ended_) return fail(hang_up_error());
 
   received_ += inbox_.size();
-  if (received_ > session_.options().max_body) return fault_.set(body_too_large(session_.options().max_body));
+  if (received_ > request_->max_body) return fault_.set(body_too_large(request_->max_body));
+  if (request_trailers_.size() > session_.options().max_header) return fault_.set(trailers_too_long());
   finished_.store(request_ended_, std::memory_order_release);
   if (inbox_.empty()) return {};
   piece_ = std::move(inbox_);
@@ -96,4 +99,4 @@ std::optional<net::TlsInfo> Stream::tls() const {
   return session_.conn().tls();
 }
 
-}  // namespace dunlin::detail::h2
+}  // namespace dunlin::http::detail::h2

@@ -1,12 +1,14 @@
 // A stream's response.
 #include <dunlin/detail/recover.hpp>
 
+#include <vector>
+
 #include "message/failure.hpp"
 #include "net/internal/paced_write.hpp"
 #include "server/h2/session.hpp"
 #include "server/h2/stream.hpp"
 
-namespace dunlin::detail::h2 {
+namespace dunlin::http::detail::h2 {
 namespace {
 
 /// A handler does not wait for a body of up to this size to go.
@@ -14,7 +16,7 @@ constexpr std::size_t most_left_behind = std::size_t{16} << 10;
 
 ssize_t read_body(nghttp2_session* /*engine*/, std::int32_t /*id*/, std::uint8_t* /*target*/, std::size_t most,
                   std::uint32_t* flags, nghttp2_data_source* source, void* /*session*/) noexcept {
-  return static_cast<const Stream*>(source->ptr)->offer(most, *flags);
+  return static_cast<Stream*>(source->ptr)->offer(most, *flags);
 }
 
 }  // namespace
@@ -92,9 +94,10 @@ bool Stream::has_room() {
   return had_window_;
 }
 
-void Stream::finish() {
+void Stream::finish(http::Headers trailers) {
   const std::scoped_lock lock(session_.mutex());
   if (hung_up()) return;
+  if (!trailers.empty()) response_trailers_ = std::make_unique<http::Headers>(std::move(trailers));
   nothing_follows_ = true;
   nghttp2_session_resume_data(session_.engine(), id);
   session_.push();
@@ -113,10 +116,18 @@ void Stream::reset(std::uint32_t code) {
   session_.push();
 }
 
-ssize_t Stream::offer(std::size_t most, std::uint32_t& flags) const noexcept {
+ssize_t Stream::offer(std::size_t most, std::uint32_t& flags) noexcept {
   if (unsent_.empty() && !nothing_follows_) return NGHTTP2_ERR_DEFERRED;
   flags = NGHTTP2_DATA_FLAG_NO_COPY;
   if (nothing_follows_ && unsent_.size() <= most) flags |= NGHTTP2_DATA_FLAG_EOF;
+  if ((flags & NGHTTP2_DATA_FLAG_EOF) != 0 && response_trailers_) {
+    // Not sooner, or they would overtake the content.
+    flags |= NGHTTP2_DATA_FLAG_NO_END_STREAM;
+    std::vector<nghttp2_nv> fields;
+    for (const http::Field field : *response_trailers_) fields.push_back(to_field(field.name, field.value));
+    if (nghttp2_submit_trailer(session_.engine(), id, fields.data(), fields.size()) != 0)
+      return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+  }
   return static_cast<ssize_t>(std::min(most, unsent_.size()));
 }
 
@@ -128,4 +139,4 @@ std::string_view Stream::take(std::size_t size) noexcept {
   return taken;
 }
 
-}  // namespace dunlin::detail::h2
+}  // namespace dunlin::http::detail::h2

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dunlin/core/result.hpp>
+#include <dunlin/detail/net_namespace.hpp>
 
 #include <fmt/format.h>
 
@@ -11,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 struct SocketAddress;
 }
 

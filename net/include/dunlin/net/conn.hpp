@@ -11,10 +11,10 @@
 #include <string>
 #include <string_view>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 struct ConnAccess;
 class ConnLayer;
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail
 
 namespace dunlin::net {
 
@@ -52,6 +52,9 @@ class Conn {
 
   /// Any thread may call it, at any time: calls in progress, and later ones, fail with `Errc::closed`.
   void close() noexcept;
+
+  /// The same with a reset, so that the peer cannot mistake what it got for all there was.
+  void abort() noexcept;
 
   [[nodiscard]] const Address& remote_address() const noexcept { return remote_; }
   /// Empty once the connection is closed.

@@ -13,14 +13,14 @@ using OnInput = std::move_only_function<Result<>(const Context&)>;
 
 }  // namespace dunlin::net
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 
 using OnOpenRef = FunctionRef<Result<net::OnInput>(const Context&, net::Conn&)>;
 
 Result<> serve_hibernating_conns(const Context& ctx, net::Listener listener, OnOpenRef on_open,
                                  const net::ServeOptions& options, std::source_location site);
 
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail
 
 namespace dunlin::net {
 

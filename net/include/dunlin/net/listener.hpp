@@ -10,9 +10,12 @@
 #include <string_view>
 
 namespace dunlin::detail {
-class Acceptor;
 struct PortClaim;
-}  // namespace dunlin::detail
+}
+
+namespace dunlin::net::detail {
+class Acceptor;
+}  // namespace dunlin::net::detail
 
 namespace dunlin::net {
 
@@ -56,7 +59,7 @@ class Listener {
   detail::Socket socket_;
   Address address_;
   std::unique_ptr<SocketFile> file_;
-  std::shared_ptr<detail::PortClaim> claim_;  // in a worker process
+  std::shared_ptr<dunlin::detail::PortClaim> claim_;  // in a worker process
 };
 
 /// Listens on "127.0.0.1:8080", "[::1]:80", ":80" (every address, IPv4 and IPv6), "localhost:80" or "unix:path".

@@ -41,14 +41,14 @@ struct ServeOptions {
 
 }  // namespace net
 
-namespace detail {
+namespace net::detail {
 
 using ConnHandlerRef = FunctionRef<Result<>(const Context&, net::Conn)>;
 
 Result<> serve_conns(const Context& ctx, net::Listener listener, ConnHandlerRef handler,
                      const net::ServeOptions& options, std::source_location site);
 
-}  // namespace detail
+}  // namespace net::detail
 
 namespace net {
 

@@ -12,14 +12,14 @@
 #include <string_view>
 #include <vector>
 
-namespace dunlin::detail {
+namespace dunlin::net::detail {
 struct TlsClientState;
 struct TlsServerState;
 
 /// In place. If it fails, `conn` is still open and plain. `protocols` are for a server whose options name none.
 Result<> accept_tls(const Context& ctx, TlsServerState& server, net::Conn& conn, const Context& drain = {},
                     std::span<const std::string> protocols = {});
-}  // namespace dunlin::detail
+}  // namespace dunlin::net::detail
 
 namespace dunlin::net {
 

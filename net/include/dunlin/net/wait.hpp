@@ -22,4 +22,33 @@ namespace dunlin::net {
   return detail::wait_for_either_direction(ctx, fd);
 }
 
+/// For a descriptor that is waited on again and again. The calls above register it with the kernel for each wait, and
+/// this does so once. It is move-only. It holds a duplicate, so drop it when the library closes its descriptor: until
+/// then the peer sees no close.
+class Watch {
+ public:
+  /// Its waits fail with `Errc::closed`.
+  Watch() noexcept = default;
+
+  [[nodiscard]] static Result<Watch> of(int fd) {
+    Watch watch;
+    watch.watched_ = DUNLIN_TRY(detail::watch_duplicate(fd));
+    return watch;
+  }
+
+  /// As the functions of these names. Goroutines that wait in one direction take turns.
+  [[nodiscard]] Result<> wait_readable(const Context& ctx) {
+    return detail::wait_until_reported(ctx, watched_, detail::Direction::in);
+  }
+  [[nodiscard]] Result<> wait_writable(const Context& ctx) {
+    return detail::wait_until_reported(ctx, watched_, detail::Direction::out);
+  }
+
+  /// Any thread may call it, at any time: waits in progress, and later ones, fail with `Errc::closed`.
+  void close() noexcept { watched_.close(); }
+
+ private:
+  detail::Socket watched_;
+};
+
 }  // namespace dunlin::net

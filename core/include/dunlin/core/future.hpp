@@ -1,0 +1,77 @@
+// A goroutine whose value is wanted later.
+#pragma once
+
+#include <dunlin/core/wait_group.hpp>
+#include <dunlin/detail/context_call.hpp>
+#include <dunlin/detail/outcome.hpp>
+
+#include <memory>
+#include <optional>
+#include <source_location>
+#include <stdexcept>
+
+namespace dunlin {
+
+/// It is move-only. The destructor cancels the goroutine's Context and waits for it, so the function may borrow
+/// whatever was declared before the Future; a value or an error that nobody waited for is dropped.
+template <class T = void>
+class [[nodiscard]] Future {
+ public:
+  /// See `async`.
+  template <detail::TakesContextOrNothing F>
+  Future(const Context& ctx, F&& fn, std::source_location site) : state_(std::make_unique<State>(ctx)) {
+    state_->running.go([state = state_.get(), fn = std::forward<F>(fn), site]() mutable { state->run(fn, site); },
+                       site);
+  }
+
+  /// Parks until the function has returned, and gives what it did. A panic has been logged, and is `Errc::panicked`.
+  /// A second call panics.
+  [[nodiscard]] Result<T> wait() {
+    if (state_) state_->running.wait();
+    if (!state_ || !state_->result) throw std::logic_error("this Future has no value left to give");
+    return *std::exchange(state_->result, std::nullopt);
+  }
+
+  /// Ends the goroutine's Context, and does not wait.
+  void cancel() const {
+    if (state_) state_->ctx.cancel();
+  }
+
+ private:
+  struct State {
+    explicit State(const Context& parent) : ctx(parent.with_cancel()) {}
+    State(const State&) = delete;
+    State& operator=(const State&) = delete;
+    ~State() { ctx.cancel(); }
+
+    template <class F>
+    void run(F& fn, std::source_location site) {
+      const auto call = [&] {
+        if constexpr (std::is_void_v<T>) {
+          result.emplace(detail::run_task(fn, ctx));
+        } else {
+          result.emplace(detail::call_with_context(fn, ctx));
+        }
+      };
+      const auto where = [site] {
+        return fmt::format("a Future's goroutine, started at {}:{}", site.file_name(), site.line());
+      };
+      if (const Result<> survived = detail::recover(call, where); !survived) result.emplace(fail(survived.error()));
+    }
+
+    const CancelContext ctx;
+    std::optional<Result<T>> result;  // the goroutine's, while it is running
+    WaitGroup running;                // last, so that it waits first
+  };
+
+  std::unique_ptr<State> state_;
+};
+
+/// Runs `fn` in a new goroutine, under a child of `ctx`. It takes that Context or nothing, and returns a `T`, a
+/// `Result<T>` or void.
+template <detail::TakesContextOrNothing F>
+[[nodiscard]] auto async(const Context& ctx, F&& fn, std::source_location site = std::source_location::current()) {
+  return Future<typename detail::Flattened<detail::ContextCallResult<F>>::value_type>(ctx, std::forward<F>(fn), site);
+}
+
+}  // namespace dunlin

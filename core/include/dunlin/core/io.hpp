@@ -1,0 +1,67 @@
+// What connections, files and bodies have in common.
+#pragma once
+
+#include <dunlin/core/context.hpp>
+#include <dunlin/core/result.hpp>
+#include <dunlin/detail/buffer.hpp>
+
+#include <concepts>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace dunlin {
+
+/// Its `read` gives at least one byte, or `Errc::eof` at the end.
+template <class T>
+concept ByteReader = requires(T& reader, const Context& ctx, std::span<char> buffer) {
+  { reader.read(ctx, buffer) } -> std::same_as<Result<std::size_t>>;
+};
+
+/// Its `write` takes everything, or fails.
+template <class T>
+concept ByteWriter = requires(T& writer, const Context& ctx, std::string_view bytes) {
+  { writer.write(ctx, bytes) } -> std::same_as<Result<>>;
+};
+
+/// Writes each piece of `from` as it comes, until its end, and says how many bytes that was. It holds 32 KiB meanwhile.
+template <ByteReader From, ByteWriter To>
+[[nodiscard]] Result<std::uint64_t> copy(const Context& ctx, From&& from, To&& to) {
+  detail::Buffer space;
+  const std::span<char> piece = space.reserve(std::size_t{30} << 10);
+  for (std::uint64_t total = 0;;) {
+    const Result<std::size_t> count = from.read(ctx, piece);
+    if (!count && count.error() == Errc::eof) return total;
+    if (!count) return fail(count.error());
+    const Result<> written = to.write(ctx, std::string_view(piece.data(), *count));
+    if (!written) return fail(written.error());
+    total += *count;
+  }
+}
+
+struct ReadAllOptions {
+  /// More is `Errc::too_large`.
+  std::size_t max_size = std::size_t{8} << 20;
+};
+
+/// All that is left of `from`.
+template <ByteReader From>
+[[nodiscard]] Result<std::string> read_all(const Context& ctx, From&& from, const ReadAllOptions& options = {}) {
+  struct Gatherer {
+    Result<> write(const Context& /*ctx*/, std::string_view piece) {
+      if (piece.size() > most - all.size())
+        return fail(Errc::too_large, fmt::format("it is larger than {} bytes", most));
+      all += piece;
+      return {};
+    }
+
+    std::size_t most;
+    std::string all = {};
+  } gatherer{options.max_size};
+  const Result<std::uint64_t> copied = dunlin::copy(ctx, from, gatherer);
+  if (!copied) return fail(copied.error());
+  return std::move(gatherer.all);
+}
+
+}  // namespace dunlin
