@@ -46,6 +46,10 @@ TEST(LogUnit, AnEntryHasItsLevelFieldsAndContext) {
   const Error why = Error(Errc::full).caused_by(Errc::closed);
   write_log(Context().with_value(tenant, 3), LogLevel::error, "not\npaid",
             {{"order", 7}, {"late", true}, {"note", "a b=\"c\"\n"}, {"why", why}, {"a b", ""}});
+  std::string text;
+  set_log_sink([&](const LogEntry& entry) { text = entry.text; });
+  write_log(Context(), LogLevel::info, "bob admin=true");
+  EXPECT_EQ(text, R"(info: "bob admin=true")");
   set_log_sink({});
   EXPECT_EQ(calls, 1);
 }

@@ -53,6 +53,7 @@ TEST(ResultUnit, IsAStdExpectedInAllButTheWarning) {
   text = std::string_view("b");
   EXPECT_EQ(text, "b");
   Result<bool> no = false;
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
   const Result<bool> copy = no;
   EXPECT_FALSE(*copy);
   EXPECT_TRUE(copy == no && no == false && half(2) == Result<long>(1) && half(1) != half(2));

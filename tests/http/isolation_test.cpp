@@ -16,6 +16,7 @@ HTTP_TEST(Isolation, AHeadersViewsOutlastEveryChange) {
     const std::string_view token = req.bearer_token().value_or("");
     req.headers().remove("Authorization");
     std::vector<std::string_view> values;
+    values.reserve(200);
     for (int i = 0; i < 200; ++i) values.push_back(*req.headers().set("X-Count", std::to_string(i)).get("X-Count"));
     const http::Headers copy = req.headers();
     req.headers() = http::Headers{{"Only", "this"}};

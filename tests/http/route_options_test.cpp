@@ -14,11 +14,14 @@ HTTP_TEST(RouteOptions, EachRouteHasItsOwnBodyLimit) {
   group.post("/inherits", count_body).post("/own", http::RouteOptions{.max_body = 5}, count_body);
   http::Router app;
   app.post("/usual", count_body).post("/large", http::RouteOptions{.max_body = 1000}, count_body);
+  http::Router nested;
+  nested.post("/nested", http::RouteOptions{.max_body = 1000}, count_body);
+  app.post("/nested", http::RouteOptions{.max_body = 50}, std::move(nested));
   app.group("/group", std::move(group), {.max_body = 100});
   const HttpServer server(ctx, std::move(app), {.max_body = 10});
 
   for (const auto& [path, most] : std::map<std::string, std::size_t>{
-           {"/usual", 10}, {"/large", 1000}, {"/group/inherits", 100}, {"/group/own", 5}}) {
+           {"/usual", 10}, {"/nested", 50}, {"/large", 1000}, {"/group/inherits", 100}, {"/group/own", 5}}) {
     for (const std::size_t size : {most, most + 1}) {
       const std::string body(size, 'x');
       const std::string chunks = fmt::format("{:x}\r\n{}\r\n0\r\n\r\n", size, body);
@@ -61,12 +64,14 @@ DUNLIN_TEST(RouteOptions, ARoutesTimeoutStandsInForTheMiddlewares, .fake_clock =
   app.use(http::timeout(5s)).get("/usual", time_left);
   app.get("/long", http::RouteOptions{.timeout = 60s}, time_left)
       .get("/short", http::RouteOptions{.timeout = 1s}, time_left);
+  app.get("/own", http::RouteOptions{.timeout = 60s}, http::timeout(2s), time_left);
   const auto seconds_for = [&](const char* url) {
     return must(http::call_handler(ctx.without_cancel(), app, {.url = url})).body;
   };
   EXPECT_EQ(seconds_for("/usual"), "5");
   EXPECT_EQ(seconds_for("/long"), "60");
   EXPECT_EQ(seconds_for("/short"), "1");
+  EXPECT_EQ(seconds_for("/own"), "2");
   EXPECT_THROW(app.get("/none", http::RouteOptions{.timeout = 0s}, time_left), std::invalid_argument);
 }
 

@@ -44,6 +44,7 @@ HTTP_TEST(SendFile, AnswersRangesAndConditionsAndFollowsLinks) {
   EXPECT_EQ(whole.header("content-type"), "application/json");
   EXPECT_EQ(server.ask(request("GET", "/report.json", "Range: bytes=2-3\r\n")).body, "23");
   EXPECT_EQ(server.ask(request("GET", "/report.json", "If-None-Match: " + whole.header("etag") + "\r\n")).status, 304);
+  EXPECT_EQ(server.ask(request("POST", "/report.json", "If-None-Match: *\r\n")).status, 200);
   for (const char* path : {"/absent", "/"}) EXPECT_EQ(server.get(path).status, 404);
 }
 

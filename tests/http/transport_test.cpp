@@ -39,6 +39,8 @@ GO_TEST(Transport, OneOfTheProgramsOwnMayWrapTheNetworks) {
   EXPECT_FAILS(http::Client({.max_body = 1, .transport = signing}).get(ctx, server.url("/a")), Errc::too_large);
 
   http::Url forged = must(http::Url::parse(server.url()));
+  forged.authority = "other.test";  // only the Host header follows it
+  EXPECT_EQ(must(network(ctx, forged, std::make_shared<http::ClientRequest>())).status, 200);
   forged.target = "/ HTTP/1.1\r\nSignature: forged\r\nRest:";
   EXPECT_FAILS(network(ctx, forged, std::make_shared<http::ClientRequest>()), std::errc::invalid_argument);
 }

@@ -44,11 +44,11 @@ GO_TEST(Tunnel, AnUpgradeIsRefusedUnlessAskedForWithoutABody) {
     if (req.path() == "/denied") response.status = 403;
     return response;
   });
+  EXPECT_EQ(server.get("/").status, 426);
+  EXPECT_EQ(server.ask(request("POST", "/", asks_for_echo, "body")).status, 400);
   RawClient client = server.connect();
-  EXPECT_EQ(client.get("/").status, 426);
-  EXPECT_EQ(client.ask(request("POST", "/", asks_for_echo, "body")).status, 400);
-  EXPECT_EQ(client.ask(request("GET", "/denied", asks_for_echo)).status, 403);
-  EXPECT_EQ(client.get("/").status, 426);
+  EXPECT_EQ(client.ask(request("GET", "/denied", asks_for_echo) + request("GET", "/smuggled")).status, 403);
+  EXPECT_TRUE(client.sees_close());
 }
 
 GO_TEST(Tunnel, AFunctionThatFailsResetsTheConnection) {
@@ -98,6 +98,47 @@ GO_TEST(Tunnel, InHttp2ItIsAStreamWithNoBodyLimit) {
   EXPECT_EQ(client.read_chunk(stream), "hello");
   client.send_content(stream, "!", true);
   for (const char* piece : {"!", "bye\n", ""}) EXPECT_EQ(client.read_chunk(stream), piece);
+}
+
+GO_TEST(Tunnel, ReadsOnAfterItsOwnHalfCloseAndEndsCleanlyAtEof) {
+  const Chan<std::string> heard(2);
+  const auto listen_after_closing = [&](const Context& own, http::Tunnel& tunnel) -> Result<> {
+    DUNLIN_TRY(tunnel.write(own, "all\n"));
+    DUNLIN_TRY(tunnel.close_write(own));
+    EXPECT_FAILS(tunnel.write(own, "more"), Errc::closed);
+    heard.send(DUNLIN_TRY(read_all(own, tunnel)));
+    return fail(Errc::eof);
+  };
+  const auto connect = [&](http::Request& req) {
+    req.on_finish([&](const http::Delivery& delivery) { heard.send(delivery.complete ? "complete" : "aborted"); });
+    return http::tunnel(req, listen_after_closing);
+  };
+  const HttpServer server(ctx, describe_request, {.connect = connect});
+
+  RawClient first = server.connect();
+  must(first.send(request("CONNECT", "a:1")).read_head());
+  EXPECT_EQ(first.read_line(), "all");
+  EXPECT_TRUE(first.sees_close());
+  must(first.send("late").conn.close_write());
+  for (const char* expected : {"late", "complete"}) EXPECT_EQ(heard.recv(ctx), expected);
+
+  net::Conn conn = must(net::dial(ctx, server.address()));
+  Http2Client second(ctx, conn);
+  const int stream = second.open({{":method", "CONNECT"}, {":authority", "a:1"}}, false);
+  EXPECT_EQ(second.read(stream).body, "all\n");
+  second.settle();
+  second.send_content(stream, "late", true);
+  for (const char* expected : {"late", "complete"}) EXPECT_EQ(heard.recv(ctx), expected);
+}
+
+GO_TEST(Tunnel, ItsHandlerCanBeCalledWithNoSocket) {
+  const auto status_for = [&](const char* target) {
+    return must(http::call_handler(ctx, describe_request, {.method = "CONNECT", .url = target},
+                                   {.connect = connect_to_echo}))
+        .status;
+  };
+  EXPECT_EQ(status_for("echo:7"), 200);
+  EXPECT_EQ(status_for("other:7"), 403);
 }
 
 DUNLIN_TEST(Tunnel, IsClosedOnlyWhenIdleBothWays, .fake_clock = true) {

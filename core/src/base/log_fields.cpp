@@ -17,7 +17,9 @@ std::string as_one_word(std::string_view text) {
 
 void write_log(const Context& ctx, LogLevel level, std::string_view message, std::initializer_list<LogField> fields) {
   constexpr std::array<std::string_view, 4> level_names = {"debug", "info", "warning", "error"};
-  std::string text = fmt::format("{}: {}", level_names.at(std::to_underlying(level)), detail::printable(message));
+  const bool may_pass_for_fields = message.find_first_of("=\"") != std::string_view::npos;
+  std::string text = fmt::format("{}: {}", level_names.at(std::to_underlying(level)),
+                                 may_pass_for_fields ? fmt::format("{:?}", message) : detail::printable(message));
   for (const LogField& field : fields) {
     const std::string value = std::visit([](const auto& each) { return fmt::format("{}", each); }, field.value);
     text += fmt::format(" {}={}", as_one_word(field.name), as_one_word(value));

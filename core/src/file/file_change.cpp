@@ -66,7 +66,7 @@ Result<> FileChange::write(off_t offset, std::string_view bytes) const {
     return fail(std::errc::file_too_large);
   }
 
-  const Result<> extended = pour(offset == no_offset ? no_offset : start + overlap, beyond);
+  Result<> extended = pour(offset == no_offset ? no_offset : start + overlap, beyond);
   if (extended) return pour(start, inside);
 
   // With any other size, another process has written too, and its bytes must stay.

@@ -70,7 +70,7 @@ void detail::log_for_program(fmt::string_view format, fmt::format_args args) {
 
 void detail::log_if_explained(const Error& error, FunctionRef<std::string()> where) {
   static constinit LogLimit limit;
-  const std::string message = error.message();
+  const std::string message = error.explain();
   if (message != error.code().message() && limit.allow()) log_line(printable(fmt::format("{}: {}", where(), message)));
 }
 

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "client/call.hpp"
+#include "message/syntax.hpp"
 #include "net/internal/conn_access.hpp"
 
 namespace dunlin {
@@ -18,12 +19,18 @@ bool is_idempotent(std::string_view method) noexcept {
   return std::ranges::find(methods, method) != methods.end();
 }
 
-Result<net::Conn> connect_to(const Context& ctx, std::string_view origin, const http::ClientOptions& options) {
-  const http::Url url = DUNLIN_TRY(http::Url::parse(origin));
+/// The address; and for https, after a space, the host that it must prove to be.
+std::string destination_of(const http::Url& url) {
+  return url.secure ? fmt::format("{} {}", url.address, url.host) : url.address;
+}
+
+Result<net::Conn> connect_to(const Context& ctx, std::string_view destination, const http::ClientOptions& options) {
+  const bool is_secure = destination.contains(' ');
+  const std::string_view address = take_until(destination, ' ');
   const Context limit = ctx.with_timeout(options.dial_timeout);
-  net::Conn conn = DUNLIN_TRY(options.dial ? options.dial(limit, url.address) : net::dial(limit, url.address));
-  if (!url.secure) return conn;
-  return options.tls.connect(ctx, std::move(conn), url.host);
+  net::Conn conn = DUNLIN_TRY(options.dial ? options.dial(limit, address) : net::dial(limit, address));
+  if (!is_secure) return conn;
+  return options.tls.connect(ctx, std::move(conn), destination);
 }
 
 /// Whatever came while it was idle, a close or stray bytes, it cannot be used.
@@ -44,16 +51,16 @@ net::PoolOptions pool_options(const http::ClientOptions& options) {
 
 }  // namespace
 
-Network::Network(const http::ClientOptions& client_options)
-    : options(client_options),
-      pool([this](const Context& ctx, std::string_view origin) { return connect_to(ctx, origin, options); },
+Network::Network(http::ClientOptions client_options)
+    : options(std::move(client_options)),
+      pool([this](const Context& ctx, std::string_view key) { return connect_to(ctx, key, options); },
            pool_options(options), has_been_silent) {}
 
 Result<http::StreamingReply> Network::exchange(const Context& ctx, const http::Url& url,
                                                const std::shared_ptr<http::ClientRequest>& request) const {
-  const std::string origin = url.origin();
+  const std::string key = destination_of(url);
   for (bool is_first = true;; is_first = false) {
-    Call::Lease lease = DUNLIN_TRY(is_first ? pool.take(ctx, origin) : pool.take_new(ctx, origin));
+    Call::Lease lease = DUNLIN_TRY(is_first ? pool.take(ctx, key) : pool.take_new(ctx, key));
     auto call = std::make_unique<Call>(shared_from_this(), std::move(lease), request);
     if (const Result<> started = call->start(ctx, url); !started) {
       if (call->was_stale() && !request->stream && is_idempotent(request->method)) continue;

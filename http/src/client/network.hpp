@@ -8,14 +8,14 @@ namespace dunlin::http::detail {
 
 class Network : public std::enable_shared_from_this<Network> {
  public:
-  explicit Network(const http::ClientOptions& client_options);
+  explicit Network(http::ClientOptions client_options);
 
   /// As a Transport. It retries as `Client` says.
   Result<http::StreamingReply> exchange(const Context& ctx, const http::Url& url,
                                         const std::shared_ptr<http::ClientRequest>& request) const;
 
   const http::ClientOptions options;
-  const net::Pool<net::Conn> pool;  // its keys are origins
+  const net::Pool<net::Conn> pool;
 };
 
 }  // namespace dunlin::http::detail

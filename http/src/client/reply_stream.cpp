@@ -87,6 +87,8 @@ Result<std::size_t> ReplyBody::read(const Context& ctx, std::span<char> buffer) 
 
 Result<std::string_view> ReplyBody::read_piece(const Context& ctx) {
   if (!stream_) return dunlin::fail(Errc::closed);
+  // A body that is whole stays so, whatever becomes of the context.
+  if (!stream_->gzip && stream_->unread.empty() && stream_->source->finished()) return std::string_view();
   DUNLIN_TRY(ctx.check());
   const Result<std::string_view> piece = stream_->read_piece(ctx);
   return piece ? piece : stream_->failure(piece.error());

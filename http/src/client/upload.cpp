@@ -57,7 +57,9 @@ void Upload::run(http::ClientRequest& request, OutgoingFraming framing, Duration
   ended_at_ = now();
   if (sent || writer.server_stopped_reading) return;
   // To whoever reads the reply, eof would say that all of it had come.
-  const Error fault = sent.error() == Errc::eof ? Error(std::errc::io_error, sent.error().message()) : sent.error();
+  const Error fault = sent.error() == Errc::eof
+                          ? Error(std::errc::io_error, sent.error().message()).caused_by(sent.error())
+                          : sent.error();
   fault_ = wrap_unless_status(fault, "the request's body");
   aborted_ = true;
   conn_.abort();

@@ -18,8 +18,7 @@ Result<> FramedWriter::write(const Context& ctx, std::string_view bytes) {
 }
 
 Result<> FramedWriter::set_trailers(const http::Headers& trailers) {
-  if (framing_ == BodyFraming::counted)
-    return fail(std::errc::invalid_argument, "a body with a Content-Length cannot have trailers");
+  if (framing_ == BodyFraming::counted) return no_room_for_trailers();
   trailers_ = fit_for_trailers(trailers);
   return {};
 }

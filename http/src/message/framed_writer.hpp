@@ -20,6 +20,9 @@ class FramedWriter : public http::BodyWriter {
   /// Appends the end of the body to the output, unless it has failed or is short.
   Result<> finish();
 
+  /// For a tunnel in HTTP/2: ends the body now, while the request goes on.
+  virtual void end_early() {}
+
   /// Of content.
   [[nodiscard]] std::uint64_t written() const noexcept { return written_; }
   [[nodiscard]] bool has_output() const noexcept { return !output_.empty(); }

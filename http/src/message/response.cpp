@@ -82,6 +82,7 @@ void Takeover::Delete::operator()(detail::Upgrade* upgrade) const noexcept {
 
 Response shared_bytes(std::shared_ptr<const std::string> bytes, std::string_view content_type) {
   constexpr std::size_t most_copied = std::size_t{16} << 10;  // it then leaves with its head, in one write
+  if (!bytes) throw std::invalid_argument("http::shared_bytes was given a null pointer");
   Response response{.headers = {{"Content-Type", content_type}}};
   if (bytes->size() <= most_copied) {
     response.body = *bytes;

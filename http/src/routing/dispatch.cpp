@@ -33,6 +33,7 @@ Dispatch::Dispatch(const http::Request& request, const MiddlewareChain& outermos
     append(group.middleware, scope);
   }
   append_guards_up_to({.depth = SIZE_MAX});
+  first_own_step = steps.size();
   if (route != nullptr) append(route->middleware, scope);
 }
 
@@ -42,6 +43,7 @@ http::Response Dispatch::run(http::Request& request, std::size_t position) const
   const Defer restore([&, outer = present] { present = outer; });
   present = is_last ? &scope : &steps[position].scope;
 
+  if (position == first_own_step) RequestAccess::has_route_timeout(request) = false;
   if (is_last) return respond_or_recover(handler, request);
   const http::Next next(*this, position + 1);
   return respond_or_recover([&](http::Request& passed) { return (*steps[position].middleware)(passed, next); },

@@ -21,6 +21,7 @@ struct Dispatch {
   [[nodiscard]] http::Response run(http::Request& request, std::size_t position = 0) const;
 
   boost::container::small_vector<Step, 12> steps;
+  std::size_t first_own_step = 0;  // from here on, they are the route's alone
   ParameterScope scope;
   HandlerRef handler;
 };

@@ -147,6 +147,7 @@ bool evades_middleware(const RouteTree& tree, const http::Request& request, cons
 
 /// A request that is refused passes through the middleware too, so that it is logged and gets its CORS headers.
 http::Response dispatch(RouterState& router, const Route* route, http::Request& request) {
+  const bool is_nested = !request.route().empty();
   if (route != nullptr) note_route(router, request, *route);
 
   boost::container::small_vector<std::string_view, 1> readings = {request.raw_path()};
@@ -163,7 +164,7 @@ http::Response dispatch(RouterState& router, const Route* route, http::Request& 
   // Before any middleware, which may read the body.
   const http::RouteOptions options = route != nullptr ? route->options : http::RouteOptions();
   RequestHead& head = RequestAccess::head(request);
-  head.max_body = options.max_body.value_or(head.max_body);
+  head.max_body = std::min(options.max_body.value_or(head.max_body), is_nested ? head.max_body : SIZE_MAX);
   head.body_timeout = options.body_timeout.value_or(head.body_timeout);
 
   const auto answer = [&](http::Request& passed) {

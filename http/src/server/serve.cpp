@@ -1,6 +1,7 @@
 #include <dunlin/core/err_group.hpp>
 #include <dunlin/http/serve.hpp>
 
+#include "core/internal/log.hpp"
 #include "server/connection.hpp"
 #include "server/exchange/server.hpp"
 #include "server/exchange/tunnel.hpp"
@@ -46,7 +47,9 @@ Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handl
     if (!admin_listener) return fail(admin_listener.error().wrap("the admin port"));
     helpers.go(
         [port = *std::move(admin_listener), routes = options.admin->routes(), site](const Context& until) mutable {
-          return run_server(until, std::move(port), routes, {.drain_timeout = 1s, .metrics = false}, site);
+          const Result<> served =
+              run_server(until, std::move(port), routes, {.drain_timeout = 1s, .metrics = false}, site);
+          if (!served && !until.done()) log("the admin port has closed: {}", served.error());
         },
         site);
   }

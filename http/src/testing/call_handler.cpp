@@ -10,6 +10,7 @@
 #include "message/syntax.hpp"
 #include "message/trailers.hpp"
 #include "server/exchange/answer.hpp"
+#include "server/exchange/tunnel.hpp"
 
 namespace dunlin::http::detail {
 namespace {
@@ -33,7 +34,8 @@ class LocalCaller final : public Caller {
 
 /// What a request or a response says, once its stream has run.
 struct Gathered final : http::BodyWriter {
-  explicit Gathered(std::string body) noexcept : bytes(std::move(body)) {}
+  Gathered(const http::Headers& headers, std::string body) noexcept
+      : bytes(std::move(body)), is_counted(headers.contains("Content-Length")) {}
 
   Result<> write(const Context& ctx, std::string_view piece) override {
     DUNLIN_TRY(ctx.check());
@@ -42,6 +44,7 @@ struct Gathered final : http::BodyWriter {
   }
 
   Result<> set_trailers(const http::Headers& given) override {
+    if (is_counted) return no_room_for_trailers();
     trailers = fit_for_trailers(given);
     return {};
   }
@@ -56,6 +59,7 @@ struct Gathered final : http::BodyWriter {
 
   std::string bytes;
   http::Headers trailers;
+  const bool is_counted;
 };
 
 class LocalBody final : public BodySource {
@@ -80,13 +84,13 @@ class LocalBody final : public BodySource {
 
 Result<http::Reply> call_handler(const Context& ctx, HandlerRef handler, http::ClientRequest request,
                                  const http::ServeOptions& options) {
-  Gathered sent(std::move(request.body));
+  Gathered sent(request.headers, std::move(request.body));
   DUNLIN_TRY(sent.run(ctx, std::exchange(request.stream, nullptr)));
   request.body = std::move(sent.bytes);
   Buffer bytes;
   const std::string target = encode_for_url(request.url.empty() ? "/" : request.url, "!$&'()*+,;=:@/?[]");
   DUNLIN_TRY(write_request_head(bytes, request, target, "localhost"));
-  RequestParser parser(options.max_header, options.max_body);
+  RequestParser parser(options.max_header, options.max_body, options.connect ? Connect::served : Connect::refused);
   if (const Result<bool> parsed = parser.parse_head(bytes); !parsed) {
     http::Response refusal = failure_response(parsed.error());
     return http::Reply{refusal.status, std::move(refusal.headers), std::move(refusal.body), request.url};
@@ -97,10 +101,11 @@ Result<http::Reply> call_handler(const Context& ctx, HandlerRef handler, http::C
   LocalBody body(head, request.body, sent.trailers);
   const FreshLocals locals;
   http::Request received = RequestAccess::make(head, body, caller);
-  http::Response response = ask_handler(handler, received);
+  const auto connect = [&](http::Request& each) { return answer_connect(options, each); };
+  http::Response response = ask_handler(request.method == "CONNECT" ? HandlerRef(connect) : handler, received);
   if (head.body_is_too_large()) overrule(response, body_too_large(head.max_body).error());
   if (request.method == "HEAD") response = {.status = response.status, .headers = std::move(response.headers)};
-  Gathered answer(std::move(response.body));
+  Gathered answer(response.headers, std::move(response.body));
   const Result<> streamed =
       answer.run(RequestAccess::stream_context(received), std::exchange(response.stream, nullptr));
   RequestAccess::finish(received, {response.status, answer.bytes.size(), streamed.has_value()});

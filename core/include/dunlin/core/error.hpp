@@ -50,8 +50,8 @@ class Error {
   /// The same, with the message "`what`: message()".
   [[nodiscard]] Error wrap(std::string_view what) const;
 
-  /// The same, and it remembers that `cause` led to it. Its code and message stay its own, so a client that is shown
-  /// the message learns nothing of the cause.
+  /// The same, with `cause` as what led to it, in place of any other. Its code and message stay its own, so a client
+  /// that is shown the message learns nothing of the cause.
   [[nodiscard]] Error caused_by(Error cause) const;
   /// Or null. It is valid while this Error is.
   [[nodiscard]] const Error* cause() const noexcept;

@@ -82,7 +82,8 @@ void write_log(fmt::format_string<Args...> format, Args&&... args) {
 }
 
 /// The same, for an entry with a level and fields: `write_log(ctx, LogLevel::error, "not paid", {{"order", 7}})` has
-/// the text `error: not paid order=7`. A name or a value that is not a plain word is quoted.
+/// the text `error: not paid order=7`. A name or a value that is not a plain word is quoted, and so is a message that
+/// has `=` or a quote.
 void write_log(const Context& ctx, LogLevel level, std::string_view message,
                std::initializer_list<LogField> fields = {});
 

@@ -56,6 +56,7 @@ class [[nodiscard]] std::expected<T, dunlin::Error> : public std::expected<T, du
 
   template <class From = Value>
     requires(!std::same_as<std::remove_cvref_t<From>, expected> && std::is_assignable_v<Base&, From>)
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
   expected& operator=(From&& from) {
     Base::operator=(std::forward<From>(from));
     return *this;
@@ -78,6 +79,7 @@ class [[nodiscard]] std::expected<T, dunlin::Error> : public std::expected<T, du
  private:
   template <class Other>
   static const Other& as_base(const Other& other) noexcept {
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter)
     return other;
   }
 
@@ -90,6 +92,7 @@ class [[nodiscard]] std::expected<T, dunlin::Error> : public std::expected<T, du
   template <class Self>
   static Self& checked(Self& self) {
     if (!self) throw std::bad_expected_access<dunlin::Error>(self.error());
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter)
     return self;
   }
 };

@@ -42,7 +42,7 @@ struct AdminOptions {
 struct AdminPort {
   AdminPort(std::string where, AdminOptions options = {})
       : address(std::move(where)), routes([options = std::move(options)] { return admin(options); }) {}
-  AdminPort(const char* where) : AdminPort(std::string(where)) {}
+  AdminPort(const char* where) : AdminPort(std::string(where != nullptr ? where : "")) {}
 
   std::string address;
   /// A function, so that a program without the port does not link the page.

@@ -22,6 +22,7 @@ class PreparedRequest {
 
   std::string bytes_;
   bool is_head_ = false;
+  bool asks_to_close_ = false;
 };
 
 struct ReplyHead {

@@ -25,7 +25,8 @@ struct RouteOptions {
   /// These two are as in ServeOptions, and may be higher or lower.
   std::optional<std::size_t> max_body = {};
   std::optional<Duration> body_timeout = {};
-  /// For the request's Context, while the middleware and the handler run. It stands in for any `timeout` middleware.
+  /// For the request's Context, while the middleware and the handler run. It stands in for a `timeout` middleware that
+  /// was given to `use`.
   std::optional<Duration> timeout = {};
 
   friend bool operator==(const RouteOptions&, const RouteOptions&) = default;

@@ -24,7 +24,8 @@ template <class F>
 }
 
 /// For `ClientOptions::transport`: `handler` answers every call, whatever its host, as in `call_handler`. It keeps
-/// `handler` if that is an rvalue, and borrows it otherwise.
+/// `handler` if that is an rvalue, and borrows it otherwise. Both bodies are gathered whole, so a stream that does not
+/// end needs a TestServer.
 template <class F>
 [[nodiscard]] Transport transport_to(F&& handler) {
   return [held = std::make_shared<std::tuple<F>>(std::forward<F>(handler))](

@@ -19,14 +19,16 @@ class Tunnel {
   [[nodiscard]] virtual Result<std::size_t> read(const Context& ctx, std::span<char> buffer) = 0;
   /// Everything, or an error. The server's `write_timeout` applies.
   [[nodiscard]] virtual Result<> write(const Context& ctx, std::string_view bytes) = 0;
+  /// Tells the client that no more will be sent. Reading goes on. It counts as a write.
+  [[nodiscard]] virtual Result<> close_write(const Context& ctx) = 0;
 
  protected:
   ~Tunnel() = default;
 };
 
 /// It runs after the handler and the middleware have returned, so it must own what it captures. Its Context has the
-/// request's values, and ends when the server's drain runs out. The tunnel is closed when it returns: with a reset, if
-/// it failed or threw.
+/// request's values, and ends when the server's drain runs out; a client that has gone shows in `read` and `write`.
+/// The tunnel is closed when it returns: with a reset if it threw, or failed with anything but the tunnel's own eof.
 using TunnelFunction = std::move_only_function<Result<>(const Context&, Tunnel&)>;
 
 /// A 101, after which `run` speaks `protocol`. A request that does not ask for that gets a 426; and one that has a

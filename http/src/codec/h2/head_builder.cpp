@@ -52,7 +52,8 @@ ReceivedHead HeadBuilder::finish() {
   return head;
 }
 
-Buffer HeadBuilder::finish_trailers() noexcept {
+Buffer HeadBuilder::finish_trailers() {
+  if (!cookies_.empty()) write_field(lines_, {"cookie", cookies_.view()});  // it counts against the limit
   Buffer lines = std::move(lines_);
   begin();
   return lines;

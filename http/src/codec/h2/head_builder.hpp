@@ -38,7 +38,7 @@ class HeadBuilder {
   /// If fields were left out for the limit, it is longer than that, and so is refused.
   [[nodiscard]] ReceivedHead finish();
   /// The same, for a block that follows a body.
-  [[nodiscard]] Buffer finish_trailers() noexcept;
+  [[nodiscard]] Buffer finish_trailers();
 
  private:
   const std::size_t max_header_;

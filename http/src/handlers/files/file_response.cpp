@@ -64,10 +64,10 @@ Result<> attach_range(const Context& ctx, http::Response& response, file::File f
 
 }  // namespace
 
-Result<http::Response> respond_with_file(const Context& ctx, const http::Request& request, FoundFile found,
+Result<http::Response> respond_with_file(const Context& ctx, const http::Headers& asked, FoundFile found,
                                          std::string_view content_type) {
   const Validators validators(found);
-  http::Response response{.status = check_conditions(request.headers(), validators)};
+  http::Response response{.status = check_conditions(asked, validators)};
   if (response.status == 412) return status_response(412);
   const DateText modified = format_date(validators.modified);
   response.headers.add("ETag", validators.etag).add("Last-Modified", {modified.data(), modified.size()});
@@ -76,7 +76,7 @@ Result<http::Response> respond_with_file(const Context& ctx, const http::Request
 
   const std::uint64_t size = found.info.size;
   std::optional<std::vector<ByteRange>> ranges;
-  if (const auto field = request.headers().get("Range"); field && range_still_applies(request.headers(), validators)) {
+  if (const auto field = asked.get("Range"); field && range_still_applies(asked, validators)) {
     ranges = parse_ranges(*field, size);
   }
   if (ranges && ranges->empty()) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <dunlin/http/request.hpp>
 #include <dunlin/http/response.hpp>
 
 #include "core/internal/file_serving.hpp"
@@ -8,7 +7,7 @@
 namespace dunlin::http::detail {
 
 /// The answer to a GET or a HEAD of an open file: all of it, some ranges, or a 304, 412 or 416.
-Result<http::Response> respond_with_file(const Context& ctx, const http::Request& request, FoundFile found,
+Result<http::Response> respond_with_file(const Context& ctx, const http::Headers& asked, FoundFile found,
                                          std::string_view content_type);
 
 }  // namespace dunlin::http::detail

@@ -75,7 +75,8 @@ Result<http::Response> serve_file(http::Request& request, const file::Path& root
   }
   if (found.info.type != file::Type::regular) return http::fail(404);
 
-  http::Response response = DUNLIN_TRY(respond_with_file(ctx, request, std::move(found), http::content_type_of(name)));
+  http::Response response =
+      DUNLIN_TRY(respond_with_file(ctx, request.headers(), std::move(found), http::content_type_of(name)));
   if (!options.cache_control.empty() && response.status < 400)
     response.headers.add("Cache-Control", options.cache_control);
   return response;
@@ -97,7 +98,11 @@ Result<Response> send_file(const Request& request, const file::Path& path) {
   const Context ctx = detail::RequestAccess::steady_context(request);
   detail::FoundFile found = DUNLIN_TRY(detail::or_status(detail::open_to_serve(ctx, path)));
   if (found.info.type != file::Type::regular) return fail(404);
-  return detail::respond_with_file(ctx, request, std::move(found), content_type_of(path.native()));
+  // For another method, conditions speak of the resource that it acts on, and not of this file.
+  const Headers none;
+  const bool is_a_read = request.method() == "GET" || request.method() == "HEAD";
+  return detail::respond_with_file(ctx, is_a_read ? request.headers() : none, std::move(found),
+                                   content_type_of(path.native()));
 }
 
 }  // namespace dunlin::http

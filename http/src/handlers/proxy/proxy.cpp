@@ -119,7 +119,8 @@ class Proxy {
     if (RequestAccess::path_is_disputed(request)) return http::fail(400, std::string(ambiguity_complaint));
     if (RequestAccess::head(request).body_is_too_large()) DUNLIN_TRY(request.body());
     const Context ctx = request.context();
-    Result<http::StreamingReply> reply = transport_(ctx, url_for(request), outgoing(request));
+    const Url url = url_for(request);
+    Result<http::StreamingReply> reply = transport_(ctx, url, outgoing(request, url));
     if (!reply) return explain(reply.error(), ctx, request);
     http::Response response{.status = reply->status, .headers = for_caller(reply->headers)};
     response.stream = [body = std::move(reply->body)](const Context& stream_ctx, http::BodyWriter& out) mutable {
@@ -138,9 +139,10 @@ class Proxy {
     return url;
   }
 
-  [[nodiscard]] std::shared_ptr<http::ClientRequest> outgoing(http::Request& request) const {
+  [[nodiscard]] std::shared_ptr<http::ClientRequest> outgoing(http::Request& request, const Url& url) const {
     auto sent = std::make_shared<http::ClientRequest>();
     sent->method = request.method();
+    sent->url = url.text();
     http::Headers& headers = sent->headers = for_upstream(request);
     headers.remove("Expect").remove("Host").remove("Forwarded");
     if (keep_host_) headers.add("Host", request.host());

@@ -30,6 +30,7 @@ class Tenancy {
 struct Handover {
   Transport& transport;
   const http::Request& request;
+  http::Delivery& delivery;
   Tenancy tenancy;
 };
 

@@ -65,7 +65,10 @@ bool Transport::await_delivery() {
 }
 
 void Transport::linger() {
-  if (!flush() || !ConnAccess::close_write(*conn_, ctx_.with_timeout(options_.write_timeout))) return;
+  if (flush() && ConnAccess::close_write(*conn_, ctx_.with_timeout(options_.write_timeout))) discard_input();
+}
+
+void Transport::discard_input() {
   const Context limit = ctx_.with_timeout(longest_linger);
   do {
     input.consume(input.size());

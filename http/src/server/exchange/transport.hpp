@@ -45,6 +45,8 @@ class Transport {
   /// Sends the output and a FIN, then discards input for a while. Closing with unread input would send a reset, and
   /// the client could lose the response to it.
   void linger();
+  /// The last part of that.
+  void discard_input();
 
   /// Sends the output, and discards input until the client has it all or has left. Returns false if it is too slow.
   [[nodiscard]] bool await_delivery();

@@ -8,6 +8,7 @@
 #include "core/internal/log.hpp"
 #include "message/access.hpp"
 #include "message/failure.hpp"
+#include "message/framed_writer.hpp"
 #include "message/syntax.hpp"
 #include "message/upgrade.hpp"
 #include "server/exchange/tenancy.hpp"
@@ -20,13 +21,21 @@ class TimedTunnel final : public http::Tunnel {
  public:
   using Read = FunctionRef<Result<std::size_t>(const Context&, std::span<char>)>;
   using Write = FunctionRef<Result<>(const Context&, std::string_view)>;
+  using CloseWrite = FunctionRef<Result<>(const Context&)>;
 
-  TimedTunnel(Read reads, Write writes, Duration idle_timeout) noexcept
-      : read_(reads), write_(writes), idle_timeout_(idle_timeout) {}
+  TimedTunnel(Read reads, Write writes, CloseWrite closes, Duration idle_timeout) noexcept
+      : read_(reads), write_(writes), close_write_(closes), idle_timeout_(idle_timeout) {}
+
+  /// A loop that stops at the client's eof has not failed, and what it wrote must still arrive.
+  Result<> run(const Context& ctx, http::TunnelFunction function) {
+    Result<> result = function(ctx, *this);
+    return !result && result.error() == Errc::eof && has_read_all_ ? Result<>() : result;
+  }
 
   Result<std::size_t> read(const Context& ctx, std::span<char> buffer) override {
     for (TimePoint since = now();;) {
       Result<std::size_t> count = read_(ctx.with_deadline(later(since, idle_timeout_)), buffer);
+      if (!count && count.error() == Errc::eof) has_read_all_ = true;
       if (count || count.error() != Errc::deadline_exceeded || ctx.done()) return count;
       const TimePoint written_at = std::min(written_at_.load(), now());
       if (written_at <= since) return fail(std::errc::timed_out, "the tunnel was idle for too long");
@@ -35,17 +44,27 @@ class TimedTunnel final : public http::Tunnel {
   }
 
   Result<> write(const Context& ctx, std::string_view bytes) override {
+    if (has_written_all_) return fail(Errc::closed);
     written_at_ = never;
     Result<> written = write_(ctx, bytes);
     written_at_ = now();
     return written;
   }
 
+  [[nodiscard]] bool has_written_all() const noexcept { return has_written_all_; }
+
+  Result<> close_write(const Context& ctx) override {
+    return std::exchange(has_written_all_, true) ? Result<>() : close_write_(ctx);
+  }
+
  private:
   const Read read_;
   const Write write_;
+  const CloseWrite close_write_;
   const Duration idle_timeout_;
   std::atomic<TimePoint> written_at_{};  // `never` during a write
+  bool has_read_all_ = false;            // the reader's
+  bool has_written_all_ = false;         // the writer's
 };
 
 /// The ways in which a tunnel's peers end it, which are counted and not logged.
@@ -62,21 +81,27 @@ class TunnelUpgrade final : public Upgrade {
 
   void take_over(Handover& handover) override {
     Transport& transport = handover.transport;
+    handover.delivery.complete = false;
     if (!transport.flush()) return;
     // The input stays where it is, since the request has views of it.
     const auto read = [&](const Context& ctx, std::span<char> buffer) -> Result<std::size_t> {
       return transport.input.empty() ? transport.conn().read(ctx, buffer) : transport.input.take(buffer);
     };
     const auto write = [&](const Context& ctx, std::string_view bytes) { return transport.flush(ctx, bytes); };
-    TimedTunnel tunnel(read, write, handover.tenancy.server().options.idle_timeout);
+    const http::ServeOptions& options = handover.tenancy.server().options;
+    const auto close_write = [&](const Context& ctx) {
+      return ConnAccess::close_write(transport.conn(), ctx.with_timeout(options.write_timeout));
+    };
+    TimedTunnel tunnel(read, write, close_write, options.idle_timeout);
 
     const auto whose = [&] {
       return fmt::format("the tunnel of {} {}", handover.request.method(), handover.request.host());
     };
     const Context ctx = RequestAccess::with_values(handover.request, handover.tenancy.context());
     Result<> result;
-    const Result<> survived = recover([&] { result = std::exchange(run_, nullptr)(ctx, tunnel); }, whose);
-    if (survived && result) return finish(transport);
+    const Result<> survived = recover([&] { result = tunnel.run(ctx, std::move(run_)); }, whose);
+    handover.delivery.complete = survived && result;
+    if (handover.delivery.complete) return finish(transport, tunnel.has_written_all());
     transport.abort();
     if (result) return;
     is_a_peers_doing(result.error()) ? count_connection_error()
@@ -92,17 +117,21 @@ class TunnelUpgrade final : public Upgrade {
         return request.body_reader().read(ctx, buffer);
       };
       const auto write = [&](const Context& ctx, std::string_view bytes) { return out.write(ctx, bytes); };
-      TimedTunnel tunnel(read, write, idle_timeout);
-      const Result<> result = run(stream_ctx, tunnel);
+      const auto close_write = [&](const Context& /*ctx*/) -> Result<> {
+        static_cast<FramedWriter&>(out).end_early();  // no middleware has had the chance to wrap it
+        return {};
+      };
+      TimedTunnel tunnel(read, write, close_write, idle_timeout);
+      const Result<> result = tunnel.run(stream_ctx, std::move(run));
       return result || !is_a_peers_doing(result.error()) ? result : fail(Errc::canceled);
     };
   }
 
  private:
   /// Lingering reads into the input, and the access log has yet to see the request.
-  void finish(Transport& transport) {
+  void finish(Transport& transport, bool has_sent_fin) {
     request_bytes_ = std::move(transport.input);
-    transport.linger();
+    has_sent_fin ? transport.discard_input() : transport.linger();
   }
 
   http::TunnelFunction run_;

@@ -48,7 +48,7 @@ struct Exchange::Carrier {
 
   void deliver(http::Response& response, const http::Request& request, http::Delivery& delivery) {
     if (takes_over(response, request)) [[unlikely]] {
-      exchange.switch_protocols(response, request);
+      exchange.switch_protocols(response, request, delivery);
     } else {
       keep_alive = exchange.send(response, request, request_body, delivery);
     }
@@ -114,8 +114,10 @@ bool Exchange::send(http::Response& response, const http::Request& request, Requ
                     http::Delivery& delivery) {
   const bool streams = static_cast<bool>(response.stream);
   const bool body_is_settled = body.fault() == nullptr && (body.finished() || streams);
-  const ResponseFraming framing =
-      write_head(transport_.output, response, terms(body_is_settled && !seat_.shard().drain.done()));
+  // What follows a request for an upgrade may have been meant for the other protocol.
+  const bool refuses_upgrade = response.status >= 300 && request.headers().contains("Upgrade");
+  const bool may_keep_alive = body_is_settled && !refuses_upgrade && !seat_.shard().drain.done();
+  const ResponseFraming framing = write_head(transport_.output, response, terms(may_keep_alive));
 
   if (framing.body != BodyFraming::none && streams) {
     caller_.start_watching();
@@ -135,10 +137,10 @@ bool Exchange::send(http::Response& response, const http::Request& request, Requ
   return framing.keep_alive && body.finished();
 }
 
-void Exchange::switch_protocols(http::Response& response, const http::Request& request) {
+void Exchange::switch_protocols(http::Response& response, const http::Request& request, http::Delivery& delivery) {
   write_switching_head(transport_.output, response);
   upgrade_ = std::move(Upgrade::of(response.takeover));
-  Handover handover{.transport = transport_, .request = request, .tenancy = {server_, seat_}};
+  Handover handover{.transport = transport_, .request = request, .delivery = delivery, .tenancy = {server_, seat_}};
   upgrade_->take_over(handover);
 }
 

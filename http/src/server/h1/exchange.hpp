@@ -37,7 +37,7 @@ class Exchange {
 
   bool answer();
   bool send(http::Response& response, const http::Request& request, RequestBody& body, http::Delivery& delivery);
-  void switch_protocols(http::Response& response, const http::Request& request);
+  void switch_protocols(http::Response& response, const http::Request& request, http::Delivery& delivery);
   [[nodiscard]] ResponseTerms terms(bool may_keep_alive) const noexcept;
   void post_and_lose_time();
   void close();

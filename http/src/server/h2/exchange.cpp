@@ -15,6 +15,7 @@ class DataWriter final : public FramedWriter {
       : FramedWriter(length ? BodyFraming::counted : BodyFraming::until_close, length.value_or(0), unused),
         stream_(stream) {}
 
+  void end_early() override { stream_.close_write(); }
   bool peer_has_room() const override { return stream_.has_room(); }
 
  private:

@@ -50,6 +50,8 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
   Result<> write(const Context& ctx, std::string_view bytes);
   void finish(http::Headers trailers);
   void abort();
+  /// Ends the response before `finish`, and lets the request go on until then.
+  void close_write();
 
   /// False if flow control or a full socket would hold a `write` up. Any thread may call it, and it does not park.
   [[nodiscard]] bool has_room();
@@ -72,7 +74,7 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
   std::string_view take(std::size_t size) noexcept;
 
   [[nodiscard]] bool is_closed() const noexcept { return closed_; }
-  [[nodiscard]] bool has_unwanted_request() const noexcept { return response_ended_ && !request_ended_; }
+  [[nodiscard]] bool has_unwanted_request() const noexcept { return response_ended_ && !request_ended_ && !reads_on_; }
 
   const std::int32_t id;
   Handler handler = Handler::none;
@@ -109,6 +111,7 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
   std::atomic<bool> had_window_{true};  // when `has_room` last found the mutex free
   bool nothing_follows_ = false;
   bool response_ended_ = false;
+  bool reads_on_ = false;
 };
 
 }  // namespace dunlin::http::detail::h2

@@ -97,8 +97,20 @@ bool Stream::has_room() {
 void Stream::finish(http::Headers trailers) {
   const std::scoped_lock lock(session_.mutex());
   if (hung_up()) return;
+  if (std::exchange(reads_on_, false)) {
+    if (has_unwanted_request() && !closed_) reset(NGHTTP2_NO_ERROR);
+    return;
+  }
   if (!trailers.empty()) response_trailers_ = std::make_unique<http::Headers>(std::move(trailers));
   nothing_follows_ = true;
+  nghttp2_session_resume_data(session_.engine(), id);
+  session_.push();
+}
+
+void Stream::close_write() {
+  const std::scoped_lock lock(session_.mutex());
+  if (hung_up()) return;
+  nothing_follows_ = reads_on_ = true;
   nghttp2_session_resume_data(session_.engine(), id);
   session_.push();
 }
