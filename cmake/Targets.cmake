@@ -4,6 +4,13 @@ function(dunlin_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wshadow $<$<BOOL:${DUNLIN_WERROR}>:-Werror>)
 endfunction()
 
+# g++ stops inlining once a large unit has grown by 40%, which in a unity build adds a tenth to a request's instructions.
+function(dunlin_inline_freely target)
+  if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    target_compile_options(${target} PRIVATE --param=large-unit-insns=10000000)
+  endif()
+endfunction()
+
 # dunlin_library(name sources...) makes dunlin::name from include/, internal/ and src/ of the calling folder.
 function(dunlin_library name)
   set(target dunlin_${name})
@@ -15,6 +22,7 @@ function(dunlin_library name)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                              PRIVATE src ${PROJECT_SOURCE_DIR})
   dunlin_warnings(${target})
+  dunlin_inline_freely(${target})
 endfunction()
 
 # dunlin_embed(target namespace folder) gives the target <embedded/NAME.hpp>, where NAME is the namespace's last part.

@@ -18,6 +18,7 @@ dunlin_embed(demo-parts demo::front_page demo/page)
 target_include_directories(demo-parts INTERFACE .)
 target_link_libraries(demo-parts PUBLIC dunlin::http PRIVATE CLI11::CLI11 OpenSSL::Crypto)
 dunlin_warnings(demo-parts)
+dunlin_inline_freely(demo-parts)
 
 dunlin_program(dunlin-demo SOURCES demo/main.cpp LIBRARIES demo-parts)
 

@@ -11,10 +11,9 @@ constexpr Duration attempt_timeout = 30s;
 constexpr Duration first_pause = 10ms;
 constexpr Duration longest_pause = 500ms;
 
-void log_outage(const Context& ctx, const Error& error) {
+void log_outage(const Error& error) {
   const auto* state = error.find_detail<SqlState>();
-  write_log(ctx, LogLevel::warning, "the database is unavailable",
-            {{"error", error}, {"sqlstate", state != nullptr ? state->code : "none"}});
+  write_log("the database is unavailable: {}{}", error, state != nullptr ? " (SQLSTATE " + state->code + ")" : "");
 }
 
 }  // namespace
@@ -25,14 +24,17 @@ Database::Database(std::string conninfo, std::size_t connections) : conninfo_(st
 
 Result<Rows> Database::query(const Context& ctx, const char* sql, const Parameters& parameters) {
   Result<Rows> rows = attempt(ctx, sql, parameters);
+  int tries = 1;
   for (Duration pause = first_pause; !rows && rows.error() == unavailable; pause = std::min(2 * pause, longest_pause)) {
-    if (!down_.exchange(true)) log_outage(ctx, rows.error());
+    if (!down_.exchange(true)) log_outage(rows.error());
     retries_.add();
+    ++tries;
     const Result<> paused = sleep(ctx, pause);
     rows = paused ? attempt(ctx, sql, parameters) : fail(paused.error());
     if (!rows && rows.error() == Errc::deadline_exceeded) return http::fail(503, "the database is unavailable");
   }
-  if (rows && down_ && down_.exchange(false)) write_log("the database is back");
+  if (rows && down_ && down_.exchange(false))
+    write_log(ctx, LogLevel::info, "the database is back", {{"tries", tries}});
   return rows;
 }
 

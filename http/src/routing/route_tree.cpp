@@ -109,6 +109,7 @@ void RouteTree::add(Route route) {
     refuse(route, fmt::format("it matches the same requests as {}", rival->pattern));
   }
   routes.push_back(routes_.emplace_back(std::make_unique<Route>(std::move(route))).get());
+  if (!routes.back()->has_parameters) exact_.emplace(routes.back()->pattern, node);
 }
 
 RouteTree::Match RouteTree::match(std::string_view method, std::string_view path) const {
@@ -127,6 +128,9 @@ RouteTree::Match RouteTree::match(std::string_view method, std::string_view path
 
 // A less specific route does not get what this one refuses, since it may lack this one's middleware.
 const Route* RouteTree::find(std::string_view method, std::string_view path) const {
+  if (const auto exact = exact_.find(path); exact != exact_.end()) {
+    if (const Route* route = with_method(exact->second->ending_here, method)) return route;
+  }
   const auto [route, fits] = match(method, path);
   return route != nullptr && route->has_parameters && (!fits || climbs(path)) ? nullptr : route;
 }

@@ -1,6 +1,7 @@
 // Routes by path: a tree with a level for each segment.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -44,6 +45,8 @@ class RouteTree {
 
   std::unique_ptr<Node> root_;
   std::vector<std::unique_ptr<Route>> routes_;
+  /// The nodes that literals alone lead to, by pattern. Most requests end at one, and need no walk.
+  boost::unordered_flat_map<std::string_view, const Node*> exact_;
 };
 
 }  // namespace dunlin::http::detail

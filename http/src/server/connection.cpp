@@ -110,6 +110,7 @@ bool Connection::pass_to_http2(Transport& transport) {
 
 bool Connection::has_request(Buffer& input) noexcept {
   const std::string_view bytes = input.view();
+  if (bytes.empty()) return false;
   if (blank_bytes_ + bytes.size() > most_blank_bytes || bytes.find_first_not_of("\r\n") != std::string_view::npos) {
     return true;
   }
