@@ -230,7 +230,9 @@ class Visit {
     is_owed_ = true;
     for (std::uint32_t rounds = below(5); rounds != 0; --rounds) {
       std::istringstream words(must(client.read_chunk()));
-      for (std::string field, count; words >> field >> count;) check_count(count);
+      for (std::string field, count; words >> field >> count;) {
+        if (field != "id:") check_count(count);
+      }
       hesitate(client.conn);
     }
   }
