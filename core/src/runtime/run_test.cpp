@@ -29,7 +29,8 @@ class Watcher {
       if (real_now() - start > options_.timeout) return complaint(Errc::deadline_exceeded, "the test ran out of time");
       if (real_now() < next_check) continue;
       next_check = real_now() + deadlock_check_period;
-      if (is_deadlocked())
+      // A body that has just ended has left no goroutine that could move.
+      if (is_deadlocked() && !body.wait(at_once))
         return complaint(std::errc::resource_deadlock_would_occur, "deadlock: every goroutine is parked");
     }
     return {};
@@ -119,6 +120,7 @@ class Watcher {
                                          activity == Activity::io_write || activity == Activity::hibernating;
         stuck &= goroutine.wake() == Wake::pending && goroutine.sight().deadline == never && !waits_for_the_world;
       });
+      stuck &= last_ticks_ == ticks();  // or one may have run, and ended, before it was looked at
     }
     if (!stuck) last_movement_ = real_now();
     return real_now() - last_movement_ > options_.deadlock_after;
