@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The steps of ./dev check.
 
-# CI has 20 minutes on two cores for these and ./dev test. Each quick- step is a part of the step of that name.
+# CI runs these after ./dev test. Each quick- step is a part of the step of that name.
 readonly quick_steps=(format lint layering manual quick-asan quick-tsan quick-package quick-soak scale)
 readonly all_steps=(format lint layering manual models scale soak asan tsan lto shared clang package manifests)
 
