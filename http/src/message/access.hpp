@@ -16,6 +16,13 @@ struct HeadersAccess {
     return headers;
   }
 
+  /// `lines` are in wire form.
+  static http::Headers own(Buffer lines) {
+    http::Headers headers;
+    headers.adopt(std::move(lines));
+    return headers;
+  }
+
   /// For a Request. `lines` are in wire form. They and `outgrown` outlive `headers`, which is empty.
   static void borrow(http::Headers& headers, std::string_view lines, std::forward_list<Buffer>& outgrown) noexcept {
     headers.lines_ = lines;

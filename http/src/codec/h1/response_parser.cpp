@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "codec/h1/trailer_callbacks.hpp"
+#include "message/access.hpp"
 #include "message/syntax.hpp"
 
 namespace dunlin::http::detail {
@@ -55,24 +56,28 @@ Result<std::optional<ResponseHead>> ResponseParser::parse_head(Buffer& input) {
 }
 
 Result<ResponseHead> ResponseParser::take_apart(std::string_view bytes) {
-  ResponseHead head{.status = llhttp_.status_code, .headers = {}};
   bytes.remove_prefix(bytes.find_first_not_of("\r\n"));
   // llhttp also ends this line at two CRs, and would then heed a header that the caller never sees.
   if (take_until(bytes, '\n').contains("\r\r")) return bad_response("its status line has a stray CR");
+  Buffer lines;
+  lines.reserve(bytes.size());
+  int codings = 0;
+  bool chunked = false;
   while (!bytes.empty()) {
     std::string_view line = take_until(bytes, '\n');
     if (line.ends_with('\r')) line.remove_suffix(1);
     if (line.empty()) break;
+    lines.append(line);
+    lines.append("\r\n");
     const std::string_view name = take_until(line, ':');
     if (!is_token(name)) return bad_response("a header's name is not a token");
-    head.headers.add(name, trim(line));
+    if (!equal_in_any_case(name, "Transfer-Encoding")) continue;
+    chunked = ++codings == 1 && (llhttp_.flags & F_CHUNKED) != 0 && equal_in_any_case(trim(line), "chunked");
   }
+  ResponseHead head{.status = llhttp_.status_code, .headers = HeadersAccess::own(std::move(lines))};
 
   const bool has_no_body = answers_head_ || head.status == 204 || head.status == 304;
-  const std::vector<std::string_view> codings = head.headers.all("Transfer-Encoding");
-  const bool chunked =
-      (llhttp_.flags & F_CHUNKED) != 0 && codings.size() == 1 && equal_in_any_case(codings[0], "chunked");
-  if (!has_no_body && !codings.empty() && !chunked) return bad_response("its transfer coding is not plain chunked");
+  if (!has_no_body && codings > 0 && !chunked) return bad_response("its transfer coding is not plain chunked");
   if (has_no_body) llhttp_.flags |= F_SKIPBODY;
   finished_ = has_no_body || ((llhttp_.flags & F_CONTENT_LENGTH) != 0 && llhttp_.content_length == 0);
   keep_alive_ = llhttp_should_keep_alive(&llhttp_) != 0;
