@@ -17,6 +17,7 @@ struct Flags {
   dunlin::Options runtime;
   dunlin::http::ServeOptions server;
   dunlin::http::WebSocketOptions websocket;
+  std::size_t max_upload = 0;  // 0 leaves it to `server.max_body`
   bool access_log = false;
   bool lab = false;
   bool health_check = false;

@@ -17,6 +17,8 @@ Result<http::Router> make_app(const Context& ctx, const demo::Flags& flags) {
   http::Router app;
   if (flags.access_log) app.use(http::access_log());
   demo::add_routes(app);
+  app.post("/upload", http::RouteOptions{.max_body = flags.max_upload > 0 ? flags.max_upload : flags.server.max_body},
+           demo::upload);
   demo::add_push_routes(app, flags);
   demo::add_front_page(app, flags);
   demo::add_probes(app, ctx);
@@ -26,6 +28,12 @@ Result<http::Router> make_app(const Context& ctx, const demo::Flags& flags) {
     app.get("/static/{path...}", http::files(flags.static_root));
   }
   return app;
+}
+
+auto list_of_routes(const http::Router& app) {
+  auto list = std::make_shared<std::string>();
+  for (const http::RouteInfo& route : app.routes()) *list += fmt::format("{} {}\n", route.method, route.pattern);
+  return [list](http::Request&) { return http::shared_bytes(list, "text/plain; charset=utf-8"); };
 }
 
 std::string url_of(const net::Listener& listener, std::string_view scheme) {
@@ -63,6 +71,7 @@ Result<> serve(const Context& ctx, const demo::Flags& flags) {
   if (flags.lab) admin_options.debug.actions = demo::lab_actions();
   http::Router admin = http::admin(std::move(admin_options));
   admin.get("/", [](http::Request&) { return http::redirect("debug/"); });
+  admin.get("/routes", list_of_routes(app));
   demo::add_probes(admin, ctx);
 
   net::Listener listener = DUNLIN_TRY(net::listen(ctx, flags.listen));

@@ -53,7 +53,6 @@ void add_routes(http::Router& app) {
   app.any("/echo", echo);
   app.get("/query", show_query);
   app.get("/sleep", sleep_for_a_while);
-  app.post("/upload", upload);
 }
 
 void add_probes(http::Router& app, const Context& ctx) {

@@ -92,23 +92,6 @@ http::Response no_store(http::Request& req, http::Next next) {
 }
 // [/middleware]
 
-// [admin]
-Result<> serve_with_admin(const Context& ctx, const http::Router& app, const char* address, const char* admin_address) {
-  net::Listener listener = DUNLIN_TRY(net::listen(ctx, address));
-  net::Listener admin_listener = DUNLIN_TRY(net::listen(ctx, admin_address));
-  write_log("listening on http://{}, admin on http://{}", listener.address(), admin_listener.address());
-
-  http::Router admin = http::admin();
-  admin.get("/readyz", http::readiness(ctx));
-
-  ErrGroup helpers(ctx.without_cancel());  // ends when this function returns, and not at the signal
-  helpers.go([&](const Context& until) {   // its own requests stay out of the metrics
-    return http::serve(until, std::move(admin_listener), admin, {.metrics = false});
-  });
-  return http::serve(ctx, std::move(listener), app, {.drain_delay = 2s});
-}
-// [/admin]
-
 }  // namespace
 
 // [main]
@@ -139,7 +122,10 @@ int main(int argc, char** argv) {
     // [use]
     app.use(http::request_id()).use(http::access_log()).use(no_store);
     // [/use]
-    return serve_with_admin(ctx, app, argc > 1 ? argv[1] : "127.0.0.1:8080", argc > 2 ? argv[2] : "127.0.0.1:9090");
+
+    const char* address = argc > 1 ? argv[1] : "127.0.0.1:8080";
+    const char* admin_address = argc > 2 ? argv[2] : "127.0.0.1:9090";
+    return http::serve(ctx, address, app, {.drain_delay = 2s, .admin = admin_address});
   });
 }
 // [/main]

@@ -15,17 +15,8 @@ Result<> serve_http(const Context& ctx, Service& service, const Flags& flags) {
   app.get("/{code}", redirects(service)).get("/{code}/", redirects(service));
   app.mount("/api", api(service, flags.token));
 
-  http::Router admin = http::admin();
-  admin.get("/readyz", http::readiness(ctx));
-
-  net::Listener listener = DUNLIN_TRY(net::listen(ctx, flags.listen));
-  net::Listener admin_listener = DUNLIN_TRY(net::listen(ctx, flags.admin));
-  write_log("listening on http://{}, admin on http://{}", listener.address(), admin_listener.address());
-
-  ErrGroup helpers(ctx.without_cancel());  // so that it goes on through the drain
-  helpers.go(
-      [&](const Context& until) { return http::serve(until, std::move(admin_listener), admin, {.metrics = false}); });
-  return http::serve(ctx, std::move(listener), app, {.max_body = longest_body, .drain_delay = flags.drain_delay});
+  return http::serve(ctx, flags.listen, app,
+                     {.max_body = longest_body, .drain_delay = flags.drain_delay, .admin = flags.admin});
 }
 
 Result<> run_service(const Context& ctx, const Flags& flags) {

@@ -15,11 +15,13 @@ GO_TEST(AdminPort, AnswersThroughTheDrainAndEndsWithTheServer) {
   const auto scrape_in_drain = [&](http::Request& req) -> Result<http::Response> {
     begun.send(1);
     std::ignore = sleep(draining(req.context()), 1h);
+    EXPECT_EQ(must(admin.get(req.context(), "http://localhost/readyz")).status, 503);
     return http::text(DUNLIN_TRY(admin.get(req.context(), "http://localhost/metrics")).body);
   };
   http::TestServer server(ctx, scrape_in_drain, {.admin = address});
   Future<http::Reply> scraped = async(ctx, [&](const Context& own) { return http::Client().get(own, server.url()); });
   must(begun.recv(ctx));
+  EXPECT_EQ(must(admin.get(ctx, "http://localhost/readyz")).status, 200);
   EXPECT_OK(server.stop());
   EXPECT_THAT(must(scraped.wait()).body, testing::HasSubstr("dunlin_goroutines"));
   EXPECT_FALSE(net::dial(ctx, address));

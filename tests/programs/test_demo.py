@@ -103,6 +103,16 @@ class Flags(unittest.TestCase):
         with demo("--max-body", "3", "--header-timeout", "1.5s") as server:
             self.assertEqual(curl("-d", "four", f"{server.url}/echo")[0], 413)
 
+    def test_uploads_have_a_limit_of_their_own(self):
+        with demo("--max-body", "3", "--max-upload", "1KiB") as server:
+            self.assertEqual(curl("-F", "a=four", f"{server.url}/upload")[0], 200)
+            self.assertEqual(curl("-F", "a=" + "x" * 1024, f"{server.url}/upload")[0], 413)
+            self.assertEqual(curl("-d", "four", f"{server.url}/echo")[0], 413)
+
+    def test_the_admin_port_lists_the_routes(self):
+        with demo("--admin", "127.0.0.1:0") as server:
+            self.assertIn("GET /hello/{name}\n* /echo\n", curl(f"{server.admin_url}/routes")[1])
+
     def test_variables_stand_in_for_flags_and_flags_win(self):
         variables = {
             "DUNLIN_LISTEN": " 127.0.0.1:0\r",

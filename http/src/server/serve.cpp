@@ -1,4 +1,5 @@
 #include <dunlin/core/err_group.hpp>
+#include <dunlin/core/log.hpp>
 #include <dunlin/http/serve.hpp>
 
 #include "core/internal/log.hpp"
@@ -25,6 +26,12 @@ Result<> check(const http::ServeOptions& options) {
   return {};
 }
 
+std::string url_of(const net::Listener& listener, std::string_view scheme) {
+  const net::Address& address = listener.address();
+  if (address.family() == net::Address::Family::local) return address.to_string();
+  return fmt::format("{}://{}", scheme, address);
+}
+
 Result<> run_server(const Context& ctx, net::Listener listener, HandlerRef handler, const http::ServeOptions& options,
                     std::source_location site) {
   const auto server = std::make_unique<Server>(ctx, handler, options, site);
@@ -45,8 +52,10 @@ Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handl
   if (options.admin && !options.admin->address.empty()) {
     Result<net::Listener> admin_listener = net::listen(ctx, options.admin->address);
     if (!admin_listener) return fail(admin_listener.error().wrap("the admin port"));
+    write_log("listening on {}, admin on {}", url_of(listener, options.tls ? "https" : "http"),
+              url_of(*admin_listener, "http"));
     helpers.go(
-        [port = *std::move(admin_listener), routes = options.admin->routes(), site](const Context& until) mutable {
+        [port = *std::move(admin_listener), routes = options.admin->routes(ctx), site](const Context& until) mutable {
           const Result<> served =
               run_server(until, std::move(port), routes, {.drain_timeout = 1s, .metrics = false}, site);
           if (!served && !until.done()) log("the admin port has closed: {}", served.error());

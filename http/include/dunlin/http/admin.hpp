@@ -38,18 +38,22 @@ struct AdminOptions {
 /// Answers GET /metrics, and has `debug()` under /debug.
 [[nodiscard]] Router admin(AdminOptions options = {});
 
-/// For `ServeOptions::admin`. An empty address means none.
+/// Answers 200 until `ctx` ends, and then 503. Give it the Context that `serve` has.
+[[nodiscard]] HandlerFunction readiness(Context ctx);
+
+/// For `ServeOptions::admin`: it serves `admin(options)`, and `readiness` at /readyz. An empty address means none.
 struct AdminPort {
   AdminPort(std::string where, AdminOptions options = {})
-      : address(std::move(where)), routes([options = std::move(options)] { return admin(options); }) {}
+      : address(std::move(where)), routes([options = std::move(options)](const Context& ctx) {
+          Router all = admin(options);
+          all.get("/readyz", readiness(ctx));
+          return all;
+        }) {}
   AdminPort(const char* where) : AdminPort(std::string(where != nullptr ? where : "")) {}
 
   std::string address;
   /// A function, so that a program without the port does not link the page.
-  std::function<Router()> routes;
+  std::function<Router(const Context&)> routes;
 };
-
-/// Answers 200 until `ctx` ends, and then 503. Give it the Context that `serve` has.
-[[nodiscard]] HandlerFunction readiness(Context ctx);
 
 }  // namespace dunlin::http

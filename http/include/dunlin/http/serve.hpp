@@ -50,8 +50,8 @@ struct ServeOptions {
   std::size_t max_streams = 100;
   /// How far an HTTP/2 client may send a body ahead of the handler that is reading it. At least 64 KiB.
   std::size_t stream_window = std::size_t{256} << 10;
-  /// A private address, such as "127.0.0.1:9090", at which to serve `http::admin()` too. It goes on through the drain,
-  /// and its own requests stay out of the metrics. If it cannot be listened on, `serve` fails at once.
+  /// A private address, such as "127.0.0.1:9090", for /metrics, /debug/ and /readyz. It goes on through the drain, and
+  /// its own requests stay out of the metrics. `serve` logs both addresses, or fails at once if this one is taken.
   std::optional<AdminPort> admin = {};
   /// Answers CONNECT, with `tunnel` or a refusal; `host()` is the target. Without it CONNECT gets a 501. No router's
   /// middleware runs for it.
