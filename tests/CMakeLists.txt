@@ -36,6 +36,19 @@ foreach(poller IN LISTS pollers)
   endforeach()
 endforeach()
 
+# The same cases, many to a process, for `ctest -C batches`. Under a sanitizer, starting one takes longer than most cases.
+add_test(NAME batch.Unit COMMAND dunlin-tests --gtest_filter=*Unit.* CONFIGURATIONS batches)
+foreach(poller IN LISTS pollers)
+  foreach(procs 1 2 8)
+    foreach(shard RANGE 5)
+      add_test(NAME batch.${shard}/${poller}/${procs} CONFIGURATIONS batches
+               COMMAND dunlin-tests --gtest_filter=-*Unit.* DUNLIN_POLLER=${poller} DUNLIN_PROCS=${procs})
+      set_tests_properties(batch.${shard}/${poller}/${procs} PROPERTIES
+                           ENVIRONMENT "GTEST_TOTAL_SHARDS=6;GTEST_SHARD_INDEX=${shard}")
+    endforeach()
+  endforeach()
+endforeach()
+
 # The programs, driven from outside as their users would.
 if(DUNLIN_BUILD_PROGRAMS)
   dunlin_program(test-fetch SOURCES programs/fetch.cpp LIBRARIES dunlin::http)

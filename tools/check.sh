@@ -2,8 +2,9 @@
 # The steps of ./dev check.
 
 # CI runs these after ./dev test. Each quick- step is a part of the step of that name.
-readonly quick_steps=(format lint layering manual quick-asan quick-tsan quick-package quick-soak scale)
+readonly quick_steps=(format lint layering manual quick-package quick-soak scale quick-asan quick-tsan)
 readonly all_steps=(format lint layering manual models scale soak asan tsan lto shared clang package manifests)
+readonly every_test='^batch|^programs|^api'
 
 # check [STEP...]
 check() {
@@ -43,8 +44,9 @@ check_step() {
       ruff check --quiet
       biome lint --error-on-warnings
       mypy
+      # Before version 22, clang-tidy spends most of its time on the standard headers.
       cmake --preset tidy --log-level WARNING >/dev/null
-      run-clang-tidy-19 -quiet -p build/tidy -j "$(nproc)" 2>&1 |
+      run-clang-tidy-22 -quiet -p build/tidy -j "$(nproc)" 2>&1 |
         { grep -Ev '^(\[ *[0-9]+/[0-9]+\]|[0-9]+ warnings? generated|$)' || true; }
       ;;
     layering)
@@ -62,26 +64,35 @@ check_step() {
     scale) for run in hold websockets; do c1m "$run" --connections 30000 --rate 2000 --seconds 5; done ;;
     soak) soak ;;
     quick-soak) soak 15 ;;
-    asan | tsan) run_tests "$1" . ;;
+    asan | tsan) run_tests "$1" "$every_test" ;;
+    quick-builds)
+      need_clang
+      for preset in quick-asan quick-tsan; do build "$preset" dunlin-tests dunlin-demo; done
+      ;;
     # Each runs on both pollers. TSan sees no race on one P.
-    quick-asan) run_tests asan 'Unit|/io_uring/1$|/epoll/2$|test_demo/io_uring' dunlin-tests dunlin-demo ;;
-    quick-tsan) run_tests tsan 'Unit|/io_uring/2$|/epoll/8$|test_demo/epoll' dunlin-tests dunlin-demo ;;
-    lto | shared) run_tests "$1" 'Unit|/2$' ;;
+    quick-asan)
+      need_clang
+      run_tests "$1" '^batch.(Unit|./io_uring/1|./epoll/2)|test_demo/io_uring' dunlin-tests dunlin-demo
+      ;;
+    quick-tsan)
+      need_clang
+      run_tests "$1" '^batch.(Unit|./io_uring/2|./epoll/8)|test_demo/epoll' dunlin-tests dunlin-demo
+      ;;
+    lto | shared) run_tests "$1" '^batch.(Unit|.*/2)' ;;
     clang)
-      need_packages clang-19
-      run_tests clang 'Unit|/2$|^api'
+      need_clang
+      run_tests clang '^batch.(Unit|.*/2)|^api'
       # Each public header compiles alone.
       sources '*/include/dunlin/*.hpp' ':!*/detail/*' | xargs -0 -P "$(nproc)" -I {} \
         g++ -std=c++23 -fsyntax-only -Icore/include -Inet/include -Ihttp/include -include {} -x c++ /dev/null
       ;;
     package)
-      need_packages git make curl python3 postgresql
+      need_packages git postgresql
       package
       build shared dunlin_http
       delivery_test package
       ;;
     quick-package)
-      need_packages make curl python3
       package
       delivery_test package -k test_from_the_files_of_the_deb
       ;;

@@ -121,13 +121,17 @@ need_format_tools() {
 
 need_lint_tools() {
   need_build_tools
-  need_packages git clang-19 clang-tidy-19 shellcheck mypy
+  need_packages git clang-19 clang-tidy-22 shellcheck mypy
   need_conda ruff ruff
   need_conda biome biome=2
 }
 
+need_clang() {
+  need_packages clang-19 libclang-rt-19-dev llvm-19
+}
+
 need_package_tools() {
-  need_packages dpkg-dev file
+  need_packages dpkg-dev file make curl python3
 }
 
 need_manifest_tools() {
