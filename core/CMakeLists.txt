@@ -15,5 +15,8 @@ target_include_directories(dunlin_core SYSTEM PUBLIC
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/dunlin/detail/libc>)
 target_compile_definitions(dunlin_core PUBLIC __NO_CTYPE=1)
 
+# It defines functions of libc's, whose attributes in glibc's headers make no part of their type.
+set_source_files_properties(src/base/held_locks.cpp PROPERTIES COMPILE_OPTIONS -Wno-ignored-attributes)
+
 # The gdb script needs the scheduler's types, whatever the build.
 set_source_files_properties(src/sched/scheduler.cpp PROPERTIES COMPILE_OPTIONS -g2)

@@ -49,6 +49,16 @@ foreach(poller IN LISTS pollers)
   endforeach()
 endforeach()
 
+# A program of its own, since one that has a thread_local is scheduled differently.
+add_subdirectory(programs/ordinary)
+dunlin_warnings(ordinary-server)
+foreach(poller IN LISTS pollers)
+  add_test(NAME programs.test_ordinary/${poller}
+           COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/programs/test_ordinary.py)
+  set_tests_properties(programs.test_ordinary/${poller} PROPERTIES
+                       ENVIRONMENT "DUNLIN_POLLER=${poller};DUNLIN_BUILD=${PROJECT_BINARY_DIR}")
+endforeach()
+
 # The programs, driven from outside as their users would.
 if(DUNLIN_BUILD_PROGRAMS)
   dunlin_program(test-fetch SOURCES programs/fetch.cpp LIBRARIES dunlin::http)
@@ -60,6 +70,7 @@ if(DUNLIN_BUILD_PROGRAMS)
   target_compile_definitions(dunlin-soak PRIVATE DUNLIN_SOAK_SERVER="$<TARGET_FILE:soak-server>")
 
   file(GLOB scripts CONFIGURE_DEPENDS programs/test_*.py)
+  list(FILTER scripts EXCLUDE REGEX test_ordinary)
   if(CMAKE_CXX_FLAGS MATCHES "sanitize")
     list(FILTER scripts EXCLUDE REGEX test_memory) # a sanitizer's own memory would be counted
   endif()

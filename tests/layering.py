@@ -61,7 +61,7 @@ DECLARES = {
     "core/base": "backtrace body braces_guard buffer context_call decimal function_ref list log nodiscard_expected "
     "per_thread spin_lock unique_fd utf8",
     "core/poll": "direction poll_listener wait_queue",
-    "core/sched": "blocking_call hibernator hooks",
+    "core/sched": "blocking_call hibernator hooks request_scope",
     "core/sync": "channel context_node patience select_case",
     "core/io": "background_writer hangup_watch idle_queue socket socket_routine",
     "core/task": "outcome recover",

@@ -78,16 +78,16 @@ check_step() {
       need_clang
       run_tests "$1" '^batch.(Unit|./io_uring/2|./epoll/8)|test_demo/epoll' dunlin-tests dunlin-demo
       ;;
-    lto | shared) run_tests "$1" '^batch.(Unit|.*/2)' ;;
+    lto | shared) run_tests "$1" '^batch.(Unit|.*/2)|test_ordinary' ;;
     clang)
       need_clang
-      run_tests clang '^batch.(Unit|.*/2)|^api'
+      run_tests clang '^batch.(Unit|.*/2)|^api|test_ordinary'
       # Each public header compiles alone.
       sources '*/include/dunlin/*.hpp' ':!*/detail/*' | xargs -0 -P "$(nproc)" -I {} \
         g++ -std=c++23 -fsyntax-only -Icore/include -Inet/include -Ihttp/include -include {} -x c++ /dev/null
       ;;
     package)
-      need_packages git postgresql
+      need_packages git postgresql libjemalloc-dev
       package
       build shared dunlin_http
       delivery_test package

@@ -18,6 +18,9 @@ class Hibernator {
   /// Runs as user code. Returns false to end the goroutine.
   virtual bool step() = 0;
 
+  /// Whether `step` calls user code only within a RequestScope. So must the goroutines that it starts outside one.
+  [[nodiscard]] virtual bool is_library_code() const noexcept { return false; }
+
   /// Runs in the runtime, once `step` has returned. Arms a wait and returns true, or returns false to step again.
   virtual bool hibernate(RuntimeCall& call) = 0;
 };

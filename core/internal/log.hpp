@@ -37,6 +37,8 @@ void log_if_explained(const Error& error, FunctionRef<std::string()> where);
 class LogLimit {
  public:
   [[nodiscard]] bool allow(Duration period = 1s) noexcept;
+  /// Whether `allow` would.
+  [[nodiscard]] bool is_open() const noexcept;
 
  private:
   std::atomic<TimePoint> next_{TimePoint::min()};

@@ -56,6 +56,8 @@ PIN(AfterFunc(context(), routine).stop(), bool);
 PIN(Defer(routine), Defer<void (*)()>);
 PIN(a<Local<int>>().get(), int&);
 PIN(*a<Local<int>>(), int&);
+PIN(a<const PerThread<int>>().get(), int&);
+PIN(*PerThread<int>([] { return 1; }), int&);
 static_assert(std::default_initializable<ThreadPin> && std::constructible_from<Runtime, Options>);
 
 PIN(context().with_deadline(now()), Context);

@@ -23,7 +23,7 @@ IN_ORDER(metrics::MetricOptions, .labels{});
 IN_ORDER(metrics::HistogramOptions, .labels{}, .buckets{});
 IN_ORDER(Panic, .exception{}, .spawn_site{}, .report{});  // NOLINT(bugprone-throw-keyword-missing)
 IN_ORDER(Options, .procs{}, .poller{}, .stack_size{}, .on_panic{}, .exit_grace{}, .max_threads{},
-         .max_blocking_threads{}, .processes{}, .raise_file_limit{});
+         .max_blocking_threads{}, .processes{}, .raise_file_limit{}, .thread_locals_are_harmless{});
 IN_ORDER(RateLimiterOptions, .per_second{}, .burst{});
 IN_ORDER(Stats, .goroutines{}, .threads{}, .procs{}, .poller{}, .spawned{}, .steals{}, .panics{}, .connection_errors{},
          .handoffs{}, .preemptions{}, .blocking_calls{}, .blocking_threads{});
@@ -88,7 +88,7 @@ TEST(ApiUnit, TheDefaultsAreThoseThatWereReleased) {
               testing::ElementsAre(0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10));
   EXPECT_EQ(Options().procs, 0);
   EXPECT_EQ(Options().poller, Poller::automatic);
-  EXPECT_EQ(Options().stack_size, 256 << 10);
+  EXPECT_EQ(Options().stack_size, 0);
   EXPECT_EQ(Options().exit_grace, 500ms);
   EXPECT_EQ(Options().max_threads, 10'000);
   EXPECT_EQ(Options().max_blocking_threads, 512);

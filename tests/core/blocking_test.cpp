@@ -133,7 +133,8 @@ TEST(BlockingUnit, ItsThreadsHaveEndedWhenTheRuntimeHas) {
   for (int round = 0; round < 200; ++round) {
     Runtime({.procs = 2}).block_on([&] {
       WaitGroup callers;
-      for (int i = 0; i <= round % 4; ++i) callers.go([] { blocking([] { thread_local const Witness witness; }); });
+      static const PerThread<Witness> witness;
+      for (int i = 0; i <= round % 4; ++i) callers.go([] { blocking([] { std::ignore = *witness; }); });
     });
     ASSERT_EQ(alive, 0) << "in round " << round;
   }

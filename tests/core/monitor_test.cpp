@@ -72,8 +72,11 @@ GO_TEST(Monitor, StallsAreReportedWithTheirSpawnSiteAtALimitedRate) {
     wait_until([] { return lseek(STDERR_FILENO, 0, SEEK_CUR) > 0; });
     gate.open();
   });
-  EXPECT_THAT(log, AllOf(HasSubstr("monitor_test.cpp:"), HasSubstr("blocked its thread")));
-  EXPECT_LE(std::ranges::count(log, '\n'), 1 + (now() - start) / 1s);
+  EXPECT_THAT(log,
+              AllOf(HasSubstr("monitor_test.cpp:"), HasSubstr("blocked its thread"), HasSubstr("waits for a lock")));
+  std::ptrdiff_t reports = 0;
+  for (std::size_t at = 0; (at = log.find("blocked its thread", at + 1)) != std::string::npos;) ++reports;
+  EXPECT_LE(reports, 1 + (now() - start) / 1s);
 }
 
 GO_TEST(Monitor, GoroutinesThatNeverCallTheRuntimeAllMakeProgress) {

@@ -38,6 +38,37 @@ GO_TEST(Stack, GrowsTo200KiBAndIsGivenBack) {
   });
 }
 
+GO_TEST(Stack, IsGivenBackBelowAGoroutineThatStaysParked) {
+  constexpr std::size_t depth = std::size_t{2} << 20;
+  const Chan<const char*> floors(1);
+  const CancelContext checked = ctx.with_cancel();
+  WaitGroup group;
+  group.go([&] {
+    const volatile int kept = 7;
+    const char* floor = static_cast<const char*>(__builtin_frame_address(0)) - depth;
+    descend(floor);
+    floors.send(floor);
+    checked.wait();
+    EXPECT_EQ(kept, 7);
+  });
+  const Defer end([&] { checked.cancel(); });
+  const char* floor = floors.recv().value();
+  wait_until([&] { return resident_pages(floor, depth - (64 << 10)) == 0; });
+}
+
+GO_TEST(Stack, BesideACrowdAJobAndWhatItStartsHaveFullOnes) {
+  const auto go_deep = [] { descend(static_cast<const char*>(__builtin_frame_address(0)) - (1 << 20)); };
+  const CancelContext gate = ctx.with_cancel();
+  WaitGroup crowd;
+  for (int i = 0; i < 1100; ++i) crowd.go([&] { gate.wait(); });
+  const Defer end([&] { gate.cancel(); });
+  wait_until_others_park();
+  EXPECT_OK(WorkerPool({.workers = 1}).call(ctx, [&](const Context& /*own*/) {
+    go_deep();
+    WaitGroup().go(go_deep);
+  }));
+}
+
 GO_TEST(Stack, HasTheSizeThatTheOptionsSay, .stack_size = 8 * deep) {
   EXPECT_GT(descend(static_cast<const char*>(__builtin_frame_address(0)) - 7 * deep), 0);
 }
@@ -56,9 +87,9 @@ GO_TEST(Stack, AGoroutineMayHaveASizeOfItsOwn) {
 
 TEST(Stack, AnOverflowNamesTheGoroutineAndTheOption) {
   const auto overflow = [] { WaitGroup().go({.stack_size = 64 << 10}, [] { descend(nullptr); }); };
-  EXPECT_DEATH(
-      run(overflow),
-      "goroutine [0-9]+, started at .*stack_test.cpp:[0-9]+, overflowed its 64 KiB stack; raise Options::stack_size");
+  EXPECT_DEATH(run(overflow),
+               "goroutine [0-9]+, started at .*stack_test.cpp:[0-9]+, overflowed its 64 KiB "
+               "stack.*Options::stack_size.*descend");
 }
 
 TEST(Stack, AnotherFaultStillReachesTheApplicationsHandler) {

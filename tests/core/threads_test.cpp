@@ -10,7 +10,7 @@ namespace {
 
 // `./dev check lto shared` runs these where the compiler sees the most, and where thread-locals cost the most.
 
-thread_local int on_this_thread = 0;
+DUNLIN_THREAD_LOCAL(on_this_thread, int);
 
 GO_TEST(Threads, TheRuntimeFindsItselfAfterAMove) {
   static const Local<int> mine;
@@ -79,7 +79,7 @@ GO_TEST(Threads, APinKeepsAThreadAndItsStateToOneGoroutine) {
         const ThreadPin nested;
       }
       const pid_t thread = gettid();
-      on_this_thread = id;
+      on_this_thread.value = id;
       auto [client, server] = connect_pair(ctx);
       for (int i = 0; i < 20; ++i) {
         yield();
@@ -87,7 +87,7 @@ GO_TEST(Threads, APinKeepsAThreadAndItsStateToOneGoroutine) {
         must(client.write(ctx, "x"));
         must(read_some(ctx, server));
         ASSERT_EQ(gettid(), thread);
-        ASSERT_EQ(on_this_thread, id);
+        ASSERT_EQ(on_this_thread.value, id);
       }
     });
   }

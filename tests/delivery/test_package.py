@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import unittest
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -88,6 +89,31 @@ class Starter(unittest.TestCase):
         flags = "--listen=127.0.0.1:0", "--admin=127.0.0.1:0"
         with serving(self.source / "scratch.py", self.build / "shortener", *flags) as server:
             self.assertEqual(curl(f"{server.url}/nothing"), (404, "no such link\n"))
+
+    def assert_ordinary_code_is_safe(self, program, **variables):
+        for poller in ("io_uring", "epoll"):
+            environment = os.environ | variables | {"DUNLIN_ORDINARY": str(program), "DUNLIN_POLLER": poller}
+            must(sys.executable, "-B", ROOT / "tests/programs/test_ordinary.py", "-k", "locks", env=environment)
+
+    def test_ordinary_code_is_safe_with_cmake_and_link_time_optimization(self):
+        self.source = ROOT / "tests/programs/ordinary"
+        options = "-DCMAKE_BUILD_TYPE=RelWithDebInfo", "-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON"
+        self.configure(f"-DCMAKE_PREFIX_PATH={self.install(BUILD)}", *options)
+        self.compile()
+        self.assert_ordinary_code_is_safe(self.build / "ordinary-server")
+        self.assert_ordinary_code_is_safe(self.build / "ordinary-server", LD_PRELOAD="libjemalloc.so.2")
+
+    def test_ordinary_code_is_safe_with_pkg_config_and_stripped(self):
+        source = ROOT / "tests/programs/ordinary"
+        must("g++", "-O2", "-shared", "-fPIC", source / "library.cpp", "-o", self.folder / "libplain.so")
+        for build in BUILD, BUILD.parent / "shared":
+            shutil.rmtree(self.folder / "prefix", ignore_errors=True)
+            [folder] = self.install(build).rglob("pkgconfig")
+            variables = {"PKG_CONFIG_PATH": str(folder), "LD_LIBRARY_PATH": f"{folder.parent}:{self.folder}"}
+            flags = shlex.split(must("pkg-config", "--cflags", "--libs", "dunlin", env=os.environ | variables))
+            inputs = source / "server.cpp", f"-L{self.folder}", "-lplain", "-ljemalloc", *flags
+            must("g++", "-std=c++23", "-O2", "-s", *inputs, "-o", self.folder / "by-hand", env=os.environ | variables)
+            self.assert_ordinary_code_is_safe(self.folder / "by-hand", **variables)
 
     def assert_brings_only_libraries(self):
         targets = must("cmake", "--build", self.build, "--target", "help")

@@ -8,11 +8,11 @@
 
 namespace {
 
-constinit thread_local std::size_t thread_allocations = 0;
+DUNLIN_THREAD_LOCAL(thread_allocations, std::size_t);
 constinit std::atomic<std::size_t> process_allocations = 0;
 
 DUNLIN_PER_THREAD void* counted(void* memory) noexcept {
-  ++thread_allocations;
+  ++thread_allocations.value;
   process_allocations.fetch_add(1, std::memory_order_relaxed);
   return memory;
 }
@@ -21,7 +21,7 @@ DUNLIN_PER_THREAD void* counted(void* memory) noexcept {
 
 DUNLIN_PER_THREAD std::size_t test::allocations_of_this_thread() {
   dunlin::detail::not_pure();
-  return thread_allocations;
+  return thread_allocations.value;
 }
 
 std::size_t test::allocations_of_the_process() {

@@ -56,8 +56,10 @@ std::string stderr_with_stalls_of(detail::FunctionRef<void()> fn) {
 std::string stderr_of(detail::FunctionRef<void()> fn) {
   std::string kept;
   std::istringstream lines(stderr_with_stalls_of(fn));
+  bool is_stall = false;
   for (std::string line; std::getline(lines, line);) {
-    if (!line.contains("has blocked its thread")) kept += line + "\n";
+    is_stall = line.contains("has blocked its thread") || (is_stall && line.starts_with("    "));
+    if (!is_stall) kept += line + "\n";
   }
   return kept;
 }

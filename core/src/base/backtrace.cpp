@@ -79,21 +79,36 @@ class Symbols {
 }  // namespace
 
 Backtrace Backtrace::here() noexcept {
-  struct Walk {
-    Backtrace trace;
-    std::size_t size = 0;
-  } walk;
+  return walk<false>();
+}
+
+Backtrace Backtrace::here_without_repeats() noexcept {
+  return walk<true>();
+}
+
+template <bool skips_repeats>
+Backtrace Backtrace::walk() noexcept {
   const auto step = [](_Unwind_Context* frame, void* data) {
-    auto& [trace, size] = *static_cast<Walk*>(data);
+    Backtrace& trace = *static_cast<Backtrace*>(data);
     int interrupted = 0;
-    const std::uintptr_t address = _Unwind_GetIPInfo(frame, &interrupted);
+    std::uintptr_t address = _Unwind_GetIPInfo(frame, &interrupted);
     if (address == 0) return _URC_END_OF_STACK;
-    if (interrupted != 0) *static_cast<Walk*>(data) = {};
-    trace.addresses_[size++] = interrupted != 0 ? address : address - 1;
-    return size < trace.addresses_.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+    if (interrupted != 0) {
+      trace = {};
+    } else {
+      --address;
+    }
+    if (skips_repeats && std::ranges::find(trace.addresses_, address) != trace.addresses_.end()) return _URC_NO_REASON;
+    return trace.add(address) ? _URC_NO_REASON : _URC_END_OF_STACK;
   };
-  _Unwind_Backtrace(step, &walk);
-  return walk.trace;
+  Backtrace trace;
+  _Unwind_Backtrace(step, &trace);
+  return trace;
+}
+
+bool Backtrace::add(std::uintptr_t address) noexcept {
+  *std::ranges::find(addresses_, 0) = address;
+  return addresses_.back() == 0;
 }
 
 std::string Backtrace::describe() const {

@@ -21,6 +21,8 @@ class Barrier {
     }
   }
 
+  [[nodiscard]] bool is_asymmetric() const noexcept { return asymmetric_; }
+
   /// Fails if a seccomp filter has come since.
   [[nodiscard]] bool heavy() const noexcept;
 

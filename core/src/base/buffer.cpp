@@ -30,27 +30,28 @@ struct Shelf {
 // Trivially destructible, so that it still works for a Buffer that is destroyed late in the life of its thread.
 struct Cache {
   std::array<Shelf, cached_sizes> shelves;
-  std::size_t limit = 0;  // for each shelf; zero before the thread's first allocation and after its Sweeper has run
+  std::size_t limit = 0;  // for each shelf; zero before the thread's first allocation and once it is ending
+  bool was_opened = false;
 };
 
-constinit thread_local Cache cache;
+DUNLIN_THREAD_LOCAL(cache, Cache);
 
 DUNLIN_PER_THREAD void empty_cache() noexcept {
-  for (Shelf& shelf : cache.shelves) {
+  for (Shelf& shelf : cache.value.shelves) {
     while (shelf.first != nullptr) ::operator delete(std::exchange(shelf.first, shelf.first->next_free));
     shelf.bytes = 0;
   }
 }
 
-struct Sweeper {
-  Sweeper() noexcept { cache.limit = cached_bytes_per_size; }
-  Sweeper(const Sweeper&) = delete;
-  Sweeper& operator=(const Sweeper&) = delete;
-  ~Sweeper() {
+void open_cache() noexcept {
+  if (std::exchange(cache.value.was_opened, true)) return;
+  cache.value.limit = cached_bytes_per_size;
+  const auto close = [](void* /*nothing*/) {
     empty_cache();
-    cache.limit = 0;
-  }
-};
+    cache.value.limit = 0;
+  };
+  at_thread_exit(close, nullptr);
+}
 
 std::size_t shelf_index(std::size_t size) noexcept {
   return static_cast<std::size_t>(std::countr_zero(size / smallest_block));
@@ -59,12 +60,13 @@ std::size_t shelf_index(std::size_t size) noexcept {
 DUNLIN_PER_THREAD Block* allocate(std::size_t capacity) {
   const std::size_t size = std::bit_ceil(std::max(capacity + sizeof(Block), smallest_block));
   void* memory = nullptr;
-  if (const std::size_t index = shelf_index(size); index < cached_sizes && cache.shelves[index].first != nullptr) {
-    Shelf& shelf = cache.shelves[index];
+  if (const std::size_t index = shelf_index(size);
+      index < cached_sizes && cache.value.shelves[index].first != nullptr) {
+    Shelf& shelf = cache.value.shelves[index];
     memory = std::exchange(shelf.first, shelf.first->next_free);
     shelf.bytes -= size;
   } else {
-    thread_local const Sweeper sweeper;
+    open_cache();
     memory = ::operator new(size);
   }
   return ::new (memory) Block{.capacity = size - sizeof(Block), .begin = 0, .end = 0, .next_free = nullptr};
@@ -73,11 +75,11 @@ DUNLIN_PER_THREAD Block* allocate(std::size_t capacity) {
 DUNLIN_PER_THREAD void deallocate(Block* block) noexcept {
   const std::size_t size = block->capacity + sizeof(Block);
   const std::size_t index = shelf_index(size);
-  if (index >= cached_sizes || cache.shelves[index].bytes + size > cache.limit) {
+  if (index >= cached_sizes || cache.value.shelves[index].bytes + size > cache.value.limit) {
     ::operator delete(block);
     return;
   }
-  Shelf& shelf = cache.shelves[index];
+  Shelf& shelf = cache.value.shelves[index];
   block->next_free = std::exchange(shelf.first, block);
   shelf.bytes += size;
 }

@@ -24,6 +24,10 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+bool LogLimit::is_open() const noexcept {
+  return real_now() >= next_.load(std::memory_order_relaxed);
+}
+
 bool LogLimit::allow(Duration period) noexcept {
   const TimePoint moment = real_now();
   TimePoint next = next_.load(std::memory_order_relaxed);

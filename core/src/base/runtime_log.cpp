@@ -18,7 +18,7 @@ struct Letter {
 
   std::atomic<State> state{free};
   std::size_t size = 0;
-  std::array<char, longest_runtime_message> text{};
+  std::array<char, longest_relayed_message> text{};
 };
 
 // These messages are rate-limited, so only a sink that is stuck leaves no letter free.

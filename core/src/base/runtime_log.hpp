@@ -8,6 +8,7 @@
 namespace dunlin::detail {
 
 inline constexpr std::size_t longest_runtime_message = 512;
+inline constexpr std::size_t longest_relayed_message = 4096;  // with a backtrace
 
 /// In one system call. A message gets the prefix "dunlin: ".
 void write_to_stderr(const LogEntry& entry) noexcept;

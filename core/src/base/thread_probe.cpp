@@ -37,7 +37,7 @@ void set_timer(int timer, Duration delay) noexcept {
   syscall(SYS_timer_settime, timer, 0, &once, nullptr);
 }
 
-using ProcText = std::array<char, 128>;
+using ProcText = std::array<char, 256>;
 
 /// The start of one of a thread's files in /proc; empty if it cannot be read.
 std::string_view read_proc(pid_t thread, std::string_view name, ProcText& text) noexcept {
@@ -51,7 +51,7 @@ std::string_view read_proc(pid_t thread, std::string_view name, ProcText& text) 
 }  // namespace
 
 bool ThreadProbe::sent(const siginfo_t& info) noexcept {
-  return (info.si_code == SI_TIMER || info.si_code == SI_QUEUE) && info.si_value.sival_ptr == &probe_mark;
+  return info.si_code == SI_TIMER && info.si_value.sival_ptr == &probe_mark;
 }
 
 void ThreadProbe::attach() {
@@ -104,17 +104,19 @@ void ThreadProbe::cancel_interrupt() const noexcept {
   set_timer(timer_.load(std::memory_order_relaxed), Duration::zero());
 }
 
-bool ThreadProbe::interrupt_futex_wait() const noexcept {
+std::optional<KernelWait> ThreadProbe::kernel_wait() const noexcept {
   ProcText text;
-  std::string_view call = read_proc(id(), "syscall", text);  // "number address operation value timeout ..."
-  int number = -1;
-  std::from_chars(call.begin(), call.end(), number);
-  for (int skipped = 0; skipped < 4; ++skipped) call.remove_prefix(call.find(' ') + 1);
-  if (number != SYS_futex || !call.starts_with("0x0 ")) return false;
-  siginfo_t info{};
-  info.si_code = SI_QUEUE;
-  info.si_value.sival_ptr = &probe_mark;
-  return syscall(SYS_rt_tgsigqueueinfo, getpid(), id(), signal, &info) == 0;
+  std::string_view line =
+      read_proc(id(), "syscall", text);  // "number arguments... 0xstack 0xinstruction", or "running"
+  KernelWait wait;
+  if (std::from_chars(line.begin(), line.end(), wait.call).ec != std::errc()) return std::nullopt;
+  for (std::uintptr_t* field : {&wait.instruction, &wait.stack_pointer}) {
+    const std::size_t start = line.rfind(" 0x");
+    if (start == std::string_view::npos) return std::nullopt;
+    std::from_chars(line.begin() + start + 3, line.end(), *field, 16);
+    line = line.substr(0, start);
+  }
+  return wait;
 }
 
 }  // namespace dunlin::detail

@@ -8,10 +8,22 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <cstdint>
 #include <ctime>
 #include <memory>
+#include <optional>
 
 namespace dunlin::detail {
+
+struct KernelWait {
+  static constexpr long page_fault = -1;
+
+  friend bool operator==(const KernelWait&, const KernelWait&) = default;
+
+  long call = page_fault;  // such as SYS_futex
+  std::uintptr_t stack_pointer = 0;
+  std::uintptr_t instruction = 0;
+};
 
 /// Any thread may use it, even after the one that it stands for has ended. Only `attach` allocates.
 class ThreadProbe {
@@ -42,8 +54,8 @@ class ThreadProbe {
   void interrupt_computation() const noexcept;
   void cancel_interrupt() const noexcept;
 
-  /// Sends `signal` now, if the thread waits on a futex with no timeout, as it does for a lock. That wait is restarted.
-  [[nodiscard]] bool interrupt_futex_wait() const noexcept;
+  /// Nothing if the thread is running, or /proc cannot say.
+  [[nodiscard]] std::optional<KernelWait> kernel_wait() const noexcept;
 
  private:
   std::atomic<pid_t> id_{0};

@@ -1,5 +1,5 @@
 // Listing goroutines without stopping the world. A parked one is held for the moment that it takes to walk its stack.
-// One that has a thread is interrupted, where that does no harm, and walks its own.
+// One that computes is interrupted, and walks its own; that of one which blocks its thread is read from outside.
 
 #include "diag/dump.hpp"
 
@@ -61,7 +61,7 @@ std::map<std::uint64_t, Doing> survey_threads(Scheduler& scheduler) {
     if (machine->in_runtime() && !machine->is_suspended()) continue;
     Doing doing{.activity = machine->probe().is_runnable() ? "running" : "blocking its thread", .stack = {}};
     if (machine->is_suspended()) doing.activity = "preempted";
-    doing.stack = machine->interrupt_for_backtrace(std::min(limit, real_now() + wait_for_one_thread));
+    doing.stack = machine->backtrace(std::min(limit, real_now() + wait_for_one_thread));
     if (machine->goroutine_id() == id) found.emplace(id, doing);
   }
   return found;

@@ -7,9 +7,10 @@ namespace dunlin::detail {
 
 SchedulerView view_scheduler() {
   Scheduler& scheduler = *current_scheduler();
-  SchedulerView view{.processors = {},
-                     .global_queue = scheduler.global_queue().size(),
-                     .preempted_queue = scheduler.preempted().size() + scheduler.deferred().size()};
+  SchedulerView view{
+      .processors = {},
+      .global_queue = scheduler.global_queue().size(),
+      .preempted_queue = scheduler.preempted().size() + scheduler.deferred().size() + scheduler.stampede().size()};
   for (std::size_t index = 0; index < scheduler.procs(); ++index) {
     Processor& processor = scheduler.processor(index);
     view.processors.push_back({.queued = processor.queued(),

@@ -89,6 +89,10 @@ Stack Fiber::destroy() noexcept {
   return stack;
 }
 
+void Fiber::await_shedding() const noexcept {
+  spin_until([this] { return !is_shedding.load(std::memory_order_acquire); });
+}
+
 void Fiber::adopt_thread() noexcept {
   pthread_attr_t attributes;
   if (pthread_getattr_np(pthread_self(), &attributes) == 0) {

@@ -64,6 +64,7 @@ struct Fiber : ListNode<Fiber> {
     saved_exceptions = exceptions;
     exceptions = target.saved_exceptions;
     target.resumed_by = this;
+    target.rest.store(Rest::running, std::memory_order_relaxed);
     auto* const destination = target.context;
 #if defined(DUNLIN_ASAN)
     __sanitizer_start_switch_fiber(&sanitizer_state, target.stack.bottom, target.stack.size);
@@ -78,8 +79,21 @@ struct Fiber : ListNode<Fiber> {
     __sanitizer_finish_switch_fiber(sanitizer_state, nullptr, nullptr);
 #endif
     resumed_by->context = transfer.fctx;
+    resumed_by->rest.store(Rest::brief, std::memory_order_release);  // pairs with StackShedder
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (is_shedding.load(std::memory_order_acquire)) [[unlikely]]
+      await_shedding();
     return transfer.data;
   }
+
+  void await_shedding() const noexcept;
+
+  // Shared with the StackShedder.
+  enum class Rest : std::uint8_t { running, brief, lasting, shed };
+  std::atomic<Rest> rest{Rest::running};
+  std::atomic<bool> is_shedding{false};
+  std::uint8_t stack_class = 0;
+  std::uint32_t place = 0;  // in its list, under its lock
 
   // All of these belong to whoever runs the fiber, or is about to.
   boost::context::detail::fcontext_t context = nullptr;

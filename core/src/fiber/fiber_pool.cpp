@@ -15,7 +15,7 @@ FiberPool::~FiberPool() {
   destroy(idle_);
 }
 
-Fiber* FiberPool::get() {
+Fiber* FiberPool::get(std::size_t most) {
   if (const std::scoped_lock lock(lock_); !idle_.empty()) {
     Fiber* fiber = idle_.front()->list_previous;
     idle_.remove(*fiber);
@@ -24,10 +24,14 @@ Fiber* FiberPool::get() {
     condemned_ = std::min(condemned_, size_);
     return fiber;
   }
+  if (existing_.load(std::memory_order_relaxed) >= most) return nullptr;
   const std::optional<Stack> stack = arena_.allocate();
   if (!stack) return nullptr;
   Fiber& fiber = Fiber::create(*stack, main_);
   fiber.pool = this;
+  fiber.stack_class = stack_class_;
+  shedder_.add(fiber);
+  existing_.fetch_add(1, std::memory_order_relaxed);
   return &fiber;
 }
 
@@ -65,7 +69,12 @@ void FiberPool::destroy(List<Fiber>& fibers) noexcept {
   while (!fibers.empty()) {
     std::array<Stack, trim_batch> stacks;
     std::size_t count = 0;
-    while (count < stacks.size() && !fibers.empty()) stacks[count++] = fibers.pop_front()->destroy();
+    while (count < stacks.size() && !fibers.empty()) {
+      Fiber& fiber = *fibers.pop_front();
+      shedder_.remove(fiber);
+      stacks[count++] = fiber.destroy();
+    }
+    existing_.fetch_sub(count, std::memory_order_relaxed);
     arena_.release({stacks.data(), count});
   }
 }

@@ -9,21 +9,23 @@
 
 #include "fiber/fiber.hpp"
 #include "fiber/stack_arena.hpp"
+#include "fiber/stack_shedder.hpp"
 
 namespace dunlin::detail {
 
 /// All the fibers with stacks of one size. Any thread may use it.
 class FiberPool {
  public:
-  FiberPool(std::size_t stack_size, Fiber::Main main) noexcept : arena_(stack_size), main_(main) {}
+  FiberPool(std::uint8_t stack_class, std::size_t stack_size, Fiber::Main main, StackShedder& shedder) noexcept
+      : arena_(stack_size), stack_class_(stack_class), main_(main), shedder_(shedder) {}
   FiberPool(const FiberPool&) = delete;
   FiberPool& operator=(const FiberPool&) = delete;
   ~FiberPool();
 
   [[nodiscard]] bool empty() noexcept;
 
-  /// Null when the process is out of address space.
-  Fiber* get();
+  /// Null when the process is out of address space; or if none is idle, and `most` exist already.
+  Fiber* get(std::size_t most = SIZE_MAX);
   void put(Fiber& fiber) noexcept;
 
   /// Condemns the fibers that no `get` has needed since the last call.
@@ -37,7 +39,10 @@ class FiberPool {
 
  private:
   StackArena arena_;
+  const std::uint8_t stack_class_;
   const Fiber::Main main_;
+  StackShedder& shedder_;
+  std::atomic<std::size_t> existing_{0};
   SpinLock lock_;
   List<Fiber> idle_;           // lock_; the most recently used is last
   std::size_t size_ = 0;       // lock_
@@ -45,7 +50,7 @@ class FiberPool {
   std::size_t condemned_ = 0;  // lock_
 };
 
-/// One P's fibers of the default size, in front of their pool.
+/// One P's fibers of one size, in front of their pool.
 class FiberCache {
  public:
   explicit FiberCache(FiberPool& pool) noexcept : pool_(pool) {}
@@ -69,7 +74,7 @@ class FiberCache {
     ++size_;
   }
 
-  /// Gives back all of them, in use lately or not. There is no cheap way to tell which were run deep.
+  /// Gives back all of them, in use lately or not.
   void trim() noexcept {
     pool_.destroy(fibers_);
     size_ = 0;

@@ -25,7 +25,8 @@ struct Slab : ListNode<Slab> {
 namespace {
 
 constexpr int madv_guard_install = 102;
-constexpr std::size_t slab_size = std::size_t{68} << 20;  // 256 stacks of the default size
+constexpr std::size_t smallest_slab = std::size_t{68} << 20;  // 256 small stacks, or 8 full ones
+constexpr std::size_t most_slots_by_growth = 256;
 constexpr std::size_t canary_words = 64;
 
 std::size_t round_to_pages(std::size_t size) noexcept {
@@ -92,20 +93,22 @@ void StackArena::release(std::span<Stack> stacks) noexcept {
 
 Slab* StackArena::map_slab() {
   auto slab = std::make_unique<Slab>();
-  slab->slots = std::max<std::size_t>(slab_size / slot_size(), 1);
+  slab->slots = std::max({smallest_slab / slot_size(), std::min(slots_ / 8, most_slots_by_growth), std::size_t{1}});
   slab->spare.reserve(slab->slots);  // so that release cannot fail
   const std::size_t size = slab->slots * slot_size();
   void* base =
       mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (base == MAP_FAILED) return nullptr;
-  madvise(base, size, MADV_NOHUGEPAGE);  // or one touched byte would make eight stacks resident
+  madvise(base, size, MADV_NOHUGEPAGE);  // or one touched byte would make 2 MiB resident
   slab->base = static_cast<char*>(base);
+  slots_ += slab->slots;
   with_room_.push_back(*slab);
   return slab.release();
 }
 
 void StackArena::unmap_slab(Slab* slab) noexcept {
   with_room_.remove(*slab);
+  slots_ -= slab->slots;
   munmap(slab->base, slab->slots * slot_size());
   if (slab->protections != 0) protection_budget().fetch_add(slab->protections, std::memory_order_relaxed);
   delete slab;

@@ -60,8 +60,9 @@ class StackArena {
 
   const std::size_t stack_size_;
   std::mutex mutex_;
-  Guard best_;            // mutex_
-  List<Slab> with_room_;  // mutex_
+  Guard best_;             // mutex_
+  std::size_t slots_ = 0;  // mutex_; in all slabs
+  List<Slab> with_room_;   // mutex_
 };
 
 }  // namespace dunlin::detail

@@ -1,4 +1,8 @@
-// A pool for each size of stack: the runtime's default, and the powers of two that a goroutine may ask for.
+// A pool for each size of stack.
+//
+// A full stack is a thread's 8 MiB. Stacks that far apart each need a page of page table, which doubles the cost of a
+// parked goroutine. So those that no handler started are *of the crowd*: they get a full stack while there are few,
+// and otherwise a small one.
 #pragma once
 
 #include <bit>
@@ -12,24 +16,37 @@ namespace dunlin::detail {
 /// Any thread may use it. A pool maps nothing until it is used.
 class StackClasses {
  public:
+  static constexpr std::uint8_t full = 0;
+  static constexpr std::uint8_t crowd = 1;
+
+  // A goroutine may also ask for a power of two between these.
   static constexpr std::size_t smallest = std::size_t{16} << 10;
   static constexpr std::size_t largest = std::size_t{1} << 30;
 
-  /// Zero stands for the default, in both. `size` is at most `largest`.
   static constexpr std::uint8_t class_of(std::size_t size) noexcept {
-    return size == 0 ? 0 : static_cast<std::uint8_t>(std::bit_width((size - 1) / smallest) + 1);
+    return static_cast<std::uint8_t>(std::bit_width((size - 1) / smallest) + 2);
   }
 
-  StackClasses(std::size_t default_size, Fiber::Main main) {
-    pools_.emplace_back(default_size, main);
-    for (std::size_t size = smallest; size <= largest; size *= 2) pools_.emplace_back(size, main);
+  static bool suits(const Fiber& fiber, std::uint8_t stack_class) noexcept {
+    return fiber.stack_class == stack_class || (fiber.stack_class == full && stack_class == crowd);
   }
 
+  /// A `size` other than zero takes the place of both the full and the small one.
+  StackClasses(std::size_t size, Fiber::Main main);
+
+  /// Null when the process is out of address space.
+  Fiber* get(std::uint8_t stack_class);
+
+  StackShedder& shedder() noexcept { return shedder_; }
   FiberPool& operator[](std::uint8_t stack_class) noexcept { return pools_[stack_class]; }
   auto begin() noexcept { return pools_.begin(); }
   auto end() noexcept { return pools_.end(); }
 
  private:
+  const bool has_two_sizes_;
+  const std::size_t most_full_;
+  std::atomic_flag has_told_of_shortage_;
+  StackShedder shedder_;
   std::deque<FiberPool> pools_;
 };
 

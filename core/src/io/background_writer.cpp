@@ -61,7 +61,7 @@ void BackgroundWriter::request(ReadyList& woken) noexcept {
   const RuntimeCall call;
   Goroutine& goroutine = call.is_in(*scheduler_) ? call.processor().new_goroutine() : scheduler_->new_goroutine();
   request_spawn([self = std::move(self)] { self->run(); }, std::source_location::current(), 0,
-                [&](const SpawnRequest& spawn) { woken.push(prepare(goroutine, spawn)); });
+                [&](const SpawnRequest& spawn) { woken.push(prepare_library_code(goroutine, spawn)); });
 }
 
 void BackgroundWriter::run() {

@@ -51,8 +51,9 @@ void HangupWatch::stop() noexcept {
 void HangupWatch::notify(ReadyList& woken) noexcept {
   if (descriptor_.hangup < least_) return;
   descriptor_.on_hangup = nullptr;
-  request_spawn([ctx = *ctx_] { ctx.cancel(hang_up_error()); }, std::source_location::current(), 0,
-                [&](const SpawnRequest& request) { woken.push(prepare(scheduler_->new_goroutine(), request)); });
+  request_spawn(
+      [ctx = *ctx_] { ctx.cancel(hang_up_error()); }, std::source_location::current(), 0,
+      [&](const SpawnRequest& request) { woken.push(prepare_library_code(scheduler_->new_goroutine(), request)); });
 }
 
 bool HangupWatch::ended_by_hangup(const Context& ctx) noexcept {

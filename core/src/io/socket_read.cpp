@@ -1,5 +1,6 @@
 // Reading. Bytes come by one of two roads: the ring leaves them in the inbox, or the netpoller says that the socket is
 // ready and the reader makes the system call. epoll knows only the second; the ring turns to it for bulk transfers.
+#include <dunlin/core/local.hpp>
 #include <dunlin/detail/socket.hpp>
 
 #include <poll.h>
@@ -15,9 +16,11 @@ namespace {
 /// A Buffer with less room than this is filled by way of the scratch space, so that it grows only by what has come.
 constexpr std::size_t direct_read_size = std::size_t{16} << 10;
 
-DUNLIN_PER_THREAD std::span<char> scratch_space() {
-  thread_local const auto space = std::make_unique_for_overwrite<std::array<char, direct_read_size>>();
-  return *space;
+std::span<char> scratch_space() {
+  using Space = std::array<char, direct_read_size>;
+  static constinit const PerThread<std::unique_ptr<Space>> space(
+      [] { return std::make_unique_for_overwrite<Space>(); });
+  return **space;
 }
 
 /// Reads from the socket itself. Returns zero if that brought nothing, and leaves any error in the Descriptor.

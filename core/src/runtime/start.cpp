@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "base/cpu_quota.hpp"
+#include "base/held_locks.hpp"
 #include "base/signals.hpp"
 #include "core/internal/log.hpp"
 #include "fiber/stack_classes.hpp"
@@ -84,7 +85,8 @@ Result<Options> resolve_options(Options options) {
     if (!poller) return fail(poller.error().wrap("DUNLIN_POLLER"));
     options.poller = *poller;
   }
-  if (options.stack_size < StackClasses::smallest || options.stack_size > StackClasses::largest) {
+  if ((options.stack_size != 0 && options.stack_size < StackClasses::smallest) ||
+      options.stack_size > StackClasses::largest) {
     return fail(std::errc::invalid_argument,
                 fmt::format("stack_size is {} bytes; it must be from 16 KiB to 1 GiB", options.stack_size));
   }
@@ -99,6 +101,9 @@ Result<Options> resolve_options(Options options) {
 Result<std::unique_ptr<Scheduler>> start_scheduler(const Options& options, std::optional<std::uint64_t> shuffle_seed) {
   if (options.processes != 1) return fail(std::errc::invalid_argument, "only run() can start several processes");
   Options resolved = DUNLIN_TRY(resolve_options(options));
+  if (!locks_are_counted()) {
+    log("libdunlin_core comes after libc, so a std::mutex is not safe across a park; link the executable itself to it");
+  }
   return Scheduler::start(
       {.options = std::move(resolved), .run_user_code = run_user_code, .shuffle_seed = shuffle_seed});
 }

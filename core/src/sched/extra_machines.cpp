@@ -18,7 +18,7 @@ using Stage = BlockingCall::Stage;
 
 constexpr Duration idle_lifetime = 2s;
 
-constinit thread_local bool on_extra_machine = false;
+DUNLIN_THREAD_LOCAL(on_extra_machine, bool);
 
 /// From Linux 6.12, a thread that wakes goes ahead of one that has asked for a longer slice. So a P does not wait for
 /// a CPU behind threads that are copying files; and their share of the CPU is the same.
@@ -42,7 +42,7 @@ void ask_for_long_slices() noexcept {
 
 bool ExtraMachines::is_this_thread() noexcept {
   not_pure();
-  return on_extra_machine;
+  return on_extra_machine.value;
 }
 
 void ExtraMachines::submit(BlockingCall& call, Parker& waiter) noexcept {
@@ -101,7 +101,7 @@ int ExtraMachines::start_thread() noexcept {
 
 void ExtraMachines::work() noexcept {
   pthread_setname_np(pthread_self(), "dunlin-blocking");
-  on_extra_machine = true;
+  on_extra_machine.value = true;
   ask_for_long_slices();
   Lock lock(lock_);
   one_is_starting_ = false;

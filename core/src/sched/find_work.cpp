@@ -25,6 +25,9 @@ constexpr unsigned io_calls_per_turn = 64;
 constexpr Duration time_for_ready_io = 2ms;
 constexpr Duration longest_deferral = 3 * time_slice;
 
+/// After one of a stampede, other work goes first for as long as that took, up to this.
+constexpr Duration longest_pause_in_stampede = 1ms;
+
 constexpr int steal_rounds = 2;
 
 /// A goroutine in the `next_` slot is usually about to run where its data is. A thief gives it this long.
@@ -41,11 +44,12 @@ bool Processor::checkpoint() noexcept {
   const TimePoint previous = std::exchange(clock_, real_now());
   checkpoint_stride_ = clock_ - previous > poll_period ? 1 : std::min(2 * checkpoint_stride_, longest_stride);
   poll_due_ = poll_due_ || clock_ - last_poll_ >= poll_period;
-  ticks_to_checkpoint_.store(poll_due_ ? 0 : checkpoint_stride_, std::memory_order_relaxed);
+  const bool goes_home = poll_due_ || sees_stampede();
+  ticks_to_checkpoint_.store(goes_home ? 0 : checkpoint_stride_, std::memory_order_relaxed);
   // Goroutines that only yield can keep the queue full, and would then never let another in.
   if (queue_.room() == 0 && !scheduler_.global_queue().empty()) spill();
   take_from_global(1);
-  return !poll_due_;
+  return !goes_home;
 }
 
 bool Processor::has_other_work() noexcept {
@@ -79,6 +83,7 @@ Goroutine* Processor::find_work() noexcept {
       if (spinning_) theft = steal();
       if (theft == Theft::succeeded) continue;
       goroutine = take_for_later(scheduler_.deferred(), deferred_turn_);
+      if (goroutine == nullptr) goroutine = take_from_stampede();
       if (goroutine == nullptr) goroutine = take_for_later(scheduler_.preempted(), preempted_turn_);
     }
     if (goroutine != nullptr) {
@@ -132,8 +137,38 @@ Goroutine* Processor::find_local() noexcept {
   if (clock_ >= preempted_turn_) {
     if (Goroutine* goroutine = take_for_later(scheduler_.preempted(), preempted_turn_)) return goroutine;
   }
+  if (stampede_turn_ == never) stampede_turn_ = clock_ + std::min(clock_ - stampede_began_, longest_pause_in_stampede);
+  if (clock_ >= stampede_turn_) {
+    if (Goroutine* goroutine = take_from_stampede()) return goroutine;
+  }
   if (!has_local_work()) take_from_global(RunQueue::most_slots / 2);
-  return pop_local();
+  return sees_stampede() ? pop_past_stampede() : pop_local();
+}
+
+bool Processor::sees_stampede() const noexcept {
+  return clock_ < scheduler_.stampede_ends().load(std::memory_order_relaxed);
+}
+
+/// A goroutine that blocks its thread costs the P about a millisecond. When many from one origin do, they get a queue
+/// of their own, and whatever else is ready waits for one of them and not for all.
+Goroutine* Processor::pop_past_stampede() noexcept {
+  ReadyList set_aside;
+  Goroutine* goroutine = nullptr;
+  while ((goroutine = pop_local()) != nullptr && !goroutine->on_thread.load(std::memory_order_acquire) &&
+         goroutine->pins == 0 && goroutine->origin().stampedes(clock_)) {
+    set_aside.push(*goroutine);
+  }
+  if (!set_aside.empty()) {
+    scheduler_.stampede().push(set_aside);
+    scheduler_.idle().announce_work();
+  }
+  return goroutine;
+}
+
+Goroutine* Processor::take_from_stampede() noexcept {
+  Goroutine* goroutine = take_for_later(scheduler_.stampede(), stampede_turn_);
+  if (goroutine != nullptr) stampede_began_ = clock_;
+  return goroutine;
 }
 
 /// `turn` is when the queue would have gone ahead of other work. It starts again once this goroutine has run.
@@ -167,7 +202,8 @@ void Processor::wait_for_events(TimePoint until, ReadyList& woken) noexcept {
   TimePoint next_timer = timers_.next();
   if (clock_is_fake()) [[unlikely]]
     next_timer = next_timer <= now() ? clock_ : never;
-  until = std::min({until, next_timer, next_trim_});
+  plan_shedding();
+  until = std::min({until, next_timer, next_trim_, next_shedding_});
   Duration timeout = Duration::zero();
   if (until == never) {
     timeout = Duration::max();
@@ -187,6 +223,7 @@ void Processor::do_chores(ReadyList& woken) noexcept {
   const std::size_t most_timers = scheduler_.global_queue().empty() ? SIZE_MAX : 1 + ran / 2;
   timers_.expire(clock_is_fake() ? now() : clock_, most_timers, woken);
   if (clock_ >= next_trim_) trim();
+  if (clock_ >= next_shedding_) next_shedding_ = scheduler_.stacks().shedder().step(clock_);
   if (scheduler_.machines().lacks_spare()) scheduler_.machines().recruit();
   poll_due_ = false;
   slice_at_last_poll_ = counters_.slices.load(std::memory_order_relaxed);

@@ -11,6 +11,7 @@
 #include <source_location>
 
 #include "fiber/fiber.hpp"
+#include "sched/origin.hpp"
 #include "timer/timer_heap.hpp"
 
 namespace dunlin::detail {
@@ -48,6 +49,14 @@ inline constexpr std::array activity_names = {
 };
 static_assert(activity_names.size() == std::to_underlying(Activity::hibernating) + 1);
 
+/// What a goroutine may have to do with the program's thread-locals; see thread_keeping.cpp.
+enum class Reliance : std::uint8_t {
+  none,      // it is not in user code, or there are none to watch
+  clean,     // it has run only on threads where they were untouched
+  unproven,  // it has run where a use would not have shown
+  relies,    // it keeps its thread until its work ends
+};
+
 /// When a goroutine was started. Four bytes last thirteen years.
 using Birthday = std::chrono::duration<std::uint32_t, std::deci>;
 
@@ -59,6 +68,17 @@ inline Birthday to_birthday(TimePoint moment) noexcept {
 /// Its fields belong to the thread that runs it, or that has taken it from a queue, unless they say otherwise.
 struct Goroutine : Timer, ListNode<Goroutine> {
   explicit Goroutine(Scheduler& owner) noexcept : scheduler(owner) {}
+
+  enum class Role : std::uint8_t {
+    program,
+    offspring,  // the program's, and started by a handler, which may be waiting for it
+    library,    // it runs user code only within a RequestScope
+  };
+
+  [[nodiscard]] Culprit culprit() const noexcept {
+    return {id.load(std::memory_order_relaxed), site.load(std::memory_order_relaxed), route};
+  }
+  [[nodiscard]] Origin& origin() const noexcept { return culprit().origin(); }
 
   Scheduler& scheduler;
   Fiber* fiber = nullptr;      // null before it first runs, and while it hibernates
@@ -78,8 +98,11 @@ struct Goroutine : Timer, ListNode<Goroutine> {
 
   std::uint16_t pins = 0;   // while not zero, only `machine` may run it
   std::uint16_t shard = 0;  // of the Registry
+  OriginId route = 0;       // zero outside a RequestScope
 
   std::uint8_t stack_class = 0;
+  Reliance reliance = Reliance::none;
+  Role role = Role::program;
 
   alignas(Body::alignment) std::array<std::byte, Body::capacity> closure;
 };

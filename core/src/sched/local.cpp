@@ -11,11 +11,11 @@ void destroy_all(LocalValue*& first) noexcept {
   while (first != nullptr) delete std::exchange(first, first->next);
 }
 
-struct ThreadLocals {
-  ThreadLocals() = default;
-  ThreadLocals(const ThreadLocals&) = delete;
-  ThreadLocals& operator=(const ThreadLocals&) = delete;
-  ~ThreadLocals() { destroy_all(first); }
+struct LocalsOfThread {
+  LocalsOfThread() = default;
+  LocalsOfThread(const LocalsOfThread&) = delete;
+  LocalsOfThread& operator=(const LocalsOfThread&) = delete;
+  ~LocalsOfThread() { destroy_all(first); }
 
   LocalValue* first = nullptr;
 };
@@ -23,8 +23,8 @@ struct ThreadLocals {
 DUNLIN_PER_THREAD LocalValue*& callers_locals() noexcept {
   const Machine* machine = Machine::current();
   if (machine != nullptr && machine->goroutine() != nullptr) return machine->goroutine()->locals;
-  thread_local ThreadLocals of_thread;
-  return of_thread.first;
+  static constinit const PerThread<LocalsOfThread> of_thread;
+  return of_thread->first;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "base/held_locks.hpp"
 #include "base/runtime_log.hpp"
 #include "core/internal/hibernator.hpp"
 #include "sched/overflow.hpp"
@@ -15,7 +16,7 @@ namespace dunlin::detail {
 namespace {
 
 // Signal handlers read it, so finding it must not allocate, even in a shared library.
-[[gnu::tls_model("initial-exec")]] constinit thread_local Machine* this_machine = nullptr;
+[[gnu::tls_model("initial-exec")]] DUNLIN_THREAD_LOCAL(this_machine, Machine*);
 
 constexpr Duration pause_in_shortage = 1ms;
 
@@ -37,6 +38,7 @@ bool run_body(Goroutine& goroutine) noexcept {
     goroutine.machine->leave_runtime();
     Hibernator* hibernator = goroutine.scheduler.config().run_user_code(goroutine);
     if (hibernator == nullptr && goroutine.locals != nullptr) destroy_locals();
+    goroutine.machine->end_user_code();
     if (!goroutine.machine->enter_runtime()) goroutine.machine->give_way();
     if (hibernator == nullptr) return false;
     RuntimeCall call;
@@ -47,16 +49,19 @@ bool run_body(Goroutine& goroutine) noexcept {
 
 }  // namespace
 
-Machine::Machine(Scheduler& scheduler) noexcept : scheduler_(scheduler), barrier_(scheduler.barrier()) {}
+Machine::Machine(Scheduler& scheduler) noexcept
+    : scheduler_(scheduler), barrier_(scheduler.barrier()), thread_locals_(scheduler.watched_thread_locals()) {}
 
 Machine* Machine::current() noexcept {
   not_pure();
-  return this_machine;
+  return this_machine.value;
 }
 
 void Machine::main() noexcept {
-  this_machine = this;
+  this_machine.value = this;
   exceptions_ = &thread_exception_state();
+  held_locks_ = &held_locks();
+  thread_locals_.attach();
   home_.adopt_thread();
   probe_.attach();
   while (Goroutine* next = find_goroutine()) {
@@ -65,7 +70,7 @@ void Machine::main() noexcept {
     finish_switch();
   }
   probe_.detach();
-  this_machine = nullptr;
+  this_machine.value = nullptr;
 }
 
 /// At home. Returns a goroutine with a stack, and with a P to run on; or null when the thread should end.
@@ -88,6 +93,7 @@ Goroutine* Machine::find_goroutine() noexcept {
 /// Nothing else may run on this thread, so its P goes to another. Whoever takes the goroutine from a queue sends one
 /// back.
 Goroutine* Machine::await_pinned() noexcept {
+  const auto counted = scheduler_.machines().count_as_pinned();
   while (processor_ != nullptr) {
     const Result<> handed = scheduler_.machines().hand_over(*processor_);
     if (handed) {
@@ -143,11 +149,13 @@ bool Machine::take_offer() noexcept {
 
 bool Machine::provide_stack(Goroutine& goroutine) noexcept {
   if (goroutine.fiber == nullptr) goroutine.fiber = processor_->cached_fiber(goroutine);
-  if (goroutine.fiber == nullptr) goroutine.fiber = scheduler_.stacks()[goroutine.stack_class].get();
+  if (goroutine.fiber == nullptr) goroutine.fiber = scheduler_.stacks().get(goroutine.stack_class);
   if (goroutine.fiber != nullptr) return true;
 
   if (static LogLimit limit; limit.allow())
-    relay_message("no address space for another stack; goroutines wait for one");
+    relay_message(
+        "no address space for another stack, so goroutines wait for one; raise ulimit -v, or lower "
+        "Options::stack_size");
   postpone(goroutine);
   return false;
 }
@@ -159,6 +167,7 @@ void Machine::begin(Goroutine& goroutine) noexcept {
   goroutine_ = &goroutine;
   goroutine_id_.store(goroutine.id.load(std::memory_order_relaxed), std::memory_order_relaxed);
   site_.store(goroutine.site.load(std::memory_order_relaxed), std::memory_order_relaxed);
+  route_.store(goroutine.route, std::memory_order_release);  // pairs with culprit, which reads the route's name
 }
 
 /// Switches to `next` if that is simple, and otherwise home. Returns the M on which `from` is resumed.
@@ -186,7 +195,7 @@ void Machine::finish_switch() noexcept {
   if (spent_ != nullptr) processor_->recycle(*std::exchange(spent_, nullptr));
 }
 
-void Machine::suspend() noexcept {
+void Machine::switch_away() noexcept {
   Goroutine& self = *goroutine_;
   Goroutine* next = processor_ != nullptr && self.pins == 0 ? processor_->next_at_hand() : nullptr;
   if (next != &self) {
@@ -224,6 +233,12 @@ void Machine::give_way() noexcept {
   leave_for(nullptr);
 }
 
+void Machine::join_stampede() noexcept {
+  scheduler_.stampede().push(*goroutine_);
+  scheduler_.idle().announce_work();
+  leave_for(nullptr);
+}
+
 void Machine::fiber_main(Fiber& fiber, void* message) {
   auto* machine = static_cast<Machine*>(message);
   machine->finish_switch();
@@ -232,7 +247,6 @@ void Machine::fiber_main(Fiber& fiber, void* message) {
     const bool hibernates = run_body(goroutine);
     machine = goroutine.machine;
     Processor& processor = *machine->processor_;
-    const std::uint8_t stack_class = goroutine.stack_class;
     goroutine.fiber = nullptr;
     if (hibernates) {
       goroutine.on_thread.store(false, std::memory_order_release);
@@ -241,7 +255,7 @@ void Machine::fiber_main(Fiber& fiber, void* message) {
     }
 
     Goroutine* next = processor.next_at_hand();
-    if (next != nullptr && is_free(*next) && next->fiber == nullptr && next->stack_class == stack_class) {
+    if (next != nullptr && is_free(*next) && next->fiber == nullptr && StackClasses::suits(fiber, next->stack_class)) {
       check_canary(*machine, fiber);
       next->fiber = &fiber;
       machine->begin(*next);

@@ -15,11 +15,15 @@
 #include "base/event.hpp"
 #include "base/signals.hpp"
 #include "base/thread_probe.hpp"
+#include "base/tls_watch.hpp"
 #include "fiber/fiber.hpp"
 #include "sched/goroutine.hpp"
 #include "sched/processor.hpp"
 
 namespace dunlin::detail {
+
+/// Whether the program's thread-locals are, on some thread, as they are on a new one.
+enum class Hygiene : bool { dirty, clean };
 
 /// Members are for the M's own thread, unless they say otherwise.
 class alignas(cache_line) Machine : public ListNode<Machine> {
@@ -52,14 +56,37 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
 
   void leave_runtime() noexcept { in_runtime_.store(false, std::memory_order_release); }
 
-  // These three return when the goroutine runs again, perhaps on another M.
+  // These return when the goroutine runs again, perhaps on another M.
 
   /// For a goroutine that is armed, or in a queue.
-  void suspend() noexcept;
+  void suspend() noexcept { may_need_its_thread() ? suspend_with_care() : switch_away(); }
   /// Goes to the back of the P's queue.
   void yield() noexcept;
   /// Queues for a turn, after the P was retaken or asked for.
   void give_way() noexcept;
+  /// Waits behind the others of its origin, which are blocking one thread after another.
+  void join_stampede() noexcept;
+
+  // Who must keep its thread: thread_keeping.cpp.
+
+  [[nodiscard]] bool watches_thread_locals() const noexcept { return thread_locals_.is_on(); }
+  [[nodiscard]] bool holds_locks() const noexcept { return *held_locks_ != 0; }
+  /// Errs towards yes, and costs next to nothing.
+  [[nodiscard]] bool may_need_its_thread() const noexcept {
+    return holds_locks() || goroutine_->reliance != Reliance::none;
+  }
+
+  /// In the runtime. The goroutine may move to another M.
+  void begin_user_code() noexcept;
+  /// In the runtime. Whether the user code so far must keep its thread for the sake of a thread-local.
+  [[nodiscard]] bool relies_on_thread_locals() noexcept;
+  void end_user_code() noexcept {
+    *held_locks_ = 0;  // a lock that was never released is no reason to pin the next goroutine
+    if (goroutine_->reliance != Reliance::none) [[unlikely]]
+      learn_from_user_code();
+  }
+
+  void set_route(OriginId route) noexcept { route_.store(goroutine_->route = route, std::memory_order_release); }
 
   // For any thread.
 
@@ -68,7 +95,9 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
 
   /// The goroutine that it runs, or ran last.
   [[nodiscard]] std::uint64_t goroutine_id() const noexcept { return goroutine_id_.load(std::memory_order_relaxed); }
-  [[nodiscard]] std::source_location spawn_site() const noexcept { return site_.load(std::memory_order_relaxed); }
+  [[nodiscard]] Culprit culprit() const noexcept {
+    return {goroutine_id(), site_.load(std::memory_order_relaxed), route_.load(std::memory_order_acquire)};
+  }
 
   /// How many Ps it has been given. While this stays the same after a retake, the thread has not come back.
   [[nodiscard]] std::uint64_t offers() const noexcept { return offers_.load(std::memory_order_relaxed); }
@@ -91,9 +120,9 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   /// Lets a thread that is suspended run until the next tick, so that it can let go of a lock.
   void reprieve() noexcept;
 
-  /// The stack of the goroutine that holds the thread in user code, if the thread can be interrupted without harm.
+  /// The stack of the goroutine that holds the thread in user code. A thread that computes is interrupted.
   /// One thread at a time may ask, and it waits until `deadline` at most.
-  [[nodiscard]] Backtrace interrupt_for_backtrace(TimePoint deadline) noexcept;
+  [[nodiscard]] Backtrace backtrace(TimePoint deadline) noexcept;
 
   [[nodiscard]] bool is_suspended() const noexcept { return suspended_.load(std::memory_order_relaxed); }
 
@@ -109,6 +138,13 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   bool wait_for_turn() noexcept;
   void answer_trace_request() noexcept;
 
+  void suspend_with_care() noexcept;
+  void find_clean_thread() noexcept;
+  bool move_to(Hygiene hygiene) noexcept;
+  bool note_change() noexcept;
+  void learn_from_user_code() noexcept;
+
+  void switch_away() noexcept;
   void leave_for(Goroutine* next) noexcept;
   Machine& jump(Fiber& from, Goroutine* next) noexcept;
   void begin(Goroutine& goroutine) noexcept;
@@ -129,11 +165,13 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   std::atomic<bool> in_runtime_{true};
   const Barrier barrier_;
   ExceptionState* exceptions_ = nullptr;
+  unsigned* held_locks_ = nullptr;
+  TlsWatch thread_locals_;
 
   // Left for the far side of a switch, which alone knows that the old stack is no longer in use.
   Goroutine* left_ = nullptr;    // may now run elsewhere
   Fiber* spent_ = nullptr;       // may now be reused
-  Goroutine* chosen_ = nullptr;  // was taken from a queue, and needs home's help to start
+  Goroutine* chosen_ = nullptr;  // was taken from a queue, and needs home's help to start; or comes with an offer
 
   Goroutine* pinned_ = nullptr;  // is suspended, and will run here and nowhere else
   Fiber home_;
@@ -142,6 +180,7 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   ThreadProbe probe_;
   std::atomic<std::uint64_t> goroutine_id_{0};
   std::atomic<std::source_location> site_;
+  std::atomic<OriginId> route_{0};
   std::atomic<std::uint64_t> offers_{0};
   std::atomic<bool> suspended_{false};
 
@@ -151,8 +190,9 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   std::atomic<bool> reprieved_{false};
   std::atomic<TraceRequest*> trace_request_{nullptr};
   Event wakeup_;
-  pthread_t thread_{};        // the MachinePool's lock
-  Life life_ = Life::unused;  // the MachinePool's lock
+  pthread_t thread_{};                // the MachinePool's lock
+  Hygiene hygiene_ = Hygiene::dirty;  // the MachinePool's lock; of a spare
+  Life life_ = Life::unused;          // the MachinePool's lock
 };
 
 }  // namespace dunlin::detail

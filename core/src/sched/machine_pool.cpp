@@ -17,8 +17,9 @@ constexpr Duration pause_between_sweeps = 50us;
 
 Result<> MachinePool::hand_over(Processor& processor) {
   const std::scoped_lock lock(mutex_);
+  if (spares_.empty() && is_at_limit() && threads() >= scheduler_.procs()) report_limit();
   if (spares_.empty()) DUNLIN_TRY(start_spare());
-  spares_.pop_front()->offer(processor);
+  take_spare(*spares_.front()).offer(processor);
   return {};
 }
 
@@ -27,21 +28,65 @@ bool MachinePool::hand_to_spare(Processor& processor, FunctionRef<bool()> take) 
   if (!lock) return false;
   lacks_spare_.store(spares_.empty(), std::memory_order_relaxed);
   if (spares_.empty() || !take()) return false;
-  spares_.pop_front()->offer(processor);
+  take_spare(*spares_.front()).offer(processor);
   return true;
 }
 
-bool MachinePool::recruit() noexcept {
+bool MachinePool::pass_on(Processor& processor, Goroutine& goroutine, Hygiene hygiene) noexcept {
+  const std::scoped_lock lock(mutex_);
+  const auto candidate = [&] {
+    return hygiene == Hygiene::dirty || spares_.empty() ? spares_.front() : spares_.front()->list_previous;
+  };
+  if (scheduler_.stopping()) return false;
+  if (candidate() == nullptr || candidate()->hygiene_ != hygiene) {
+    if (hygiene == Hygiene::dirty) return false;
+    // A dirty one makes room, so that the count stays the same however many are dirtied.
+    if (candidate() != nullptr) take_spare(*candidate()).wakeup_.set();
+    if (!start_spare()) return false;
+  }
+  Machine& machine = take_spare(*candidate());
+  machine.chosen_ = &goroutine;
+  machine.offer(processor);
+  return true;
+}
+
+bool MachinePool::recruit(Limit limit) noexcept {
   const std::scoped_lock lock(mutex_);
   const bool was_missed = lacks_spare_.exchange(false, std::memory_order_relaxed);
   if (!spares_.empty() || scheduler_.stopping()) return true;
-  const Result<> started = threads() < scheduler_.config().options.max_threads
-                               ? start_spare()
-                               : fail(Errc::full, "Options::max_threads is reached");
-  if (static LogLimit limit; !started && was_missed && limit.allow()) {
+  if (is_at_limit() && limit == Limit::keep) return false;
+  const Result<> started = start_spare();
+  if (static LogLimit reports; !started && was_missed && reports.allow()) {
     log_from_runtime("{}; a goroutine that blocks or computes now holds up the others", started.error());
   }
   return started.has_value();
+}
+
+bool MachinePool::is_exhausted() noexcept {
+  const std::scoped_lock lock(mutex_);
+  const std::size_t busy = threads() - spare_count_;
+  return busy > scheduler_.procs() && busy + 1 >= most_threads_;
+}
+
+void MachinePool::report_limit() noexcept {
+  if (!limit_reports_.allow(10s)) return;
+  log_from_runtime(
+      "Options::max_threads ({}) is reached: goroutines hold that many threads by blocking, by computing, or by "
+      "waiting with a lock or a thread_local in use, and other work has to wait; SIGQUIT lists them",
+      most_threads_);
+}
+
+/// The dirty are at the front, and the clean at the back.
+void MachinePool::list_as_spare(Machine& machine, Hygiene hygiene) noexcept {
+  machine.hygiene_ = hygiene;
+  hygiene == Hygiene::clean ? spares_.push_back(machine) : spares_.push_front(machine);
+  ++spare_count_;
+}
+
+Machine& MachinePool::take_spare(Machine& machine) noexcept {
+  spares_.remove(machine);
+  --spare_count_;
+  return machine;
 }
 
 std::vector<Machine*> MachinePool::machines() {
@@ -59,7 +104,7 @@ Result<> MachinePool::start_spare() {
   }
   unused_.remove(machine);
   machine.life_ = Machine::Life::running;
-  spares_.push_front(machine);
+  list_as_spare(machine, machine.watches_thread_locals() ? Hygiene::clean : Hygiene::dirty);
   threads_.fetch_add(1, std::memory_order_relaxed);
   return {};
 }
@@ -73,13 +118,16 @@ void* MachinePool::thread_main(void* argument) {
 }
 
 bool MachinePool::wait_as_spare(Machine& machine) noexcept {
+  const bool is_clean = machine.watches_thread_locals() && machine.thread_locals_.changed() == nullptr;
   std::unique_lock lock(mutex_);
   // A new thread is listed before it starts, and so may have been chosen already.
-  if (machine.offered_.load(std::memory_order_relaxed) == nullptr && !machine.linked()) spares_.push_front(machine);
+  if (machine.offered_.load(std::memory_order_relaxed) == nullptr && !machine.linked()) {
+    list_as_spare(machine, is_clean ? Hygiene::clean : Hygiene::dirty);
+  }
   for (bool timed_out = false; machine.linked();) {
     const bool is_the_last = spares_.front() == &machine && spares_.after(machine) == nullptr;
     if (scheduler_.stopping() || (timed_out && !is_the_last)) {
-      spares_.remove(machine);
+      take_spare(machine);
       return false;
     }
     lock.unlock();

@@ -1,10 +1,8 @@
 #include "sched/monitor.hpp"
 
-#include <poll.h>
-#include <unistd.h>
+#include <sys/syscall.h>
 
 #include "base/clock.hpp"
-#include "base/runtime_log.hpp"
 #include "sched/scheduler.hpp"
 
 namespace dunlin::detail {
@@ -22,17 +20,12 @@ constexpr Duration absentee_period = 4ms;
 constexpr Duration period_per_absentee = 50us;
 constexpr std::size_t most_absentees = std::size_t{1} << 16;
 
-constexpr Duration stall_worth_reporting = 20ms;
+constexpr Duration time_to_suspect_a_deadlock = 100ms;
 
 /// A thread that the monitor itself keeps off the CPU looks the same, and so does one on a busy machine.
 std::optional<Duration> time_if_stopped(const ThreadProbe& probe) noexcept {
   const Duration time = probe.cpu_time();
   return probe.cpu_time() == time ? std::optional(time) : std::nullopt;
-}
-
-bool stderr_has_room() noexcept {
-  pollfd stream{.fd = STDERR_FILENO, .events = POLLOUT, .revents = 0};
-  return poll(&stream, 1, 0) > 0;
 }
 
 }  // namespace
@@ -59,6 +52,7 @@ void Monitor::join() noexcept {
   standby_.end();
   wakeup_.set();
   if (thread_) pthread_join(*thread_, nullptr);
+  stalls_.join();
   standby_.close();
 }
 
@@ -100,7 +94,8 @@ bool Monitor::look_at(Processor& processor, Watch& watch) noexcept {
     return !suspicion;
   }
   if (holder->probe().is_runnable()) return false;
-  if (!in_runtime) return retake(processor, *holder, Offence::blocking);  // those that block tend to come together
+  if (!in_runtime)
+    return retake(processor, *holder, watch, Offence::blocking);  // those that block tend to come together
   scheduler_.preempted().for_each([](const Goroutine& goroutine) { goroutine.machine->reprieve(); });
   return false;
 }
@@ -117,16 +112,20 @@ void Monitor::limit_slice(Processor& processor, Machine& holder, Watch& watch) n
   const Duration used = cpu_time - *watch.slice_began;
   if (used >= time_slice) {
     processor.request_preemption();
-    if (holder.in_runtime() || (used >= 2 * time_slice && retake(processor, holder, Offence::computing))) return;
+    if (holder.in_runtime() || (used >= 2 * time_slice && retake(processor, holder, watch, Offence::computing))) return;
     holder.suspend_soon();
   } else if (real_now() - watch.first_seen >= time_slice && !holder.in_runtime() && !holder.probe().is_runnable()) {
-    retake(processor, holder, Offence::blocking);  // over and over, and each time too briefly to be caught at it
+    retake(processor, holder, watch, Offence::blocking);  // over and over, and each time too briefly to be caught at it
   }
 }
 
-bool Monitor::retake(Processor& processor, Machine& holder, Offence offence) noexcept {
+bool Monitor::retake(Processor& processor, Machine& holder, const Watch& watch, Offence offence) noexcept {
   const std::uint64_t offers = holder.offers();
-  if (!scheduler_.machines().hand_to_spare(processor, [&] { return holder.retake(processor); })) return false;
+  MachinePool& machines = scheduler_.machines();
+  if (!machines.hand_to_spare(processor, [&] { return holder.retake(processor); })) {
+    if (machines.lacks_spare() && machines.is_at_limit()) at_thread_limit(holder, watch);
+    return false;
+  }
   const bool computes = offence == Offence::computing;
   if (computes) {
     scheduler_.count_preemption();
@@ -134,15 +133,30 @@ bool Monitor::retake(Processor& processor, Machine& holder, Offence offence) noe
   } else {
     bump(handoffs_);
     holder.probe().cancel_interrupt();
+    Origin& origin = holder.culprit().origin();
+    origin.note_block(real_now());
+    if (origin.stampedes(real_now())) scheduler_.stampede_ends() = origin.stampedes_until.load();
   }
   if (absentees_.size() < absentees_.capacity()) {
     absentees_.push_back({.machine = &holder,
                           .offers = offers,
                           .user_time = holder.probe().user_time(),
-                          .report_at = computes ? never : real_now() + stall_worth_reporting,
+                          .report_at = computes ? never : real_now() + StallReporter::threshold,
                           .interrupt_is_set = computes});
   }
   return true;
+}
+
+/// The thread may be waiting for a goroutine that needs this very P: in a futex most likely, but it could also be
+/// polling for a lock whose holder is parked. The limit gives way to that.
+void Monitor::at_thread_limit(const Machine& holder, const Watch& watch) noexcept {
+  MachinePool& machines = scheduler_.machines();
+  machines.report_limit();
+  const std::optional<KernelWait> wait = holder.probe().kernel_wait();
+  const bool is_stuck = real_now() - watch.first_seen >= time_to_suspect_a_deadlock;
+  const bool may_wait_for_another = machines.pinned() != 0 || (!wait && !holder.probe().is_runnable());
+  if ((wait && wait->call == SYS_futex) || (is_stuck && may_wait_for_another))
+    machines.recruit(MachinePool::Limit::pass);
 }
 
 /// A thread that computes without a P must queue for one. But one that sleeps must have no interrupt set: it passes
@@ -154,20 +168,14 @@ bool Monitor::follow(Absentee& absentee, TimePoint moment) noexcept {
   const Duration user_time = machine.probe().user_time();
   if (std::exchange(absentee.user_time, user_time) != user_time) {
     machine.suspend_soon();
-    absentee.interrupt_is_set = true;
+    absentee.interrupt_is_set = absentee.has_computed = true;
   } else if (absentee.interrupt_is_set && !machine.probe().is_runnable()) {
     machine.probe().cancel_interrupt();
     absentee.interrupt_is_set = false;
   }
 
   if (moment < absentee.report_at) return true;
-  absentee.report_at = never;
-  if (stall_reports_.allow() && stderr_has_room()) {
-    log_from_runtime(
-        "goroutine {}, started at {}:{}, has blocked its thread for over {} ms; wrap the call in blocking()",
-        machine.goroutine_id(), machine.spawn_site().file_name(), machine.spawn_site().line(),
-        stall_worth_reporting / 1ms);
-  }
+  absentee.report_at = stalls_.consider(machine, absentee.has_computed) ? never : moment + StallReporter::threshold;
   return true;
 }
 

@@ -4,7 +4,8 @@
 //   a goroutine that has had its time slice  is asked to give way, and is interrupted if it makes no runtime call
 //   a thread that ignores even that          loses its P as well
 //
-// A suspended thread may hold the lock of malloc or of stdio, so the monitor uses neither.
+// A suspended thread may hold the lock of malloc or of stdio, so the monitor uses neither; except that it starts
+// a thread for a report, and where the runtime would otherwise deadlock.
 #pragma once
 
 #include <dunlin/core/result.hpp>
@@ -13,11 +14,10 @@
 
 #include <atomic>
 #include <optional>
-#include <source_location>
 #include <vector>
 
 #include "base/event.hpp"
-#include "core/internal/log.hpp"
+#include "sched/stall_reporter.hpp"
 #include "sched/standby.hpp"
 
 namespace dunlin::detail {
@@ -55,6 +55,7 @@ class Monitor {
     Duration user_time;
     TimePoint report_at;
     bool interrupt_is_set = false;
+    bool has_computed = false;
   };
 
   enum class Offence : bool { blocking, computing };
@@ -62,7 +63,8 @@ class Monitor {
   void main() noexcept;
   bool look_at(Processor& processor, Watch& watch) noexcept;
   void limit_slice(Processor& processor, Machine& holder, Watch& watch) noexcept;
-  bool retake(Processor& processor, Machine& holder, Offence offence) noexcept;
+  bool retake(Processor& processor, Machine& holder, const Watch& watch, Offence offence) noexcept;
+  void at_thread_limit(const Machine& holder, const Watch& watch) noexcept;
   bool follow(Absentee& absentee, TimePoint moment) noexcept;
 
   Scheduler& scheduler_;
@@ -75,7 +77,7 @@ class Monitor {
   std::vector<Watch> watches_;
   std::vector<Absentee> absentees_;
   TimePoint next_roll_call_;
-  LogLimit stall_reports_;
+  StallReporter stalls_;
 };
 
 }  // namespace dunlin::detail

@@ -1,5 +1,8 @@
 #include "sched/overflow.hpp"
 
+#include <pthread.h>
+
+#include <ctime>
 #include <tuple>
 
 #include "base/runtime_log.hpp"
@@ -25,6 +28,23 @@ void on_fault(int signal, siginfo_t* info, void* context) noexcept {
   std::ignore = std::raise(signal);
 }
 
+/// That takes malloc, inside which the stack may have overflowed; so a timer ends the process if it hangs.
+void write_frames(Backtrace trace) noexcept {
+  sigevent fault{};
+  fault.sigev_notify = SIGEV_SIGNAL;
+  fault.sigev_signo = SIGSEGV;
+  const itimerspec patience{.it_interval = {}, .it_value = {.tv_sec = 20, .tv_nsec = 0}};
+  timer_t timer{};
+  if (timer_create(CLOCK_MONOTONIC, &fault, &timer) != 0) return;
+  timer_settime(timer, 0, &patience, nullptr);
+  const auto write = [](void* frames) -> void* {
+    write_to_stderr({.text = "its frames:" + static_cast<Backtrace*>(frames)->describe()});
+    return nullptr;
+  };
+  if (pthread_t thread{}; pthread_create(&thread, nullptr, write, &trace) == 0) pthread_join(thread, nullptr);
+  timer_delete(timer);
+}
+
 }  // namespace
 
 void watch_for_overflows() noexcept {
@@ -33,9 +53,10 @@ void watch_for_overflows() noexcept {
 
 void report_overflow(const Machine& machine, const Stack& stack) noexcept {
   log_from_runtime<Severity::fatal>(
-      "goroutine {}, started at {}:{}, overflowed its {} KiB stack; raise Options::stack_size, or "
+      "{} overflowed its {} KiB stack; look for a recursion or a large local below, or raise Options::stack_size or "
       "GoOptions::stack_size",
-      machine.goroutine_id(), machine.spawn_site().file_name(), machine.spawn_site().line(), stack.size >> 10);
+      machine.culprit(), stack.size >> 10);
+  write_frames(Backtrace::here_without_repeats());
 }
 
 }  // namespace dunlin::detail

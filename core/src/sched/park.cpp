@@ -1,5 +1,6 @@
 #include "sched/park.hpp"
 
+#include <dunlin/core/local.hpp>
 #include <dunlin/detail/hooks.hpp>
 
 #include "base/clock.hpp"
@@ -30,10 +31,9 @@ struct ThreadParker : Parker {
   Event event;
 };
 
-DUNLIN_PER_THREAD ThreadParker& thread_parker() noexcept {
-  not_pure();
-  thread_local ThreadParker parker;
-  return parker;
+ThreadParker& thread_parker() noexcept {
+  static constinit const PerThread<ThreadParker> parker;
+  return *parker;
 }
 
 bool belongs_to(const Parker& parker, const Scheduler& scheduler) noexcept {

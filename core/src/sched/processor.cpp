@@ -24,7 +24,8 @@ Processor::Processor(Scheduler& scheduler, std::size_t index, std::unique_ptr<Ne
       clock_(real_now()),
       last_poll_(clock_),
       random_(scheduler.config().shuffle_seed.value_or(0) * scheduler.procs() + index + 1),
-      fibers_(scheduler.stacks()[0]),
+      full_fibers_(scheduler.stacks()[StackClasses::full]),
+      small_fibers_(scheduler.stacks()[StackClasses::crowd]),
       poller_(std::move(poller)) {
   spare_records_.reserve(most_spare_records);
 }
@@ -107,12 +108,21 @@ void Processor::recycle(Goroutine& goroutine) noexcept {
 }
 
 void Processor::recycle(Fiber& fiber) noexcept {
-  fibers_.put(fiber);
+  (fiber.stack_class == StackClasses::crowd ? small_fibers_ : full_fibers_).put(fiber);
   if (next_trim_ == never) next_trim_ = clock_ + trim_period;
 }
 
+/// Any goroutine that has run may have run deep.
+void Processor::plan_shedding() noexcept {
+  const std::uint64_t ticks = counters_.ticks.load(std::memory_order_relaxed);
+  if (next_shedding_ != never || ticks == ticks_at_last_shedding_) return;
+  ticks_at_last_shedding_ = ticks;
+  next_shedding_ = clock_ + StackShedder::period;
+}
+
 void Processor::trim() noexcept {
-  fibers_.trim();
+  full_fibers_.trim();
+  small_fibers_.trim();
   // What is left of a crowd is scattered, and each record or buffer would keep a page of the heap.
   if (std::exchange(records_overflowed_, false)) {
     for (Goroutine* record : spare_records_) scheduler_.registry().destroy(*record);

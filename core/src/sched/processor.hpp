@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "base/cpu.hpp"
-#include "fiber/fiber_pool.hpp"
+#include "fiber/stack_classes.hpp"
 #include "poll/netpoller.hpp"
 #include "sched/cpu_meter.hpp"
 #include "sched/global_queue.hpp"
@@ -104,7 +104,9 @@ class alignas(cache_line) Processor {
   Goroutine& new_goroutine();
   void recycle(Goroutine& goroutine) noexcept;
   Fiber* cached_fiber(const Goroutine& goroutine) noexcept {
-    return goroutine.stack_class == 0 ? fibers_.get() : nullptr;
+    if (goroutine.stack_class > StackClasses::crowd) return nullptr;
+    Fiber* fiber = full_fibers_.get();
+    return fiber != nullptr || goroutine.stack_class == StackClasses::full ? fiber : small_fibers_.get();
   }
   void recycle(Fiber& fiber) noexcept;
 
@@ -138,6 +140,9 @@ class alignas(cache_line) Processor {
   }
 
   Goroutine* find_local() noexcept;
+  [[nodiscard]] bool sees_stampede() const noexcept;
+  Goroutine* pop_past_stampede() noexcept;
+  Goroutine* take_from_stampede() noexcept;
   Goroutine* take_for_later(GlobalQueue& queue, TimePoint& turn) noexcept;
   void recover_from_long_run() noexcept;
   bool push_anywhere(Goroutine& goroutine) noexcept;
@@ -148,6 +153,7 @@ class alignas(cache_line) Processor {
   void wait_for_events(TimePoint until, ReadyList& woken) noexcept;
   void do_chores(ReadyList& woken) noexcept;
   void trim() noexcept;
+  void plan_shedding() noexcept;
   Theft steal() noexcept;
   Theft steal_next(Processor& victim) noexcept;
   void idle() noexcept;
@@ -176,14 +182,19 @@ class alignas(cache_line) Processor {
   TimePoint clock_;                  // when the P last looked
   TimePoint last_poll_;
   TimePoint next_trim_ = never;
+  TimePoint next_shedding_ = never;
+  TimePoint stampede_turn_;           // when one of a stampede goes ahead of other work
+  TimePoint stampede_began_;          // when the last one did
   TimePoint preempted_turn_ = never;  // when a preempted goroutine goes ahead of other work
   TimePoint deferred_turn_ = never;   // when those that were deferred go back to the queue
   std::uint64_t slice_at_last_poll_ = 0;
   std::uint64_t ticks_at_last_poll_ = 0;
+  std::uint64_t ticks_at_last_shedding_ = 0;
   std::uint64_t next_id_ = 0;
   std::minstd_rand random_;
   std::vector<Goroutine*> spare_records_;
-  FiberCache fibers_;
+  FiberCache full_fibers_;
+  FiberCache small_fibers_;
   std::unique_ptr<Netpoller> poller_;
   CpuMeter cpu_meter_;  // anyone may read it
 

@@ -45,9 +45,10 @@ class RuntimeCall {
 
  private:
   void give_way(Kind kind) noexcept {
-    if (kind == never_parks) ++goroutine_->pins;
+    const bool stays = kind == never_parks || machine().may_need_its_thread();
+    if (stays) ++goroutine_->pins;
     machine().give_way();
-    if (kind == never_parks) --goroutine_->pins;
+    if (stays) --goroutine_->pins;
   }
 
   Goroutine* goroutine_ = nullptr;

@@ -30,7 +30,9 @@ Scheduler::Scheduler(Config config)
     : config_(std::move(config)),
       stacks_(config_.options.stack_size, Machine::fiber_main),
       idle_(procs()),
-      extra_machines_(std::make_shared<ExtraMachines>(config_.options.max_blocking_threads)) {}
+      extra_machines_(std::make_shared<ExtraMachines>(config_.options.max_blocking_threads)) {
+  if (!config_.options.thread_locals_are_harmless) watched_ = program_thread_locals();
+}
 
 Result<std::unique_ptr<Scheduler>> Scheduler::start(Config config) {
   Pollers pollers = DUNLIN_TRY(choose_pollers(config.options.poller, config.options.procs));

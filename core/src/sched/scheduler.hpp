@@ -5,7 +5,8 @@
 //   M  machine.hpp     a thread, which runs Gs while it holds a P
 //
 // A runnable G is in exactly one place: a P's `next_` slot, a P's queue, the global queue, or the queue of the
-// preempted or of the deferred. A waiting G is in none; whoever claims it (base/parker.hpp) puts it in one.
+// preempted, of the deferred or of a stampede. A waiting G is in none; whoever claims it (base/parker.hpp) puts it in
+// one.
 #pragma once
 
 #include <dunlin/core/options.hpp>
@@ -68,7 +69,13 @@ class Scheduler {
   StackClasses& stacks() noexcept { return stacks_; }
   GlobalQueue& preempted() noexcept { return preempted_; }
   GlobalQueue& deferred() noexcept { return deferred_; }
-  [[nodiscard]] bool has_work_for_later() const noexcept { return !deferred_.empty() || !preempted_.empty(); }
+  GlobalQueue& stampede() noexcept { return stampede_; }
+  /// Until when some Origin stampedes. The monitor writes it.
+  std::atomic<TimePoint>& stampede_ends() noexcept { return stampede_ends_; }
+  [[nodiscard]] std::span<const TlsVariable> watched_thread_locals() const noexcept { return watched_; }
+  [[nodiscard]] bool has_work_for_later() const noexcept {
+    return !deferred_.empty() || !preempted_.empty() || !stampede_.empty();
+  }
   Monitor& monitor() noexcept { return monitor_; }
   [[nodiscard]] const std::shared_ptr<ExtraMachines>& extra_machines() const noexcept { return extra_machines_; }
   [[nodiscard]] Barrier barrier() const noexcept { return barrier_; }
@@ -107,15 +114,18 @@ class Scheduler {
   Config config_;
   std::atomic<bool> stopping_{false};
   const Barrier barrier_;
+  std::span<const TlsVariable> watched_;
+  std::atomic<TimePoint> stampede_ends_{TimePoint()};
   StackClasses stacks_;
   HeapTrimmer heap_trimmer_;
   Registry registry_;
   GlobalQueue global_queue_;
   GlobalQueue deferred_;  // were queued behind a goroutine that ran long
   GlobalQueue preempted_;
+  GlobalQueue stampede_;  // are likely to block their threads
   IdleSet idle_;
   std::vector<std::unique_ptr<Processor>> processors_;
-  MachinePool machines_{*this};
+  MachinePool machines_{*this, config_.options.max_threads};
   Monitor monitor_{*this};
   std::shared_ptr<ExtraMachines> extra_machines_;
   std::size_t started_ = 0;  // Ps that were given a thread

@@ -33,11 +33,11 @@ constexpr Body hibernating_body = {
 }  // namespace
 
 void spawn_in(Scheduler& scheduler, const SpawnRequest& request) {
-  if (request.stack_size > StackClasses::largest)
+  if (request.stack_size > StackClasses::largest && request.stack_size != handler_stack)
     throw std::invalid_argument("a goroutine's stack_size is at most 1 GiB");
   const RuntimeCall call;
   Goroutine& goroutine = call.is_in(scheduler) ? call.processor().new_goroutine() : scheduler.new_goroutine();
-  ready(call, prepare(goroutine, request));
+  ready(call, prepare(goroutine, request, call.goroutine()));
 }
 
 void spawn(const SpawnRequest& request) {
@@ -49,7 +49,7 @@ void spawn(const SpawnRequest& request) {
 }
 
 void go_hibernating(std::unique_ptr<Hibernator> body, std::source_location site) {
-  spawn({hibernating_body, &body, site});
+  spawn({hibernating_body, &body, site, handler_stack, body->is_library_code()});
 }
 
 GoroutineHome GoroutineHome::of_caller() noexcept {

@@ -7,12 +7,32 @@
 namespace dunlin::detail {
 
 /// Fills a new record. The caller makes it ready.
-inline Goroutine& prepare(Goroutine& goroutine, const SpawnRequest& request) noexcept {
+inline Goroutine& prepare(Goroutine& goroutine, const SpawnRequest& request,
+                          const Goroutine* parent = nullptr) noexcept {
+  using Role = Goroutine::Role;
   request.body.place(goroutine.closure.data(), request.closure);
   goroutine.run = request.body.run;
-  goroutine.stack_class = StackClasses::class_of(request.stack_size);
+  goroutine.route = 0;
+  goroutine.role = Role::program;
+  goroutine.stack_class = StackClasses::crowd;
+  if (parent != nullptr && parent->stack_class != StackClasses::crowd) {
+    goroutine.role = parent->role == Role::library && parent->route == 0 ? Role::library : Role::offspring;
+    goroutine.stack_class = StackClasses::full;
+  }
+  if (request.stack_size != 0) {
+    goroutine.stack_class =
+        request.stack_size == handler_stack ? StackClasses::full : StackClasses::class_of(request.stack_size);
+    if (goroutine.role == Role::library) goroutine.role = Role::offspring;
+    if (request.is_library_code) goroutine.role = Role::library;
+  }
   goroutine.site.store(request.site, std::memory_order_relaxed);
   goroutine.activity.store(Activity::runnable, std::memory_order_release);  // pairs with Registry::for_each
+  return goroutine;
+}
+
+/// The same, for a function that calls no user code.
+inline Goroutine& prepare_library_code(Goroutine& goroutine, const SpawnRequest& request) noexcept {
+  prepare(goroutine, request).role = Goroutine::Role::library;
   return goroutine;
 }
 

@@ -10,6 +10,7 @@
 #include <cerrno>
 
 #include "base/clock.hpp"
+#include "base/remote_stack.hpp"
 #include "sched/scheduler.hpp"
 
 namespace dunlin::detail {
@@ -24,7 +25,7 @@ constexpr bool signals_are_prompt = true;
 /// Added to the time that the goroutines ahead in the queue may take.
 constexpr Duration suspension_margin = 100ms;
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local bool forwarding = false;
+[[gnu::tls_model("initial-exec")]] DUNLIN_THREAD_LOCAL(forwarding, bool);
 
 }  // namespace
 
@@ -51,9 +52,9 @@ void Machine::on_signal(int /*signal*/, siginfo_t* info, void* context) noexcept
   const int saved_errno = errno;
   if (ThreadProbe::sent(*info)) {
     if (Machine* machine = current()) machine->on_interrupt();
-  } else if (!std::exchange(forwarding, true)) {  // the application's handler may forward it back
+  } else if (!std::exchange(forwarding.value, true)) {  // the application's handler may forward it back
     shared_signal_.forward(info, context);
-    forwarding = false;
+    forwarding.value = false;
   }
   errno = saved_errno;
 }
@@ -101,7 +102,11 @@ void Machine::answer_trace_request() noexcept {
   }
 }
 
-Backtrace Machine::interrupt_for_backtrace(TimePoint deadline) noexcept {
+Backtrace Machine::backtrace(TimePoint deadline) noexcept {
+  if (const std::optional<KernelWait> wait = probe_.kernel_wait(); wait && !is_suspended()) {
+    const Backtrace trace = walk_remote_stack(wait->stack_pointer, wait->instruction).trace;
+    return probe_.kernel_wait() == wait ? trace : Backtrace();
+  }
   if (!signals_are_prompt) return {};
   TraceRequest request;
   trace_request_.store(&request, std::memory_order_release);
@@ -109,8 +114,7 @@ Backtrace Machine::interrupt_for_backtrace(TimePoint deadline) noexcept {
   const bool computes = probe_.is_runnable();
   if (computes) probe_.interrupt_computation();
   if (is_suspended()) wakeup_.set();
-  const bool may_answer = is_suspended() || computes || probe_.interrupt_futex_wait();
-  if (may_answer && request.answered.wait(deadline)) return request.trace;
+  if ((is_suspended() || computes) && request.answered.wait(deadline)) return request.trace;
   if (trace_request_.exchange(nullptr) == nullptr) request.answered.wait();
   return request.trace;
 }

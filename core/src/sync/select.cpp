@@ -16,9 +16,11 @@ namespace {
 
 using Choices = std::span<Choice*>;
 
+DUNLIN_THREAD_LOCAL(shuffle_state, std::uint64_t);
+
 /// splitmix64, since the standard engines divide.
 DUNLIN_PER_THREAD void shuffle(Choices choices) noexcept {
-  static constinit thread_local std::uint64_t state = 0;
+  std::uint64_t& state = shuffle_state.value;
   if (state == 0) [[unlikely]]
     state = static_cast<std::uint64_t>(real_now().time_since_epoch().count());
   for (std::size_t count = choices.size(); count > 1; --count) {

@@ -12,6 +12,7 @@
 #include "base/runtime_log.hpp"
 #include "sched/runtime_call.hpp"
 #include "sched/spawn.hpp"
+#include "task/admission.hpp"
 #include "task/throw_trace.hpp"
 
 namespace dunlin::detail {
@@ -49,6 +50,7 @@ std::string report_of(const Goroutine& goroutine, const Thrown& thrown) {
 }  // namespace
 
 Hibernator* run_user_code(Goroutine& goroutine) noexcept {
+  admit(goroutine);
   const auto& on_panic = goroutine.scheduler.config().options.on_panic;
   if (!on_panic) return run_or_abort(goroutine);
 

@@ -16,22 +16,24 @@ namespace dunlin::detail {
 namespace {
 
 /// Set while `throw_again` searches, which does not park.
-constinit thread_local Backtrace* first_throw = nullptr;
+DUNLIN_THREAD_LOCAL(first_throw, Backtrace*);
+
+DUNLIN_THREAD_LOCAL(thrown_on_plain_thread, Backtrace*);
 
 /// Where a trace waits between the search and the catch. Destructors may park in between.
 DUNLIN_PER_THREAD Backtrace*& trace_in_flight() noexcept {
   not_pure();
-  thread_local Backtrace* of_thread = nullptr;
   const Machine* machine = Machine::current();
-  return machine != nullptr && machine->goroutine() != nullptr ? machine->goroutine()->fiber->thrown : of_thread;
+  return machine != nullptr && machine->goroutine() != nullptr ? machine->goroutine()->fiber->thrown
+                                                               : thrown_on_plain_thread.value;
 }
 
 DUNLIN_PER_THREAD void set_first_throw(Backtrace* trace) noexcept {
-  first_throw = trace;
+  first_throw.value = trace;
 }
 
 Backtrace* trace_of_search() noexcept {
-  return new (std::nothrow) Backtrace(first_throw != nullptr ? *first_throw : Backtrace::here());
+  return new (std::nothrow) Backtrace(first_throw.value != nullptr ? *first_throw.value : Backtrace::here());
 }
 
 DUNLIN_WATCHFUL void call_and_trace(const FunctionRef<void()>& fn) {

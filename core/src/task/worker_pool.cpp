@@ -43,7 +43,7 @@ class WorkerPool::State {
     const std::scoped_lock lock(mutex_);
     if (closing_.done()) return closed();
     if (workers_ < most_workers_) {
-      users_.go([this] { work(); }, site_);
+      users_.go({.stack_size = detail::handler_stack}, [this] { work(); }, site_);
       ++workers_;
     }
     entry.ctx = detail::with_cancel_of(entry.ctx, cut_off_);

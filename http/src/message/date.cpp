@@ -16,9 +16,12 @@ DateText format_date(std::time_t moment) {
   return text;
 }
 
+namespace {
+DUNLIN_THREAD_LOCAL(last_date, std::pair<std::time_t, DateText>);
+}
+
 DUNLIN_PER_THREAD void copy_current_date(char* target) {
-  thread_local std::time_t formatted = 0;
-  thread_local DateText text;
+  auto& [formatted, text] = last_date.value;
   if (const std::time_t second = std::time(nullptr); second != formatted) {
     text = format_date(second);
     formatted = second;

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "message/route_origins.hpp"
+
 namespace dunlin::http::detail {
 
 using MiddlewareChain = std::vector<std::shared_ptr<ErasedMiddleware>>;
@@ -46,6 +48,7 @@ struct Route {
   std::vector<Group> groups = {};   // that it is in, the outermost first
   MiddlewareChain middleware = {};  // its own, which is innermost
   http::RouteOptions options = {};
+  RouteOrigins origins = {};
 
   // RouteTree works these out from the pattern.
   bool has_parameters = false;

@@ -25,6 +25,7 @@ struct RouterState {
   RouteTree tree;
   MiddlewareChain middleware;
   Mounts mounts;
+  RouteOrigins unmatched;
   bool is_plain = true;  // no middleware or options: its own, a mount's, a group's or a route's
 
   /// Those of its routes under the routes of outer routers. The metrics expect a label to stay where it is.
@@ -68,6 +69,7 @@ void join(RouterState& outer, std::string_view prefix, const RouterState& inner,
   for (const auto& given : inner.tree.routes()) {
     Route route = *given;
     route.pattern.insert(0, prefix);
+    route.origins = {};
     inherit(route.options, options);
     for (Route::Group& group : route.groups) group.rank = group.rank.under(rank.depth);
     if (how == Joining::group && !inner.middleware.empty())
@@ -149,6 +151,10 @@ bool evades_middleware(const RouteTree& tree, const http::Request& request, cons
 http::Response dispatch(RouterState& router, const Route* route, http::Request& request) {
   const bool is_nested = !request.route().empty();
   if (route != nullptr) note_route(router, request, *route);
+  if (!(route != nullptr ? route->origins.enter(request, request.route())
+                         : router.unmatched.enter(request, "with no route"))) {
+    return RouteOrigins::no_thread();
+  }
 
   boost::container::small_vector<std::string_view, 1> readings = {request.raw_path()};
   const bool takes_the_rest = route != nullptr && route->takes_the_rest;
@@ -245,7 +251,7 @@ Response Router::operator()(Request& request) const {
                                       !RequestAccess::head(request).body_is_too_large();
   if (!needs_only_the_handler) return detail::dispatch(*state_, route, request);
   RequestAccess::set_route(request, route->pattern);
-  return (*route->handler)(request);
+  return route->origins.enter(request, route->pattern) ? (*route->handler)(request) : detail::RouteOrigins::no_thread();
 }
 
 }  // namespace http

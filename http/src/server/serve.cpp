@@ -3,6 +3,7 @@
 #include <dunlin/http/serve.hpp>
 
 #include "core/internal/log.hpp"
+#include "message/route_origins.hpp"
 #include "server/connection.hpp"
 #include "server/exchange/server.hpp"
 #include "server/exchange/tunnel.hpp"
@@ -45,8 +46,8 @@ Result<> run_server(const Context& ctx, net::Listener listener, HandlerRef handl
 
 }  // namespace
 
-Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handler, const http::ServeOptions& options,
-                    std::source_location site) {
+Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handler, bool is_router,
+                    const http::ServeOptions& options, std::source_location site) {
   DUNLIN_TRY(check(options));
   ErrGroup helpers(ctx.without_cancel());  // so that they go on through the drain
   if (options.admin && !options.admin->address.empty()) {
@@ -63,10 +64,17 @@ Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handl
         site);
   }
 
-  const auto with_connect = [&](http::Request& request) {
-    return request.method() == "CONNECT" ? answer_connect(options, request) : handler(request);
+  if (is_router && !options.connect) return run_server(ctx, std::move(listener), handler, options, site);
+
+  // A router names its own routes.
+  const RouteOrigins origins;
+  const std::string name = fmt::format("to the server at {}:{}", site.file_name(), site.line());
+  const auto answer = [&](http::Request& request) {
+    const bool is_connect = options.connect && request.method() == "CONNECT";
+    if ((is_connect || !is_router) && !origins.enter(request, name)) return RouteOrigins::no_thread();
+    return is_connect ? answer_connect(options, request) : handler(request);
   };
-  return run_server(ctx, std::move(listener), options.connect ? HandlerRef(with_connect) : handler, options, site);
+  return run_server(ctx, std::move(listener), answer, options, site);
 }
 
 }  // namespace dunlin::http::detail

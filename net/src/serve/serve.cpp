@@ -35,7 +35,8 @@ Result<> serve_conns(const Context& ctx, net::Listener listener, ConnHandlerRef 
   const auto acceptor = std::make_unique<Acceptor>(
       ctx, Acceptor::Limits{options.max_connections, options.drain_delay, options.drain_timeout});
   return acceptor->run(std::move(listener), [&](net::Conn conn, Acceptor::Seat seat) {
-    go(Connection{.seat = std::move(seat), .conn = std::move(conn), .handler = handler, .options = &options}, site);
+    go({.stack_size = handler_stack},
+       Connection{.seat = std::move(seat), .conn = std::move(conn), .handler = handler, .options = &options}, site);
   });
 }
 

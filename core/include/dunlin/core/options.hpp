@@ -35,15 +35,18 @@ struct Options {
   std::size_t procs = 0;
   /// A poller that is named here and is unavailable is an error.
   Poller poller = Poller::automatic;
-  /// The address space of each goroutine's stack. Only the pages that it touches cost memory.
-  std::size_t stack_size = std::size_t{256} << 10;
+  /// The address space of each goroutine's stack. Only the pages that it touches cost memory. Zero means 8 MiB for the
+  /// main goroutine, handlers, pool jobs and whatever those last two start; other goroutines get 8 MiB too while fewer
+  /// than 1,024 such stacks are in use, and otherwise 256 KiB.
+  std::size_t stack_size = 0;
   /// Called in the goroutine that panicked, which then ends. If empty, the report is printed and the process aborts.
   std::function<void(const Panic&)> on_panic = {};
   /// How long a runtime that is ending waits for its goroutines before it abandons them.
   Duration exit_grace = 500ms;
 
-  /// The most threads for goroutines. Beyond `procs`, each is held by a goroutine that blocked it or was preempted on
-  /// it. At the limit, scheduling is cooperative.
+  /// The most threads for goroutines. Beyond `procs`, each is held by a goroutine that blocked it, was preempted on
+  /// it, or parked with a lock or a `thread_local` in use. At the limit, new requests that would hold one wait. It is
+  /// passed only where keeping to it could deadlock.
   std::size_t max_threads = 10'000;
 
   /// The most threads for `blocking` calls, files and DNS. Further calls queue. DNS may have a quarter.
@@ -56,6 +59,10 @@ struct Options {
 
   /// Raises the process's soft limit on open files to the hard one. Code that uses select(2) needs it left at 1024.
   bool raise_file_limit = true;
+
+  /// Promises that no goroutine relies on a `thread_local` across a park, in the program or in its libraries. Then none
+  /// keeps its thread for the sake of one. To say so of a single variable, make it a PerThread.
+  bool thread_locals_are_harmless = false;
 };
 
 }  // namespace dunlin

@@ -12,6 +12,13 @@ class Backtrace {
   /// The caller's. In a signal handler, that of the code that was interrupted. It does not allocate.
   static Backtrace here() noexcept;
 
+  /// The same with no frame twice, so that it reaches past a recursion.
+  static Backtrace here_without_repeats() noexcept;
+
+  /// Adds an outer frame. Returns whether there is room for more.
+  bool add(std::uintptr_t address) noexcept;
+  [[nodiscard]] bool empty() const noexcept { return addresses_[0] == 0; }
+
   /// A line for each frame, each after a newline and indented, without the runtime's own frames at the top.
   /// The first call reads the program's debug information, which takes a while and needs a thread's own stack.
   [[nodiscard]] std::string describe() const;
@@ -19,6 +26,9 @@ class Backtrace {
   friend auto operator<=>(const Backtrace&, const Backtrace&) = default;
 
  private:
+  template <bool skips_repeats>
+  static Backtrace walk() noexcept;
+
   std::array<std::uintptr_t, 48> addresses_{};  // each inside a call; zero after the last
 };
 

@@ -26,11 +26,15 @@ struct Body {
   Hibernator* (*run)(void* storage);
 };
 
+/// A `stack_size` for the goroutines that run handlers and jobs.
+inline constexpr std::size_t handler_stack = ~std::size_t{1};
+
 struct SpawnRequest {
   const Body& body;
   void* closure;
   std::source_location site;
   std::size_t stack_size = 0;  // zero for the default
+  bool is_library_code = false;
 };
 
 template <class F>

@@ -61,8 +61,8 @@ struct ServeOptions {
 }  // namespace dunlin::http
 
 namespace dunlin::http::detail {
-Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handler, const http::ServeOptions& options,
-                    std::source_location site);
+Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handler, bool is_router,
+                    const http::ServeOptions& options, std::source_location site);
 }
 
 namespace dunlin::http {
@@ -76,7 +76,8 @@ template <class F>
 [[nodiscard]] Result<> serve(const Context& ctx, net::Listener listener, F&& handler, const ServeOptions& options = {},
                              std::source_location site = std::source_location::current()) {
   const auto call = [&](Request& request) { return detail::respond_as_handler(handler, request); };
-  return detail::serve_http(ctx, std::move(listener), call, options, site);
+  return detail::serve_http(ctx, std::move(listener), call, std::same_as<std::remove_cvref_t<F>, Router>, options,
+                            site);
 }
 
 /// The same, listening on `address`.

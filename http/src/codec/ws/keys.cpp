@@ -1,11 +1,12 @@
 #include "codec/ws/keys.hpp"
 
+#include <dunlin/core/local.hpp>
+
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 
 #include <stdexcept>
 
-#include "core/internal/per_thread.hpp"
 #include "message/base64.hpp"
 #include "message/syntax.hpp"
 
@@ -42,9 +43,9 @@ std::string answer_to_key(std::string_view key) {
 }
 
 // A call of RAND_bytes costs about as much for one key as for hundreds.
-DUNLIN_PER_THREAD MaskKey make_mask_key() {
-  thread_local std::array<MaskKey, 128> keys;
-  thread_local std::size_t left = 0;
+MaskKey make_mask_key() {
+  static constinit const PerThread<std::pair<std::array<MaskKey, 128>, std::size_t>> stock;
+  auto& [keys, left] = *stock;
   if (left == 0) {
     fill_at_random(std::as_writable_bytes(std::span(keys)));
     left = keys.size();

@@ -3,6 +3,7 @@
 
 #include <concepts>
 
+#include "core/internal/request_scope.hpp"
 #include "message/access.hpp"
 #include "message/failure.hpp"
 #include "server/exchange/answer.hpp"
@@ -28,6 +29,7 @@ concept RequestCarrier = requires(T& carrier, http::Response& response, const ht
 template <RequestCarrier Carrier>
 void serve_request(Server& server, RequestHead& head, Carrier& carrier, TimePoint& clock) {
   const TimePoint start = server.metrics != nullptr && clock == TimePoint() ? now() : clock;
+  const RequestScope scope;
   head.body_timeout = server.options.body_timeout;
   http::Request request = RequestAccess::make(head, carrier.body(), carrier.caller());
   http::Response response = carrier.while_handling([&] { return ask_handler(server.handler, request); });

@@ -20,6 +20,8 @@ class Reader final : public SocketRoutine {
         first_input_(std::move(input)) {}
 
  private:
+  bool is_library_code() const noexcept override { return true; }
+
   enum class Ending : std::uint8_t { lost, idle, said };
 
   bool resume(Event event) override {

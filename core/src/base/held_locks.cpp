@@ -1,0 +1,167 @@
+// dunlin defines libc's lock functions itself, and each passes its call on. The linker's --wrap would be simpler, but
+// would miss the locks of shared libraries.
+//
+// A condition variable needs nothing here: its wait blocks the thread, and the count is the same afterwards.
+#include "base/held_locks.hpp"
+
+#include <dunlin/core/defer.hpp>
+
+#include <cxxabi.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <threads.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+
+#include "base/next_symbol.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+[[gnu::tls_model("initial-exec")]] DUNLIN_THREAD_LOCAL(lock_count, unsigned);
+
+template <auto& own>
+auto* next_after(const char* name) noexcept {
+  static constinit std::atomic<void*> known{nullptr};
+  void* next = known.load(std::memory_order_relaxed);
+  if (next == nullptr) [[unlikely]]
+    known.store(next = next_symbol(name), std::memory_order_relaxed);
+  return reinterpret_cast<decltype(&own)>(next);
+}
+
+int count_lock(int result) noexcept {
+  if (result == 0 || result == EOWNERDEAD) ++lock_count.value;
+  return result;
+}
+
+/// Some programs unlock what another thread has locked.
+int count_unlock(int result) noexcept {
+  if (result == 0 && lock_count.value != 0) --lock_count.value;
+  return result;
+}
+
+/// The first word of a static's guard. Compiled code reads its first byte, and nothing else.
+enum GuardBits : int { initialized = 1, initializing = 1 << 8, awaited = 1 << 16 };
+
+std::atomic_ref<int> word_of(abi::__guard* guard) noexcept {
+  return std::atomic_ref(*reinterpret_cast<int*>(guard));
+}
+
+void end_initializer(abi::__guard* guard, int outcome) noexcept {
+  count_unlock(0);
+  if ((word_of(guard).exchange(outcome) & awaited) != 0) syscall(SYS_futex, guard, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+}  // namespace
+
+unsigned& held_locks() noexcept {
+  not_pure();
+  return lock_count.value;
+}
+
+bool locks_are_counted() noexcept {
+  auto* volatile lock = pthread_mutex_lock;  // whichever the loader chose
+  pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  const unsigned before = held_locks();
+  lock(&mutex);
+  const bool counted = held_locks() != before;
+  pthread_mutex_unlock(&mutex);
+  return counted;
+}
+
+}  // namespace dunlin::detail
+
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-*): libc's and the ABI's names
+
+#define DUNLIN_INTERPOSE extern "C" [[gnu::used, gnu::visibility("default")]]
+#define DUNLIN_NEXT(name) dunlin::detail::next_after<name>(#name)
+#define DUNLIN_LOCK(name, parameters, ...)                             \
+  DUNLIN_INTERPOSE int name parameters {                               \
+    return dunlin::detail::count_lock(DUNLIN_NEXT(name)(__VA_ARGS__)); \
+  }
+#define DUNLIN_UNLOCK(name, parameters)                           \
+  DUNLIN_INTERPOSE int name parameters {                          \
+    return dunlin::detail::count_unlock(DUNLIN_NEXT(name)(lock)); \
+  }
+
+// clang-format off
+DUNLIN_LOCK(pthread_mutex_lock, (pthread_mutex_t* lock) noexcept, lock)
+DUNLIN_LOCK(pthread_mutex_trylock, (pthread_mutex_t* lock) noexcept, lock)
+DUNLIN_LOCK(pthread_mutex_timedlock, (pthread_mutex_t* lock, const timespec* end) noexcept, lock, end)
+DUNLIN_LOCK(pthread_mutex_clocklock, (pthread_mutex_t* lock, clockid_t id, const timespec* end) noexcept, lock, id, end)
+DUNLIN_UNLOCK(pthread_mutex_unlock, (pthread_mutex_t* lock) noexcept)
+
+DUNLIN_LOCK(pthread_rwlock_rdlock, (pthread_rwlock_t* lock) noexcept, lock)
+DUNLIN_LOCK(pthread_rwlock_wrlock, (pthread_rwlock_t* lock) noexcept, lock)
+DUNLIN_LOCK(pthread_rwlock_tryrdlock, (pthread_rwlock_t* lock) noexcept, lock)
+DUNLIN_LOCK(pthread_rwlock_trywrlock, (pthread_rwlock_t* lock) noexcept, lock)
+DUNLIN_LOCK(pthread_rwlock_timedrdlock, (pthread_rwlock_t* lock, const timespec* end) noexcept, lock, end)
+DUNLIN_LOCK(pthread_rwlock_timedwrlock, (pthread_rwlock_t* lock, const timespec* end) noexcept, lock, end)
+DUNLIN_LOCK(pthread_rwlock_clockrdlock,
+            (pthread_rwlock_t* lock, clockid_t id, const timespec* end) noexcept, lock, id, end)
+DUNLIN_LOCK(pthread_rwlock_clockwrlock,
+            (pthread_rwlock_t* lock, clockid_t id, const timespec* end) noexcept, lock, id, end)
+DUNLIN_UNLOCK(pthread_rwlock_unlock, (pthread_rwlock_t* lock) noexcept)
+
+DUNLIN_LOCK(pthread_spin_lock, (pthread_spinlock_t* lock) noexcept, lock)
+DUNLIN_LOCK(pthread_spin_trylock, (pthread_spinlock_t* lock) noexcept, lock)
+DUNLIN_UNLOCK(pthread_spin_unlock, (pthread_spinlock_t* lock) noexcept)
+
+DUNLIN_LOCK(mtx_lock, (mtx_t* lock), lock)
+DUNLIN_LOCK(mtx_trylock, (mtx_t* lock), lock)
+DUNLIN_LOCK(mtx_timedlock, (mtx_t* lock, const timespec* end), lock, end)
+DUNLIN_UNLOCK(mtx_unlock, (mtx_t* lock))
+
+DUNLIN_LOCK(ftrylockfile, (FILE* lock) noexcept, lock)
+// clang-format on
+
+DUNLIN_INTERPOSE void flockfile(FILE* stream) noexcept {
+  DUNLIN_NEXT(flockfile)(stream);
+  dunlin::detail::count_lock(0);
+}
+
+DUNLIN_INTERPOSE void funlockfile(FILE* stream) noexcept {
+  DUNLIN_NEXT(funlockfile)(stream);
+  dunlin::detail::count_unlock(0);
+}
+
+DUNLIN_INTERPOSE int pthread_once(pthread_once_t* once, void (*fn)()) {
+  dunlin::detail::count_lock(0);
+  const dunlin::Defer end([] { dunlin::detail::count_unlock(0); });
+  return DUNLIN_NEXT(pthread_once)(once, fn);
+}
+
+// These three are written out, since with -static-libstdc++ there are no others to call. They are weak because clang's
+// TSan has its own.
+namespace __cxxabiv1 {
+
+DUNLIN_INTERPOSE [[gnu::weak]] int __cxa_guard_acquire(__guard* guard) {
+  using namespace dunlin::detail;
+  const int saved_errno = errno;
+  for (int seen = 0; !word_of(guard).compare_exchange_strong(seen, initializing); seen = 0) {
+    if (seen == initialized) return 0;
+    if ((seen & awaited) != 0 || word_of(guard).compare_exchange_strong(seen, initializing | awaited)) {
+      syscall(SYS_futex, guard, FUTEX_WAIT_PRIVATE, initializing | awaited, nullptr);
+      errno = saved_errno;
+    }
+  }
+  count_lock(0);
+  return 1;
+}
+
+DUNLIN_INTERPOSE [[gnu::weak]] void __cxa_guard_release(__guard* guard) noexcept {
+  dunlin::detail::end_initializer(guard, dunlin::detail::initialized);
+}
+
+DUNLIN_INTERPOSE [[gnu::weak]] void __cxa_guard_abort(__guard* guard) noexcept {
+  dunlin::detail::end_initializer(guard, 0);
+}
+
+}  // namespace __cxxabiv1
+
+// NOLINTEND(bugprone-macro-parentheses, readability-*)

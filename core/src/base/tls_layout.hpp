@@ -1,0 +1,21 @@
+// Where the program's thread-locals are: those of the executable and of the libraries that it is linked to, less those
+// of dunlin, libc, the C++ runtime, the allocator and the sanitizers.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace dunlin::detail {
+
+/// A variable; or, where there is no symbol table to tell them apart, a run of variables.
+struct TlsVariable {
+  std::ptrdiff_t offset = 0;  // from the thread pointer, and so the same for every thread
+  std::string initial;        // its bytes in a new thread
+  std::string name;           // for a message
+};
+
+/// In order of offset.
+const std::vector<TlsVariable>& program_thread_locals();
+
+}  // namespace dunlin::detail

@@ -1,0 +1,70 @@
+// Where work comes from: a route, or a line that starts goroutines. What one piece of work did to its thread says what
+// the next from there will do.
+#pragma once
+
+#include <dunlin/core/time.hpp>
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <source_location>
+
+#include "core/internal/request_scope.hpp"
+
+namespace dunlin::detail {
+
+struct TlsVariable;
+
+/// Any thread may use it, and it is never freed. Its fields are hints, in no order with anything else.
+struct Origin {
+  /// Of a request that has yet to be routed, or of a route that found the table full.
+  static constexpr OriginId unnamed = 1;
+
+  /// It neither waits nor allocates.
+  static Origin& of(OriginId route, std::source_location site) noexcept;
+
+  /// Its work has held a thread without a P, lately.
+  [[nodiscard]] bool hogs(TimePoint moment) const noexcept {
+    return moment < hogs_until.load(std::memory_order_relaxed);
+  }
+  void note_hogging(TimePoint moment) noexcept;
+
+  /// Its work is blocking one thread after another.
+  [[nodiscard]] bool stampedes(TimePoint moment) const noexcept {
+    return moment < stampedes_until.load(std::memory_order_relaxed);
+  }
+  /// For a monitor.
+  void note_block(TimePoint moment) noexcept;
+
+  std::atomic<const void*> site{nullptr};
+  const char* name = nullptr;  // a route's
+  std::atomic<TimePoint> hogs_until{TimePoint()};
+  std::atomic<TimePoint> stampedes_until{TimePoint()};
+  std::atomic<TimePoint> last_block{TimePoint()};
+  std::atomic<const TlsVariable*> thread_local_used{nullptr};
+  std::atomic<unsigned> blocks_in_a_row{0};
+  std::atomic<bool> has_parked{false};
+  std::atomic<bool> has_ended{false};
+  std::atomic<bool> was_reported{false};  // for its use of a thread-local
+};
+
+/// Formats as "GET /users/{id} (goroutine 7)", or "goroutine 7, started at main.cpp:12,".
+struct Culprit {
+  std::uint64_t goroutine = 0;
+  std::source_location site;
+  OriginId route = 0;
+
+  [[nodiscard]] Origin& origin() const noexcept { return Origin::of(route, site); }
+};
+
+}  // namespace dunlin::detail
+
+template <>
+struct fmt::formatter<dunlin::detail::Culprit> : fmt::formatter<std::string_view> {
+  static auto format(const dunlin::detail::Culprit& culprit, fmt::format_context& out) {
+    if (const char* name = culprit.origin().name)
+      return fmt::format_to(out.out(), "{} (goroutine {})", name, culprit.goroutine);
+    return fmt::format_to(out.out(), "goroutine {}, started at {}:{},", culprit.goroutine, culprit.site.file_name(),
+                          culprit.site.line());
+  }
+};

@@ -1,0 +1,109 @@
+// Which goroutines keep their thread while they are parked, so that code written for a thread of its own stays right.
+//
+// One that holds a standard lock does. So does one that may rely on a thread-local, which takes more to find out: a
+// write shows only if it changes the bytes, and `buffer.assign(n, c)` on a buffer that has been used before changes
+// none. So user code runs on a *clean* thread, whose thread-locals are as in a new one, and wakes on a clean one. Until
+// it changes a byte, or holds an address, it cannot tell one clean thread from another, and is free to move.
+//
+// Work from an origin that has changed one goes to a dirty thread, and keeps it. Work from an origin that has never
+// parked runs on whichever thread is at hand; if it does park on a dirty one, there is no telling, and it keeps that.
+
+#include "base/clock.hpp"
+#include "base/runtime_log.hpp"
+#include "sched/scheduler.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+void report_once(const Goroutine& goroutine) noexcept {
+  Origin& origin = goroutine.origin();
+  const TlsVariable* variable = origin.thread_local_used;
+  if (variable == nullptr || origin.was_reported || origin.was_reported.exchange(true)) return;
+  log_from_runtime(
+      "{} uses {:.100}, so each like it now keeps a thread while it waits, and about {} (max_threads) can wait at "
+      "once; "
+      "if the variable is harmless, as a cache or a random generator is, make it a dunlin::PerThread, or set "
+      "Options::thread_locals_are_harmless",
+      goroutine.culprit(), variable->name, goroutine.scheduler.config().options.max_threads);
+}
+
+/// Without a write, in the usual case, since all Ps read the line.
+void set_flag(std::atomic<bool>& flag) noexcept {
+  if (!flag.load(std::memory_order_relaxed)) flag.store(true, std::memory_order_relaxed);
+}
+
+}  // namespace
+
+void Machine::begin_user_code() noexcept {
+  Goroutine& self = *goroutine_;
+  const Origin& origin = self.origin();
+  const bool is_clean = thread_locals_.changed() == nullptr;
+  self.reliance = Reliance::none;
+  if (origin.thread_local_used != nullptr) {
+    if (is_clean) move_to(Hygiene::dirty);  // or this one would have to be replaced
+    self.reliance = Reliance::relies;
+  } else if (is_clean) {
+    self.reliance = Reliance::clean;
+  } else if (origin.has_ended && !origin.has_parked) {
+    self.reliance = Reliance::unproven;
+  } else {
+    find_clean_thread();
+  }
+}
+
+void Machine::find_clean_thread() noexcept {
+  Goroutine& self = *goroutine_;
+  self.reliance = move_to(Hygiene::clean) ? Reliance::clean : Reliance::unproven;
+  // An allocator that is linked in, and unknown by name, leaves no thread clean.
+  if (self.reliance == Reliance::clean) self.machine->note_change();
+}
+
+/// Takes the P along. If it succeeds, it returns on another M.
+bool Machine::move_to(Hygiene hygiene) noexcept {
+  if (goroutine_->pins != 0 || holds_locks() || !scheduler_.machines().pass_on(*processor_, *goroutine_, hygiene)) {
+    return false;
+  }
+  processor_ = nullptr;
+  leave_for(nullptr);
+  return true;
+}
+
+/// For a goroutine that found this thread clean.
+bool Machine::note_change() noexcept {
+  const TlsVariable* variable = thread_locals_.changed();
+  if (variable == nullptr) return false;
+  goroutine_->origin().thread_local_used = variable;
+  goroutine_->reliance = Reliance::relies;
+  return true;
+}
+
+bool Machine::relies_on_thread_locals() noexcept {
+  Goroutine& self = *goroutine_;
+  if (self.reliance == Reliance::none) return false;
+  set_flag(self.origin().has_parked);
+  // An address may be a stale one, and so proves nothing about the origin or the next park.
+  return self.reliance != Reliance::clean || note_change() || thread_locals_.is_pointed_to(self.fiber);
+}
+
+void Machine::learn_from_user_code() noexcept {
+  if (goroutine_->reliance == Reliance::clean) note_change();
+  set_flag(goroutine_->origin().has_ended);
+  goroutine_->reliance = Reliance::none;
+}
+
+void Machine::suspend_with_care() noexcept {
+  Goroutine& self = *goroutine_;
+  const bool is_pinned_already = self.pins != 0;
+  if (relies_on_thread_locals() || holds_locks() || is_pinned_already) {
+    if (self.reliance == Reliance::relies && !is_pinned_already) report_once(self);
+    self.origin().note_hogging(real_now());
+    ++self.pins;
+    switch_away();
+    --self.pins;
+    return;
+  }
+  switch_away();
+  if (self.machine->thread_locals_.changed() != nullptr) self.machine->find_clean_thread();
+}
+
+}  // namespace dunlin::detail

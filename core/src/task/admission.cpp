@@ -1,0 +1,103 @@
+// The start of user code. Work that holds no thread yet can wait at no cost, so this is where `max_threads` is kept:
+// once it has a lock or a thread-local, it has to have a thread whatever the count.
+#include "task/admission.hpp"
+
+#include <dunlin/core/go.hpp>
+
+#include "base/clock.hpp"
+#include "sched/park.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+/// A request that is known to keep its thread is refused after this.
+constexpr Duration longest_wait = 10s;
+
+/// Other work may be what the threads' holders are waiting for. So one goes in when no thread has come free for this
+/// long.
+constexpr Duration longest_standstill = 1s;
+
+constexpr Duration pause_between_looks = 1ms;
+
+bool is_exhausted(MachinePool& machines) noexcept {
+  const RuntimeCall call;
+  return machines.is_exhausted();
+}
+
+bool await_spare_thread(MachinePool& machines, const Context& ctx, bool may_be_refused) {
+  const Context limit = may_be_refused ? ctx.with_timeout(longest_wait) : ctx;
+  Semaphore& turnstile = machines.turnstile(may_be_refused);
+  if (!turnstile.acquire(limit)) return false;
+  const Defer let_the_next_in([&] { turnstile.release(); });
+  const TimePoint end = may_be_refused ? never : real_now() + longest_standstill;
+  while (is_exhausted(machines) && real_now() < end) {
+    machines.report_limit();
+    if (!dunlin::sleep(limit, pause_between_looks)) return false;
+  }
+  return true;
+}
+
+void begin_user_code(Goroutine& goroutine) noexcept {
+  if (!goroutine.machine->watches_thread_locals()) return;
+  const RuntimeCall call(RuntimeCall::may_park);
+  call.machine().begin_user_code();
+}
+
+bool enter_with_care(Goroutine& goroutine, OriginId route, FunctionRef<Context()> context) {
+  Origin& origin = Origin::of(route, goroutine.site);
+  bool is_free = false;
+  {
+    const RuntimeCall call(RuntimeCall::may_park);
+    // A handler may call a router, and have something in a thread-local for it.
+    const bool relies = call.machine().relies_on_thread_locals();
+    if (const TlsVariable* used = relies ? goroutine.origin().thread_local_used.load() : nullptr) {
+      origin.thread_local_used = used;
+    }
+    call.machine().set_route(route);
+    if (relies) return true;
+    goroutine.reliance = Reliance::none;
+    is_free = goroutine.pins == 0 && !call.machine().holds_locks();
+    if (is_free && origin.stampedes(real_now())) {
+      run_before_park(goroutine);
+      call.machine().join_stampede();
+    }
+  }
+  MachinePool& machines = goroutine.scheduler.machines();
+  const bool is_admitted = !is_free || !machines.is_near_limit() || !origin.hogs(real_now()) ||
+                           await_spare_thread(machines, context(), origin.thread_local_used != nullptr);
+  begin_user_code(goroutine);
+  return is_admitted;
+}
+
+}  // namespace
+
+void admit_with_care(Goroutine& goroutine) noexcept {
+  if (goroutine.role == Goroutine::Role::library) return;
+  MachinePool& machines = goroutine.scheduler.machines();
+  if (goroutine.role == Goroutine::Role::program && machines.is_near_limit() && goroutine.origin().hogs(real_now())) {
+    await_spare_thread(machines, Context(), false);
+  }
+  begin_user_code(goroutine);
+}
+
+RequestScope::RequestScope() noexcept : goroutine_(Machine::current()->goroutine()) {
+  goroutine_->route = Origin::unnamed;
+}
+
+RequestScope::~RequestScope() {
+  goroutine_->machine->end_user_code();
+  goroutine_->machine->set_route(0);
+}
+
+bool enter_route(OriginId route, FunctionRef<Context()> context) {
+  Machine* machine = Machine::current();
+  Goroutine* goroutine = machine != nullptr ? machine->goroutine() : nullptr;
+  if (goroutine == nullptr || goroutine->route == 0) return true;
+  const bool has_ever_hogged = Origin::of(route, goroutine->site.load(std::memory_order_relaxed)).hogs(TimePoint());
+  if (has_ever_hogged || machine->watches_thread_locals()) [[unlikely]]
+    return enter_with_care(*goroutine, route, context);
+  machine->set_route(route);
+  return true;
+}
+
+}  // namespace dunlin::detail

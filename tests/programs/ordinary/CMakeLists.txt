@@ -1,0 +1,11 @@
+# tests/delivery also builds this as a project of its own, against the installed package.
+cmake_minimum_required(VERSION 3.25)
+project(ordinary LANGUAGES CXX)
+
+if(NOT TARGET dunlin::http)
+  find_package(dunlin REQUIRED)
+endif()
+
+add_library(ordinary-library SHARED library.cpp)
+add_executable(ordinary-server server.cpp)
+target_link_libraries(ordinary-server PRIVATE dunlin::http ordinary-library)
