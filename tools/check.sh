@@ -69,14 +69,14 @@ check_step() {
       need_clang
       for preset in quick-asan quick-tsan; do build "$preset" dunlin-tests dunlin-demo; done
       ;;
-    # Each runs on both pollers. TSan sees no race on one P.
+    # Each case runs once under each, and on a different poller. TSan sees no race on one P.
     quick-asan)
       need_clang
-      run_tests "$1" '^batch.(Unit|./io_uring/1|./epoll/2)|test_demo/io_uring' dunlin-tests dunlin-demo
+      run_tests "$1" '^batch.(Unit|[0-2]/io_uring/1|[3-5]/epoll/2)|test_demo/io_uring' dunlin-tests dunlin-demo
       ;;
     quick-tsan)
       need_clang
-      run_tests "$1" '^batch.(Unit|./io_uring/2|./epoll/8)|test_demo/epoll' dunlin-tests dunlin-demo
+      run_tests "$1" '^batch.(Unit|[0-2]/epoll/8|[3-5]/io_uring/2)|test_demo/epoll' dunlin-tests dunlin-demo
       ;;
     lto | shared) run_tests "$1" '^batch.(Unit|.*/2)|test_ordinary' ;;
     clang)

@@ -4,7 +4,7 @@ dunlin_program(example-tutorial SOURCES tutorial.cpp LIBRARIES dunlin::http)
 
 # Compiled and never linked, so what a page leaves to the reader is only declared.
 add_library(manual OBJECT blocking.cpp concurrency.cpp content.cpp debugging.cpp http.cpp networking.cpp
-                          operations.cpp push.cpp)
+                          operations.cpp ordinary.cpp push.cpp)
 target_link_libraries(manual PRIVATE dunlin::http)
 dunlin_warnings(manual)
 

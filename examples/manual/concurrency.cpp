@@ -39,7 +39,7 @@ int own_threads() {
 
 void goroutines(std::vector<Item>& items) {
   // [goroutines]
-  go([] { sleep(10ms); });                    // the function may be move-only; it may not return a Result
+  go([] { sleep(10ms); });                     // the function may be move-only; it may not return a Result
   go({.stack_size = 64 << 20}, parse_deeply);  // a stack of its own size
   yield();
 

@@ -113,6 +113,25 @@ GO_TEST(StandardLocks, WaitersCannotUseUpTheThreads, .max_threads = 4) {
   EXPECT_THAT(log, HasSubstr("max_threads (4) is reached"));
 }
 
+GO_TEST(StandardLocks, WaitersInBlockingCallsLeaveAThreadForTheHolder, .max_blocking_threads = 2) {
+  std::mutex mutex;
+  std::atomic<int> finished = 0;
+  WaitGroup group;
+  {
+    const std::scoped_lock lock(mutex);
+    for (int i = 0; i < 5; ++i) {
+      group.go([&] {
+        blocking([&] { const std::scoped_lock wait(mutex); });
+        ++finished;
+      });
+    }
+    while (stats().blocking_calls < 2) sleep(1ms);
+    EXPECT_EQ(blocking([&] { return finished.load(); }), 0);
+  }
+  group.wait();
+  EXPECT_EQ(finished, 5);
+}
+
 GO_TEST(Stampede, OtherWorkGoesAheadOfThoseThatBlock, .procs = 1) {
   constexpr std::size_t count = 300;
   ThreadGate gate;

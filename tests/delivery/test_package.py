@@ -106,6 +106,7 @@ class Starter(unittest.TestCase):
     def test_ordinary_code_is_safe_with_pkg_config_and_stripped(self):
         source = ROOT / "tests/programs/ordinary"
         must("g++", "-O2", "-shared", "-fPIC", source / "library.cpp", "-o", self.folder / "libplain.so")
+        must("g++", "-O2", "-shared", "-fPIC", source / "plugin.cpp", "-o", self.folder / "libplugin.so")
         for build in BUILD, BUILD.parent / "shared":
             shutil.rmtree(self.folder / "prefix", ignore_errors=True)
             [folder] = self.install(build).rglob("pkgconfig")

@@ -1,17 +1,19 @@
 """Code that is right with a thread for each request is right in a handler."""
 
+import asyncio
 import os
 import resource
 import socket
 import unittest
 from pathlib import Path
 
+import websockets
 from support import BUILD, HANG_LIMIT, curl, serving
 
 SERVER = Path(os.environ.get("DUNLIN_ORDINARY", BUILD / "bin" / "ordinary-server"))
 IS_SANITIZED = any(name in SERVER.read_bytes() for name in (b"__asan_init", b"__tsan_init"))
 LOCKS = "mutex recursive shared library once static helped condition".split()
-THREAD_LOCALS = "number address scratch scratch-too in-library in-child wrapped".split()
+THREAD_LOCALS = "number address scratch scratch-too in-library in-plugin in-child wrapped".split()
 
 
 def ordinary(*arguments, procs=2, max_threads=10_000, variables=None, **options):
@@ -72,6 +74,21 @@ class Ordinary(unittest.TestCase):
             self.assertLessEqual(int(body_of(send(server, "threads"))), 20)
             self.assert_right(server, THREAD_LOCALS)
 
+    def test_callbacks_of_websockets_wait_for_threads_too_and_are_named_by_their_route(self):
+        async def echo(url, text):
+            async with websockets.connect(url) as peer:
+                for _ in range(3):
+                    await peer.send(text)
+                    self.assertEqual(await peer.recv(), text)
+
+        async def echo_all(url):
+            await asyncio.wait_for(asyncio.gather(*(echo(url, f"{i:100}") for i in range(100))), HANG_LIMIT)
+
+        with ordinary(procs=1, max_threads=16) as server:
+            asyncio.run(echo_all(f"{server.url.replace('http', 'ws')}/socket"))
+            self.assertLessEqual(int(body_of(send(server, "threads"))), 20)
+            server.await_log("GET /socket .* uses the thread_local")
+
     def test_a_route_that_parks_for_the_first_time_on_a_used_thread(self):
         with ordinary(procs=1) as server:
             self.assertEqual(at_once(server, ["scratch?quick"] * 5 + ["seldom?quick"] * 5), [b"ok"] * 10)
@@ -86,7 +103,7 @@ class Ordinary(unittest.TestCase):
     def test_other_routes_and_harmless_variables_keep_no_threads(self):
         for route, arguments in ("gather", []), ("gather/counting", []), ("gather/using", ["harmless"]):
             with ordinary(*arguments) as server:
-                at_once(server, ["scratch"] * 5)
+                at_once(server, ["scratch?quick"] * 5)
                 replies = at_once(server, [f"{route}?id=200", "scratch?quick"] * 200)
                 self.assertLess(int(replies[0]), 50, route)
             self.assertNotIn("GET /gather", "".join(entries(server, "keeps a thread")))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..options import Options
-from . import http, http2, idle, latency, micro, parked, procs, stalls, syscalls, tester, websocket
+from . import http, http2, idle, latency, micro, ordinary, parked, procs, stalls, syscalls, tester, websocket
 
 BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "http": http.run,
@@ -16,5 +16,6 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "stalls": stalls.run,
     "parked": parked.run,
     "micro": micro.run,
+    "ordinary": ordinary.run,
     "tester": tester.run,
 }

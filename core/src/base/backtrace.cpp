@@ -56,7 +56,8 @@ class Symbols {
   static void ignore_error(void* /*data*/, const char* /*message*/, int /*number*/) {}
 
   static int add_frame(void* frames, std::uintptr_t /*address*/, const char* file, int line, const char* function) {
-    if (file == nullptr || function == nullptr) return 0;
+    if (file == nullptr) return 0;
+    if (function == nullptr) function = "?";  // clang's -g1 leaves the name to the symbol table
     static_cast<std::vector<Frame>*>(frames)->push_back(
         {.function = readable(function), .place = fmt::format(" at {}:{}", file, line)});
     return 0;

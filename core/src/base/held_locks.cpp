@@ -25,15 +25,6 @@ namespace {
 
 [[gnu::tls_model("initial-exec")]] DUNLIN_THREAD_LOCAL(lock_count, unsigned);
 
-template <auto& own>
-auto* next_after(const char* name) noexcept {
-  static constinit std::atomic<void*> known{nullptr};
-  void* next = known.load(std::memory_order_relaxed);
-  if (next == nullptr) [[unlikely]]
-    known.store(next = next_symbol(name), std::memory_order_relaxed);
-  return reinterpret_cast<decltype(&own)>(next);
-}
-
 int count_lock(int result) noexcept {
   if (result == 0 || result == EOWNERDEAD) ++lock_count.value;
   return result;
@@ -78,8 +69,6 @@ bool locks_are_counted() noexcept {
 
 // NOLINTBEGIN(bugprone-macro-parentheses, readability-*): libc's and the ABI's names
 
-#define DUNLIN_INTERPOSE extern "C" [[gnu::used, gnu::visibility("default")]]
-#define DUNLIN_NEXT(name) dunlin::detail::next_after<name>(#name)
 #define DUNLIN_LOCK(name, parameters, ...)                             \
   DUNLIN_INTERPOSE int name parameters {                               \
     return dunlin::detail::count_lock(DUNLIN_NEXT(name)(__VA_ARGS__)); \

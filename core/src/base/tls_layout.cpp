@@ -45,20 +45,24 @@ struct TlsBlock {
   std::string initial;
 };
 
+struct TlsModules {
+  std::vector<TlsBlock> blocks;
+  std::size_t reach = 0;       // of the blocks that lie beside the thread pointer
+  std::size_t first_late = 1;  // the loader numbers them from one, in the order in which it loads them
+};
+
 /// A library that was opened with `dlopen` has its block on the heap, at no fixed offset, and is left out.
-std::vector<TlsBlock> static_blocks() {
-  struct Search {
-    std::vector<TlsBlock> blocks;
-    std::size_t reach = 0;
-  } search;
+TlsModules find_tls_modules() {
+  TlsModules modules;
   const auto look = [](dl_phdr_info* module, std::size_t /*size*/, void* data) {
-    auto& [blocks, reach] = *static_cast<Search*>(data);
+    auto& [blocks, reach, first_late] = *static_cast<TlsModules*>(data);
     for (const ElfW(Phdr) & segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
       if (segment.p_type != PT_TLS || module->dlpi_tls_data == nullptr) continue;
       const std::ptrdiff_t offset = offset_in_thread(module->dlpi_tls_data);
       const std::size_t room = segment.p_memsz + segment.p_align;
       if (std::cmp_greater(std::abs(offset), reach + room)) continue;
       reach += room;
+      if (module->dlpi_tls_modid == first_late) ++first_late;
       if (has_any_of(module->dlpi_name, harmless_libraries)) continue;
       // NOLINTNEXTLINE(performance-no-int-to-ptr): ELF gives addresses as numbers
       const auto* image = reinterpret_cast<const char*>(module->dlpi_addr + segment.p_vaddr);
@@ -67,8 +71,8 @@ std::vector<TlsBlock> static_blocks() {
     }
     return 0;
   };
-  dl_iterate_phdr(look, &search);
-  return std::move(search.blocks);
+  dl_iterate_phdr(look, &modules);
+  return modules;
 }
 
 bool is_dunlins(std::ptrdiff_t offset) noexcept {
@@ -129,7 +133,7 @@ std::optional<std::vector<TlsVariable>> variables_of(const TlsBlock& block) {
 
 std::vector<TlsVariable> find_thread_locals() {
   std::vector<TlsVariable> all;
-  for (const TlsBlock& block : static_blocks()) {
+  for (const TlsModules modules = find_tls_modules(); const TlsBlock& block : modules.blocks) {
     std::vector<TlsVariable> found = runs_of(block);
     if (!found.empty() && block.path.empty()) found = variables_of(block).value_or(found);
     all.insert(all.end(), found.begin(), found.end());
@@ -142,6 +146,10 @@ std::vector<TlsVariable> find_thread_locals() {
 
 OwnThreadLocal::OwnThreadLocal(const void* address, std::size_t bytes) noexcept
     : offset(offset_in_thread(address)), size(bytes), next(std::exchange(own_thread_locals, this)) {}
+
+std::size_t first_late_tls_module() {
+  return find_tls_modules().first_late;
+}
 
 const std::vector<TlsVariable>& program_thread_locals() {
   static const auto* const all = new std::vector(find_thread_locals());  // threads may outlive static objects

@@ -18,4 +18,7 @@ struct TlsVariable {
 /// In order of offset.
 const std::vector<TlsVariable>& program_thread_locals();
 
+/// The loader's number for the first library whose thread-locals are not among those, since it was loaded later.
+std::size_t first_late_tls_module();
+
 }  // namespace dunlin::detail

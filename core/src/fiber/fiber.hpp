@@ -55,6 +55,9 @@ struct Fiber : ListNode<Fiber> {
   /// Tells the leak checker that this fiber will never finish, so what it holds is not lost.
   void abandon() const noexcept;
 
+  /// Whether a frame is on its stack. A program may park while it is on one of its own making.
+  [[nodiscard]] bool holds(const void* frame) const noexcept { return frame >= stack.bottom && frame < this; }
+
   /// Of a fiber that is suspended, and will stay so until this returns.
   [[nodiscard]] Backtrace backtrace() const noexcept;
 

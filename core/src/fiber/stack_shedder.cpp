@@ -68,7 +68,9 @@ void StackShedder::shed(std::span<Fiber* const> batch) const noexcept {
     Fiber::Rest rest = fiber->rest.load(std::memory_order_relaxed);
     if (is_fenced && rest != Fiber::Rest::running && fiber->rest.compare_exchange_strong(rest, Fiber::Rest::shed)) {
       const std::ptrdiff_t unused = static_cast<char*>(fiber->context) - fiber->stack.bottom - kept_below;
-      if (unused >= page) madvise(fiber->stack.bottom, static_cast<std::size_t>(unused / page * page), MADV_DONTNEED);
+      if (unused >= page && fiber->holds(fiber->context)) {
+        madvise(fiber->stack.bottom, static_cast<std::size_t>(unused / page * page), MADV_DONTNEED);
+      }
     }
     fiber->is_shedding.store(false, std::memory_order_release);  // pairs with Fiber::arrive
   }

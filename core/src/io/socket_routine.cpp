@@ -3,6 +3,7 @@
 #include "core/internal/patience.hpp"
 #include "poll/descriptor.hpp"
 #include "sched/park.hpp"
+#include "sync/admission.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -42,6 +43,7 @@ bool SocketRoutine::step() {
   }
   if (event_ == Event::timeout && !confirm_timeout()) [[unlikely]]
     return true;
+  if (!is_library_code()) admit_hibernator();
   return resume(event_);
 }
 

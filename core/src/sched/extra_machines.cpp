@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/clock.hpp"
+#include "base/held_locks.hpp"
 #include "base/runtime_log.hpp"
 #include "sched/park.hpp"
 
@@ -47,15 +48,21 @@ bool ExtraMachines::is_this_thread() noexcept {
 
 void ExtraMachines::submit(BlockingCall& call, Parker& waiter) noexcept {
   call.waiter = &waiter;
+  call.is_urgent = held_locks() != 0;
   Lock lock(lock_);
-  queue_.push_back(call);
+  call.is_urgent ? queue_.push_front(call) : queue_.push_back(call);
   summon(lock);
+}
+
+/// Every thread may be waiting for a lock that the caller holds. So its call gets one, even past the limit.
+bool ExtraMachines::has_urgent_call() noexcept {
+  return !queue_.empty() && queue_.front()->is_urgent;
 }
 
 /// Finds a thread for the queue, and unlocks. Each new thread starts the next, so a burst of calls costs its P only
 /// one.
 void ExtraMachines::summon(Lock& lock) noexcept {
-  if (!queue_.empty() && idlers_.empty() && !one_is_starting_ && threads() < most_threads_) {
+  if (!queue_.empty() && idlers_.empty() && !one_is_starting_ && (threads() < most_threads_ || has_urgent_call())) {
     one_is_starting_ = true;
     bump(threads_);
     lock.unlock();
@@ -148,6 +155,7 @@ void ExtraMachines::run(BlockingCall& call) noexcept {
 
 /// Returns false if the thread should end.
 bool ExtraMachines::wait_for_work(Lock& lock) noexcept {
+  if (threads() > most_threads_) return has_urgent_call();
   while (queue_.empty()) {
     if (stopping_) return false;
     Idler idler;

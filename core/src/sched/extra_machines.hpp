@@ -58,6 +58,7 @@ class ExtraMachines : public std::enable_shared_from_this<ExtraMachines> {
   };
   using Lock = std::unique_lock<SpinLock>;
 
+  bool has_urgent_call() noexcept;
   void summon(Lock& lock) noexcept;
   void refuse_all(Lock& lock) noexcept;
   int start_thread() noexcept;

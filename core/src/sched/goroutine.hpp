@@ -72,7 +72,7 @@ struct Goroutine : Timer, ListNode<Goroutine> {
   enum class Role : std::uint8_t {
     program,
     offspring,  // the program's, and started by a handler, which may be waiting for it
-    library,    // it runs user code only within a RequestScope
+    library,    // it runs user code only while it has a `route`
   };
 
   [[nodiscard]] Culprit culprit() const noexcept {
@@ -98,7 +98,7 @@ struct Goroutine : Timer, ListNode<Goroutine> {
 
   std::uint16_t pins = 0;   // while not zero, only `machine` may run it
   std::uint16_t shard = 0;  // of the Registry
-  OriginId route = 0;       // zero outside a RequestScope
+  OriginId route = 0;       // zero outside a RequestScope, but for a Hibernator that calls user code
 
   std::uint8_t stack_class = 0;
   Reliance reliance = Reliance::none;

@@ -139,7 +139,7 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   void answer_trace_request() noexcept;
 
   void suspend_with_care() noexcept;
-  void find_clean_thread() noexcept;
+  bool move_to_clean_thread() noexcept;
   bool move_to(Hygiene hygiene) noexcept;
   bool note_change() noexcept;
   void learn_from_user_code() noexcept;

@@ -143,24 +143,27 @@ void MachinePool::on_exit(Machine& machine) noexcept {
   threads_.fetch_sub(1, std::memory_order_relaxed);
   const std::scoped_lock lock(mutex_);
   if (machine.processor_ != nullptr) ++processors_returned_;
-  // Each thread that retires joins the one before it, so at most one is ever left unjoined.
-  if (!scheduler_.stopping()) join_exited();
+  // Each thread that retires joins those before it. One may still be in a `thread_local`'s destructor, waiting for a
+  // lock.
+  if (!scheduler_.stopping()) join_exited([](pthread_t thread) { return pthread_tryjoin_np(thread, nullptr); });
   machine.life_ = Machine::Life::exited;
+  exited_.push_back(machine);
 }
 
-void MachinePool::join_exited() noexcept {
-  for (const auto& machine : machines_) {
-    if (machine->life_ != Machine::Life::exited) continue;
-    pthread_join(machine->thread_, nullptr);
-    machine->life_ = Machine::Life::unused;
-    unused_.push_back(*machine);
+void MachinePool::join_exited(int (*join)(pthread_t)) noexcept {
+  for (Machine* next = exited_.front(); next != nullptr;) {
+    Machine& machine = *std::exchange(next, exited_.after(*next));
+    if (join(machine.thread_) != 0) continue;
+    machine.life_ = Machine::Life::unused;
+    exited_.remove(machine);
+    unused_.push_back(machine);
   }
 }
 
 void MachinePool::stop(std::size_t processors) noexcept {
   while (!sweep(processors)) std::this_thread::sleep_for(pause_between_sweeps);
   const std::scoped_lock lock(mutex_);
-  join_exited();
+  join_exited([](pthread_t thread) { return pthread_join(thread, nullptr); });
   for (const auto& machine : machines_) {
     if (machine->life_ == Machine::Life::running) pthread_detach(machine->thread_);
   }

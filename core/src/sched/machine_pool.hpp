@@ -80,7 +80,7 @@ class MachinePool {
   void list_as_spare(Machine& machine, Hygiene hygiene) noexcept;
   Machine& take_spare(Machine& machine) noexcept;
   void on_exit(Machine& machine) noexcept;
-  void join_exited() noexcept;
+  void join_exited(int (*join)(pthread_t)) noexcept;
   bool sweep(std::size_t processors) noexcept;
 
   Scheduler& scheduler_;
@@ -95,6 +95,7 @@ class MachinePool {
   std::vector<std::unique_ptr<Machine>> machines_;  // mutex_
   List<Machine> spares_;                 // mutex_; the most recent are at the ends, so that the rest can retire
   std::size_t spare_count_ = 0;          // mutex_
+  List<Machine> exited_;                 // mutex_; not yet joined
   List<Machine> unused_;                 // mutex_; records that have no thread
   std::size_t processors_returned_ = 0;  // mutex_; while stopping
 };

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/clock.hpp"
+#include "base/late_thread_locals.hpp"
 #include "poll/choose_pollers.hpp"
 #include "sched/overflow.hpp"
 #include "sched/park.hpp"
@@ -31,7 +32,9 @@ Scheduler::Scheduler(Config config)
       stacks_(config_.options.stack_size, Machine::fiber_main),
       idle_(procs()),
       extra_machines_(std::make_shared<ExtraMachines>(config_.options.max_blocking_threads)) {
-  if (!config_.options.thread_locals_are_harmless) watched_ = program_thread_locals();
+  if (config_.options.thread_locals_are_harmless) return;
+  watched_ = program_thread_locals();
+  watch_late_thread_locals();
 }
 
 Result<std::unique_ptr<Scheduler>> Scheduler::start(Config config) {

@@ -49,7 +49,7 @@ void spawn(const SpawnRequest& request) {
 }
 
 void go_hibernating(std::unique_ptr<Hibernator> body, std::source_location site) {
-  spawn({hibernating_body, &body, site, handler_stack, body->is_library_code()});
+  spawn({hibernating_body, &body, site, handler_stack, body.get()});
 }
 
 GoroutineHome GoroutineHome::of_caller() noexcept {

@@ -23,7 +23,7 @@ const char* advice_for(const std::optional<KernelWait>& wait) noexcept {
     case SYS_nanosleep:
     case SYS_clock_nanosleep: return "it sleeps; use dunlin::sleep, or blocking() around a library that does";
     case KernelWait::page_fault: return "it waits for memory to be read from a disk; touch that inside blocking()";
-    default: return "wrap the call in blocking()";
+    default: return "wrap the call in blocking(), which makes it on another thread";
   }
 }
 

@@ -9,6 +9,7 @@
 // parked runs on whichever thread is at hand; if it does park on a dirty one, there is no telling, and it keeps that.
 
 #include "base/clock.hpp"
+#include "base/late_thread_locals.hpp"
 #include "base/runtime_log.hpp"
 #include "sched/scheduler.hpp"
 
@@ -21,8 +22,7 @@ void report_once(const Goroutine& goroutine) noexcept {
   if (variable == nullptr || origin.was_reported || origin.was_reported.exchange(true)) return;
   log_from_runtime(
       "{} uses {:.100}, so each like it now keeps a thread while it waits, and about {} (max_threads) can wait at "
-      "once; "
-      "if the variable is harmless, as a cache or a random generator is, make it a dunlin::PerThread, or set "
+      "once; if the variable is harmless, as a cache or a random generator is, make it a dunlin::PerThread, or set "
       "Options::thread_locals_are_harmless",
       goroutine.culprit(), variable->name, goroutine.scheduler.config().options.max_threads);
 }
@@ -46,16 +46,17 @@ void Machine::begin_user_code() noexcept {
     self.reliance = Reliance::clean;
   } else if (origin.has_ended && !origin.has_parked) {
     self.reliance = Reliance::unproven;
-  } else {
-    find_clean_thread();
+  } else if (!move_to_clean_thread()) {
+    self.reliance = Reliance::unproven;
   }
 }
 
-void Machine::find_clean_thread() noexcept {
+bool Machine::move_to_clean_thread() noexcept {
   Goroutine& self = *goroutine_;
-  self.reliance = move_to(Hygiene::clean) ? Reliance::clean : Reliance::unproven;
-  // An allocator that is linked in, and unknown by name, leaves no thread clean.
-  if (self.reliance == Reliance::clean) self.machine->note_change();
+  if (!move_to(Hygiene::clean)) return false;
+  self.reliance = Reliance::clean;
+  self.machine->note_change();  // an allocator that is linked in, and unknown by name, leaves no thread clean
+  return true;
 }
 
 /// Takes the P along. If it succeeds, it returns on another M.
@@ -82,7 +83,8 @@ bool Machine::relies_on_thread_locals() noexcept {
   if (self.reliance == Reliance::none) return false;
   set_flag(self.origin().has_parked);
   // An address may be a stale one, and so proves nothing about the origin or the next park.
-  return self.reliance != Reliance::clean || note_change() || thread_locals_.is_pointed_to(self.fiber);
+  return self.reliance != Reliance::clean || note_change() || !self.fiber->holds(__builtin_frame_address(0)) ||
+         thread_locals_.is_pointed_to(self.fiber);
 }
 
 void Machine::learn_from_user_code() noexcept {
@@ -94,6 +96,10 @@ void Machine::learn_from_user_code() noexcept {
 void Machine::suspend_with_care() noexcept {
   Goroutine& self = *goroutine_;
   const bool is_pinned_already = self.pins != 0;
+  if (const TlsVariable* variable = late_thread_local_in(*held_locks_)) {
+    self.origin().thread_local_used = variable;
+    self.reliance = Reliance::relies;
+  }
   if (relies_on_thread_locals() || holds_locks() || is_pinned_already) {
     if (self.reliance == Reliance::relies && !is_pinned_already) report_once(self);
     self.origin().note_hogging(real_now());
@@ -103,7 +109,16 @@ void Machine::suspend_with_care() noexcept {
     return;
   }
   switch_away();
-  if (self.machine->thread_locals_.changed() != nullptr) self.machine->find_clean_thread();
+
+  // It may have stored what a clean thread holds already. So it cannot go on in a dirty one, however long it must wait.
+  while (self.machine->thread_locals_.changed() != nullptr && !self.scheduler.stopping()) {
+    if (self.machine->move_to_clean_thread()) return;
+    if (static LogLimit limit; limit.allow()) {
+      log_from_runtime("{} waits for a thread with unused thread-locals, and none can be started", self.culprit());
+    }
+    self.machine->postpone(self);
+    self.machine->leave_for(nullptr);
+  }
 }
 
 }  // namespace dunlin::detail

@@ -2,6 +2,7 @@
 #include <dunlin/core/wait_group.hpp>
 
 #include "core/internal/hibernator.hpp"
+#include "sync/admission.hpp"
 #include "sync/wait.hpp"
 
 namespace dunlin {
@@ -27,6 +28,7 @@ class AfterFunc::Routine final : public detail::Hibernator {
     waker_.unlisten(state_->wait);
     if (state_->decided.exchange(true)) return false;
     const Defer finish([this] { state_->pending.done(); });
+    detail::admit_hibernator();
     std::exchange(state_->fn, nullptr)();
     return false;
   }

@@ -12,7 +12,7 @@
 #include "base/runtime_log.hpp"
 #include "sched/runtime_call.hpp"
 #include "sched/spawn.hpp"
-#include "task/admission.hpp"
+#include "sync/admission.hpp"
 #include "task/throw_trace.hpp"
 
 namespace dunlin::detail {

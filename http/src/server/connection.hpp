@@ -17,7 +17,7 @@ class Connection final : public ServedConn {
   ~Connection() override;
 
  private:
-  bool is_library_code() const noexcept override { return true; }
+  [[nodiscard]] bool is_library_code() const noexcept override { return true; }
   bool serve(Event event) override;
   bool shake_hands(Transport& transport);
   bool serve_input(Transport& transport);

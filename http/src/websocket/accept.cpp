@@ -90,6 +90,8 @@ class HandlerReader final : public ServedReader {
         on_close_(std::move(handlers.on_close)) {}
 
  private:
+  [[nodiscard]] bool is_library_code() const noexcept override { return false; }
+
   void deliver(http::Message message) override {
     if (!on_message_) return;
     run_and_watch(tenancy().server(), link(),

@@ -25,6 +25,7 @@ class Reader : public SocketRoutine {
   [[nodiscard]] virtual Context drain() const { return {}; }
   [[nodiscard]] virtual Duration drain_timeout() const noexcept { return Duration::max(); }
   IdleQueue* idle_queue() noexcept override { return nullptr; }
+  [[nodiscard]] bool is_library_code() const noexcept override { return true; }
 
   [[nodiscard]] const http::WebSocket& handle() const noexcept { return handle_; }
   [[nodiscard]] Link& link() const noexcept { return Access::link(handle_); }

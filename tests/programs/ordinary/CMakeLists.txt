@@ -8,4 +8,8 @@ endif()
 
 add_library(ordinary-library SHARED library.cpp)
 add_executable(ordinary-server server.cpp)
-target_link_libraries(ordinary-server PRIVATE dunlin::http ordinary-library)
+target_link_libraries(ordinary-server PRIVATE dunlin::http ordinary-library ${CMAKE_DL_LIBS})
+
+add_library(plugin MODULE plugin.cpp)
+set_target_properties(plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:ordinary-server>)
+add_dependencies(ordinary-server plugin)

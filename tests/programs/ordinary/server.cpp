@@ -3,11 +3,13 @@
 
 #include <dunlin/http.hpp>
 
+#include <dlfcn.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include <condition_variable>
 #include <cstring>
+#include <filesystem>
 #include <mutex>
 #include <regex>
 #include <shared_mutex>
@@ -155,6 +157,22 @@ void add_thread_locals(http::Router& app) {
     naps_in_place();
     return verdict(library::user() == id_of(req));
   });
+  app.get("/in-plugin", [](http::Request& req) {
+    static const auto path = std::filesystem::read_symlink("/proc/self/exe").replace_filename("libplugin.so");
+    static auto* const swap_user = reinterpret_cast<int (*)(int)>(dlsym(dlopen(path.c_str(), RTLD_NOW), "swap_user"));
+    swap_user(id_of(req));
+    naps_in_place();
+    return verdict(swap_user(0) == id_of(req));
+  });
+  app.get("/socket", [](http::Request& req) {
+    http::WebSocketHandlers handlers;
+    handlers.on_message = [](const Context& ctx, const http::WebSocket& socket, const http::Message& message) {
+      scratch() = message.data;
+      naps_in_place();
+      return socket.send(ctx, scratch());
+    };
+    return http::hibernating_websocket(req, std::move(handlers));
+  });
   app.get("/in-child",
           [](http::Request& req) -> Answer { return async(req.context(), [&] { return fill_scratch(req); }).wait(); });
   app.get("/gather", gather);
@@ -239,9 +257,12 @@ int main(int argc, char** argv) {
     app.get("/threads", [](http::Request&) { return http::text(fmt::format("{}", most_threads.load())); });
     // A handler that is no router, and that leaves something for the one that it calls.
     http::Router inner;
-    inner.get("/wrapped", [](http::Request& req) { return verdict(naps_in_place() && current_user == id_of(req)); });
+    inner.get("/wrapped", [](http::Request& req) {
+      naps_in_place();
+      return verdict(std::exchange(current_user, -1) == id_of(req) / 25);
+    });
     app.get("/wrapped", [&](http::Request& req) {
-      current_user = id_of(req);
+      current_user = id_of(req) / 25;  // at first, what a new thread has
       return inner(req);
     });
     return http::serve(ctx, "127.0.0.1:0", app, {.admin = "127.0.0.1:0"});

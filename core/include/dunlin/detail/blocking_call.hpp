@@ -30,6 +30,7 @@ struct BlockingCall : ListNode<BlockingCall> {
   // Under the lock of the extra Ms.
   Parker* waiter = nullptr;
   Stage stage = Stage::queued;
+  bool is_urgent = false;
 };
 
 template <class F>

@@ -34,7 +34,7 @@ struct SpawnRequest {
   void* closure;
   std::source_location site;
   std::size_t stack_size = 0;  // zero for the default
-  bool is_library_code = false;
+  const Hibernator* hibernator = nullptr;
 };
 
 template <class F>

@@ -20,7 +20,7 @@ class Reader final : public SocketRoutine {
         first_input_(std::move(input)) {}
 
  private:
-  bool is_library_code() const noexcept override { return true; }
+  [[nodiscard]] bool is_library_code() const noexcept override { return true; }
 
   enum class Ending : std::uint8_t { lost, idle, said };
 

@@ -1,6 +1,6 @@
 // The start of user code. Work that holds no thread yet can wait at no cost, so this is where `max_threads` is kept:
 // once it has a lock or a thread-local, it has to have a thread whatever the count.
-#include "task/admission.hpp"
+#include "sync/admission.hpp"
 
 #include <dunlin/core/go.hpp>
 
@@ -45,19 +45,18 @@ void begin_user_code(Goroutine& goroutine) noexcept {
 
 bool enter_with_care(Goroutine& goroutine, OriginId route, FunctionRef<Context()> context) {
   Origin& origin = Origin::of(route, goroutine.site);
+  const bool has_begun = goroutine.reliance != Reliance::none;  // a handler is calling a router
   bool is_free = false;
   {
     const RuntimeCall call(RuntimeCall::may_park);
-    // A handler may call a router, and have something in a thread-local for it.
     const bool relies = call.machine().relies_on_thread_locals();
     if (const TlsVariable* used = relies ? goroutine.origin().thread_local_used.load() : nullptr) {
       origin.thread_local_used = used;
     }
     call.machine().set_route(route);
     if (relies) return true;
-    goroutine.reliance = Reliance::none;
     is_free = goroutine.pins == 0 && !call.machine().holds_locks();
-    if (is_free && origin.stampedes(real_now())) {
+    if (is_free && !has_begun && origin.stampedes(real_now())) {
       run_before_park(goroutine);
       call.machine().join_stampede();
     }
@@ -65,19 +64,28 @@ bool enter_with_care(Goroutine& goroutine, OriginId route, FunctionRef<Context()
   MachinePool& machines = goroutine.scheduler.machines();
   const bool is_admitted = !is_free || !machines.is_near_limit() || !origin.hogs(real_now()) ||
                            await_spare_thread(machines, context(), origin.thread_local_used != nullptr);
-  begin_user_code(goroutine);
+  // The outer handler may have stored what a clean thread holds already, so the work must not move to a dirty one.
+  if (!has_begun) {
+    begin_user_code(goroutine);
+  } else if (origin.thread_local_used != nullptr) {
+    goroutine.reliance = Reliance::relies;
+  }
   return is_admitted;
 }
 
 }  // namespace
 
 void admit_with_care(Goroutine& goroutine) noexcept {
-  if (goroutine.role == Goroutine::Role::library) return;
   MachinePool& machines = goroutine.scheduler.machines();
-  if (goroutine.role == Goroutine::Role::program && machines.is_near_limit() && goroutine.origin().hogs(real_now())) {
+  if (goroutine.role != Goroutine::Role::offspring && machines.is_near_limit() && goroutine.origin().hogs(real_now())) {
     await_spare_thread(machines, Context(), false);
   }
   begin_user_code(goroutine);
+}
+
+void admit_hibernator() noexcept {
+  Goroutine& goroutine = *Machine::current()->goroutine();
+  if (admission_takes_care(goroutine)) admit_with_care(goroutine);
 }
 
 RequestScope::RequestScope() noexcept : goroutine_(Machine::current()->goroutine()) {

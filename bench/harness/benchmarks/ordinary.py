@@ -1,0 +1,17 @@
+"""What standard locks, thread-locals and blocking calls cost in a goroutine."""
+
+from .. import programs, report, versions
+from ..options import Options
+
+TIMEOUT_SECONDS = 300
+
+
+def run(_options: Options) -> None:
+    report.heading(
+        "ordinary: standard locks and thread-locals",
+        "one unpinned process with one P; each time is the median of 9 rounds",
+        [versions.dunlin()],
+    )
+    output = programs.output_of([programs.released("dunlin-ordinary")], timeout=TIMEOUT_SECONDS)
+    rows = (line.strip().partition(": ") for line in output.splitlines())
+    report.table(["Of", "Time"], ([what, figure] for figure, _, what in rows))

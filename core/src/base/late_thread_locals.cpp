@@ -1,0 +1,38 @@
+#include "base/late_thread_locals.hpp"
+
+#include <cstdint>
+
+#include "base/held_locks.hpp"
+#include "base/next_symbol.hpp"
+
+namespace dunlin::detail {
+namespace {
+
+constexpr unsigned late_use = 1U << 30;
+
+constinit std::atomic<std::size_t> first_watched_module{SIZE_MAX};
+
+}  // namespace
+
+void watch_late_thread_locals() {
+  first_watched_module.store(first_late_tls_module(), std::memory_order_relaxed);
+}
+
+const TlsVariable* late_thread_local_in(unsigned locks) noexcept {
+  static const auto* const any = new TlsVariable{.initial = "", .name = "a thread_local of a library from dlopen"};
+  return locks >= late_use / 2 ? any : nullptr;
+}
+
+}  // namespace dunlin::detail
+
+#ifdef __x86_64__
+
+/// The argument begins with the module's number. Some compilers make this call with the stack out of line.
+// NOLINTNEXTLINE(readability-*): the ABI's name
+DUNLIN_INTERPOSE [[gnu::force_align_arg_pointer]] void* __tls_get_addr(const std::size_t* module) noexcept {
+  using namespace dunlin::detail;
+  if (*module >= first_watched_module.load(std::memory_order_relaxed)) held_locks() |= late_use;
+  return DUNLIN_NEXT(__tls_get_addr)(module);
+}
+
+#endif
