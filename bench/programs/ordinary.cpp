@@ -31,15 +31,24 @@ double cost_of(int count, Round round) {
 }
 
 double cost_of_lock(void* library) {
+  constexpr int count = 100'000;
   auto* const lock = reinterpret_cast<int (*)(pthread_mutex_t*)>(dlsym(library, "pthread_mutex_lock"));
   auto* const unlock = reinterpret_cast<int (*)(pthread_mutex_t*)>(dlsym(library, "pthread_mutex_unlock"));
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-  return cost_of(10'000'000, [&](int count) {
-    for (int i = 0; i < count; ++i) {
-      lock(&mutex);
-      unlock(&mutex);
-    }
-  });
+  const TimePoint start = now();
+  for (int i = 0; i < count; ++i) {
+    lock(&mutex);
+    unlock(&mutex);
+  }
+  return static_cast<double>((now() - start).count()) / count;
+}
+
+/// The median of many short turns beside libc's own, since the difference is smaller than a machine's drift.
+double extra_cost_of_lock() {
+  std::vector<double> extras(501);
+  for (double& extra : extras) extra = cost_of_lock(RTLD_DEFAULT) - cost_of_lock(RTLD_NEXT);
+  std::ranges::sort(extras);
+  return extras[extras.size() / 2];
 }
 
 /// Of a wait for a channel, in a goroutine that makes it inside `around`.
@@ -92,8 +101,7 @@ int main() {
   set_log_sink([](const LogEntry& /*entry*/) {});
 
   const int status = run({.procs = 1, .thread_locals_are_harmless = true}, [&] {
-    show("ns: a lock and an unlock, by libc alone", cost_of_lock(RTLD_NEXT));
-    show("ns: the same, as a program gets it", cost_of_lock(RTLD_DEFAULT));
+    show("ns: what counting adds to a lock and an unlock", extra_cost_of_lock());
     show("ns: a round trip over two channels", cost_of_wait(1'000'000, plainly));
     show("ns: the same, holding a std::mutex", cost_of_wait(10'000, [](auto waits) {
            std::mutex mutex;

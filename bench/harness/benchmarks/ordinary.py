@@ -9,7 +9,7 @@ TIMEOUT_SECONDS = 300
 def run(_options: Options) -> None:
     report.heading(
         "ordinary: standard locks and thread-locals",
-        "one unpinned process with one P; each time is the median of 9 rounds",
+        "one unpinned process with one P; medians of 9 rounds, or of 501 for the lock",
         [versions.dunlin()],
     )
     output = programs.output_of([programs.released("dunlin-ordinary")], timeout=TIMEOUT_SECONDS)

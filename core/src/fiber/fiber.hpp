@@ -68,6 +68,9 @@ struct Fiber : ListNode<Fiber> {
     exceptions = target.saved_exceptions;
     target.resumed_by = this;
     target.rest.store(Rest::running, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (target.is_shedding.load(std::memory_order_acquire)) [[unlikely]]
+      target.await_shedding();
     auto* const destination = target.context;
 #if defined(DUNLIN_ASAN)
     __sanitizer_start_switch_fiber(&sanitizer_state, target.stack.bottom, target.stack.size);
@@ -83,9 +86,6 @@ struct Fiber : ListNode<Fiber> {
 #endif
     resumed_by->context = transfer.fctx;
     resumed_by->rest.store(Rest::brief, std::memory_order_release);  // pairs with StackShedder
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (is_shedding.load(std::memory_order_acquire)) [[unlikely]]
-      await_shedding();
     return transfer.data;
   }
 

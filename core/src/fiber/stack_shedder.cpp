@@ -9,9 +9,6 @@
 namespace dunlin::detail {
 namespace {
 
-/// Below a fiber's last frame: what it needs while it waits for the shedder, and will soon need again in any case.
-constexpr std::ptrdiff_t kept_below = 32 << 10;
-
 constexpr std::size_t visits_per_step = 2048;
 constexpr std::size_t sheds_per_step = 256;
 constexpr Duration pause_between_steps = 50ms;
@@ -67,12 +64,12 @@ void StackShedder::shed(std::span<Fiber* const> batch) const noexcept {
   for (Fiber* fiber : batch) {
     Fiber::Rest rest = fiber->rest.load(std::memory_order_relaxed);
     if (is_fenced && rest != Fiber::Rest::running && fiber->rest.compare_exchange_strong(rest, Fiber::Rest::shed)) {
-      const std::ptrdiff_t unused = static_cast<char*>(fiber->context) - fiber->stack.bottom - kept_below;
+      const std::ptrdiff_t unused = static_cast<char*>(fiber->context) - fiber->stack.bottom;
       if (unused >= page && fiber->holds(fiber->context)) {
         madvise(fiber->stack.bottom, static_cast<std::size_t>(unused / page * page), MADV_DONTNEED);
       }
     }
-    fiber->is_shedding.store(false, std::memory_order_release);  // pairs with Fiber::arrive
+    fiber->is_shedding.store(false, std::memory_order_release);  // pairs with Fiber::switch_to
   }
 }
 

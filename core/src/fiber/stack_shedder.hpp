@@ -3,7 +3,7 @@
 // Nothing cheap tells which stacks have been deep, so each is shed once it has rested for a while, and the busy ones
 // now and then. A fiber may be resumed meanwhile; as with a Lease, the busy side has no locked instruction:
 //
-//   the fiber     says that it runs,         light fence,   waits while it is being shed;
+//   the resumer   says that it runs,         light fence,   waits while it is being shed;
 //   the shedder   says that it is shedding,  heavy fence,   looks whether the fiber runs.
 #pragma once
 

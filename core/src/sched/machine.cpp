@@ -60,7 +60,9 @@ Machine* Machine::current() noexcept {
 void Machine::main() noexcept {
   this_machine.value = this;
   exceptions_ = &thread_exception_state();
+  static constexpr unsigned always = 1;
   held_locks_ = &held_locks();
+  reasons_for_care_ = watches_thread_locals() ? &always : held_locks_;
   thread_locals_.attach();
   home_.adopt_thread();
   probe_.attach();
@@ -195,24 +197,20 @@ void Machine::finish_switch() noexcept {
   if (spent_ != nullptr) processor_->recycle(*std::exchange(spent_, nullptr));
 }
 
-void Machine::switch_away() noexcept {
-  Goroutine& self = *goroutine_;
-  Goroutine* next = processor_ != nullptr && self.pins == 0 ? processor_->next_at_hand() : nullptr;
-  if (next != &self) {
-    leave_for(next);
-  } else {
-    self.activity.store(Activity::runnable, std::memory_order_relaxed);  // it was woken before it could leave
-  }
+void Machine::suspend() noexcept {
+  if ((*reasons_for_care_ | goroutine_->pins) != 0) [[unlikely]]
+    return suspend_with_care();
+  switch_away();
 }
 
-void Machine::leave_for(Goroutine* next) noexcept {
+void Machine::go_home() noexcept {
   Goroutine& self = *goroutine_;
   if (self.pins != 0) {
     pinned_ = &self;
     tenure_.store(Tenure::ending, std::memory_order_relaxed);  // published by finish_switch
   }
   left_ = &self;
-  jump(*self.fiber, next);
+  jump(*self.fiber, nullptr);
 }
 
 void Machine::yield() noexcept {
@@ -230,13 +228,13 @@ void Machine::give_way() noexcept {
   } else {
     scheduler_.inject(*goroutine_);
   }
-  leave_for(nullptr);
+  go_home();
 }
 
 void Machine::join_stampede() noexcept {
   scheduler_.stampede().push(*goroutine_);
   scheduler_.idle().announce_work();
-  leave_for(nullptr);
+  go_home();
 }
 
 void Machine::fiber_main(Fiber& fiber, void* message) {

@@ -59,7 +59,7 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   // These return when the goroutine runs again, perhaps on another M.
 
   /// For a goroutine that is armed, or in a queue.
-  void suspend() noexcept { may_need_its_thread() ? suspend_with_care() : switch_away(); }
+  [[gnu::noinline]] void suspend() noexcept;
   /// Goes to the back of the P's queue.
   void yield() noexcept;
   /// Queues for a turn, after the P was retaken or asked for.
@@ -72,17 +72,14 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   [[nodiscard]] bool watches_thread_locals() const noexcept { return thread_locals_.is_on(); }
   [[nodiscard]] bool holds_locks() const noexcept { return *held_locks_ != 0; }
   /// Errs towards yes, and costs next to nothing.
-  [[nodiscard]] bool may_need_its_thread() const noexcept {
-    return holds_locks() || goroutine_->reliance != Reliance::none;
-  }
+  [[nodiscard]] bool may_need_its_thread() const noexcept { return *reasons_for_care_ != 0; }
 
   /// In the runtime. The goroutine may move to another M.
   void begin_user_code() noexcept;
   /// In the runtime. Whether the user code so far must keep its thread for the sake of a thread-local.
   [[nodiscard]] bool relies_on_thread_locals() noexcept;
   void end_user_code() noexcept {
-    *held_locks_ = 0;  // a lock that was never released is no reason to pin the next goroutine
-    if (goroutine_->reliance != Reliance::none) [[unlikely]]
+    if (may_need_its_thread()) [[unlikely]]
       learn_from_user_code();
   }
 
@@ -138,14 +135,24 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   bool wait_for_turn() noexcept;
   void answer_trace_request() noexcept;
 
-  void suspend_with_care() noexcept;
+  [[gnu::noinline]] void suspend_with_care() noexcept;
   bool move_to_clean_thread() noexcept;
   bool move_to(Hygiene hygiene) noexcept;
   bool note_change() noexcept;
   void learn_from_user_code() noexcept;
 
-  void switch_away() noexcept;
-  void leave_for(Goroutine* next) noexcept;
+  /// For a goroutine that is not pinned.
+  [[gnu::always_inline]] void switch_away() noexcept {
+    Goroutine& self = *goroutine_;
+    Goroutine* next = processor_ != nullptr ? processor_->next_at_hand() : nullptr;
+    if (next != &self) {
+      left_ = &self;
+      jump(*self.fiber, next);
+    } else {
+      self.activity.store(Activity::runnable, std::memory_order_relaxed);  // it was woken before it could leave
+    }
+  }
+  void go_home() noexcept;
   Machine& jump(Fiber& from, Goroutine* next) noexcept;
   void begin(Goroutine& goroutine) noexcept;
   void finish_switch() noexcept;
@@ -165,6 +172,7 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   std::atomic<bool> in_runtime_{true};
   const Barrier barrier_;
   ExceptionState* exceptions_ = nullptr;
+  const unsigned* reasons_for_care_ = nullptr;  // `held_locks_`; or, where thread-locals are watched, never zero
   unsigned* held_locks_ = nullptr;
   TlsWatch thread_locals_;
 

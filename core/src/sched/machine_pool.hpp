@@ -24,8 +24,10 @@ namespace dunlin::detail {
 /// Any thread may use it.
 class MachinePool {
  public:
-  MachinePool(Scheduler& scheduler, std::size_t most_threads) noexcept
-      : scheduler_(scheduler), most_threads_(most_threads) {}
+  MachinePool(Scheduler& scheduler, std::size_t most_threads, bool watches_thread_locals) noexcept
+      : scheduler_(scheduler),
+        most_threads_(most_threads),
+        careful_from_(watches_thread_locals ? 0 : most_threads - 1) {}
 
   [[nodiscard]] std::size_t threads() const noexcept { return threads_.load(std::memory_order_relaxed); }
 
@@ -49,6 +51,8 @@ class MachinePool {
   [[nodiscard]] bool is_at_limit() const noexcept { return threads() >= most_threads_; }
   /// Whether `is_exhausted` may soon be true.
   [[nodiscard]] bool is_near_limit() const noexcept { return threads() + 1 >= most_threads_; }
+  /// Whether it is near the limit, or its threads are watched.
+  [[nodiscard]] bool admits_with_care() const noexcept { return threads() >= careful_from_; }
   /// Whether goroutines hold all the threads that the Ps and one spare leave.
   [[nodiscard]] bool is_exhausted() noexcept;
   /// Says that `max_threads` is reached, now and then. It neither waits nor allocates.
@@ -85,6 +89,7 @@ class MachinePool {
 
   Scheduler& scheduler_;
   const std::size_t most_threads_;
+  const std::size_t careful_from_;
   std::atomic<std::size_t> threads_{0};
   std::atomic<std::size_t> pinned_{0};
   LogLimit limit_reports_;

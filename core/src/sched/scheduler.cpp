@@ -29,12 +29,11 @@ Schedulers& schedulers() {
 
 Scheduler::Scheduler(Config config)
     : config_(std::move(config)),
+      watched_(config_.options.thread_locals_are_harmless ? std::span<const TlsVariable>() : program_thread_locals()),
       stacks_(config_.options.stack_size, Machine::fiber_main),
       idle_(procs()),
       extra_machines_(std::make_shared<ExtraMachines>(config_.options.max_blocking_threads)) {
-  if (config_.options.thread_locals_are_harmless) return;
-  watched_ = program_thread_locals();
-  watch_late_thread_locals();
+  if (!config_.options.thread_locals_are_harmless) watch_late_thread_locals();
 }
 
 Result<std::unique_ptr<Scheduler>> Scheduler::start(Config config) {

@@ -125,7 +125,7 @@ class Scheduler {
   GlobalQueue stampede_;  // are likely to block their threads
   IdleSet idle_;
   std::vector<std::unique_ptr<Processor>> processors_;
-  MachinePool machines_{*this, config_.options.max_threads};
+  MachinePool machines_{*this, config_.options.max_threads, !watched_.empty()};
   Monitor monitor_{*this};
   std::shared_ptr<ExtraMachines> extra_machines_;
   std::size_t started_ = 0;  // Ps that were given a thread

@@ -32,6 +32,25 @@ constexpr Body hibernating_body = {
 
 }  // namespace
 
+// Offspring are not held back at `max_threads`, since a handler or the holder of a lock may be waiting for them.
+[[gnu::noinline]] void inherit(Goroutine& goroutine, const SpawnRequest& request, const Goroutine* parent) noexcept {
+  using Role = Goroutine::Role;
+  if (parent != nullptr &&
+      (parent->stack_class == StackClasses::full || parent->role != Role::program || parent->machine->holds_locks())) {
+    const bool is_library_code = parent->role == Role::library && parent->route == 0 && request.stack_size == 0;
+    goroutine.role = is_library_code ? Role::library : Role::offspring;
+    if (parent->stack_class != StackClasses::crowd) goroutine.stack_class = StackClasses::full;
+  }
+  if (request.stack_size == 0) return;
+  goroutine.stack_class =
+      request.stack_size == handler_stack ? StackClasses::full : StackClasses::class_of(request.stack_size);
+  if (request.hibernator == nullptr) return;
+  goroutine.role = Role::library;
+  if (!request.hibernator->is_library_code()) {
+    goroutine.route = std::max(parent != nullptr ? parent->route : Origin::unnamed, Origin::unnamed);
+  }
+}
+
 void spawn_in(Scheduler& scheduler, const SpawnRequest& request) {
   if (request.stack_size > StackClasses::largest && request.stack_size != handler_stack)
     throw std::invalid_argument("a goroutine's stack_size is at most 1 GiB");

@@ -2,37 +2,24 @@
 
 #include <dunlin/detail/body.hpp>
 
-#include "core/internal/hibernator.hpp"
 #include "sched/scheduler.hpp"
 
 namespace dunlin::detail {
 
+/// Chooses the role and the stack of a goroutine that may not be of the crowd.
+void inherit(Goroutine& goroutine, const SpawnRequest& request, const Goroutine* parent) noexcept;
+
 /// Fills a new record. The caller makes it ready.
 inline Goroutine& prepare(Goroutine& goroutine, const SpawnRequest& request,
                           const Goroutine* parent = nullptr) noexcept {
-  using Role = Goroutine::Role;
   request.body.place(goroutine.closure.data(), request.closure);
   goroutine.run = request.body.run;
   goroutine.route = 0;
-  goroutine.role = Role::program;
   goroutine.stack_class = StackClasses::crowd;
-  // Offspring are not held back at `max_threads`. A handler, or the holder of a lock, may be waiting for them.
-  if (parent != nullptr && (parent->stack_class == StackClasses::full || parent->role != Role::program)) {
-    goroutine.role = parent->role == Role::library && parent->route == 0 ? Role::library : Role::offspring;
-    goroutine.stack_class = StackClasses::full;
-  } else if (parent != nullptr && parent->machine->holds_locks()) {
-    goroutine.role = Role::offspring;
-  }
-  if (request.stack_size != 0) {
-    goroutine.stack_class =
-        request.stack_size == handler_stack ? StackClasses::full : StackClasses::class_of(request.stack_size);
-    if (goroutine.role == Role::library) goroutine.role = Role::offspring;
-    if (request.hibernator != nullptr) {
-      goroutine.role = Role::library;
-      if (!request.hibernator->is_library_code()) {
-        goroutine.route = std::max(parent != nullptr ? parent->route : Origin::unnamed, Origin::unnamed);
-      }
-    }
+  goroutine.role = Goroutine::Role::program;
+  if (request.stack_size != 0 ||
+      (parent != nullptr && (parent->stack_class != StackClasses::crowd || parent->machine->holds_locks()))) {
+    inherit(goroutine, request, parent);
   }
   goroutine.site.store(request.site, std::memory_order_relaxed);
   goroutine.activity.store(Activity::runnable, std::memory_order_release);  // pairs with Registry::for_each

@@ -65,7 +65,7 @@ bool Machine::move_to(Hygiene hygiene) noexcept {
     return false;
   }
   processor_ = nullptr;
-  leave_for(nullptr);
+  go_home();
   return true;
 }
 
@@ -88,6 +88,8 @@ bool Machine::relies_on_thread_locals() noexcept {
 }
 
 void Machine::learn_from_user_code() noexcept {
+  *held_locks_ = 0;  // a lock that was never released is no reason to pin the next goroutine
+  if (goroutine_->reliance == Reliance::none) return;
   if (goroutine_->reliance == Reliance::clean) note_change();
   set_flag(goroutine_->origin().has_ended);
   goroutine_->reliance = Reliance::none;
@@ -96,6 +98,7 @@ void Machine::learn_from_user_code() noexcept {
 void Machine::suspend_with_care() noexcept {
   Goroutine& self = *goroutine_;
   const bool is_pinned_already = self.pins != 0;
+  if (self.reliance == Reliance::none && !holds_locks()) return is_pinned_already ? go_home() : switch_away();
   if (const TlsVariable* variable = late_thread_local_in(*held_locks_)) {
     self.origin().thread_local_used = variable;
     self.reliance = Reliance::relies;
@@ -104,7 +107,7 @@ void Machine::suspend_with_care() noexcept {
     if (self.reliance == Reliance::relies && !is_pinned_already) report_once(self);
     self.origin().note_hogging(real_now());
     ++self.pins;
-    switch_away();
+    go_home();
     --self.pins;
     return;
   }
@@ -117,7 +120,7 @@ void Machine::suspend_with_care() noexcept {
       log_from_runtime("{} waits for a thread with unused thread-locals, and none can be started", self.culprit());
     }
     self.machine->postpone(self);
-    self.machine->leave_for(nullptr);
+    self.machine->go_home();
   }
 }
 

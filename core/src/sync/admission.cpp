@@ -85,7 +85,7 @@ void admit_with_care(Goroutine& goroutine) noexcept {
 
 void admit_hibernator() noexcept {
   Goroutine& goroutine = *Machine::current()->goroutine();
-  if (admission_takes_care(goroutine)) admit_with_care(goroutine);
+  if (goroutine.scheduler.machines().admits_with_care()) admit_with_care(goroutine);
 }
 
 RequestScope::RequestScope() noexcept : goroutine_(Machine::current()->goroutine()) {

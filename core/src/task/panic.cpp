@@ -47,24 +47,26 @@ std::string report_of(const Goroutine& goroutine, const Thrown& thrown) {
                      site.file_name(), site.line(), describe(thrown.exception), frames_of(thrown));
 }
 
-}  // namespace
-
-Hibernator* run_user_code(Goroutine& goroutine) noexcept {
-  admit(goroutine);
-  const auto& on_panic = goroutine.scheduler.config().options.on_panic;
-  if (!on_panic) return run_or_abort(goroutine);
-
+/// Its frame is large, and would be on every stack.
+[[gnu::noinline]] Hibernator* run_and_recover(Goroutine& goroutine) noexcept {
   Hibernator* hibernator = nullptr;
   const Thrown thrown = catch_thrown([&] { hibernator = goroutine.run(&goroutine.closure); });
   if (thrown) {
     goroutine.scheduler.count_panic();
-    on_panic({
+    goroutine.scheduler.config().options.on_panic({
         .exception = thrown.exception,
         .spawn_site = goroutine.site.load(std::memory_order_relaxed),
         .report = blocking([&] { return report_of(goroutine, thrown); }),
     });
   }
   return hibernator;
+}
+
+}  // namespace
+
+Hibernator* run_user_code(Goroutine& goroutine) noexcept {
+  admit(goroutine);
+  return goroutine.scheduler.config().options.on_panic ? run_and_recover(goroutine) : run_or_abort(goroutine);
 }
 
 void report_fatal_panic(const Thrown& thrown) noexcept {

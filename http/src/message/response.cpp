@@ -63,12 +63,22 @@ http::Response error_response(const Error& error, const http::Request& request) 
   return failure_response(error);
 }
 
+[[gnu::noinline]] static void answer_panic(const Thrown& thrown, http::Request& request, http::Response& response) {
+  report_panic(thrown, describe(request));
+  RequestAccess::server_failed(request) = true;
+  response = status_response(500);
+}
+
+// The frames from here to a handler are kept small, so that a parked request holds one page of stack. So the response
+// is made in place, and what is rare has a function of its own.
 http::Response respond_or_recover(HandlerRef handler, http::Request& request) {
   http::Response response;
-  if (!recover([&] { response = handler(request); }, [&] { return describe(request); })) {
-    RequestAccess::server_failed(request) = true;
-    response = status_response(500);
-  }
+  const Thrown thrown = catch_thrown([&] {
+    std::destroy_at(&response);
+    ::new (&response) http::Response(handler(request));
+  });
+  if (thrown) [[unlikely]]
+    answer_panic(thrown, request, *std::construct_at(&response));
   return response;
 }
 

@@ -26,7 +26,7 @@ struct RouterState {
   MiddlewareChain middleware;
   Mounts mounts;
   RouteOrigins unmatched;
-  bool is_plain = true;  // no middleware or options: its own, a mount's, a group's or a route's
+  bool is_plain = true;  // no middleware: its own, a mount's, a group's or a route's
 
   /// Those of its routes under the routes of outer routers. The metrics expect a label to stay where it is.
   std::set<std::string> labels;  // labels_mutex
@@ -64,7 +64,7 @@ void join(RouterState& outer, std::string_view prefix, const RouterState& inner,
   if (how == Joining::mount)
     mounts.push_back({std::string(prefix), rank, inner.middleware, !inner.tree.routes().empty()});
   outer.mounts.add(std::move(mounts));
-  outer.is_plain &= inner.is_plain && options == http::RouteOptions();
+  outer.is_plain &= inner.is_plain;
 
   for (const auto& given : inner.tree.routes()) {
     Route route = *given;
@@ -148,7 +148,7 @@ bool evades_middleware(const RouteTree& tree, const http::Request& request, cons
 }
 
 /// A request that is refused passes through the middleware too, so that it is logged and gets its CORS headers.
-http::Response dispatch(RouterState& router, const Route* route, http::Request& request) {
+[[gnu::noinline]] http::Response dispatch(RouterState& router, const Route* route, http::Request& request) {
   const bool is_nested = !request.route().empty();
   if (route != nullptr) note_route(router, request, *route);
   if (!(route != nullptr ? route->origins.enter(request, request.route())
@@ -218,7 +218,7 @@ Router& Router::add(std::string_view method, std::string_view pattern, detail::R
   for (detail::ErasedMiddleware& each : steps.middleware) {
     route.middleware.push_back(std::make_shared<detail::ErasedMiddleware>(std::move(each)));
   }
-  state_->is_plain &= route.middleware.empty() && route.options == RouteOptions();
+  state_->is_plain &= route.middleware.empty();
   state_->tree.add(std::move(route));
   return *this;
 }
@@ -247,8 +247,8 @@ std::vector<RouteInfo> Router::routes() const {
 
 Response Router::operator()(Request& request) const {
   const detail::Route* route = state_->tree.find(request.method(), request.raw_path());
-  const bool needs_only_the_handler = route != nullptr && state_->is_plain && request.route().empty() &&
-                                      !RequestAccess::head(request).body_is_too_large();
+  const bool needs_only_the_handler = route != nullptr && state_->is_plain && route->options == RouteOptions() &&
+                                      request.route().empty() && !RequestAccess::head(request).body_is_too_large();
   if (!needs_only_the_handler) return detail::dispatch(*state_, route, request);
   RequestAccess::set_route(request, route->pattern);
   return route->origins.enter(request, route->pattern) ? (*route->handler)(request) : detail::RouteOrigins::no_thread();

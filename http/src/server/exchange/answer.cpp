@@ -30,17 +30,19 @@ bool is_about_the_exchange(std::string_view name) {
 
 }  // namespace
 
-http::Response ask_handler(HandlerRef handler, http::Request& request) {
-  http::Response response = respond_or_recover(handler, request);
-  if (response.status >= 200 && response.status < 400 && RequestAccess::head(request).deadline == never) [[likely]]
-    return response;
-
+[[gnu::noinline]] static void judge(http::Response& response, http::Request& request) {
   if (response.status >= 200 && response.status <= 999) {
     excuse_if_caller_gave_up(response, request);
   } else if (response.status != 101 || !response.takeover || request.version() != "HTTP/1.1") {
     log("{}: {} cannot be a response's status", describe(request), response.status);
     response = status_response(500);
   }
+}
+
+http::Response ask_handler(HandlerRef handler, http::Request& request) {
+  http::Response response = respond_or_recover(handler, request);
+  if (response.status < 200 || response.status >= 400 || RequestAccess::head(request).deadline != never) [[unlikely]]
+    judge(response, request);
   return response;
 }
 
