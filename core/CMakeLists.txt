@@ -17,6 +17,11 @@ target_compile_definitions(dunlin_core PUBLIC __NO_CTYPE=1)
 
 # It defines functions of libc's, whose attributes in glibc's headers make no part of their type.
 set_source_files_properties(src/base/held_locks.cpp PROPERTIES COMPILE_OPTIONS -Wno-ignored-attributes)
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=[^ ]*thread")
+  target_compile_definitions(dunlin_core PRIVATE DUNLIN_WRAP_GUARDS)
+  target_link_options(dunlin_core PUBLIC
+                      LINKER:--wrap=__cxa_guard_acquire,--wrap=__cxa_guard_release,--wrap=__cxa_guard_abort)
+endif()
 
 # The gdb script needs the scheduler's types, whatever the build.
 set_source_files_properties(src/sched/scheduler.cpp PROPERTIES COMPILE_OPTIONS -g2)

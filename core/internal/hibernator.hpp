@@ -19,7 +19,7 @@ class Hibernator {
   virtual bool step() = 0;
 
   /// Whether `step` calls user code only within a RequestScope. So must the goroutines that it starts outside one.
-  /// If not, it calls `admit_hibernator` first, and counts as a part of the request that started it.
+  /// If not, it goes through sync/admission.hpp first, and counts as a part of the request that started it.
   [[nodiscard]] virtual bool is_library_code() const noexcept { return false; }
 
   /// Runs in the runtime, once `step` has returned. Arms a wait and returns true, or returns false to step again.

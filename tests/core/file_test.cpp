@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 
 #include "core/internal/per_thread.hpp"
 #include "support/process.hpp"
@@ -181,10 +182,8 @@ GO_TEST(File, ATimeBeyondTheClockStaysInTheFuture) {
   _exit(run({.poller = Poller::epoll}, [&](const Context& ctx) { return file::replace(ctx, path, "new"); }));
 }
 
-TEST(FileUnit, ReplaceByAnotherUserKeepsTheGroupOrGivesNoOtherItsRights) {
-  if (geteuid() != 0) GTEST_SKIP() << "only root can become another user";
+void check_replace_by_another_user() {
   constexpr gid_t team = 2'000'001;
-  GTEST_FLAG_SET(death_test_style, "fast");  // so that the child has this folder
   const TempFolder folder;
   fs::permissions(folder.path(), fs::perms::all);
   for (const gid_t callers : {team, team + 1}) {
@@ -192,12 +191,22 @@ TEST(FileUnit, ReplaceByAnotherUserKeepsTheGroupOrGivesNoOtherItsRights) {
     folder.put(path, "old");
     ASSERT_EQ(chown(path.c_str(), 0, team), 0);
     fs::permissions(path, fs::perms{0664});
-    EXPECT_EXIT(replace_as_member_of(callers, path), testing::ExitedWithCode(0), "");
+    const pid_t child = fork();
+    if (child == 0) replace_as_member_of(callers, path);
+    int status = -1;
+    ASSERT_EQ(waitpid(child, &status, 0), child);
+    EXPECT_EQ(status, 0);
     struct stat made{};
     ASSERT_EQ(::stat(path.c_str(), &made), 0);
     EXPECT_EQ(made.st_gid == team, callers == team);
     EXPECT_EQ(made.st_mode & ALLPERMS, callers == team ? 0664 : 0644);
   }
+}
+
+// In a new process, since one that has other threads must not fork.
+TEST(FileUnit, ReplaceByAnotherUserKeepsTheGroupOrGivesNoOtherItsRights) {
+  if (geteuid() != 0) GTEST_SKIP() << "only root can become another user";
+  EXPECT_EXIT((check_replace_by_another_user(), _exit(HasFailure() ? 1 : 0)), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace

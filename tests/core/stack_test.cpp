@@ -15,8 +15,9 @@ constexpr std::size_t deep = std::size_t{200} << 10;
 
 /// Recurses until the stack reaches `floor`, and parks there.
 [[gnu::noinline]] int descend(const char* floor) {
-  volatile int kept = 1;  // so that the call is not a tail call
-  if (static_cast<const char*>(__builtin_frame_address(0)) > floor) return descend(floor) + kept;
+  std::array<char, 256> kept{1};  // so that the call is not a tail call, and is not one of more than TSan can record
+  asm volatile("" : : "r"(kept.data()) : "memory");
+  if (static_cast<const char*>(__builtin_frame_address(0)) > floor) return descend(floor) + kept[0];
   sleep(1ms);
   return 0;
 }

@@ -55,6 +55,8 @@ GO_TEST(StandardLocks, EachWayOfLockingKeepsTheThreadUntilTheUnlock) {
   ASSERT_EQ(mtx_lock(&of_c), thrd_success);
   EXPECT_TRUE(keeps_its_thread());
   ASSERT_EQ(mtx_unlock(&of_c), thrd_success);
+  once_flag once = ONCE_FLAG_INIT;
+  call_once(&once, [] { EXPECT_TRUE(keeps_its_thread()); });
 #endif
   flockfile(stdin);
   EXPECT_TRUE(keeps_its_thread());

@@ -12,8 +12,18 @@ from support import BUILD, HANG_LIMIT, curl, serving
 
 SERVER = Path(os.environ.get("DUNLIN_ORDINARY", BUILD / "bin" / "ordinary-server"))
 IS_SANITIZED = any(name in SERVER.read_bytes() for name in (b"__asan_init", b"__tsan_init"))
-LOCKS = "mutex recursive shared library once static helped condition".split()
-THREAD_LOCALS = "number address scratch scratch-too in-library in-plugin in-child wrapped".split()
+LOCKS = ["mutex", "recursive", "shared", "library", "once", "static", "helped", "condition"]
+THREAD_LOCALS = [
+    "number",
+    "address",
+    "scratch",
+    "scratch-too",
+    "in-library",
+    "in-plugin",
+    "in-destructor",
+    "in-child",
+    "wrapped",
+]
 
 
 def ordinary(*arguments, procs=2, max_threads=10_000, variables=None, **options):
@@ -70,7 +80,8 @@ class Ordinary(unittest.TestCase):
 
     def test_past_max_threads_requests_wait_and_do_not_share(self):
         with ordinary(procs=1, max_threads=16) as server:
-            self.assert_right(server, ["scratch"], count=300)
+            self.assert_right(server, ["wrapped"], count=5)
+            self.assert_right(server, ["scratch", "wrapped"], count=300)
             self.assertLessEqual(int(body_of(send(server, "threads"))), 20)
             self.assert_right(server, THREAD_LOCALS)
 
@@ -105,7 +116,8 @@ class Ordinary(unittest.TestCase):
             with ordinary(*arguments) as server:
                 at_once(server, ["scratch?quick"] * 5)
                 replies = at_once(server, [f"{route}?id=200", "scratch?quick"] * 200)
-                self.assertLess(int(replies[0]), 50, route)
+                # A sanitizer's frames keep more stale addresses, each of which counts as a use.
+                self.assertLess(int(replies[0]), 190 if IS_SANITIZED else 50, route)
             self.assertNotIn("GET /gather", "".join(entries(server, "keeps a thread")))
 
     def test_a_blocked_thread_is_reported_with_its_route_its_frames_and_advice_that_fits(self):

@@ -32,12 +32,12 @@ int count_lock(int result) noexcept {
 
 /// Some programs unlock what another thread has locked.
 int count_unlock(int result) noexcept {
-  if (result == 0 && lock_count.value != 0) --lock_count.value;
+  if (result == 0 && others_may_wait_for(lock_count.value)) --lock_count.value;
   return result;
 }
 
 /// The first word of a static's guard. Compiled code reads its first byte, and nothing else.
-enum GuardBits : int { initialized = 1, initializing = 1 << 8, awaited = 1 << 16 };
+enum GuardBits : int { guard_is_done = 1, guard_is_taken = 1 << 8, guard_is_awaited = 1 << 16 };
 
 std::atomic_ref<int> word_of(abi::__guard* guard) noexcept {
   return std::atomic_ref(*reinterpret_cast<int*>(guard));
@@ -45,7 +45,8 @@ std::atomic_ref<int> word_of(abi::__guard* guard) noexcept {
 
 void end_initializer(abi::__guard* guard, int outcome) noexcept {
   count_unlock(0);
-  if ((word_of(guard).exchange(outcome) & awaited) != 0) syscall(SYS_futex, guard, FUTEX_WAKE_PRIVATE, INT_MAX);
+  if ((word_of(guard).exchange(outcome) & guard_is_awaited) != 0)
+    syscall(SYS_futex, guard, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
 }  // namespace
@@ -125,17 +126,28 @@ DUNLIN_INTERPOSE int pthread_once(pthread_once_t* once, void (*fn)()) {
   return DUNLIN_NEXT(pthread_once)(once, fn);
 }
 
-// These three are written out, since with -static-libstdc++ there are no others to call. They are weak because clang's
-// TSan has its own.
+DUNLIN_INTERPOSE void call_once(once_flag* once, void (*fn)()) {
+  pthread_once(reinterpret_cast<pthread_once_t*>(once), fn);  // as glibc's does, but by a name that cannot be replaced
+}
+
+// clang links TSan's own guard functions into the executable, so there the linker has to redirect the calls.
+#ifdef DUNLIN_WRAP_GUARDS
+#define DUNLIN_GUARD(name) __wrap___cxa_guard_##name
+#else
+#define DUNLIN_GUARD(name) __cxa_guard_##name
+#endif
+
+// These three are written out, since with -static-libstdc++ there are no others to call.
 namespace __cxxabiv1 {
 
-DUNLIN_INTERPOSE [[gnu::weak]] int __cxa_guard_acquire(__guard* guard) {
+DUNLIN_INTERPOSE [[gnu::weak]] int DUNLIN_GUARD(acquire)(__guard* guard) {
   using namespace dunlin::detail;
   const int saved_errno = errno;
-  for (int seen = 0; !word_of(guard).compare_exchange_strong(seen, initializing); seen = 0) {
-    if (seen == initialized) return 0;
-    if ((seen & awaited) != 0 || word_of(guard).compare_exchange_strong(seen, initializing | awaited)) {
-      syscall(SYS_futex, guard, FUTEX_WAIT_PRIVATE, initializing | awaited, nullptr);
+  for (int seen = 0; !word_of(guard).compare_exchange_strong(seen, guard_is_taken); seen = 0) {
+    if (seen == guard_is_done) return 0;
+    if ((seen & guard_is_awaited) != 0 ||
+        word_of(guard).compare_exchange_strong(seen, guard_is_taken | guard_is_awaited)) {
+      syscall(SYS_futex, guard, FUTEX_WAIT_PRIVATE, guard_is_taken | guard_is_awaited, nullptr);
       errno = saved_errno;
     }
   }
@@ -143,11 +155,11 @@ DUNLIN_INTERPOSE [[gnu::weak]] int __cxa_guard_acquire(__guard* guard) {
   return 1;
 }
 
-DUNLIN_INTERPOSE [[gnu::weak]] void __cxa_guard_release(__guard* guard) noexcept {
-  dunlin::detail::end_initializer(guard, dunlin::detail::initialized);
+DUNLIN_INTERPOSE [[gnu::weak]] void DUNLIN_GUARD(release)(__guard* guard) noexcept {
+  dunlin::detail::end_initializer(guard, dunlin::detail::guard_is_done);
 }
 
-DUNLIN_INTERPOSE [[gnu::weak]] void __cxa_guard_abort(__guard* guard) noexcept {
+DUNLIN_INTERPOSE [[gnu::weak]] void DUNLIN_GUARD(abort)(__guard* guard) noexcept {
   dunlin::detail::end_initializer(guard, 0);
 }
 

@@ -8,9 +8,12 @@
 namespace dunlin::detail {
 namespace {
 
-constexpr unsigned late_use = 1U << 30;
-
 constinit std::atomic<std::size_t> first_watched_module{SIZE_MAX};
+
+const TlsVariable& any_late_variable() {
+  static const auto* const any = new TlsVariable{.initial = "", .name = "a thread_local of a library from dlopen"};
+  return *any;
+}
 
 }  // namespace
 
@@ -19,8 +22,7 @@ void watch_late_thread_locals() {
 }
 
 const TlsVariable* late_thread_local_in(unsigned locks) noexcept {
-  static const auto* const any = new TlsVariable{.initial = "", .name = "a thread_local of a library from dlopen"};
-  return locks >= late_use / 2 ? any : nullptr;
+  return (locks & late_use) != 0 ? &any_late_variable() : nullptr;
 }
 
 }  // namespace dunlin::detail

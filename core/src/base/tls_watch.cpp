@@ -6,7 +6,7 @@
 
 // Such a function reads memory that is not its own, and must leave no address behind for a later `scan`.
 #define DUNLIN_DISCREET \
-  [[gnu::noinline, gnu::no_sanitize("address", "thread", "undefined"), gnu::zero_call_used_regs("used-gpr")]]
+  __attribute__((noinline, no_sanitize("address", "thread", "undefined"), zero_call_used_regs("used-gpr")))
 
 namespace dunlin::detail {
 

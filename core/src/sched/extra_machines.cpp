@@ -48,7 +48,7 @@ bool ExtraMachines::is_this_thread() noexcept {
 
 void ExtraMachines::submit(BlockingCall& call, Parker& waiter) noexcept {
   call.waiter = &waiter;
-  call.is_urgent = held_locks() != 0;
+  call.is_urgent = others_may_wait_for(held_locks());
   Lock lock(lock_);
   call.is_urgent ? queue_.push_front(call) : queue_.push_back(call);
   summon(lock);

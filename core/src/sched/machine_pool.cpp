@@ -150,7 +150,7 @@ void MachinePool::on_exit(Machine& machine) noexcept {
   exited_.push_back(machine);
 }
 
-void MachinePool::join_exited(int (*join)(pthread_t)) noexcept {
+void MachinePool::join_exited(FunctionRef<int(pthread_t)> join) noexcept {
   for (Machine* next = exited_.front(); next != nullptr;) {
     Machine& machine = *std::exchange(next, exited_.after(*next));
     if (join(machine.thread_) != 0) continue;
@@ -163,7 +163,17 @@ void MachinePool::join_exited(int (*join)(pthread_t)) noexcept {
 void MachinePool::stop(std::size_t processors) noexcept {
   while (!sweep(processors)) std::this_thread::sleep_for(pause_between_sweeps);
   const std::scoped_lock lock(mutex_);
-  join_exited([](pthread_t thread) { return pthread_join(thread, nullptr); });
+  // A `thread_local`'s destructor may want a lock that an abandoned goroutine holds, and will never get it.
+  const bool may_hang = std::ranges::any_of(machines_, [](const auto& machine) {
+    return machine->life_ == Machine::Life::exited && machine->pinned_ != nullptr;
+  });
+  timespec end{};
+  clock_gettime(CLOCK_REALTIME, &end);
+  ++end.tv_sec;
+  join_exited([&](pthread_t thread) {
+    return may_hang ? pthread_timedjoin_np(thread, nullptr, &end) : pthread_join(thread, nullptr);
+  });
+  while (Machine* machine = exited_.pop_front()) pthread_detach(machine->thread_);
   for (const auto& machine : machines_) {
     if (machine->life_ == Machine::Life::running) pthread_detach(machine->thread_);
   }

@@ -84,7 +84,7 @@ class MachinePool {
   void list_as_spare(Machine& machine, Hygiene hygiene) noexcept;
   Machine& take_spare(Machine& machine) noexcept;
   void on_exit(Machine& machine) noexcept;
-  void join_exited(int (*join)(pthread_t)) noexcept;
+  void join_exited(FunctionRef<int(pthread_t)> join) noexcept;
   bool sweep(std::size_t processors) noexcept;
 
   Scheduler& scheduler_;

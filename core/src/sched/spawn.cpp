@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <thread>
 
+#include "base/held_locks.hpp"
 #include "core/internal/hibernator.hpp"
 #include "sched/park.hpp"
 
@@ -35,8 +36,8 @@ constexpr Body hibernating_body = {
 // Offspring are not held back at `max_threads`, since a handler or the holder of a lock may be waiting for them.
 [[gnu::noinline]] void inherit(Goroutine& goroutine, const SpawnRequest& request, const Goroutine* parent) noexcept {
   using Role = Goroutine::Role;
-  if (parent != nullptr &&
-      (parent->stack_class == StackClasses::full || parent->role != Role::program || parent->machine->holds_locks())) {
+  if (parent != nullptr && (parent->stack_class == StackClasses::full || parent->role != Role::program ||
+                            others_may_wait_for(held_locks()))) {
     const bool is_library_code = parent->role == Role::library && parent->route == 0 && request.stack_size == 0;
     goroutine.role = is_library_code ? Role::library : Role::offspring;
     if (parent->stack_class != StackClasses::crowd) goroutine.stack_class = StackClasses::full;

@@ -18,7 +18,8 @@ inline Goroutine& prepare(Goroutine& goroutine, const SpawnRequest& request,
   goroutine.stack_class = StackClasses::crowd;
   goroutine.role = Goroutine::Role::program;
   if (request.stack_size != 0 ||
-      (parent != nullptr && (parent->stack_class != StackClasses::crowd || parent->machine->holds_locks()))) {
+      (parent != nullptr && (parent->stack_class != StackClasses::crowd || parent->role != Goroutine::Role::program ||
+                             parent->machine->holds_locks()))) {
     inherit(goroutine, request, parent);
   }
   goroutine.site.store(request.site, std::memory_order_relaxed);

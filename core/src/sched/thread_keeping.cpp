@@ -44,9 +44,7 @@ void Machine::begin_user_code() noexcept {
     self.reliance = Reliance::relies;
   } else if (is_clean) {
     self.reliance = Reliance::clean;
-  } else if (origin.has_ended && !origin.has_parked) {
-    self.reliance = Reliance::unproven;
-  } else if (!move_to_clean_thread()) {
+  } else if ((origin.has_ended && !origin.has_parked) || !move_to_clean_thread()) {
     self.reliance = Reliance::unproven;
   }
 }

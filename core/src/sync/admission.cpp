@@ -37,12 +37,6 @@ bool await_spare_thread(MachinePool& machines, const Context& ctx, bool may_be_r
   return true;
 }
 
-void begin_user_code(Goroutine& goroutine) noexcept {
-  if (!goroutine.machine->watches_thread_locals()) return;
-  const RuntimeCall call(RuntimeCall::may_park);
-  call.machine().begin_user_code();
-}
-
 bool enter_with_care(Goroutine& goroutine, OriginId route, FunctionRef<Context()> context) {
   Origin& origin = Origin::of(route, goroutine.site);
   const bool has_begun = goroutine.reliance != Reliance::none;  // a handler is calling a router
@@ -53,9 +47,11 @@ bool enter_with_care(Goroutine& goroutine, OriginId route, FunctionRef<Context()
     if (const TlsVariable* used = relies ? goroutine.origin().thread_local_used.load() : nullptr) {
       origin.thread_local_used = used;
     }
+    is_free = !relies && goroutine.pins == 0 && !call.machine().holds_locks();
+    // It is too late to wait here, so the next request waits before the outer handler.
+    if (!is_free && origin.hogs(real_now())) goroutine.origin().note_hogging(real_now());
     call.machine().set_route(route);
     if (relies) return true;
-    is_free = goroutine.pins == 0 && !call.machine().holds_locks();
     if (is_free && !has_begun && origin.stampedes(real_now())) {
       run_before_park(goroutine);
       call.machine().join_stampede();
@@ -74,6 +70,12 @@ bool enter_with_care(Goroutine& goroutine, OriginId route, FunctionRef<Context()
 }
 
 }  // namespace
+
+void begin_user_code(Goroutine& goroutine) noexcept {
+  if (!goroutine.machine->watches_thread_locals()) return;
+  const RuntimeCall call(RuntimeCall::may_park);
+  call.machine().begin_user_code();
+}
 
 void admit_with_care(Goroutine& goroutine) noexcept {
   MachinePool& machines = goroutine.scheduler.machines();

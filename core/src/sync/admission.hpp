@@ -15,4 +15,7 @@ inline void admit(Goroutine& goroutine) noexcept {
 /// The same for a Hibernator that has left its wait, and is about to call user code.
 void admit_hibernator() noexcept;
 
+/// The part that does not wait for a spare thread, for code that the holder of one may be waiting for.
+void begin_user_code(Goroutine& goroutine) noexcept;
+
 }  // namespace dunlin::detail

@@ -28,7 +28,7 @@ class AfterFunc::Routine final : public detail::Hibernator {
     waker_.unlisten(state_->wait);
     if (state_->decided.exchange(true)) return false;
     const Defer finish([this] { state_->pending.done(); });
-    detail::admit_hibernator();
+    detail::begin_user_code(*detail::Machine::current()->goroutine());
     std::exchange(state_->fn, nullptr)();
     return false;
   }

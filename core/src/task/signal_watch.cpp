@@ -38,8 +38,8 @@ constexpr auto set_action = __sigaction;
 constexpr auto set_action = sigaction;
 #endif
 
-constinit std::atomic<std::uint64_t> pending{0};   // bit 0 is signal 1
-constinit std::atomic<std::uint32_t> arrivals{0};  // a futex
+constinit std::atomic<std::uint64_t> pending_signals{0};  // bit 0 is signal 1
+constinit std::atomic<std::uint32_t> arrivals{0};         // a futex
 
 constexpr std::uint64_t bit_of(int signal) noexcept {
   return std::uint64_t{1} << (signal - 1);
@@ -52,7 +52,7 @@ DUNLIN_UNSEEN_BY_TSAN void announce_arrival() noexcept {
 }
 
 DUNLIN_UNSEEN_BY_TSAN void note_signal(int signal) {
-  pending.fetch_or(std::uint64_t{1} << (signal - 1));
+  pending_signals.fetch_or(std::uint64_t{1} << (signal - 1));
   announce_arrival();
 }
 
@@ -79,7 +79,7 @@ class SignalHub {
     for (const int signal : watch.signals_) {
       Disposition& disposition = dispositions_[static_cast<std::size_t>(signal)];
       if (disposition.watches++ != 0) continue;
-      pending.fetch_and(~bit_of(signal));
+      pending_signals.fetch_and(~bit_of(signal));
       set_action(signal, &action, &disposition.previous);
     }
   }
@@ -121,7 +121,7 @@ class SignalHub {
   void deliver(const std::stop_token& stop) {
     pthread_setname_np(pthread_self(), "dunlin-signals");
     for (std::uint32_t seen = arrivals.load(); !stop.stop_requested(); seen = arrivals.load()) {
-      notify_watches(pending.exchange(0));
+      notify_watches(pending_signals.exchange(0));
       syscall(SYS_futex, &arrivals, FUTEX_WAIT_PRIVATE, seen, nullptr);
     }
   }

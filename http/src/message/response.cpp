@@ -40,6 +40,12 @@ void log_failure(const Error& error, const http::Request& request) {
              .context = &ctx});
 }
 
+[[gnu::noinline]] void answer_panic(const Thrown& thrown, http::Request& request, http::Response& response) {
+  report_panic(thrown, describe(request));
+  RequestAccess::server_failed(request) = true;
+  response = status_response(500);
+}
+
 }  // namespace
 
 http::Response error_response(const Error& error, const http::Request& request) {
@@ -61,12 +67,6 @@ http::Response error_response(const Error& error, const http::Request& request) 
     log_failure(error, request);
   }
   return failure_response(error);
-}
-
-[[gnu::noinline]] static void answer_panic(const Thrown& thrown, http::Request& request, http::Response& response) {
-  report_panic(thrown, describe(request));
-  RequestAccess::server_failed(request) = true;
-  response = status_response(500);
 }
 
 // The frames from here to a handler are kept small, so that a parked request holds one page of stack. So the response

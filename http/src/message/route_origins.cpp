@@ -15,8 +15,9 @@ bool RouteOrigins::enter(const http::Request& request, std::string_view route) c
   const std::atomic_ref known(ids_[index]);
   OriginId id = known.load(std::memory_order_acquire);
   if (id == 0) [[unlikely]] {
-    id = origin_named(fmt::format("{} {}", method, route));
-    if (index < common.size()) known.store(id, std::memory_order_release);
+    // A client can make up any number of methods.
+    id = origin_named(fmt::format("{} {}", index < common.size() ? method : "OTHER", route));
+    known.store(id, std::memory_order_release);
   }
   return enter_route(id, [&] { return request.context(); });
 }

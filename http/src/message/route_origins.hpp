@@ -9,7 +9,7 @@
 
 namespace dunlin::http::detail {
 
-/// One origin for each method. Any goroutine may use it.
+/// One origin for each common method, and one for the rest. Any goroutine may use it.
 class RouteOrigins {
  public:
   /// Call it before any user code. It may park; if it fails, answer with `no_thread`. `route` follows the method in a

@@ -173,6 +173,19 @@ void add_thread_locals(http::Router& app) {
     };
     return http::hibernating_websocket(req, std::move(handlers));
   });
+  app.get("/in-destructor", [](http::Request& req) {
+    struct Farewell {
+      ~Farewell() {
+        scratch() = std::to_string(id);
+        naps_in_place();
+        if (scratch() != std::to_string(id)) std::abort();
+      }
+      int id;
+    };
+    static const Local<Farewell> farewell;
+    farewell->id = id_of(req);
+    return verdict(true);
+  });
   app.get("/in-child",
           [](http::Request& req) -> Answer { return async(req.context(), [&] { return fill_scratch(req); }).wait(); });
   app.get("/gather", gather);
@@ -205,8 +218,9 @@ void add_thread_locals(http::Router& app) {
 }
 
 void add_stacks(http::Router& app, WorkerPool& pool) {
-  app.get("/regex",
-          [](http::Request&) { return verdict(std::regex_match(std::string(1500, 'a'), std::regex("[a-z0-9]+"))); });
+  const auto matches = [] { return std::regex_match(std::string(1500, 'a'), std::regex("[a-z0-9]+")); };
+  matches();  // libstdc++ fills a cache at its first use, with a race that TSan reports
+  app.get("/regex", [matches](http::Request&) { return verdict(matches()); });
   app.get("/array", [](http::Request&) { return verdict(fills_a_large_local()); });
   app.get("/array/child", [](http::Request& req) -> Answer {
     return verdict(DUNLIN_TRY(async(req.context(), fills_a_large_local).wait()));

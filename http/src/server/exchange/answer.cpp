@@ -28,9 +28,7 @@ bool is_about_the_exchange(std::string_view name) {
   return lower.starts_with("access-control-") || lower == "vary" || lower == "x-request-id";
 }
 
-}  // namespace
-
-[[gnu::noinline]] static void judge(http::Response& response, http::Request& request) {
+[[gnu::noinline]] void judge(http::Response& response, http::Request& request) {
   if (response.status >= 200 && response.status <= 999) {
     excuse_if_caller_gave_up(response, request);
   } else if (response.status != 101 || !response.takeover || request.version() != "HTTP/1.1") {
@@ -38,6 +36,8 @@ bool is_about_the_exchange(std::string_view name) {
     response = status_response(500);
   }
 }
+
+}  // namespace
 
 http::Response ask_handler(HandlerRef handler, http::Request& request) {
   http::Response response = respond_or_recover(handler, request);

@@ -1,6 +1,9 @@
 // A request's life, from its head to its line in the log, whatever the protocol.
 #pragma once
 
+#include <dunlin/core/defer.hpp>
+#include <dunlin/core/local.hpp>
+
 #include <concepts>
 
 #include "core/internal/request_scope.hpp"
@@ -19,6 +22,8 @@ concept RequestCarrier = requires(T& carrier, http::Response& response, const ht
   // These two call their argument, which is the user's code, and may hold nothing back while that parks.
   { carrier.while_handling(handle) } -> std::same_as<http::Response>;
   carrier.while_reporting(report);
+  // The destructors of the request's Locals are about to run, and may be slow.
+  carrier.before_destructors();
   // The handler has returned. Gives the reason, if the client is to blame for a body that could not be read.
   { carrier.settle_body(response) } -> std::same_as<const Error*>;
   // Sends the response, and notes how that went.
@@ -30,6 +35,14 @@ template <RequestCarrier Carrier>
 void serve_request(Server& server, RequestHead& head, Carrier& carrier, TimePoint& clock) {
   const TimePoint start = server.metrics != nullptr && clock == TimePoint() ? now() : clock;
   const RequestScope scope;
+  // The next request may have this goroutine too, and behind a proxy it is another user's.
+  const Defer forget([&] {
+    if (!has_locals()) [[likely]]
+      return;
+    carrier.before_destructors();
+    destroy_locals();
+    if (carrier.caller().server_context().done()) server.cut_off = true;
+  });
   head.body_timeout = server.options.body_timeout;
   http::Request request = RequestAccess::make(head, carrier.body(), carrier.caller());
   http::Response response = carrier.while_handling([&] { return ask_handler(server.handler, request); });

@@ -30,6 +30,7 @@ struct Exchange::Carrier {
     return handle();
   }
 
+  void before_destructors() const { exchange.post_and_lose_time(); }
   void while_reporting(auto&& report) const {
     const auto before_park = [this] { exchange.post_and_lose_time(); };
     const BeforePark hook(before_park);
@@ -77,12 +78,6 @@ Result<> Exchange::read_head() {
 
 bool Exchange::serve() {
   const bool keep_alive = answer();
-  // The next request has this goroutine too, and behind a proxy it is another user's.
-  if (has_locals()) [[unlikely]] {
-    post_and_lose_time();
-    destroy_locals();
-    if (transport_.context().done()) server_.cut_off = true;
-  }
   if (!keep_alive && !upgrade_) close();
   return keep_alive;
 }

@@ -55,6 +55,7 @@ struct StreamCarrier {
   Stream& body() const noexcept { return stream; }
   Stream& caller() const noexcept { return stream; }
   static http::Response while_handling(auto&& handle) { return handle(); }
+  static void before_destructors() noexcept {}
   static void while_reporting(auto&& report) { report(); }
   const Error* settle_body(const http::Response& /*response*/) const noexcept { return stream.fault(); }
   void deliver(http::Response& response, const http::Request& request, http::Delivery& delivery) const {
