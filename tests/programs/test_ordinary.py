@@ -4,11 +4,14 @@ import asyncio
 import os
 import resource
 import socket
+import sys
 import unittest
 from pathlib import Path
 
-import websockets
 from support import BUILD, HANG_LIMIT, curl, serving
+
+sys.path.append("/usr/lib/python3/dist-packages")  # Debian's packages, also for a Python that is not Debian's
+import websockets
 
 SERVER = Path(os.environ.get("DUNLIN_ORDINARY", BUILD / "bin" / "ordinary-server"))
 IS_SANITIZED = any(name in SERVER.read_bytes() for name in (b"__asan_init", b"__tsan_init"))
