@@ -1,3 +1,6 @@
+#include <sys/epoll.h>
+
+#include <fstream>
 #include <thread>
 
 #include "net/internal/conn_access.hpp"
@@ -23,6 +26,25 @@ GO_TEST(Conn, AFinGoesWithTheLastBytesOnlyIfAllOfThemFit) {
       must(pair.server.close_write());
     });
     EXPECT_TRUE(must(read_to_end(ctx, pair.client)) == bytes);
+  }
+}
+
+GO_TEST(Conn, BytesForAWaitingReaderDoNotInterruptAnotherGoroutinesSystemCall, .procs = 1) {
+  ConnPair pair = connect_pair(ctx);
+  const int sender = static_cast<int>(must(net::detail::ConnAccess::socket(pair.client).control(dup)));
+  const detail::UniqueFd owner(sender);
+  const detail::UniqueFd nothing(epoll_create1(EPOLL_CLOEXEC));
+  for (int round = 0; round < 5; ++round) {
+    WaitGroup reader;
+    reader.go([&] { EXPECT_EQ(read_some(ctx, pair.server), "x"); });
+    wait_until_others_park();
+    const std::jthread peer([sender, blocked = gettid()] {
+      const std::string path = fmt::format("/proc/self/task/{}/stat", blocked);
+      for (std::string stat; !stat.contains(") S ");) std::getline(std::ifstream(path), stat);
+      EXPECT_EQ(::write(sender, "x", 1), 1);
+    });
+    epoll_event event{};
+    EXPECT_EQ(epoll_wait(nothing.get(), &event, 1, 20), 0);  // Linux never restarts this call
   }
 }
 

@@ -52,8 +52,7 @@ void become_ordinary_user(rlim_t locked_bytes) {
 }
 
 TEST(FallbackUnit, AutoUsesEpollWhenSeccompRefusesIoUring) {
-  for (const unsigned system_call :
-       {unsigned{SYS_io_uring_setup}, unsigned{SYS_io_uring_register}, unsigned{SYS_io_uring_enter}}) {
+  for (const unsigned system_call : {unsigned{SYS_io_uring_setup}, unsigned{SYS_io_uring_enter}}) {
     EXPECT_EXIT((forbid(system_call), talk_and_exit({})), testing::ExitedWithCode(0),
                 "^dunlin: io_uring is unavailable [^\n]*seccomp[^\n]*; using epoll\n.*talked on epoll$");
   }

@@ -81,23 +81,25 @@ GO_TEST(SocketStress, ChurningConnectionsNeverSeeEachOthersBytes) {
   EXPECT_OK(server.stop());
 }
 
-GO_TEST(SocketStress, ABurstLargerThanTheRingAndItsBuffersIsDelivered) {
-  // More than the submission queue, the provided buffers and the completion queue hold.
+GO_TEST(SocketStress, ABurstLargerThanABatchIsDelivered) {
   std::vector<ConnPair> pairs(2500);
   const SoftLimit files(RLIMIT_NOFILE, 2 * pairs.size() + 100);
-  const TempFolder folder;
-  for (ConnPair& pair : pairs) pair = connect_pair(ctx, "unix:@" + folder.path().string());
-  // A read that times out leaves its receive armed. The closes then complete them all with no poll between.
-  for (ConnPair& pair : pairs) {
-    std::array<char, 1> byte{};
-    EXPECT_FAILS(pair.server.read(ctx.with_timeout(20us), byte), Errc::deadline_exceeded);
+  for (ConnPair& pair : pairs) pair = connect_pair(ctx);
+  // Less than a slot of the batch, and then more. The writers all wait in one batch too.
+  for (const std::size_t size : {std::size_t{100}, std::size_t{5000}}) {
+    WaitGroup group;
+    for (unsigned id = 0; id < pairs.size(); ++id) {
+      group.go([&, id] {
+        std::string received;
+        while (received.size() < size) received += read_some(ctx, pairs[id].server);
+        EXPECT_TRUE(received == counted_bytes(size, id));
+      });
+    }
+    wait_until_others_park();
+    for (unsigned id = 0; id < pairs.size(); ++id) {
+      group.go([&, id] { must(pairs[id].client.write(ctx, counted_bytes(size, id))); });
+    }
   }
-  const std::string large(17 << 10, 'x');  // too large to be batched
-  for (ConnPair& pair : pairs) {
-    must(pair.client.write(ctx, large));
-    pair.client.close();
-  }
-  for (ConnPair& pair : pairs) EXPECT_TRUE(read_to_end(ctx, pair.server) == large);
 }
 
 }  // namespace

@@ -49,8 +49,7 @@ class ThreadProbe {
   [[nodiscard]] bool is_runnable() const noexcept;
 
   /// Sends `signal` at the next tick that finds the thread outside the kernel. So it comes while the thread computes:
-  /// tgkill cut short 199 of 10,000 sleeps. Kernel time must not count, since a thread that sleeps still spends some on
-  /// completing the ring's requests that it submitted.
+  /// tgkill cut short 199 of 10,000 sleeps. Kernel time must not count, or the signal could come inside a system call.
   void interrupt_computation() const noexcept;
   void cancel_interrupt() const noexcept;
 

@@ -34,13 +34,6 @@ void Socket::close() noexcept {
   descriptor->on_stall = nullptr;
   descriptor->hangup = Hangup::reset;  // the kernel will report nothing more
   if (descriptor->on_hangup != nullptr) descriptor->on_hangup->notify(woken);
-  if (descriptor->in.in_ring) {
-    // Ends the receive; close() would not, and would send no FIN until it ended. Shutting down the sending side too
-    // would turn an abort into a clean end of stream.
-    locked.unlock();
-    ::shutdown(descriptor->fd, SHUT_RD);
-    locked.lock();
-  }
   descriptor->drop_hold(locked);
   ready(call, woken);
 }

@@ -1,5 +1,5 @@
 // Reading. Bytes come by one of two roads: the ring leaves them in the inbox, or the netpoller says that the socket is
-// ready and the reader makes the system call. epoll knows only the second; the ring turns to it for bulk transfers.
+// ready and the reader makes the system call. The first is only for a short read that can be batched with others.
 #include <dunlin/core/local.hpp>
 #include <dunlin/detail/socket.hpp>
 
@@ -89,7 +89,7 @@ template <class Target>
 Result<std::size_t> read_available(Turn& turn, Target target) {
   Descriptor& descriptor = turn.descriptor();
   if (!descriptor.inbox.empty()) return target.from_inbox(descriptor.inbox);
-  while (descriptor.in.error == 0 && descriptor.in.ready && !descriptor.in.in_ring) {
+  while (descriptor.in.error == 0 && descriptor.in.ready) {
     if (const std::size_t count = target.from_socket(turn)) return count;
   }
   if (descriptor.closed) return fail(Errc::closed);
@@ -105,13 +105,13 @@ Result<std::size_t> read_some(Descriptor* descriptor, const Context& ctx, Target
   for (;;) {
     Result<std::size_t> count = read_available(turn, target);
     if (!count || *count != 0) return count;
-    if (!descriptor->in.in_ring) DUNLIN_TRY(turn.poller().receive(*descriptor));
+    DUNLIN_TRY(turn.poller().receive(*descriptor));
     const Result<> woken = turn.wait(ctx);
     if (woken) continue;
     if (woken.error() != Errc::deadline_exceeded) return fail(woken.error());
 
     // After a pause of the process, or under load, a timer can fire before the netpoller reports bytes that beat it.
-    descriptor->in.ready |= !descriptor->in.in_ring;
+    descriptor->in.ready = true;
     count = read_available(turn, target);
     return count == 0U ? fail(woken.error()) : count;
   }

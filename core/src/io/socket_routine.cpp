@@ -14,12 +14,11 @@ constexpr Duration reprieve = 100ms;
 constexpr std::uint8_t most_reprieves = 3;
 
 bool has_news(const Descriptor& descriptor) noexcept {
-  return descriptor.closed || !descriptor.inbox.empty() || descriptor.in.error != 0 ||
-         (descriptor.in.ready && !descriptor.in.in_ring);
+  return descriptor.closed || !descriptor.inbox.empty() || descriptor.in.error != 0 || descriptor.in.ready;
 }
 
 bool is_stalled(const Descriptor& descriptor) noexcept {
-  return !descriptor.out.in_ring && !descriptor.outbox.empty() && descriptor.on_stall == nullptr && !descriptor.closed;
+  return !descriptor.is_sending && !descriptor.outbox.empty() && descriptor.on_stall == nullptr && !descriptor.closed;
 }
 
 }  // namespace
@@ -61,7 +60,7 @@ bool SocketRoutine::has_waiting_input() {
   const RuntimeCall call;
   Descriptor& descriptor = *socket().descriptor_;
   const std::scoped_lock lock(descriptor.lock);
-  descriptor.in.ready |= !descriptor.in.in_ring;
+  descriptor.in.ready = true;
   return true;
 }
 
@@ -83,11 +82,9 @@ bool SocketRoutine::hibernate(RuntimeCall& call) {
   }
   event_ = Event::input;
   if (has_news(descriptor)) return false;
-  if (!descriptor.in.in_ring) {
-    if (const Result<> armed = call.processor().poller().receive(descriptor); !armed) {
-      descriptor.in.error = static_cast<std::int16_t>(armed.error().code().value());
-      return false;
-    }
+  if (const Result<> watched = call.processor().poller().receive(descriptor); !watched) {
+    descriptor.in.error = static_cast<std::int16_t>(watched.error().code().value());
+    return false;
   }
   descriptor.in.waiter = &arm(call, Activity::hibernating, deadline_);
   hibernated_ = true;

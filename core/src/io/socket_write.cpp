@@ -75,9 +75,9 @@ Result<> send_all(Turn& turn, const Context& ctx, Pieces& pieces) {
 
 /// Waits for the ring to be done with the outbox. That takes one pass of the scheduler, so no context cuts it short.
 Result<> settle(Turn& turn) {
-  while (turn.side().in_ring) {
+  while (turn.descriptor().is_sending) {
     // A close that comes after the send was batched does not undo it.
-    if (Result<> woken = turn.wait(Context()); !woken && turn.side().in_ring) return woken;
+    if (Result<> woken = turn.wait(Context()); !woken && turn.descriptor().is_sending) return woken;
   }
   return {};
 }
@@ -105,7 +105,7 @@ Result<> send_in_batch(Turn& turn, Pieces& pieces) {
 }
 
 bool take_for_post(Turn& turn) noexcept {
-  return turn.try_take() && !turn.side().in_ring && turn.descriptor().outbox.empty() && turn.side().error == 0;
+  return turn.try_take() && !turn.descriptor().is_sending && turn.descriptor().outbox.empty() && turn.side().error == 0;
 }
 
 void end_sending(Turn& turn) {
@@ -177,7 +177,7 @@ bool Socket::has_room() const noexcept {
   if (descriptor_ == nullptr) return false;
   const RuntimeCall call;
   const std::scoped_lock lock(descriptor_->lock);
-  return descriptor_->out.waiter == nullptr || descriptor_->out.in_ring;  // a send in the ring never waits for room
+  return descriptor_->out.waiter == nullptr || descriptor_->is_sending;  // a send in the ring never waits for room
 }
 
 Result<> Socket::close_write() {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr unsigned largest_ring = 256;
 constexpr unsigned smallest_ring = 8;
-constexpr std::size_t locked_bytes_per_entry = 256;  // its share of both queues and of the buffer ring, rounded up
+constexpr std::size_t locked_bytes_per_entry = 128;  // its share of both queues, rounded up
 
 constinit std::atomic_flag fallback_is_told;
 

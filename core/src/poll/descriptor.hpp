@@ -1,11 +1,9 @@
 // What a socket's goroutines and the pollers share.
 //
-// The kernel never holds a goroutine's memory while it waits. A receive or a send in a ring belongs to the Descriptor,
-// and uses its buffers; so a deadline only has to stop the waiting, and nothing is ever cancelled. (A cancel walks a
-// hash chain: 339 µs with 500,000 requests pending.)
+// Nothing ever waits in the kernel on its behalf, so a deadline or a close only has to wake the waiter.
 //
 // The file descriptor is closed when its last *hold* is dropped, so a reused number never meets a stale request.
-// Being open is one hold; each call in progress and each request in a ring is another.
+// Being open is one hold; each call in progress and each place in a batch is another.
 #pragma once
 
 #include <dunlin/core/result.hpp>
@@ -39,10 +37,9 @@ struct Descriptor {
     std::int16_t error = 0;    // an errno or `ended`, reported by every later call
     bool taken = false;        // someone has the turn
     bool ready = false;        // a system call may get further than the last one did
-    bool in_ring = false;      // a receive or a send is pending
     bool watched = false;      // by `home`
 
-    void wake(ReadyList& woken) noexcept { woken.claim(std::exchange(waiter, nullptr)); }
+    bool wake(ReadyList& woken) noexcept { return woken.claim(std::exchange(waiter, nullptr)); }
   };
 
   explicit Descriptor(int owned_fd) noexcept : fd(owned_fd) {}
@@ -57,7 +54,10 @@ struct Descriptor {
   }
 
   /// Bytes are left in the outbox, and whoever posted them may have gone, or be hibernating until the next request.
-  void report_stall(ReadyList& woken) noexcept { on_stall != nullptr ? on_stall->notify(woken) : in.wake(woken); }
+  void report_stall(ReadyList& woken) noexcept {
+    if (on_stall != nullptr) return on_stall->notify(woken);
+    in.wake(woken);
+  }
 
   void disown() noexcept {
     if (owners.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
@@ -69,12 +69,14 @@ struct Descriptor {
   std::atomic<std::uint8_t> owners{2};  // of this memory: the Socket, and the open file descriptor
   Hangup hangup = Hangup::none;         // as far as `home` has reported
   bool hangup_watched = false;
+  bool takes_bytes = false;  // the reader that waits will look in the inbox
+  bool is_sending = false;   // the outbox is in a P's batch, and belongs to that
   const int fd;
   std::uint32_t holds = 1;
   Side in;
   Side out;
   Buffer inbox;                    // received, and not yet read
-  Buffer outbox;                   // posted, and not yet sent; the ring's while out.in_ring
+  Buffer outbox;                   // posted, and not yet sent
   std::shared_ptr<EpollSet> home;  // where it is registered, if it is
   PollListener* on_hangup = nullptr;
   PollListener* on_stall = nullptr;

@@ -1,26 +1,33 @@
 #include "poll/epoll_set.hpp"
 
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
 #include <array>
+#include <climits>
+
+#include "base/clock.hpp"
 
 namespace dunlin::detail {
 namespace {
 
-constexpr int harvest_batch = 256;
+constexpr int harvest_batch = Readers::static_capacity;
 constexpr std::size_t retired_per_wakeup = 1024;
 
 constexpr std::uint32_t failure_events = EPOLLERR | EPOLLHUP;
 // A read stops short at a FIN and at urgent data, and neither brings another edge.
 constexpr std::uint32_t hangup_events = EPOLLRDHUP | EPOLLPRI;
 
-void deliver(Descriptor& descriptor, std::uint32_t events, ReadyList& ready) noexcept {
+void deliver(Descriptor& descriptor, std::uint32_t events, ReadyList& ready, Readers* readers) noexcept {
   const std::scoped_lock lock(descriptor.lock);
   if ((events & (hangup_events | failure_events)) != 0) descriptor.reads_stop_short = true;
   if ((events & (EPOLLIN | hangup_events | failure_events)) != 0) {
     descriptor.in.ready = true;
-    descriptor.in.wake(ready);
+    if (descriptor.in.wake(ready) && readers != nullptr && descriptor.takes_bytes && !descriptor.reads_stop_short) {
+      ++descriptor.holds;
+      readers->push_back(&descriptor);
+    }
   }
   if ((events & (EPOLLOUT | failure_events)) != 0) {
     descriptor.out.ready = true;
@@ -79,12 +86,22 @@ Result<> EpollSet::subscribe(Descriptor& descriptor, bool& interest) {
   return {};
 }
 
-void EpollSet::harvest(int timeout_ms, ReadyList& ready) noexcept {
+void EpollSet::harvest(Duration timeout, ReadyList& ready, Readers* readers) noexcept {
+  free_retired();
+  // epoll_wait counts in milliseconds. Round down, and spend the last fraction in a call that takes nanoseconds.
+  const auto whole_ms = std::chrono::floor<std::chrono::milliseconds>(timeout).count();
+  if (whole_ms == 0 && timeout > Duration::zero()) {
+    pollfd readable{.fd = fd(), .events = POLLIN, .revents = 0};
+    const timespec limit = to_timespec(timeout);
+    if (ppoll(&readable, 1, &limit, nullptr) <= 0) return;
+  }
   std::array<epoll_event, harvest_batch> events;
-  const int count = epoll_wait(fd(), events.data(), harvest_batch, timeout_ms);
+  const int count =
+      epoll_wait(fd(), events.data(), harvest_batch, whole_ms > INT_MAX ? -1 : static_cast<int>(whole_ms));
+  if (count < smallest_batch) readers = nullptr;
   for (int i = 0; i < count; ++i) {
     const epoll_event event = events[static_cast<std::size_t>(i)];
-    if (event.data.ptr != nullptr) deliver(*static_cast<Descriptor*>(event.data.ptr), event.events, ready);
+    if (event.data.ptr != nullptr) deliver(*static_cast<Descriptor*>(event.data.ptr), event.events, ready, readers);
   }
 }
 

@@ -1,14 +1,13 @@
 // Readiness, for both pollers: an edge-triggered epoll descriptor, with an eventfd in it to end a sleep.
-//
-// The ring has polls of its own, and they are not used. They always report POLLRDHUP, so a wait for room would spin
-// once the peer had half-closed; and they hold the file open, so closing a listener would not free its port at once.
 #pragma once
 
 #include <dunlin/core/result.hpp>
+#include <dunlin/core/time.hpp>
 #include <dunlin/detail/spin_lock.hpp>
 #include <dunlin/detail/unique_fd.hpp>
 
 #include <atomic>
+#include <boost/container/static_vector.hpp>
 #include <memory>
 #include <vector>
 
@@ -16,6 +15,12 @@
 #include "poll/descriptor.hpp"
 
 namespace dunlin::detail {
+
+/// A ring has costs of its own, so fewer calls than this are made one by one.
+inline constexpr int smallest_batch = 4;
+
+/// Streams that have bytes, each with a hold. Their readers have been claimed, and so nobody else will read.
+using Readers = boost::container::static_vector<Descriptor*, 256>;
 
 /// Shared by its P and by the descriptors that are registered in it, which may outlive the runtime.
 class EpollSet : public std::enable_shared_from_this<EpollSet> {
@@ -34,11 +39,9 @@ class EpollSet : public std::enable_shared_from_this<EpollSet> {
   /// The same, for its `hangup`.
   Result<> watch_hangup(Descriptor& descriptor);
 
-  /// Waits up to `timeout_ms` for events, and claims their waiters. For the set's P only.
-  void harvest(int timeout_ms, ReadyList& ready) noexcept;
-
-  /// Frees the descriptors that were retired. For the set's P only, between harvests.
-  void free_retired() noexcept;
+  /// Waits up to `timeout` for events, and claims their waiters. For the set's P only. If there are enough for a batch,
+  /// and `readers` is not null, the caller is to receive for those.
+  void harvest(Duration timeout, ReadyList& ready, Readers* readers) noexcept;
 
   /// Unregisters a descriptor that is about to be closed, and takes over its share of the memory: the set's P may have
   /// an event for it in hand.
@@ -52,6 +55,7 @@ class EpollSet : public std::enable_shared_from_this<EpollSet> {
 
  private:
   Result<> subscribe(Descriptor& descriptor, bool& interest);
+  void free_retired() noexcept;
 
   UniqueFd epoll_;
   UniqueFd wakeup_;

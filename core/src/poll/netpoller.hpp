@@ -26,29 +26,32 @@ class Netpoller {
   // These four take a Descriptor that is locked.
 
   /// Wakes the waiter in `direction` once a system call may succeed.
-  Result<> watch(Descriptor& descriptor, Direction direction) { return set_->watch(descriptor, direction); }
+  Result<> watch(Descriptor& descriptor, Direction direction) {
+    if (direction == Direction::in) descriptor.takes_bytes = false;
+    return set_->watch(descriptor, direction);
+  }
 
   /// Keeps the `hangup` up to date. Any thread may call it.
   Result<> watch_hangup(Descriptor& descriptor) { return set_->watch_hangup(descriptor); }
 
   /// Wakes the reader of a stream once its inbox has bytes, or it has failed, or a system call may succeed.
-  virtual Result<> receive(Descriptor& descriptor) = 0;
+  Result<> receive(Descriptor& descriptor) {
+    descriptor.takes_bytes = true;
+    return set_->watch(descriptor, Direction::in);
+  }
 
   /// Adds the outbox to the next batch, and wakes the writer when as much as fits has gone. Needs `batches_sends()`.
   virtual void send(Descriptor& descriptor) = 0;
   [[nodiscard]] virtual bool batches_sends() const noexcept = 0;
 
-  /// Submits the batch, waits up to `timeout` for something to happen, and claims the waiters. It may return early.
+  /// Sends the batch.
+  virtual void flush(ReadyList& ready) noexcept = 0;
+
+  /// Flushes, waits up to `timeout` for something to happen, and claims the waiters. It may return early.
   virtual void poll(Duration timeout, ReadyList& ready) noexcept = 0;
 
   /// Ends the present `poll`, or else the next one. Any thread may call it.
   void wake() const noexcept { set_->wake(); }
-
-  /// Says that the P has moved to `thread`, which is the caller. It is safe in a signal handler.
-  virtual void adopt(pid_t /*thread*/) noexcept {}
-
-  /// Ends whatever is pending, so that every Descriptor is left to its Socket.
-  virtual void shut_down(ReadyList& /*ready*/) noexcept {}
 
  protected:
   [[nodiscard]] EpollSet& set() const noexcept { return *set_; }

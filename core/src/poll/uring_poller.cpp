@@ -1,177 +1,105 @@
-// The io_uring netpoller. Receives and sends from many goroutines reach the kernel in one system call.
+// The io_uring netpoller. A poll makes three system calls, however many goroutines it serves: one for all the sends,
+// one to ask epoll what is ready, and one to receive from all of that.
 //
-// A receive is one-shot, which keeps TCP's back-pressure, and takes a provided buffer only once bytes have come.
-// A send never waits: it finishes at submission, with whatever fitted. Anything out of the ordinary (no free buffer,
-// a full socket, the thread that armed the request gone) just tells the goroutine to make the system call itself.
-#include <poll.h>
+// Every request finishes at submission, with whatever the socket could give or take. One that waited would belong to
+// the thread that submitted it, and that thread goes on to run user code: the completion would interrupt its system
+// calls, or be held up by them.
 #include <sys/socket.h>
 
-#include <algorithm>
+#include <array>
 #include <cerrno>
-#include <cstdint>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "poll/netpoller.hpp"
 #include "poll/ring.hpp"
 
 namespace dunlin::detail {
 namespace {
 
-/// The low bits of a request's `user_data`. Above them is its Descriptor, or for `readiness` a thread.
-enum class Operation : std::uint64_t { receive, send, readiness, cancel };
-constexpr std::uint64_t operation_mask = 3;
+constexpr int send_flags = MSG_DONTWAIT | MSG_NOSIGNAL;
 
-constexpr Duration shutdown_limit = 1s;
-
-std::uint64_t tag(Descriptor& descriptor, Operation operation) noexcept {
-  return reinterpret_cast<std::uintptr_t>(&descriptor) | std::to_underlying(operation);
-}
-
-Operation operation_of(std::uint64_t request) noexcept {
-  return static_cast<Operation>(request & operation_mask);
-}
-
-Descriptor& descriptor_of(std::uint64_t request) noexcept {
-  return *reinterpret_cast<Descriptor*>(request & ~operation_mask);  // NOLINT(performance-no-int-to-ptr)
-}
+/// Most requests fit one; the reader takes the rest of a longer one from the socket itself. It is an odd number of
+/// cache lines, so that the slots' first lines do not all fall in the same cache set.
+using Slot = std::array<char, 2048 + 64>;
 
 /// Whether a request failed through no fault of its socket.
 bool worth_retrying(int result) noexcept {
-  return result == -EAGAIN || result == -ENOBUFS || result == -ECANCELED || result == -EINTR || result == -ENOMEM ||
-         result == -EFAULT;
+  return result == -EAGAIN || result == -ENOBUFS || result == -EINTR || result == -ENOMEM;
+}
+
+void received(Descriptor& descriptor, int result, const Slot& slot) {
+  Locked locked(descriptor.lock);
+  if (result > 0) {
+    descriptor.inbox.append({slot.data(), static_cast<std::size_t>(result)});
+    descriptor.in.ready = result == std::ssize(slot);
+  } else if (!worth_retrying(result)) {
+    descriptor.in.error = result == 0 ? Descriptor::ended : static_cast<std::int16_t>(-result);
+  }
+  descriptor.drop_hold(locked);
+}
+
+void sent(Descriptor& descriptor, int result, ReadyList& ready) noexcept {
+  Locked locked(descriptor.lock);
+  descriptor.is_sending = false;
+  if (result >= 0) {
+    descriptor.outbox.consume(static_cast<std::size_t>(result));
+  } else if (!worth_retrying(result) && descriptor.out.error == 0) {
+    descriptor.out.error = static_cast<std::int16_t>(-result);
+  }
+  if (descriptor.outbox.empty()) {
+    descriptor.outbox.reset();
+  } else {
+    descriptor.report_stall(ready);
+  }
+  descriptor.out.wake(ready);
+  descriptor.drop_hold(locked);
 }
 
 class UringPoller final : public Netpoller {
  public:
-  using Netpoller::Netpoller;
+  explicit UringPoller(std::shared_ptr<EpollSet> set) noexcept : Netpoller(std::move(set)) {}
 
   Result<> open(unsigned entries) { return ring_.open(entries); }
 
-  Result<> receive(Descriptor& descriptor) override {
-    enqueue(descriptor, descriptor.in, Operation::receive);
-    return {};
+  void send(Descriptor& descriptor) override {
+    writers_.push_back(&descriptor);
+    descriptor.is_sending = true;
+    ++descriptor.holds;
   }
 
-  void send(Descriptor& descriptor) override { enqueue(descriptor, descriptor.out, Operation::send); }
   [[nodiscard]] bool batches_sends() const noexcept override { return true; }
 
-  void poll(Duration timeout, ReadyList& ready) noexcept override {
-    set().free_retired();
-    if (std::ranges::find(watching_set_, readiness_request_) == watching_set_.end()) {
-      batch_.push_back(readiness_request_);
-      watching_set_.push_back(readiness_request_);
+  void flush(ReadyList& ready) noexcept override {
+    if (std::ssize(writers_) < smallest_batch) {
+      for (Descriptor* writer : writers_) {
+        const std::string_view bytes = writer->outbox.view();
+        const ssize_t result = ::send(writer->fd, bytes.data(), bytes.size(), send_flags);
+        sent(*writer, result < 0 ? -errno : static_cast<int>(result), ready);
+      }
+    } else {
+      const auto prepare = [this](io_uring_sqe& sqe, std::size_t i) {
+        const std::string_view bytes = writers_[i]->outbox.view();
+        io_uring_prep_send(&sqe, writers_[i]->fd, bytes.data(), bytes.size(), send_flags);
+      };
+      ring_.run(writers_.size(), prepare, [&](std::size_t i, int result) { sent(*writers_[i], result, ready); });
     }
-    prepare_batch();
-    ring_.enter(batch_.empty() ? timeout : Duration::zero());
-    ring_.reap([&](const io_uring_cqe& cqe, std::string_view bytes) { complete(cqe, bytes, ready); });
+    writers_.clear();
   }
 
-  // A request is completed by the thread that submitted it, and the last one may be stuck in a wait for the disk.
-  // Wake-ups cannot depend on that, so this thread polls the set too.
-  void adopt(pid_t thread) noexcept override {
-    readiness_request_ =
-        static_cast<std::uint64_t>(thread) * (operation_mask + 1) + std::to_underlying(Operation::readiness);
-  }
-
-  void shut_down(ReadyList& ready) noexcept override {
-    const TimePoint limit = real_now() + shutdown_limit;
-    if (pending_ != 0) batch_.push_back(std::to_underlying(Operation::cancel));
-    while (pending_ != 0 && real_now() < limit) poll(10ms, ready);
-    if (pending_ != 0) ring_.leak_buffers();
+  void poll(Duration timeout, ReadyList& ready) noexcept override {
+    flush(ready);
+    Readers readers;
+    set().harvest(ready.empty() ? timeout : Duration::zero(), ready, &readers);
+    const auto prepare = [&](io_uring_sqe& sqe, std::size_t i) {
+      io_uring_prep_recv(&sqe, readers[i]->fd, slots_[i].data(), sizeof(Slot), MSG_DONTWAIT);
+    };
+    ring_.run(readers.size(), prepare, [&](std::size_t i, int result) { received(*readers[i], result, slots_[i]); });
   }
 
  private:
-  // Requests wait in a vector, not in the ring, so that making one never needs a system call or finds no room.
-  void enqueue(Descriptor& descriptor, Descriptor::Side& side, Operation operation) {
-    batch_.push_back(tag(descriptor, operation));
-    side.in_ring = true;
-    ++descriptor.holds;
-    ++pending_;
-  }
-
-  void prepare_batch() noexcept {
-    auto next = batch_.begin();
-    for (; next != batch_.end(); ++next) {
-      io_uring_sqe* sqe = ring_.next_entry();
-      if (sqe == nullptr) break;
-      prepare(*sqe, *next);
-      sqe->user_data = *next;
-    }
-    batch_.erase(batch_.begin(), next);
-  }
-
-  void prepare(io_uring_sqe& sqe, std::uint64_t request) noexcept {
-    switch (operation_of(request)) {
-      case Operation::receive:
-        io_uring_prep_recv(&sqe, descriptor_of(request).fd, nullptr, Ring::buffer_size, 0);
-        sqe.flags = IOSQE_BUFFER_SELECT;
-        sqe.buf_group = Ring::buffer_group;
-        sqe.ioprio = IORING_RECVSEND_POLL_FIRST;  // or an empty buffer ring would fail an idle socket
-        break;
-      case Operation::send: {
-        const std::string_view bytes = descriptor_of(request).outbox.view();
-        io_uring_prep_send(&sqe, descriptor_of(request).fd, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-        break;
-      }
-      case Operation::readiness: io_uring_prep_poll_add(&sqe, set().fd(), POLLIN); break;
-      case Operation::cancel: io_uring_prep_cancel64(&sqe, 0, IORING_ASYNC_CANCEL_ANY); break;
-    }
-  }
-
-  void complete(const io_uring_cqe& cqe, std::string_view bytes, ReadyList& ready) noexcept {
-    const Operation operation = operation_of(cqe.user_data);
-    if (operation == Operation::cancel) return;
-    if (operation == Operation::readiness) {
-      std::erase(watching_set_, cqe.user_data);
-      set().harvest(0, ready);
-      return;
-    }
-    --pending_;
-    Descriptor& descriptor = descriptor_of(cqe.user_data);
-    Locked locked(descriptor.lock);
-    if (operation == Operation::receive) {
-      received(descriptor, cqe, bytes, ready);
-    } else {
-      sent(descriptor, cqe.res, ready);
-    }
-    descriptor.drop_hold(locked);
-  }
-
-  static void received(Descriptor& descriptor, const io_uring_cqe& cqe, std::string_view bytes, ReadyList& ready) {
-    Descriptor::Side& in = descriptor.in;
-    in.in_ring = false;
-    if (cqe.res > 0) {
-      descriptor.inbox.append(bytes);
-      in.ready = bytes.size() == Ring::buffer_size;
-    } else if (worth_retrying(cqe.res)) {
-      in.ready = true;
-    } else {
-      in.error = cqe.res == 0 ? Descriptor::ended : static_cast<std::int16_t>(-cqe.res);
-    }
-    in.wake(ready);
-  }
-
-  static void sent(Descriptor& descriptor, int result, ReadyList& ready) noexcept {
-    descriptor.out.in_ring = false;
-    if (result >= 0) {
-      descriptor.outbox.consume(static_cast<std::size_t>(result));
-    } else if (!worth_retrying(result) && descriptor.out.error == 0) {
-      descriptor.out.error = static_cast<std::int16_t>(-result);
-    }
-    if (descriptor.outbox.empty()) {
-      descriptor.outbox.reset();
-    } else {
-      descriptor.report_stall(ready);
-    }
-    descriptor.out.wake(ready);
-  }
-
   Ring ring_;
-  std::vector<std::uint64_t> batch_;
-  std::size_t pending_ = 0;  // receives and sends, in the batch or in the kernel
-  std::uint64_t readiness_request_ = std::to_underlying(Operation::readiness);
-  std::vector<std::uint64_t> watching_set_;  // the readiness requests that are pending, one for each thread
+  std::vector<Descriptor*> writers_;
+  std::array<Slot, Readers::static_capacity> slots_;  // not initialized, so that only those in use cost memory
 };
 
 }  // namespace

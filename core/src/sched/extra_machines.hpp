@@ -1,7 +1,7 @@
 // Threads for calls that are known to block. Each has a full-size stack, and neither a P nor a ring.
 //
-// The call could run on the goroutine's own thread while the P moves on, as in Go. But the kernel completes a receive
-// on the thread that armed it, and cannot while that thread waits for a disk.
+// The call could run on the goroutine's own thread while the P moves on, as in Go. But then the call could not be
+// abandoned, and the P's other goroutines would wait for a thread to wake.
 #pragma once
 
 #include <dunlin/core/semaphore.hpp>

@@ -143,7 +143,6 @@ bool Machine::take_offer() noexcept {
   Processor* offered = offered_.exchange(nullptr, std::memory_order_acquire);  // pairs with offer
   if (offered == nullptr) return false;
   processor_ = offered;
-  processor_->poller().adopt(probe_.id());
   processor_->cpu_meter().pass_to(probe_);
   bump(offers_);
   return true;

@@ -159,8 +159,8 @@ void Monitor::at_thread_limit(const Machine& holder, const Watch& watch) noexcep
     machines.recruit(MachinePool::Limit::pass);
 }
 
-/// A thread that computes without a P must queue for one. But one that sleeps must have no interrupt set: it passes
-/// through user mode each time that the ring wakes it, and a tick could find it there. Returns false once it is back.
+/// A thread that computes without a P must queue for one. But one that sleeps must have no interrupt set: a tick
+/// could find it between two sleeps, and the signal cut the next one short. Returns false once it is back.
 bool Monitor::follow(Absentee& absentee, TimePoint moment) noexcept {
   const Machine& machine = *absentee.machine;
   if (machine.in_runtime() || machine.offers() != absentee.offers) return false;

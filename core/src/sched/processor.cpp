@@ -31,7 +31,7 @@ Processor::Processor(Scheduler& scheduler, std::size_t index, std::unique_ptr<Ne
 }
 
 void Processor::close_poller(ReadyList& woken) noexcept {
-  poller_->shut_down(woken);
+  poller_->flush(woken);
   poller_.reset();
 }
 
