@@ -2,8 +2,8 @@
 # The steps of ./dev check.
 
 # CI runs these after ./dev test. Each quick- step is a part of the step of that name.
-readonly quick_steps=(format lint layering manual quick-package quick-soak scale quick-asan quick-tsan)
-readonly all_steps=(format lint layering manual models scale soak asan tsan lto shared clang package manifests)
+readonly quick_steps=(format lint layering manual quick-package quick-soak scale budgets quick-asan quick-tsan)
+readonly all_steps=(format lint layering manual models scale budgets soak asan tsan lto shared clang package manifests)
 readonly every_test='^batch|^programs|^api'
 
 # check [STEP...]
@@ -62,6 +62,11 @@ check_step() {
       tests/models/check.sh
       ;;
     scale) for run in hold websockets; do c1m "$run" --connections 30000 --rate 2000 --seconds 5; done ;;
+    budgets)
+      need_packages python3 valgrind
+      build release dunlin-demo
+      python3 -B -m bench.harness.budgets
+      ;;
     soak) soak ;;
     quick-soak) soak 15 ;;
     asan | tsan) run_tests "$1" "$every_test" ;;
