@@ -56,7 +56,7 @@ GO_TEST(Monitor, BlockedThreadsLoseTheirProcessorsAndLaterRetire) {
   });
   EXPECT_GE(stats().handoffs, 8);
 
-  // The threads that armed these receives may be among those that retire.
+  // The thread that began this wait may be among those that retire.
   EXPECT_FAILS(read_some(ctx.with_timeout(1ms), pair.server), Errc::deadline_exceeded);
   wait_until([] { return stats().threads == stats().procs + 1; });
   EXPECT_OK(pair.client.write(ctx, "after"));

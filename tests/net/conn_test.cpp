@@ -31,7 +31,8 @@ GO_TEST(Conn, AFinGoesWithTheLastBytesOnlyIfAllOfThemFit) {
 
 GO_TEST(Conn, BytesForAWaitingReaderDoNotInterruptAnotherGoroutinesSystemCall, .procs = 1) {
   ConnPair pair = connect_pair(ctx);
-  const int sender = static_cast<int>(must(net::detail::ConnAccess::socket(pair.client).control(dup)));
+  const int sender =
+      static_cast<int>(must(net::detail::ConnAccess::socket(pair.client).control([](int fd) { return dup(fd); })));
   const detail::UniqueFd owner(sender);
   const detail::UniqueFd nothing(epoll_create1(EPOLL_CLOEXEC));
   for (int round = 0; round < 5; ++round) {

@@ -91,7 +91,7 @@ GO_TEST(SocketStress, ABurstLargerThanABatchIsDelivered) {
     for (unsigned id = 0; id < pairs.size(); ++id) {
       group.go([&, id] {
         std::string received;
-        while (received.size() < size) received += read_some(ctx, pairs[id].server);
+        while (received.size() < size) received += must(read_some(ctx, pairs[id].server));
         EXPECT_TRUE(received == counted_bytes(size, id));
       });
     }

@@ -89,13 +89,6 @@ class Watcher {
            std::ranges::none_of(scheduler_.machines().machines(), is_busy);
   }
 
-  /// A receive is completed by the thread that armed it, which may have lost its P since and be waiting for a CPU.
-  bool threads_without_a_processor_sleep() {
-    std::vector<Machine*> others = scheduler_.machines().machines();
-    for (std::size_t i = 0; i < scheduler_.procs(); ++i) std::erase(others, scheduler_.processor(i).lease().holder());
-    return std::ranges::none_of(others, [](const Machine* machine) { return machine->probe().is_runnable(); });
-  }
-
   /// Bytes may be on their way between two goroutines, so every P polls twice more and has to find nothing: once to
   /// submit its sends, and once to reap what they brought.
   bool everything_is_parked() {
@@ -106,7 +99,6 @@ class Watcher {
     const std::uint64_t before = ticks();
     if (!is_quiet()) return false;
     wake_processors();
-    if (!threads_without_a_processor_sleep()) return false;
     wake_processors();
     return is_quiet() && ticks() == before;
   }
