@@ -77,7 +77,8 @@ def _bytes_per_idle_connection(poller: str) -> float:
             return process.memory_bytes(instance.pid)
 
         before = memory_with(1)
-        return (memory_with(IDLE_CONNECTIONS) - before) / IDLE_CONNECTIONS
+        after = memory_with(IDLE_CONNECTIONS)
+    return (after - before) / IDLE_CONNECTIONS
 
 
 def main() -> None:
