@@ -151,6 +151,7 @@ need_bench_tools() {
   need_packages python3 wrk linux-perf util-linux nghttp2-client openssl golang-github-gorilla-websocket-dev \
     golang-github-valyala-fasthttp-dev cargo librust-tokio-dev librust-serde-json-dev
   if is_debian_12; then need_packages librust-hyper-dev; else need_packages librust-hyper-0.14-dev; fi
+  if is_debian_12; then need_packages libh2o-evloop-dev; fi
   need_nginx
   need_conda go go-nocgo=1.26
 }

@@ -45,15 +45,11 @@ class Costs:
 
         def row(server: Server) -> list[str]:
             figures = [f"{rounds.spread(self.microseconds[server]):,.2f}", f"{median(self.rates[server]):,.0f}"]
-            if (limit := limits.get(server)) is None:
+            if server == own:
                 return [server.name, *figures, "", ""]
-            ratio = self.ratio(own, server)
-            return [
-                server.name,
-                *figures,
-                f"{ratio:.2f}",
-                f"{limit:.2f}: {'met' if ratio.median <= limit else 'missed'}",
-            ]
+            ratio, limit = self.ratio(own, server), limits.get(server)
+            verdict = "" if limit is None else f"{limit:.2f}: {'met' if ratio.median <= limit else 'missed'}"
+            return [server.name, *figures, f"{ratio:.2f}", verdict]
 
         report.table(
             [title, "CPU per request, µs", "Requests/s", f"{own.name} ÷ it", "Target"], map(row, self.microseconds)
@@ -69,6 +65,7 @@ def compare(contenders: Sequence[Server], tester: Tester, *, cpu: int | None, ro
         work = tester(instance)
         return (_cpu_when_settled(instance) - before) * 1e6 / work.requests, work.requests_per_second
 
+    contenders = [server for server in contenders if server.is_installed]
     with ExitStack() as stack:
         instances = {server: stack.enter_context(launch.running(server, cpu=cpu)) for server in contenders}
         samples = rounds.interleave(contenders, measure, round_count)

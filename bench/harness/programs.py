@@ -62,6 +62,20 @@ def hyper_peer() -> Path:
     return folder / "target" / "release" / "hyper-peer"
 
 
+def has_h2o() -> bool:
+    """Not every release of Debian has it."""
+    return Path("/usr/include/h2o.h").is_file()
+
+
+@functools.cache
+def h2o_peer() -> Path:
+    """It is no part of the project's own build, which must not need h2o."""
+    path = ROOT / "build" / "bench" / "h2o-peer"
+    path.parent.mkdir(exist_ok=True)
+    output_of([installed("c++"), "-O2", PEERS / "h2o.cpp", "-o", path, "-lh2o-evloop", "-lssl", "-lcrypto"])
+    return path
+
+
 def pinned(command: Command, cpu: int | None) -> Command:
     """The command confined to one CPU from its first instruction, so that every thread and child is too."""
     return command if cpu is None else [installed("taskset"), "--cpu-list", str(cpu), *command]

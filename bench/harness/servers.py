@@ -57,6 +57,7 @@ class Server:
     name: str
     command: Callable[[Site], Command]
     processes: int = 1
+    is_installed: bool = True
 
 
 def dunlin(
@@ -91,6 +92,16 @@ def floor(answer: str = "plaintext") -> Server:
 
 def hyper() -> Server:
     return Server("hyper", lambda site: [programs.hyper_peer(), site.address])
+
+
+def h2o(*, tls: bool = False, static: bool = False, more_routes: bool = False) -> Server:
+    def command(site: Site) -> Command:
+        if static:
+            site.static_files()
+        arguments = [str(site.port), str(routes.MORE_ROUTES * more_routes), *(site.certificate() if tls else [])]
+        return ["env", f"--chdir={site.directory}", programs.h2o_peer(), *arguments]
+
+    return Server("h2o", command, is_installed=programs.has_h2o())
 
 
 def fasthttp() -> Server:

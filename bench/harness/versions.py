@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from .programs import ROOT, installed, output_of
+from .programs import ROOT, has_h2o, installed, output_of
 
 
 def dunlin() -> str:
@@ -19,6 +19,10 @@ def go() -> str:
 
 def nginx() -> str:
     return "nginx " + _version_of("nginx", "-v")
+
+
+def h2o() -> str:
+    return debian("libh2o-evloop-dev") if has_h2o() else "no h2o"
 
 
 def wrk() -> str:

@@ -37,21 +37,21 @@ def _on_both_pollers(*, program: str = "dunlin-demo", tls: bool = False, static:
 
 def _peers(limit: float | None, *, more_routes: bool = False) -> dict[Server, float | None]:
     nginx, go = servers.nginx(more_routes=more_routes), servers.go(procs=1, more_routes=more_routes)
-    return dict.fromkeys([servers.hyper(), nginx, servers.fasthttp(), go], limit)
+    return dict.fromkeys([servers.hyper(), servers.h2o(more_routes=more_routes), nginx, servers.fasthttp(), go], limit)
 
 
 WORKLOADS = {
     "plaintext": Workload(
-        "Plaintext", Load(routes.PLAINTEXT), _on_both_pollers(), {servers.floor(): 1.15} | _peers(BELOW)
+        "Plaintext", Load(routes.PLAINTEXT), _on_both_pollers(), {servers.floor(): 1.1} | _peers(0.9)
     ),
-    "json": Workload("JSON", Load(routes.JSON), _on_both_pollers(), {servers.floor("json"): 1.15} | _peers(BELOW)),
+    "json": Workload("JSON", Load(routes.JSON), _on_both_pollers(), {servers.floor("json"): 1.1} | _peers(0.9)),
     "browser": Workload(
         "A browser's headers, 200 routes",
         Load(routes.RESOURCE, headers=BROWSER_HEADERS),
         _on_both_pollers(program="dunlin-routes"),
         _peers(BELOW, more_routes=True),
     ),
-    "pipelined": Workload("16 pipelined", Load(routes.PLAINTEXT, depth=16), _on_both_pollers(), _peers(0.75)),
+    "pipelined": Workload("16 pipelined", Load(routes.PLAINTEXT, depth=16), _on_both_pollers(), _peers(0.6)),
     # Longer, so that opening the connections is a small part of it.
     "crowd": Workload(
         "10,000 connections", Load(routes.PLAINTEXT, 10_000, seconds=4), _on_both_pollers(), _peers(BELOW)
@@ -60,22 +60,31 @@ WORKLOADS = {
         "One request per connection",
         Load(routes.PLAINTEXT, 64, headers="Connection: close\r\n"),
         _on_both_pollers(),
-        {servers.nginx(): 1},
+        {servers.nginx(): 1, servers.h2o(): None},
     ),
     "tls": Workload(
-        "TLS", Load(routes.PLAINTEXT, 64, tls=True), _on_both_pollers(tls=True), {servers.nginx(tls=True): 1}
+        "TLS",
+        Load(routes.PLAINTEXT, 64, tls=True),
+        _on_both_pollers(tls=True),
+        {servers.nginx(tls=True): 1, servers.h2o(tls=True): None},
     ),
     "small-file": Workload(
-        "A 4 KB file", Load(routes.SMALL_FILE), _on_both_pollers(static=True), {servers.nginx(static=True): 1.25}
+        "A 4 KB file",
+        Load(routes.SMALL_FILE),
+        _on_both_pollers(static=True),
+        {servers.nginx(static=True): 1, servers.h2o(static=True): None},
     ),
     "large-file": Workload(
-        "A 1 MB file", Load(routes.LARGE_FILE, 16), _on_both_pollers(static=True), {servers.nginx(static=True): 1.25}
+        "A 1 MB file",
+        Load(routes.LARGE_FILE, 16),
+        _on_both_pollers(static=True),
+        {servers.nginx(static=True): 1.25, servers.h2o(static=True): None},
     ),
     "echo": Workload(
         "TCP echo, 512 bytes",
         Load(routes.ECHO, echo=True),
         [servers.dunlin_echo(poller) for poller in ("io_uring", "epoll")],
-        {servers.floor("echo"): 1.15, servers.go_echo(): BELOW},
+        {servers.floor("echo"): 1.1, servers.go_echo(): BELOW},
     ),
 }
 
@@ -88,7 +97,7 @@ def run(options: Options) -> None:
         "http: server CPU per request",
         f"server on CPU {cpus.server}, wrk on CPU {cpus.client}; medians (quartiles) of {options.rounds} interleaved "
         "rounds",
-        [versions.dunlin(), versions.nginx(), versions.go(), *versions.of_libraries(), versions.wrk()],
+        [versions.dunlin(), versions.h2o(), versions.nginx(), versions.go(), *versions.of_libraries(), versions.wrk()],
     )
     chosen = [WORKLOADS[options.workload]] if options.workload else WORKLOADS.values()
     panels = {workload.title: _measure(workload, cpus, options) for workload in chosen}

@@ -30,14 +30,15 @@ def run(options: Options) -> None:
         "http2: server CPU per request",
         f"GET {PLAINTEXT.path}, server on CPU {cpus.server}, h2load on CPU {cpus.client}; medians (quartiles) of "
         f"{options.rounds} interleaved rounds of {SECONDS} s",
-        [versions.dunlin(), versions.nginx(), versions.go(), versions.h2load()],
+        [versions.dunlin(), versions.h2o(), versions.nginx(), versions.go(), versions.h2load()],
     )
     for load in LOADS:
         dunlin, epoll = (servers.dunlin(poller, procs=1, tls=load.tls) for poller in ("io_uring", "epoll"))
         nginx = servers.nginx(http2=True, tls=load.tls)
+        h2o = servers.h2o(tls=load.tls)
         go = servers.go(procs=1, http2=True, tls=load.tls)
         tester = functools.partial(_h2load, load=load, cpu=cpus.client)
-        result = costs.compare([dunlin, epoll, nginx, go], tester, cpu=cpus.server, round_count=options.rounds)
+        result = costs.compare([dunlin, epoll, h2o, nginx, go], tester, cpu=cpus.server, round_count=options.rounds)
         title = f"{load.connections} connections, {load.streams} on each{', TLS' * load.tls}"
         result.print_table(title, dunlin, {nginx: 1, go: 1 / 3})
 

@@ -20,7 +20,7 @@ IDLE_SECONDS = 5
 DUNLINS = (servers.dunlin("io_uring"), servers.dunlin("epoll"))
 SERVERS = (*DUNLINS, servers.nginx(), servers.go())
 
-BYTES_LIMIT = 1000
+BYTES_LIMIT = 350
 CPU_LIMIT = 0.01
 
 

@@ -26,9 +26,9 @@ class Workload:
 WORKLOADS = (
     Workload("spawn", 600_000, limit=0.5),
     Workload("yield", 1_500_000, limit=0.5),
-    Workload("rendezvous", 400_000, limit=0.5),
-    Workload("buffered", 3_000_000, limit=0.8),
-    Workload("select", 1_600_000, limit=0.8),
+    Workload("rendezvous", 400_000, limit=0.4),
+    Workload("buffered", 3_000_000, limit=0.4),
+    Workload("select", 1_600_000, limit=0.4),
     Workload("context", 150_000, limit=0.5),
 )
 

@@ -35,7 +35,7 @@ SPINS = Stalls("/spin", count=8, seconds=3)
 CROWDS = (SPINS, Stalls("/spin/malloc", count=8, seconds=3), Stalls("/spin/memset", count=8, seconds=3))
 SCENARIOS = (NONE, ONE_SPIN, UNDECLARED, BLOCKS, WRITES, *CROWDS)
 
-P99_LIMITS_MS = {ONE_SPIN: 30, UNDECLARED: 30, BLOCKS: 5, WRITES: 5, SPINS: 50}
+P99_LIMITS_MS = {ONE_SPIN: 25, UNDECLARED: 25, BLOCKS: 5, WRITES: 5} | dict.fromkeys(CROWDS, 25)
 BLOCKS_LIMIT_SECONDS = 1.5
 CORES_LIMIT = 1.3
 

@@ -16,7 +16,7 @@ from . import kernel
 from .hold import MILLION
 from .settings import Settings
 
-BYTES_LIMIT = 1200
+BYTES_LIMIT = 700
 TOPIC = "everyone"
 MESSAGE = "Hello, World!"
 NEWS = "This goes to every connection."
