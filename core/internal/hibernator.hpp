@@ -1,7 +1,11 @@
 #pragma once
 
-#include <memory>
+#include <dunlin/detail/function_ref.hpp>
+
+#include <concepts>
+#include <new>
 #include <source_location>
+#include <utility>
 
 namespace dunlin::detail {
 
@@ -26,7 +30,14 @@ class Hibernator {
   virtual bool hibernate(RuntimeCall& call) = 0;
 };
 
-/// Runs `body` in a new goroutine, which owns it.
-void go_hibernating(std::unique_ptr<Hibernator> body, std::source_location site);
+void spawn_hibernator(std::source_location site, std::size_t size, FunctionRef<Hibernator*(void* room)> make);
+
+/// Makes a `T`, in one block with the record of a new goroutine that runs it. No base of `T` that comes before its
+/// Hibernator may have a virtual function.
+template <std::derived_from<Hibernator> T, class... Args>
+void go_hibernating(std::source_location site, Args&&... args) {
+  static_assert(alignof(T) == alignof(void*));
+  spawn_hibernator(site, sizeof(T), [&](void* room) { return ::new (room) T(std::forward<Args>(args)...); });
+}
 
 }  // namespace dunlin::detail

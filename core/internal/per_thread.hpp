@@ -34,6 +34,18 @@ struct OwnThreadLocal {
   const OwnThreadLocal* next;
 };
 
+/// The calling thread's value of a pointer of the initial-exec model, which is at the same offset in every thread. The
+/// thread pointer is read each time, as in a DUNLIN_PER_THREAD function, but there is no call.
+inline void* load_pointer(const OwnThreadLocal& variable) noexcept {
+  void* value = nullptr;
+#if defined(__x86_64__)
+  asm volatile("movq %%fs:(%1), %0" : "=r"(value) : "r"(variable.offset) : "memory");
+#else
+  asm volatile("mrs %0, tpidr_el0\n\tldr %0, [%0, %1]" : "=&r"(value) : "r"(variable.offset) : "memory");
+#endif
+  return value;
+}
+
 /// Calls `fn(argument)` when the calling thread ends, in turn with the destructors of its `thread_local`s.
 void at_thread_exit(void (*fn)(void*), void* argument) noexcept;
 

@@ -39,7 +39,10 @@ class SocketRoutine : public Hibernator, public ListNode<SocketRoutine> {
   virtual IdleQueue* idle_queue() noexcept = 0;
 
   /// Begins a wait, which goes on through as many hibernations as it takes. It counts as idle after `allowance`.
-  void begin_wait(Duration timeout, Duration allowance) noexcept;
+  void begin_wait(Duration timeout, Duration allowance, TimePoint moment = now()) noexcept {
+    idle_since_ = moment + allowance;
+    set_deadline(later(moment, timeout));
+  }
   void shorten_wait(TimePoint latest) noexcept { deadline_ = std::min(deadline_, latest); }
   void set_deadline(TimePoint deadline) noexcept {
     deadline_ = deadline;

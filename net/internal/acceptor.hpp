@@ -10,7 +10,6 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
-#include <cstdint>
 
 #include "core/internal/idle_queue.hpp"
 #include "core/internal/log.hpp"
@@ -22,6 +21,7 @@ class Acceptor {
  public:
   /// Waiting on a context takes its lock. Connections are spread over many, so that they do not meet at one.
   struct Shard {
+    Acceptor* acceptor = nullptr;
     Context handlers;  // has the server's values, and ends when the drain has run out
     Context drain;     // ends when the drain begins
   };
@@ -29,31 +29,25 @@ class Acceptor {
   /// A connection's place in the server, which does not return while any exists.
   class Seat {
    public:
-    Seat(Acceptor& acceptor, std::uint8_t shard) : acceptor_(&acceptor), shard_(shard) { acceptor.seated_.add(); }
-    Seat(Seat&& other) noexcept
-        : acceptor_(std::exchange(other.acceptor_, nullptr)), shard_(other.shard_), counts_(other.counts_) {}
+    explicit Seat(const Shard& shard) : shard_(&shard) { acceptor().seated_.add(); }
+    Seat(Seat&& other) noexcept : shard_(std::exchange(other.shard_, nullptr)) {}
     Seat& operator=(Seat&&) = delete;
     ~Seat() {
-      if (acceptor_ == nullptr) return;
-      if (counts_ && acceptor_->counts_vacancies_.load(std::memory_order_relaxed)) acceptor_->vacancies_.release();
-      acceptor_->seated_.done();
+      if (shard_ == nullptr) return;
+      if (counts() && acceptor().counts_vacancies_.load(std::memory_order_relaxed)) acceptor().vacancies_.release();
+      acceptor().seated_.done();
     }
 
     /// For another goroutine that takes the connection over. This one goes on keeping the server from returning.
-    [[nodiscard]] Seat pass_on() {
-      counts_ = false;
-      return {*acceptor_, shard_};
-    }
-    /// Against `max_connections`: until it has been passed on.
-    [[nodiscard]] bool counts() const noexcept { return counts_; }
+    [[nodiscard]] Seat pass_on() { return Seat(*std::exchange(shard_, &acceptor().passed_on_)); }
+    /// Against `max_connections`: until it has been passed on, or moved from.
+    [[nodiscard]] bool counts() const noexcept { return shard_ != nullptr && shard_ != &acceptor().passed_on_; }
 
-    [[nodiscard]] Acceptor& acceptor() const noexcept { return *acceptor_; }
-    [[nodiscard]] const Shard& shard() const noexcept { return acceptor_->shards_[shard_]; }
+    [[nodiscard]] Acceptor& acceptor() const noexcept { return *shard_->acceptor; }
+    [[nodiscard]] const Shard& shard() const noexcept { return *shard_; }
 
    private:
-    Acceptor* acceptor_;
-    std::uint8_t shard_;
-    bool counts_ = true;
+    const Shard* shard_;
   };
 
   using Start = FunctionRef<void(net::Conn, Seat)>;
@@ -95,6 +89,7 @@ class Acceptor {
   CancelContext handlers_;
   CancelContext drain_;
   std::array<Shard, 64> shards_;
+  Shard passed_on_;  // of the Seats that no longer count
   std::size_t accepted_ = 0;
   WaitGroup seated_;
 };

@@ -15,11 +15,13 @@ class ServedConn : public SocketRoutine {
   /// connection stays open, which after `timeout` it does not.
   virtual bool serve(Event event) = 0;
 
-  /// Says that the connection is idle from now, and may be for `timeout`.
-  void wait_at_most(Duration timeout, Duration allowance = 0s) noexcept;
+  /// Says that the connection has been idle since `moment`, and may be for `timeout`.
+  void wait_at_most(Duration timeout, TimePoint moment = now(), Duration allowance = 0s) noexcept {
+    begin_wait(drain().done() ? std::min(timeout, idle_grace) : timeout, allowance, moment);
+  }
 
   /// The same for a new one.
-  void wait_for_first_bytes(Duration timeout) noexcept { wait_at_most(timeout, newcomer_grace); }
+  void wait_for_first_bytes(Duration timeout) noexcept { wait_at_most(timeout, now(), newcomer_grace); }
 
   [[nodiscard]] net::Conn& conn() noexcept { return conn_; }
   [[nodiscard]] Acceptor::Seat& seat() noexcept { return seat_; }
@@ -33,7 +35,7 @@ class ServedConn : public SocketRoutine {
   IdleQueue* idle_queue() noexcept final { return &seat_.acceptor().idle_queue(); }
 
   Acceptor::Seat seat_;  // first, so that it is given up last
-  net::Conn conn_;
+  [[no_unique_address]] net::Conn conn_;
 };
 
 }  // namespace dunlin::net::detail

@@ -26,6 +26,9 @@ class Barrier {
   /// Fails if a seccomp filter has come since.
   [[nodiscard]] bool heavy() const noexcept;
 
+  /// The heavy fence, for a caller that knows that some Barrier is asymmetric.
+  [[nodiscard]] static bool interrupt_all() noexcept;
+
  private:
   bool asymmetric_;
 };

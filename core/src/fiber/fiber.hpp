@@ -58,6 +58,14 @@ struct Fiber : ListNode<Fiber> {
   /// Whether a frame is on its stack. A program may park while it is on one of its own making.
   [[nodiscard]] bool holds(const void* frame) const noexcept { return frame >= stack.bottom && frame < this; }
 
+  /// Starts to load the innermost frames of a fiber that is suspended.
+  void prefetch() const noexcept {
+    constexpr std::size_t frames_of_a_wait = 768;
+    for (std::size_t offset = 0; offset < frames_of_a_wait; offset += cache_line) {
+      __builtin_prefetch(static_cast<const char*>(context) + offset, 1);
+    }
+  }
+
   /// Of a fiber that is suspended, and will stay so until this returns.
   [[nodiscard]] Backtrace backtrace() const noexcept;
 

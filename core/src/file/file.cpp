@@ -60,7 +60,7 @@ Result<Shared> open_now(const Path& path, int flags, Permissions permissions) {
       DUNLIN_TRY(system_call([&] { return ::open(path.c_str(), flags, static_cast<mode_t>(permissions)); }))));
   const bool seekable = lseek(fd.get(), 0, SEEK_CUR) >= 0;
   const struct stat status = DUNLIN_TRY(detail::status_of_descriptor(fd.get()));
-  return std::make_shared<OpenFile>(std::move(fd), path, flags, seekable, status);
+  return std::make_shared<OpenFile>(std::move(fd), path.native(), flags, seekable, status);
 }
 
 bool is_at_end(const OpenFile& file, off_t offset) noexcept {

@@ -23,10 +23,10 @@ Result<UniqueFd> open_at(int folder, const std::string& path, std::uint64_t flag
   return fail(fd.error(), "there is no openat2: it needs Linux 5.6, and gVisor or RestrictSUIDSGID may refuse it");
 }
 
-Result<FoundFile> describe_opened(Result<UniqueFd> fd, const std::string& path) {
+Result<FoundFile> describe_opened(Result<UniqueFd> fd, std::string path) {
   if (!fd) return fail(fd.error());
   const struct stat status = DUNLIN_TRY(status_of_descriptor(fd->get()));
-  auto open = std::make_shared<OpenFile>(*std::move(fd), path, serving_flags, true, status);
+  auto open = std::make_shared<OpenFile>(*std::move(fd), std::move(path), serving_flags, true, status);
   return FoundFile{
       .file = OpenFile::to_file(std::move(open)),
       .info = to_info(status),
@@ -53,10 +53,12 @@ Result<UniqueFd> open_cached(const file::Path& root, const std::string& relative
 }  // namespace
 
 Result<FoundFile> open_beneath(const Context& ctx, const file::Path& root, const std::string& relative) {
-  const std::string joined = root.native() + '/' + relative;
+  std::string joined;
+  joined.reserve(root.native().size() + 1 + relative.size());
+  joined.append(root.native()).append(1, '/').append(relative);
   if (!ctx.done() && !joined.contains('\0')) {
     Result<UniqueFd> fd = open_cached(root, relative, joined);
-    if (fd) return describe_opened(std::move(fd), joined);
+    if (fd) return describe_opened(std::move(fd), std::move(joined));
     if (fd.error() == std::errc::no_such_file_or_directory) return file_error("open", joined, fd.error());
   }
   return disk_call(ctx, "open", joined, [root, relative, joined] {

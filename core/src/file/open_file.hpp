@@ -14,7 +14,7 @@
 namespace dunlin::detail {
 
 struct OpenFile {
-  OpenFile(UniqueFd opened, file::Path name, int flags, bool can_seek, const struct stat& status)
+  OpenFile(UniqueFd opened, std::string name, int flags, bool can_seek, const struct stat& status)
       : fd(std::move(opened)),
         path(std::move(name)),
         writable((flags & O_ACCMODE) != O_RDONLY),
@@ -32,7 +32,7 @@ struct OpenFile {
   }
 
   UniqueFd fd;
-  const file::Path path;
+  const std::string path;  // for messages; a Path would be split into its parts each time that a file is opened
   const bool writable;
   const bool appends;
   const bool seekable;

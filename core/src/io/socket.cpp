@@ -26,7 +26,8 @@ void Socket::close() noexcept {
   if (descriptor == nullptr) return;
   const RuntimeCall call;
   Locked locked(descriptor->lock);
-  if (std::exchange(descriptor->closed, true)) return;
+  if (descriptor->closed) return;
+  descriptor->closed = true;
   // The callers in the queues are woken in turn, each by the one before.
   ReadyList woken;
   descriptor->in.wake(woken);

@@ -32,7 +32,7 @@ std::size_t receive_directly(Turn& turn, std::span<char> target) {
     in.ready |= static_cast<std::size_t>(result) == target.size() || turn.descriptor().reads_stop_short;
     return static_cast<std::size_t>(result);
   }
-  if (result != -EAGAIN) in.error = result == 0 ? Descriptor::ended : static_cast<std::int16_t>(-result);
+  if (result != -EAGAIN) in.fail(-result);
   return 0;
 }
 
@@ -130,13 +130,13 @@ Result<std::size_t> Socket::read(const Context& ctx, Buffer& target) {
 
 Result<std::size_t> Socket::try_read(Buffer& target) {
   Turn turn(descriptor_, Direction::in);
-  DUNLIN_TRY(turn.take(Context()));
+  if (!turn.try_take()) DUNLIN_TRY(turn.take(Context()));
   return read_available(turn, IntoBuffer{target});
 }
 
 Result<std::size_t> Socket::peek() {
   Turn turn(descriptor_, Direction::in);
-  DUNLIN_TRY(turn.take(Context()));
+  if (!turn.try_take()) DUNLIN_TRY(turn.take(Context()));
   return read_available(turn, IntoInbox{});
 }
 

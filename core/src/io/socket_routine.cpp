@@ -23,12 +23,6 @@ bool is_stalled(const Descriptor& descriptor) noexcept {
 
 }  // namespace
 
-void SocketRoutine::begin_wait(Duration timeout, Duration allowance) noexcept {
-  const TimePoint moment = now();
-  idle_since_ = moment + allowance;
-  set_deadline(later(moment, timeout));
-}
-
 bool SocketRoutine::step() {
   if (event_ != Event::start) {
     const RuntimeCall call(RuntimeCall::may_park);
@@ -83,7 +77,7 @@ bool SocketRoutine::hibernate(RuntimeCall& call) {
   event_ = Event::input;
   if (has_news(descriptor)) return false;
   if (const Result<> watched = call.processor().poller().receive(descriptor); !watched) {
-    descriptor.in.error = static_cast<std::int16_t>(watched.error().code().value());
+    descriptor.in.fail(watched.error().code().value());
     return false;
   }
   descriptor.in.waiter = &arm(call, Activity::hibernating, deadline_);

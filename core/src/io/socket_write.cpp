@@ -51,8 +51,8 @@ void send_directly(Turn& turn, Pieces& pieces, int flags = 0) {
   if (result >= 0) {
     pieces.consume(static_cast<std::size_t>(result));
     out.ready = true;
-  } else if (result != -EAGAIN && out.error == 0) {
-    out.error = static_cast<std::int16_t>(-result);
+  } else if (result != -EAGAIN) {
+    out.fail(-result);
   }
 }
 
@@ -109,7 +109,7 @@ bool take_for_post(Turn& turn) noexcept {
 }
 
 void end_sending(Turn& turn) {
-  if (turn.side().error == 0) turn.side().error = Descriptor::ended;
+  turn.side().fail(0);
   turn.attempt([](int fd) { return ::shutdown(fd, SHUT_WR); });
 }
 
@@ -118,12 +118,12 @@ void end_sending(Turn& turn) {
 Result<> Socket::write(const Context& ctx, std::string_view head, std::string_view tail) {
   Turn turn(descriptor_, Direction::out);
   DUNLIN_TRY(turn.take(ctx));
-  DUNLIN_TRY(finish_posted(turn, ctx));
+  DUNLIN_TRY(turn.descriptor().outbox.empty() ? side_error(turn.side()) : finish_posted(turn, ctx));
 
   Pieces pieces{head, tail};
   const std::size_t size = pieces.size();
   if (size == 0) return {};
-  if (size <= largest_batched_write && turn.poller().batches_sends()) DUNLIN_TRY(send_in_batch(turn, pieces));
+  if (size <= largest_batched_write && turn.batches_sends()) DUNLIN_TRY(send_in_batch(turn, pieces));
   if (pieces.size() == 0) return {};
   Result<> sent = send_all(turn, ctx, pieces);
   if (!sent && pieces.size() != size && !turn.descriptor().closed) end_sending(turn);  // half a message
@@ -139,7 +139,7 @@ bool Socket::post(Buffer& bytes) {
   Turn turn(descriptor_, Direction::out, RuntimeCall::never_parks);
   if (!take_for_post(turn)) return false;
   Descriptor& descriptor = turn.descriptor();
-  if (turn.poller().batches_sends()) {
+  if (turn.batches_sends()) {
     descriptor.outbox = std::move(bytes);
     turn.poller().send(descriptor);
     return true;
@@ -182,9 +182,9 @@ bool Socket::has_room() const noexcept {
 
 Result<> Socket::close_write() {
   DUNLIN_TRY(control([descriptor = descriptor_](int fd) {
-    if (const std::scoped_lock lock(descriptor->lock); descriptor->out.error == 0) {
-      descriptor->out.error = Descriptor::ended;
-    }
+    Locked locked(descriptor->lock);
+    descriptor->out.fail(0);
+    locked.unlock();
     return ::shutdown(fd, SHUT_WR);
   }));
   return {};

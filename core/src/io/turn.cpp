@@ -6,33 +6,12 @@
 
 namespace dunlin::detail {
 
-Turn::Turn(Descriptor* descriptor, Direction direction, RuntimeCall::Kind kind)
-    : call_(kind), descriptor_(descriptor), direction_(direction), kind_(kind) {
-  if (call_.goroutine() == nullptr) {
-    throw std::logic_error("network I/O needs a goroutine: do it inside run(), go() or Runtime::block_on");
-  }
-  if (descriptor_ == nullptr) return;
-  locked_ = Locked(descriptor_->lock);
-  if (descriptor_->closed) {
-    descriptor_ = nullptr;
-    locked_.unlock();
-  } else {
-    ++descriptor_->holds;
-  }
+void Turn::refuse_thread() {
+  throw std::logic_error("network I/O needs a goroutine: do it inside run(), go() or Runtime::block_on");
 }
 
-Turn::~Turn() {
-  if (descriptor_ == nullptr) return;
-  if (taken_) side().taken = wake_first(side().queue, woken_);
-  descriptor_->drop_hold(locked_);
-  if (!woken_.empty()) ready(call_, woken_);
-  // A goroutine whose socket is always ready would otherwise never park.
-  if (kind_ == RuntimeCall::may_park && call_.processor().charge_io()) call_.machine().yield();
-}
-
-bool Turn::try_take() noexcept {
-  taken_ = descriptor_ != nullptr && !std::exchange(side().taken, true);
-  return taken_;
+void Turn::pass_on() noexcept {
+  side().taken = wake_first(side().queue, woken_);
 }
 
 Result<> Turn::take(const Context& ctx) {

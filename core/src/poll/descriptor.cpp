@@ -6,9 +6,12 @@
 
 namespace dunlin::detail {
 
+Descriptor::Descriptor(int owned_fd) noexcept : fd(owned_fd) {}
+Descriptor::~Descriptor() = default;
+
 void Descriptor::finish() noexcept {
   const int number = fd;
-  if (const std::shared_ptr<EpollSet> set = std::move(home)) {
+  if (const EpollSet::Shared set = std::move(home)) {
     set->retire(*this);
   } else {
     disown();

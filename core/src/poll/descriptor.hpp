@@ -13,8 +13,9 @@
 #include <dunlin/detail/wait_queue.hpp>
 
 #include <atomic>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <cerrno>
 #include <cstdint>
-#include <memory>
 #include <mutex>
 
 #include "base/parker.hpp"
@@ -29,20 +30,28 @@ using Locked = std::unique_lock<SpinLock>;
 /// Every field is guarded by `lock`, except `owners`.
 struct Descriptor {
   /// `error` for a peer that has finished sending, and for a side that was closed here.
-  static constexpr std::int16_t ended = -1;
+  static constexpr std::uint8_t ended = UINT8_MAX;
+
+  /// The bits of `watched`.
+  enum Interest : std::uint8_t { in_input = 1, in_room = 2, in_hangup = 4 };
 
   struct Side {
+    bool wake(ReadyList& woken) noexcept { return woken.claim(std::exchange(waiter, nullptr)); }
+
+    /// `number` is an errno, or zero for `ended`. Only the first counts.
+    void fail(long number) noexcept {
+      if (error == 0) error = number == 0 ? ended : static_cast<std::uint8_t>(number < ended ? number : EIO);
+    }
+
     Parker* waiter = nullptr;  // the caller whose turn it is, while it waits for the kernel
     WaitQueue queue;           // callers waiting for their turn
-    std::int16_t error = 0;    // an errno or `ended`, reported by every later call
-    bool taken = false;        // someone has the turn
-    bool ready = false;        // a system call may get further than the last one did
-    bool watched = false;      // by `home`
-
-    bool wake(ReadyList& woken) noexcept { return woken.claim(std::exchange(waiter, nullptr)); }
+    std::uint8_t error = 0;    // an errno or `ended`, reported by every later call
+    bool taken : 1 = false;    // someone has the turn
+    bool ready : 1 = false;    // a system call may get further than the last one did
   };
 
-  explicit Descriptor(int owned_fd) noexcept : fd(owned_fd) {}
+  explicit Descriptor(int owned_fd) noexcept;
+  ~Descriptor();
 
   Side& side(Direction direction) noexcept { return direction == Direction::in ? in : out; }
 
@@ -63,26 +72,29 @@ struct Descriptor {
     if (owners.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
   }
 
+  // The small fields lie in the padding of the two Sides.
+  [[no_unique_address]] Side in;
   SpinLock lock;
-  bool closed = false;
-  bool reads_stop_short = false;        // a short read may leave something behind, such as a FIN
   std::atomic<std::uint8_t> owners{2};  // of this memory: the Socket, and the open file descriptor
-  Hangup hangup = Hangup::none;         // as far as `home` has reported
-  bool hangup_watched = false;
-  bool takes_bytes = false;  // the reader that waits will look in the inbox
-  bool is_sending = false;   // the outbox is in a P's batch, and belongs to that
   const int fd;
+  [[no_unique_address]] Side out;
+  std::uint8_t watched = 0;  // by `home`
+  bool closed : 1 = false;
+  bool reads_stop_short : 1 = false;  // a short read may leave something behind, such as a FIN
+  bool takes_bytes : 1 = false;       // the reader that waits will look in the inbox
+  bool is_sending : 1 = false;        // the outbox is in a P's batch, and belongs to that
+  Hangup hangup : 2 = Hangup::none;   // as far as `home` has reported
   std::uint32_t holds = 1;
-  Side in;
-  Side out;
-  Buffer inbox;                    // received, and not yet read
-  Buffer outbox;                   // posted, and not yet sent
-  std::shared_ptr<EpollSet> home;  // where it is registered, if it is
+  Buffer inbox;                         // received, and not yet read
+  Buffer outbox;                        // posted, and not yet sent
+  boost::intrusive_ptr<EpollSet> home;  // where it is registered, if it is
   PollListener* on_hangup = nullptr;
   PollListener* on_stall = nullptr;
 
  private:
   void finish() noexcept;
 };
+
+static_assert(sizeof(Descriptor) == 88, "so that malloc gives it 96 bytes");
 
 }  // namespace dunlin::detail

@@ -1,6 +1,4 @@
 // The netpoller for where io_uring is refused. It reports readiness, and goroutines make their own system calls.
-#include <cstdlib>
-
 #include "poll/netpoller.hpp"
 
 namespace dunlin::detail {
@@ -8,13 +6,10 @@ namespace {
 
 class EpollPoller final : public Netpoller {
  public:
-  using Netpoller::Netpoller;
-
-  void send(Descriptor& /*descriptor*/) override { std::abort(); }
-  [[nodiscard]] bool batches_sends() const noexcept override { return false; }
+  explicit EpollPoller(EpollSet::Shared set) noexcept : Netpoller(std::move(set), /*has_ring=*/false) {}
 
   void flush(ReadyList& /*ready*/) noexcept override {}
-  void poll(Duration timeout, ReadyList& ready) noexcept override { set().harvest(timeout, ready, nullptr); }
+  void poll(Duration timeout, Woken& woken) noexcept override { set().harvest(timeout, woken, nullptr); }
 };
 
 }  // namespace

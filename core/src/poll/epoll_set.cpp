@@ -19,7 +19,9 @@ constexpr std::uint32_t failure_events = EPOLLERR | EPOLLHUP;
 // A read stops short at a FIN and at urgent data, and neither brings another edge.
 constexpr std::uint32_t hangup_events = EPOLLRDHUP | EPOLLPRI;
 
-void deliver(Descriptor& descriptor, std::uint32_t events, ReadyList& ready, Readers* readers) noexcept {
+void deliver(Descriptor& descriptor, std::uint32_t events, Woken& woken, Readers* readers) noexcept {
+  const bool peer_has_gone = (events & (EPOLLRDHUP | failure_events)) != 0;
+  ReadyList& ready = peer_has_gone ? woken.bereft : woken.ready;
   const std::scoped_lock lock(descriptor.lock);
   if ((events & (hangup_events | failure_events)) != 0) descriptor.reads_stop_short = true;
   if ((events & (EPOLLIN | hangup_events | failure_events)) != 0) {
@@ -33,15 +35,17 @@ void deliver(Descriptor& descriptor, std::uint32_t events, ReadyList& ready, Rea
     descriptor.out.ready = true;
     descriptor.out.wake(ready);
   }
-  if ((events & (EPOLLRDHUP | failure_events)) != 0) {
-    descriptor.hangup = std::max(descriptor.hangup, (events & failure_events) != 0 ? Hangup::reset : Hangup::finished);
+  if (peer_has_gone) {
+    if (descriptor.hangup != Hangup::reset) {
+      descriptor.hangup = (events & failure_events) != 0 ? Hangup::reset : Hangup::finished;
+    }
     if (descriptor.on_hangup != nullptr) descriptor.on_hangup->notify(ready);
   }
 }
 
 }  // namespace
 
-Result<std::shared_ptr<EpollSet>> EpollSet::create() {
+Result<EpollSet::Shared> EpollSet::create() {
   UniqueFd epoll(epoll_create1(EPOLL_CLOEXEC));
   if (!epoll) return fail(system_error(errno).wrap("epoll_create1"));
   UniqueFd wakeup(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
@@ -51,42 +55,31 @@ Result<std::shared_ptr<EpollSet>> EpollSet::create() {
   if (epoll_ctl(epoll.get(), EPOLL_CTL_ADD, wakeup.get(), &event) < 0) {
     return fail(system_error(errno).wrap("epoll_ctl"));
   }
-  return std::make_shared<EpollSet>(std::move(epoll), std::move(wakeup));
+  return Shared(new EpollSet(std::move(epoll), std::move(wakeup)));
 }
 
-Result<> EpollSet::watch(Descriptor& descriptor, Direction direction) {
-  return subscribe(descriptor, descriptor.side(direction).watched);
-}
-
-Result<> EpollSet::watch_hangup(Descriptor& descriptor) {
-  return subscribe(descriptor, descriptor.hangup_watched);
-}
-
-/// `interest` is one of the descriptor's three flags.
-Result<> EpollSet::subscribe(Descriptor& descriptor, bool& interest) {
-  if (descriptor.home && descriptor.home->orphaned_.load(std::memory_order_acquire)) {
+Result<> EpollSet::subscribe(Descriptor& descriptor, Descriptor::Interest interest) {
+  if (descriptor.home && descriptor.home->is_orphaned()) {
     epoll_ctl(descriptor.home->fd(), EPOLL_CTL_DEL, descriptor.fd, nullptr);
     descriptor.home = nullptr;
-    descriptor.in.watched = descriptor.out.watched = descriptor.hangup_watched = false;
+    descriptor.watched = 0;
   }
-  if (std::exchange(interest, true)) return {};
+  std::uint8_t wanted = descriptor.watched | interest;
+  if (interest == Descriptor::in_input) wanted |= Descriptor::in_hangup;
 
   epoll_event event{.events = EPOLLET, .data = {.ptr = &descriptor}};
-  if (descriptor.in.watched) event.events |= EPOLLIN | hangup_events;
-  if (descriptor.out.watched) event.events |= EPOLLOUT;
-  if (descriptor.hangup_watched) event.events |= EPOLLRDHUP;
+  if ((wanted & Descriptor::in_input) != 0) event.events |= EPOLLIN | hangup_events;
+  if ((wanted & Descriptor::in_room) != 0) event.events |= EPOLLOUT;
+  if ((wanted & Descriptor::in_hangup) != 0) event.events |= EPOLLRDHUP;
   const int status = descriptor.home ? epoll_ctl(descriptor.home->fd(), EPOLL_CTL_MOD, descriptor.fd, &event)
                                      : epoll_ctl(fd(), EPOLL_CTL_ADD, descriptor.fd, &event);
-  if (status < 0) {
-    interest = false;
-    return fail(system_error(errno).wrap("epoll_ctl"));
-  }
-  if (!descriptor.home) descriptor.home = shared_from_this();
-  descriptor.hangup_watched |= descriptor.in.watched;
+  if (status < 0) return fail(system_error(errno).wrap("epoll_ctl"));
+  if (!descriptor.home) descriptor.home = this;
+  descriptor.watched = wanted;
   return {};
 }
 
-void EpollSet::harvest(Duration timeout, ReadyList& ready, Readers* readers) noexcept {
+void EpollSet::harvest(Duration timeout, Woken& woken, Readers* readers) noexcept {
   free_retired();
   // epoll_wait counts in milliseconds. Round down, and spend the last fraction in a call that takes nanoseconds.
   const auto whole_ms = std::chrono::floor<std::chrono::milliseconds>(timeout).count();
@@ -101,7 +94,7 @@ void EpollSet::harvest(Duration timeout, ReadyList& ready, Readers* readers) noe
   if (count < smallest_batch) readers = nullptr;
   for (int i = 0; i < count; ++i) {
     const epoll_event event = events[static_cast<std::size_t>(i)];
-    if (event.data.ptr != nullptr) deliver(*static_cast<Descriptor*>(event.data.ptr), event.events, ready, readers);
+    if (event.data.ptr != nullptr) deliver(*static_cast<Descriptor*>(event.data.ptr), event.events, woken, readers);
   }
 }
 

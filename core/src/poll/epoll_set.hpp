@@ -8,7 +8,7 @@
 
 #include <atomic>
 #include <boost/container/static_vector.hpp>
-#include <memory>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <vector>
 
 #include "base/parker.hpp"
@@ -22,10 +22,18 @@ inline constexpr int smallest_batch = 4;
 /// Streams that have bytes, each with a hold. Their readers have been claimed, and so nobody else will read.
 using Readers = boost::container::static_vector<Descriptor*, 256>;
 
+/// The waiters that a poll has claimed.
+struct Woken {
+  ReadyList ready;
+  ReadyList bereft;  // those whose peers have hung up
+};
+
 /// Shared by its P and by the descriptors that are registered in it, which may outlive the runtime.
-class EpollSet : public std::enable_shared_from_this<EpollSet> {
+class EpollSet : public boost::intrusive_ref_counter<EpollSet> {
  public:
-  static Result<std::shared_ptr<EpollSet>> create();
+  using Shared = boost::intrusive_ptr<EpollSet>;
+
+  static Result<Shared> create();
 
   EpollSet(UniqueFd epoll, UniqueFd wakeup) noexcept : epoll_(std::move(epoll)), wakeup_(std::move(wakeup)) {}
   EpollSet(const EpollSet&) = delete;
@@ -34,14 +42,15 @@ class EpollSet : public std::enable_shared_from_this<EpollSet> {
 
   [[nodiscard]] int fd() const noexcept { return epoll_.get(); }
 
-  /// Has `descriptor`, which is locked, woken when it is ready. It stays in the first set that it joins.
-  Result<> watch(Descriptor& descriptor, Direction direction);
-  /// The same, for its `hangup`.
-  Result<> watch_hangup(Descriptor& descriptor);
+  /// Has the events of `interest` delivered to `descriptor`, which is locked. It stays in the first set that it joins.
+  Result<> watch(Descriptor& descriptor, Descriptor::Interest interest) {
+    if ((descriptor.watched & interest) != 0 && !descriptor.home->is_orphaned()) return {};
+    return subscribe(descriptor, interest);
+  }
 
   /// Waits up to `timeout` for events, and claims their waiters. For the set's P only. If there are enough for a batch,
   /// and `readers` is not null, the caller is to receive for those.
-  void harvest(Duration timeout, ReadyList& ready, Readers* readers) noexcept;
+  void harvest(Duration timeout, Woken& woken, Readers* readers) noexcept;
 
   /// Unregisters a descriptor that is about to be closed, and takes over its share of the memory: the set's P may have
   /// an event for it in hand.
@@ -54,7 +63,8 @@ class EpollSet : public std::enable_shared_from_this<EpollSet> {
   void orphan() noexcept { orphaned_.store(true, std::memory_order_release); }
 
  private:
-  Result<> subscribe(Descriptor& descriptor, bool& interest);
+  [[nodiscard]] bool is_orphaned() const noexcept { return orphaned_.load(std::memory_order_acquire); }
+  Result<> subscribe(Descriptor& descriptor, Descriptor::Interest interest);
   void free_retired() noexcept;
 
   UniqueFd epoll_;

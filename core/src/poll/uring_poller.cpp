@@ -8,7 +8,6 @@
 
 #include <array>
 #include <cerrno>
-#include <vector>
 
 #include "poll/netpoller.hpp"
 #include "poll/ring.hpp"
@@ -33,7 +32,7 @@ void received(Descriptor& descriptor, int result, const Slot& slot) {
     descriptor.inbox.append({slot.data(), static_cast<std::size_t>(result)});
     descriptor.in.ready = result == std::ssize(slot);
   } else if (!worth_retrying(result)) {
-    descriptor.in.error = result == 0 ? Descriptor::ended : static_cast<std::int16_t>(-result);
+    descriptor.in.fail(-result);
   }
   descriptor.drop_hold(locked);
 }
@@ -43,8 +42,8 @@ void sent(Descriptor& descriptor, int result, ReadyList& ready) noexcept {
   descriptor.is_sending = false;
   if (result >= 0) {
     descriptor.outbox.consume(static_cast<std::size_t>(result));
-  } else if (!worth_retrying(result) && descriptor.out.error == 0) {
-    descriptor.out.error = static_cast<std::int16_t>(-result);
+  } else if (!worth_retrying(result)) {
+    descriptor.out.fail(-result);
   }
   if (descriptor.outbox.empty()) {
     descriptor.outbox.reset();
@@ -57,39 +56,23 @@ void sent(Descriptor& descriptor, int result, ReadyList& ready) noexcept {
 
 class UringPoller final : public Netpoller {
  public:
-  explicit UringPoller(std::shared_ptr<EpollSet> set) noexcept : Netpoller(std::move(set)) {}
+  explicit UringPoller(EpollSet::Shared set) noexcept : Netpoller(std::move(set), /*has_ring=*/true) {}
 
   Result<> open(unsigned entries) { return ring_.open(entries); }
 
-  void send(Descriptor& descriptor) override {
-    writers_.push_back(&descriptor);
-    descriptor.is_sending = true;
-    ++descriptor.holds;
-  }
-
-  [[nodiscard]] bool batches_sends() const noexcept override { return true; }
-
   void flush(ReadyList& ready) noexcept override {
-    if (std::ssize(writers_) < smallest_batch) {
-      for (Descriptor* writer : writers_) {
-        const std::string_view bytes = writer->outbox.view();
-        const ssize_t result = ::send(writer->fd, bytes.data(), bytes.size(), send_flags);
-        sent(*writer, result < 0 ? -errno : static_cast<int>(result), ready);
-      }
-    } else {
-      const auto prepare = [this](io_uring_sqe& sqe, std::size_t i) {
-        const std::string_view bytes = writers_[i]->outbox.view();
-        io_uring_prep_send(&sqe, writers_[i]->fd, bytes.data(), bytes.size(), send_flags);
-      };
-      ring_.run(writers_.size(), prepare, [&](std::size_t i, int result) { sent(*writers_[i], result, ready); });
-    }
+    const auto prepare = [this](io_uring_sqe& sqe, std::size_t i) {
+      const std::string_view bytes = writers_[i]->outbox.view();
+      io_uring_prep_send(&sqe, writers_[i]->fd, bytes.data(), bytes.size(), send_flags);
+    };
+    ring_.run(writers_.size(), prepare, [&](std::size_t i, int result) { sent(*writers_[i], result, ready); });
     writers_.clear();
   }
 
-  void poll(Duration timeout, ReadyList& ready) noexcept override {
-    flush(ready);
+  void poll(Duration timeout, Woken& woken) noexcept override {
+    flush(woken.ready);
     Readers readers;
-    set().harvest(ready.empty() ? timeout : Duration::zero(), ready, &readers);
+    set().harvest(woken.ready.empty() ? timeout : Duration::zero(), woken, &readers);
     const auto prepare = [&](io_uring_sqe& sqe, std::size_t i) {
       io_uring_prep_recv(&sqe, readers[i]->fd, slots_[i].data(), sizeof(Slot), MSG_DONTWAIT);
     };
@@ -98,7 +81,6 @@ class UringPoller final : public Netpoller {
 
  private:
   Ring ring_;
-  std::vector<Descriptor*> writers_;
   std::array<Slot, Readers::static_capacity> slots_;  // not initialized, so that only those in use cost memory
 };
 

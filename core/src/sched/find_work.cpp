@@ -28,10 +28,18 @@ constexpr Duration longest_deferral = 3 * time_slice;
 /// After one of a stampede, other work goes first for as long as that took, up to this.
 constexpr Duration longest_pause_in_stampede = 1ms;
 
+/// A P with nothing else to do ends this many connections between two polls.
+constexpr std::size_t endings_per_poll = 8;
+/// A poll that finds this many peers gone has left more events in the kernel, and a request may be behind them.
+constexpr std::size_t flood_of_hangups = 128;
+
 constexpr int steal_rounds = 2;
 
 /// A goroutine in the `next_` slot is usually about to run where its data is. A thief gives it this long.
 constexpr Duration next_slot_grace = 3us;
+/// One that was pushed out of that slot, and is alone in the queue, gets longer. It is usually the third of three that
+/// share channels, which are several times slower once two CPUs take turns at them.
+constexpr Duration displaced_grace = 20us;
 
 /// A thief that has only seen work being handed on within a P stays a spinner, but sleeps this long. Were it to go
 /// idle, the very next hand-over would spend a system call on waking it.
@@ -91,7 +99,9 @@ Goroutine* Processor::find_work() noexcept {
       if (was_idle) scheduler_.monitor().standby().on_work();
       return goroutine;
     }
-    if (theft == Theft::too_fresh) {
+    if (has_endings()) {
+      poll(TimePoint::min());
+    } else if (theft == Theft::too_fresh) {
       poll(clock_ + spinner_nap);
     } else {
       idle();
@@ -193,12 +203,12 @@ void Processor::take_from_global(std::size_t most) noexcept {
 }
 
 void Processor::poll(TimePoint until) noexcept {
-  ReadyList woken;
+  Woken woken;
   wait_for_events(until, woken);
   do_chores(woken);
 }
 
-void Processor::wait_for_events(TimePoint until, ReadyList& woken) noexcept {
+void Processor::wait_for_events(TimePoint until, Woken& woken) noexcept {
   TimePoint next_timer = timers_.next();
   if (clock_is_fake()) [[unlikely]]
     next_timer = next_timer <= now() ? clock_ : never;
@@ -214,21 +224,22 @@ void Processor::wait_for_events(TimePoint until, ReadyList& woken) noexcept {
 }
 
 /// Timers come after I/O, so that bytes which beat a deadline are not reported as late.
-void Processor::do_chores(ReadyList& woken) noexcept {
+void Processor::do_chores(Woken& woken) noexcept {
   last_poll_ = clock_ = real_now();
   // Behind a backlog they fire more slowly than goroutines run, or a million that are due together would all be queued
   // in front of the next request.
   const std::uint64_t ticks = counters_.ticks.load(std::memory_order_relaxed);
   const std::uint64_t ran = ticks - std::exchange(ticks_at_last_poll_, ticks);
   const std::size_t most_timers = scheduler_.global_queue().empty() ? SIZE_MAX : 1 + ran / 2;
-  timers_.expire(clock_is_fake() ? now() : clock_, most_timers, woken);
+  timers_.expire(clock_is_fake() ? now() : clock_, most_timers, woken.ready);
+  if (!woken.bereft.empty() || has_endings()) take_endings(woken, ran);
   if (clock_ >= next_trim_) trim();
   if (clock_ >= next_shedding_) next_shedding_ = scheduler_.stacks().shedder().step(clock_);
   if (scheduler_.machines().lacks_spare()) scheduler_.machines().recruit();
   poll_due_ = false;
   slice_at_last_poll_ = counters_.slices.load(std::memory_order_relaxed);
 
-  ReadyList own = keep_own(woken, scheduler_);
+  ReadyList own = keep_own(woken.ready, scheduler_);
   if (own.empty()) return;
   if (scheduler_.global_queue().empty()) {
     push_batch(own);
@@ -239,6 +250,20 @@ void Processor::do_chores(ReadyList& woken) noexcept {
   }
 }
 
+/// Most goroutines whose peers have gone, or whose idle time is up, only close a socket. That is slow, and a million
+/// may come at once, so they join the queue a few at a time. Beside other work they get half of the turns, which keeps
+/// up with any rate of accepts. The latest go first: one that has a request to answer does not wait behind a crowd.
+void Processor::take_endings(Woken& woken, std::uint64_t ran) noexcept {
+  const bool more_is_waiting = woken.bereft.size() >= flood_of_hangups || timers_.has_due();
+  const bool has_time = !more_is_waiting && !has_local_work() && scheduler_.global_queue().empty();
+  std::size_t quota = std::max<std::size_t>((ran + 1) / 2, has_time ? endings_per_poll : 0);
+  woken.bereft.append(bereft_);
+  bereft_.append(woken.bereft);
+  const std::size_t of_timers = timers_.has_overdue() ? quota / 2 : 0;
+  for (; quota > of_timers && !bereft_.empty(); --quota) woken.ready.push(*bereft_.pop());
+  timers_.take_overdue(quota, woken.ready);
+}
+
 Processor::Theft Processor::steal() noexcept {
   const std::size_t procs = scheduler_.procs();
   Theft theft = Theft::nothing_there;
@@ -247,6 +272,11 @@ Processor::Theft Processor::steal() noexcept {
     for (std::size_t step = 0; step < procs; ++step) {
       Processor& victim = scheduler_.processor((first + step) % procs);
       if (&victim == this) continue;
+      if (victim.was_displaced_.load(std::memory_order_relaxed) && victim.queue_.size() == 1 &&
+          (round != steal_rounds || victim.switches_within(displaced_grace))) {
+        if (round == steal_rounds) theft = Theft::too_fresh;
+        continue;
+      }
       ReadyList taken;
       victim.queue_.take_half(taken);
       Theft attempt = taken.empty() ? Theft::nothing_there : Theft::succeeded;
@@ -262,12 +292,19 @@ Processor::Theft Processor::steal() noexcept {
   return theft;
 }
 
+/// For a thief. It spins.
+bool Processor::switches_within(Duration grace) const noexcept {
+  const std::uint64_t ticks = counters_.ticks.load(std::memory_order_relaxed);
+  for (const TimePoint limit = real_now() + grace; real_now() < limit; cpu_relax()) {
+    if (counters_.ticks.load(std::memory_order_relaxed) != ticks) return true;
+  }
+  return false;
+}
+
 Processor::Theft Processor::steal_next(Processor& victim) noexcept {
-  const std::uint64_t ticks = victim.counters_.ticks.load(std::memory_order_relaxed);
   Goroutine* goroutine = victim.next_.load(std::memory_order_relaxed);
   if (goroutine == nullptr) return Theft::nothing_there;
-  for (const TimePoint limit = real_now() + next_slot_grace; real_now() < limit;) cpu_relax();
-  if (victim.counters_.ticks.load(std::memory_order_relaxed) != ticks ||
+  if (victim.switches_within(next_slot_grace) ||
       !victim.next_.compare_exchange_strong(goroutine, nullptr, std::memory_order_acquire)) {
     return Theft::too_fresh;
   }
@@ -281,7 +318,7 @@ void Processor::idle() noexcept {
   bool work_exists = !scheduler_.global_queue().empty() || scheduler_.has_work_for_later();
   for (std::size_t i = 0; i < scheduler_.procs(); ++i) work_exists |= scheduler_.processor(i).has_local_work();
 
-  ReadyList woken;
+  Woken woken;
   bump(counters_.naps);
   idle_.store(true, std::memory_order_release);
   if (!work_exists) {

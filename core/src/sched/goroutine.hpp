@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <source_location>
 
+#include "core/internal/hibernator.hpp"
 #include "fiber/fiber.hpp"
 #include "sched/origin.hpp"
 #include "timer/timer_heap.hpp"
@@ -64,6 +65,14 @@ inline Birthday to_birthday(TimePoint moment) noexcept {
   return std::chrono::duration_cast<Birthday>(moment.time_since_epoch());
 }
 
+/// What follows the record of a goroutine that runs a function.
+struct Closure {
+  void (*run)(void* storage);
+  alignas(Body::alignment) std::array<std::byte, Body::capacity> storage;
+};
+
+/// Its block of memory goes on with its body, which is a Closure or a Hibernator.
+///
 /// A million of these must fit in a few hundred megabytes, so it has no field that is only a convenience.
 /// Its fields belong to the thread that runs it, or that has taken it from a queue, unless they say otherwise.
 struct Goroutine : Timer, ListNode<Goroutine> {
@@ -80,10 +89,27 @@ struct Goroutine : Timer, ListNode<Goroutine> {
   }
   [[nodiscard]] Origin& origin() const noexcept { return culprit().origin(); }
 
+  [[nodiscard]] void* body() noexcept { return reinterpret_cast<std::byte*>(this) + sizeof(Goroutine); }
+
+  /// Runs the body until it hibernates, and returns it; or until it ends or panics, and destroys it.
+  [[gnu::always_inline]] Hibernator* run() {
+    if (!hibernates) {
+      Closure& closure = *std::launder(static_cast<Closure*>(body()));
+      closure.run(closure.storage.data());
+      return nullptr;
+    }
+    Hibernator* hibernator = std::launder(static_cast<Hibernator*>(body()));
+    bool goes_on = false;
+    const Defer destroy([&] {
+      if (!goes_on) std::destroy_at(hibernator);
+    });
+    goes_on = hibernator->step();
+    return goes_on ? hibernator : nullptr;
+  }
+
   Scheduler& scheduler;
   Fiber* fiber = nullptr;      // null before it first runs, and while it hibernates
   Machine* machine = nullptr;  // where it runs, or last ran
-  Hibernator* (*run)(void* closure) = nullptr;
   LocalValue* locals = nullptr;
 
   // For the dump, which reads them at any time.
@@ -96,17 +122,16 @@ struct Goroutine : Timer, ListNode<Goroutine> {
   /// queue, before it has finished parking; whoever would run it waits for this.
   std::atomic<bool> on_thread{false};
 
-  std::uint16_t pins = 0;   // while not zero, only `machine` may run it
-  std::uint16_t shard = 0;  // of the Registry
-  OriginId route = 0;       // zero outside a RequestScope, but for a Hibernator that calls user code
+  std::uint16_t pins = 0;  // while not zero, only `machine` may run it
+  OriginId route = 0;      // zero outside a RequestScope, but for a Hibernator that calls user code
 
+  std::uint8_t shard = 0;  // of the Registry
   std::uint8_t stack_class = 0;
   Reliance reliance = Reliance::none;
   Role role = Role::program;
-
-  alignas(Body::alignment) std::array<std::byte, Body::capacity> closure;
+  bool hibernates = false;
 };
 
-static_assert(sizeof(Goroutine) <= 184, "so that malloc gives it 192 bytes");
+static_assert(sizeof(Goroutine) == 120, "a third of what an idle connection costs");
 
 }  // namespace dunlin::detail

@@ -13,10 +13,11 @@
 #include "sched/scheduler.hpp"
 
 namespace dunlin::detail {
-namespace {
 
 // Signal handlers read it, so finding it must not allocate, even in a shared library.
-[[gnu::tls_model("initial-exec")]] DUNLIN_THREAD_LOCAL(this_machine, Machine*);
+[[gnu::tls_model("initial-exec")]] static DUNLIN_THREAD_LOCAL(this_machine, Machine*);
+
+namespace {
 
 constexpr Duration pause_in_shortage = 1ms;
 
@@ -52,12 +53,8 @@ bool run_body(Goroutine& goroutine) noexcept {
 Machine::Machine(Scheduler& scheduler) noexcept
     : scheduler_(scheduler), barrier_(scheduler.barrier()), thread_locals_(scheduler.watched_thread_locals()) {}
 
-Machine* Machine::current() noexcept {
-  not_pure();
-  return this_machine.value;
-}
-
 void Machine::main() noexcept {
+  badge_ = Badge::take(barrier_);
   this_machine.value = this;
   exceptions_ = &thread_exception_state();
   static constexpr unsigned always = 1;
@@ -73,6 +70,7 @@ void Machine::main() noexcept {
   }
   probe_.detach();
   this_machine.value = nullptr;
+  badge_.reset();
 }
 
 /// At home. Returns a goroutine with a stack, and with a P to run on; or null when the thread should end.

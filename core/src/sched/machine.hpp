@@ -11,6 +11,7 @@
 
 #include <atomic>
 
+#include "base/bias.hpp"
 #include "base/cpu.hpp"
 #include "base/event.hpp"
 #include "base/signals.hpp"
@@ -22,6 +23,8 @@
 
 namespace dunlin::detail {
 
+extern const OwnThreadLocal this_machine_is_own;
+
 /// Whether the program's thread-locals are, on some thread, as they are on a new one.
 enum class Hygiene : bool { dirty, clean };
 
@@ -31,7 +34,13 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   explicit Machine(Scheduler& scheduler) noexcept;
 
   /// The calling thread's M, or null.
-  DUNLIN_PER_THREAD static Machine* current() noexcept;
+  static Machine* current() noexcept { return static_cast<Machine*>(load_pointer(this_machine_is_own)); }
+
+  /// The calling thread's, or null.
+  static Badge* current_badge() noexcept {
+    const Machine* machine = current();
+    return machine != nullptr ? machine->badge_.get() : nullptr;
+  }
 
   /// What a thread of the runtime does, from start to end.
   void main() noexcept;
@@ -171,6 +180,7 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   Goroutine* goroutine_ = nullptr;
   std::atomic<bool> in_runtime_{true};
   const Barrier barrier_;
+  Badge::Worn badge_;  // while the thread lives
   ExceptionState* exceptions_ = nullptr;
   const unsigned* reasons_for_care_ = nullptr;  // `held_locks_`; or, where thread-locals are watched, never zero
   unsigned* held_locks_ = nullptr;

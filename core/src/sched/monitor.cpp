@@ -12,6 +12,12 @@ namespace {
 constexpr Duration look_period = 850us;
 constexpr Duration second_look = 50us;
 
+/// Those looks cost a busy server 1% of a CPU. So while goroutines come and go at least this often, and
+/// none has held its thread lately, the looks are further apart. Only the first to do so then keeps its P longer.
+constexpr Duration brisk_tick = 25us;
+constexpr Duration calm_look_period = 4ms;
+constexpr Duration time_to_calm_down = 1s;
+
 /// While this many goroutines run between two looks, the monitor does not go on standby.
 constexpr std::uint64_t ticks_of_a_busy_period = 8;
 
@@ -30,7 +36,8 @@ std::optional<Duration> time_if_stopped(const ThreadProbe& probe) noexcept {
 
 }  // namespace
 
-Monitor::Monitor(Scheduler& scheduler) noexcept : scheduler_(scheduler), standby_(scheduler.idle(), look_period) {}
+Monitor::Monitor(Scheduler& scheduler) noexcept
+    : scheduler_(scheduler), standby_(scheduler.idle(), look_period), period_(look_period) {}
 
 Result<> Monitor::start() {
   DUNLIN_TRY(standby_.open());
@@ -67,9 +74,12 @@ void Monitor::main() noexcept {
     }
 
     const std::uint64_t ticks = scheduler_.total(&Processor::Counters::ticks);
-    const bool is_busy = ticks - std::exchange(last_ticks, ticks) >= ticks_of_a_busy_period;
-    if (!is_busy && standby_.sleep(absentees_.empty() ? never : next_roll_call_)) continue;
-    wakeup_.wait(real_now() + (look_again ? second_look : look_period));
+    const std::uint64_t ran = ticks - std::exchange(last_ticks, ticks);
+    if (ran < ticks_of_a_busy_period && standby_.sleep(absentees_.empty() ? never : next_roll_call_)) continue;
+    const TimePoint moment = real_now();
+    const bool is_calm = moment >= calm_from_ && ran >= static_cast<std::uint64_t>(period_ / brisk_tick);
+    period_ = look_again ? second_look : is_calm ? calm_look_period : look_period;
+    wakeup_.wait(moment + period_);
   }
 }
 
@@ -110,6 +120,7 @@ void Monitor::limit_slice(Processor& processor, Machine& holder, Watch& watch) n
   const Duration cpu_time = holder.probe().cpu_time();
   if (!watch.slice_began) watch.slice_began = cpu_time - look_period;
   const Duration used = cpu_time - *watch.slice_began;
+  if (used > 2 * look_period) calm_from_ = real_now() + time_to_calm_down;
   if (used >= time_slice) {
     processor.request_preemption();
     if (holder.in_runtime() || (used >= 2 * time_slice && retake(processor, holder, watch, Offence::computing))) return;
@@ -126,6 +137,7 @@ bool Monitor::retake(Processor& processor, Machine& holder, const Watch& watch, 
     if (machines.lacks_spare() && machines.is_at_limit()) at_thread_limit(holder, watch);
     return false;
   }
+  calm_from_ = real_now() + time_to_calm_down;
   const bool computes = offence == Offence::computing;
   if (computes) {
     scheduler_.count_preemption();

@@ -77,6 +77,8 @@ class Monitor {
   std::vector<Watch> watches_;
   std::vector<Absentee> absentees_;
   TimePoint next_roll_call_;
+  Duration period_;  // before this look
+  TimePoint calm_from_;
   StallReporter stalls_;
 };
 

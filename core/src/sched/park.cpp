@@ -51,16 +51,9 @@ void ready_from_outside(Parker& parker) noexcept {
 
 }  // namespace
 
-Parker& arm(const RuntimeCall& call, Activity reason, TimePoint deadline) noexcept {
-  Goroutine* goroutine = call.goroutine();
-  if (goroutine == nullptr) {
-    thread_parker().arm(deadline);
-    return thread_parker();
-  }
-  goroutine->activity.store(reason, std::memory_order_relaxed);
-  goroutine->arm(deadline);
-  if (deadline != never) goroutine->schedule(deadline, call.processor().timers());
-  return *goroutine;
+Parker& arm_thread(TimePoint deadline) noexcept {
+  thread_parker().arm(deadline);
+  return thread_parker();
 }
 
 Wake park(const RuntimeCall& call) noexcept {

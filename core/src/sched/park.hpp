@@ -20,8 +20,18 @@
 
 namespace dunlin::detail {
 
+Parker& arm_thread(TimePoint deadline) noexcept;
+
 /// Starts a wait. The caller must then `park`, unless it claims the Parker itself.
-Parker& arm(const RuntimeCall& call, Activity reason, TimePoint deadline = never) noexcept;
+inline Parker& arm(const RuntimeCall& call, Activity reason, TimePoint deadline = never) noexcept {
+  Goroutine* goroutine = call.goroutine();
+  if (goroutine == nullptr) return arm_thread(deadline);
+  goroutine->activity.store(reason, std::memory_order_relaxed);
+  goroutine->arm(deadline);
+  const Urgency urgency = reason == Activity::hibernating ? Urgency::can_wait : Urgency::prompt;
+  if (deadline != never) goroutine->schedule(deadline, urgency, call.processor().timers());
+  return *goroutine;
+}
 
 /// Suspends the caller until its Parker has been claimed and made ready.
 Wake park(const RuntimeCall& call) noexcept;

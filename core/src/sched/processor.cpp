@@ -26,11 +26,13 @@ Processor::Processor(Scheduler& scheduler, std::size_t index, std::unique_ptr<Ne
       random_(scheduler.config().shuffle_seed.value_or(0) * scheduler.procs() + index + 1),
       full_fibers_(scheduler.stacks()[StackClasses::full]),
       small_fibers_(scheduler.stacks()[StackClasses::crowd]),
-      poller_(std::move(poller)) {
+      poller_(std::move(poller)),
+      timers_(scheduler.timer_heaps(), index) {
   spare_records_.reserve(most_spare_records);
 }
 
 void Processor::close_poller(ReadyList& woken) noexcept {
+  woken.append(bereft_);
   poller_->flush(woken);
   poller_.reset();
 }
@@ -42,6 +44,7 @@ void Processor::push_next(Goroutine& goroutine) noexcept {
     next_.store(&goroutine, std::memory_order_release);  // pairs with steal_next
   } else if (Goroutine* displaced = next_.exchange(&goroutine, std::memory_order_acq_rel)) {
     push(*displaced);
+    was_displaced_.store(true, std::memory_order_relaxed);
   }
   if (!alone_) scheduler_.idle().announce_work();
 }
@@ -58,6 +61,7 @@ bool Processor::push_anywhere(Goroutine& goroutine) noexcept {
 }
 
 void Processor::push(Goroutine& goroutine) noexcept {
+  was_displaced_.store(false, std::memory_order_relaxed);
   while (!queue_.push(goroutine)) spill();
 }
 
@@ -72,37 +76,45 @@ void Processor::push_batch(ReadyList& goroutines) noexcept {
   if (goroutines.empty()) return;
   const bool more_than_one = goroutines.size() > 1 || has_local_work();
   for (std::size_t room = queue_.room(); room > 0 && !goroutines.empty(); --room) {
-    push(*pop_goroutine(goroutines));
+    Goroutine& goroutine = *pop_goroutine(goroutines);
+    // While it waited its stack left the cache, and these misses overlap.
+    if (!goroutine.on_thread.load(std::memory_order_acquire) && goroutine.fiber != nullptr) goroutine.fiber->prefetch();
+    push(goroutine);
   }
   if (!goroutines.empty()) scheduler_.global_queue().push(goroutines);
   if (more_than_one) scheduler_.idle().announce_work();
 }
 
 Goroutine& Processor::new_goroutine() {
-  Goroutine* goroutine = nullptr;
-  if (spare_records_.empty()) {
-    goroutine = &scheduler_.registry().create(scheduler_, index_);
-  } else {
-    goroutine = spare_records_.back();
-    spare_records_.pop_back();
-  }
+  if (spare_records_.empty()) return adopt(Registry::allocate(scheduler_));
+  Goroutine& goroutine = *spare_records_.back();
+  spare_records_.pop_back();
+  return christen(goroutine);
+}
+
+Goroutine& Processor::adopt(Registry::Record record) noexcept {
+  if (records_freed_ != 0) --records_freed_;
+  return christen(scheduler_.registry().add(std::move(record), index_));
+}
+
+Goroutine& Processor::christen(Goroutine& goroutine) noexcept {
   if (next_id_ % Scheduler::id_batch == 0) next_id_ = scheduler_.reserve_ids();
-  goroutine->id.store(++next_id_, std::memory_order_relaxed);
-  goroutine->born.store(to_birthday(clock_), std::memory_order_relaxed);
+  goroutine.id.store(++next_id_, std::memory_order_relaxed);
+  goroutine.born.store(to_birthday(clock_), std::memory_order_relaxed);
   bump(counters_.spawned);
-  return *goroutine;
+  return goroutine;
 }
 
 void Processor::recycle(Goroutine& goroutine) noexcept {
-  goroutine.unschedule();
+  goroutine.unschedule(timers_);
   goroutine.pins = 0;
   goroutine.activity.store(Activity::dead, std::memory_order_relaxed);
   goroutine.on_thread.store(false, std::memory_order_relaxed);
-  if (spare_records_.size() < most_spare_records) {
+  if (!goroutine.hibernates && spare_records_.size() < most_spare_records) {
     spare_records_.push_back(&goroutine);
   } else {
     scheduler_.registry().destroy(goroutine);
-    records_overflowed_ = true;
+    ++records_freed_;
   }
   bump(counters_.finished);
 }
@@ -124,7 +136,8 @@ void Processor::trim() noexcept {
   full_fibers_.trim();
   small_fibers_.trim();
   // What is left of a crowd is scattered, and each record or buffer would keep a page of the heap.
-  if (std::exchange(records_overflowed_, false)) {
+  if (records_freed_ != 0 && records_freed_ + spare_records_.size() > most_spare_records) {
+    records_freed_ = 0;
     for (Goroutine* record : spare_records_) scheduler_.registry().destroy(*record);
     spare_records_.clear();
     Buffer::trim_cache();

@@ -20,6 +20,7 @@
 #include "sched/global_queue.hpp"
 #include "sched/goroutine.hpp"
 #include "sched/lease.hpp"
+#include "sched/registry.hpp"
 #include "sched/run_queue.hpp"
 #include "timer/timer_heap.hpp"
 
@@ -93,6 +94,9 @@ class alignas(cache_line) Processor {
     return queue_.size() + (next_.load(std::memory_order_relaxed) != nullptr ? 1 : 0);
   }
 
+  /// Whether a send that is made now would have company enough in the ring's next batch.
+  [[nodiscard]] bool batches_sends() const noexcept { return poller_->would_batch(queued()); }
+
   /// Whether `yield` has anything to give way to.
   [[nodiscard]] bool has_other_work() noexcept;
 
@@ -102,6 +106,8 @@ class alignas(cache_line) Processor {
   // Caches.
 
   Goroutine& new_goroutine();
+  /// In its place, for a record that the caller has made.
+  Goroutine& adopt(Registry::Record record) noexcept;
   void recycle(Goroutine& goroutine) noexcept;
   Fiber* cached_fiber(const Goroutine& goroutine) noexcept {
     if (goroutine.stack_class > StackClasses::crowd) return nullptr;
@@ -125,7 +131,7 @@ class alignas(cache_line) Processor {
   Goroutine* pop_local() noexcept {
     Goroutine* goroutine = take_next();
     if (goroutine == nullptr) {
-      goroutine = queue_.pop();
+      goroutine = alone_ ? queue_.pop_unrivalled() : queue_.pop();
       if (goroutine == nullptr) return nullptr;
       bump(counters_.slices);
     }
@@ -139,6 +145,7 @@ class alignas(cache_line) Processor {
     return ticks_to_checkpoint_.load(std::memory_order_relaxed) <= 0;
   }
 
+  Goroutine& christen(Goroutine& goroutine) noexcept;
   Goroutine* find_local() noexcept;
   [[nodiscard]] bool sees_stampede() const noexcept;
   Goroutine* pop_past_stampede() noexcept;
@@ -150,16 +157,20 @@ class alignas(cache_line) Processor {
   bool checkpoint() noexcept;
   void take_from_global(std::size_t most) noexcept;
   void poll(TimePoint until) noexcept;
-  void wait_for_events(TimePoint until, ReadyList& woken) noexcept;
-  void do_chores(ReadyList& woken) noexcept;
+  void wait_for_events(TimePoint until, Woken& woken) noexcept;
+  void do_chores(Woken& woken) noexcept;
+  [[nodiscard]] bool has_endings() const noexcept { return !bereft_.empty() || timers_.has_overdue(); }
+  void take_endings(Woken& woken, std::uint64_t ran) noexcept;
   void trim() noexcept;
   void plan_shedding() noexcept;
   Theft steal() noexcept;
   Theft steal_next(Processor& victim) noexcept;
+  [[nodiscard]] bool switches_within(Duration grace) const noexcept;
   void idle() noexcept;
 
   // Read by thieves.
-  std::atomic<Goroutine*> next_{nullptr};  // filled by the holder, and emptied by anyone
+  std::atomic<Goroutine*> next_{nullptr};   // filled by the holder, and emptied by anyone
+  std::atomic<bool> was_displaced_{false};  // written by the holder: the last of the queue came from `next_`
   RunQueue queue_;
 
   // Shared with the monitor.
@@ -178,8 +189,7 @@ class alignas(cache_line) Processor {
   const bool shuffled_;
   bool spinning_ = false;
   bool poll_due_ = false;
-  bool records_overflowed_ = false;  // since the last trim
-  TimePoint clock_;                  // when the P last looked
+  TimePoint clock_;  // when the P last looked
   TimePoint last_poll_;
   TimePoint next_trim_ = never;
   TimePoint next_shedding_ = never;
@@ -193,6 +203,8 @@ class alignas(cache_line) Processor {
   std::uint64_t next_id_ = 0;
   std::minstd_rand random_;
   std::vector<Goroutine*> spare_records_;
+  std::size_t records_freed_ = 0;  // less those that were made afterwards
+  ReadyList bereft_;               // woken because their peers have gone, the latest first
   FiberCache full_fibers_;
   FiberCache small_fibers_;
   std::unique_ptr<Netpoller> poller_;

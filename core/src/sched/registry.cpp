@@ -11,15 +11,24 @@ constexpr unsigned records_per_lock = 256;
 
 }  // namespace
 
+void Registry::Free::operator()(Goroutine* goroutine) const noexcept {
+  std::destroy_at(goroutine);
+  ::operator delete(goroutine);
+}
+
+Registry::Record Registry::allocate(Scheduler& scheduler, std::size_t body_size) {
+  return Record(::new (::operator new(sizeof(Goroutine) + body_size)) Goroutine(scheduler));
+}
+
 Registry::~Registry() {
   for (Shard& shard : shards_) {
-    while (!shard.records.empty()) delete shard.records.pop_front();
+    while (!shard.records.empty()) Free()(shard.records.pop_front());
   }
 }
 
-Goroutine& Registry::create(Scheduler& scheduler, std::size_t hint) {
-  auto* goroutine = new Goroutine(scheduler);
-  goroutine->shard = static_cast<std::uint16_t>(hint % shards_.size());
+Goroutine& Registry::add(Record record, std::size_t hint) noexcept {
+  Goroutine* goroutine = record.release();
+  goroutine->shard = static_cast<std::uint8_t>(hint % shards_.size());
   Shard& shard = shards_[goroutine->shard];
   const std::scoped_lock lock(shard.lock);
   shard.records.push_back(*goroutine);
@@ -31,7 +40,7 @@ void Registry::destroy(Goroutine& goroutine) noexcept {
   std::unique_lock lock(shard.lock);
   shard.records.remove(goroutine);
   lock.unlock();
-  delete &goroutine;
+  Free()(&goroutine);
 }
 
 // The lock is let go now and then. Each record goes to the back as it is visited, so the ring keeps the place.

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <mutex>
 
 #include "base/cpu.hpp"
@@ -18,13 +19,22 @@ namespace dunlin::detail {
 /// shares.
 class Registry {
  public:
+  struct Free {
+    void operator()(Goroutine* goroutine) const noexcept;
+  };
+  /// One that is not in a Registry.
+  using Record = std::unique_ptr<Goroutine, Free>;
+
+  /// With room for a body of that size.
+  static Record allocate(Scheduler& scheduler, std::size_t body_size = sizeof(Closure));
+
   Registry() = default;
   Registry(const Registry&) = delete;
   Registry& operator=(const Registry&) = delete;
   ~Registry();
 
   /// `hint` picks the shard.
-  Goroutine& create(Scheduler& scheduler, std::size_t hint);
+  Goroutine& add(Record record, std::size_t hint) noexcept;
   void destroy(Goroutine& goroutine) noexcept;
 
   /// Visits each living goroutine, under a lock that keeps its record from being freed. `visit` must not throw.

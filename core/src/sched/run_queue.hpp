@@ -48,6 +48,14 @@ class RunQueue {
     return nullptr;
   }
 
+  /// For an owner from whom nobody steals.
+  Goroutine* pop_unrivalled() noexcept {
+    const std::uint32_t head = head_.load(std::memory_order_relaxed);
+    if (head == tail_.load(std::memory_order_relaxed)) return nullptr;
+    head_.store(head + 1, std::memory_order_release);
+    return slot(head).load(std::memory_order_relaxed);
+  }
+
   /// Moves the older half, rounded up, to `taken`. For any thread.
   void take_half(ReadyList& taken) noexcept {
     std::array<Goroutine*, most_slots / 2> batch;

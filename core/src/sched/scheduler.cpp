@@ -32,6 +32,7 @@ Scheduler::Scheduler(Config config)
       watched_(config_.options.thread_locals_are_harmless ? std::span<const TlsVariable>() : program_thread_locals()),
       stacks_(config_.options.stack_size, Machine::fiber_main),
       idle_(procs()),
+      timer_heaps_(procs()),
       extra_machines_(std::make_shared<ExtraMachines>(config_.options.max_blocking_threads)) {
   if (!config_.options.thread_locals_are_harmless) watch_late_thread_locals();
 }
@@ -104,9 +105,9 @@ bool Scheduler::any_running() {
   return !schedulers().running.empty();
 }
 
-Goroutine& Scheduler::new_goroutine() {
+Goroutine& Scheduler::adopt(Registry::Record record) noexcept {
   const std::uint64_t id = reserve_ids() + 1;
-  Goroutine& goroutine = registry_.create(*this, id / id_batch);
+  Goroutine& goroutine = registry_.add(std::move(record), id / id_batch);
   goroutine.id.store(id, std::memory_order_relaxed);
   goroutine.born.store(to_birthday(real_now()), std::memory_order_relaxed);
   spawned_outside_.fetch_add(1, std::memory_order_release);

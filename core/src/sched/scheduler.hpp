@@ -63,6 +63,7 @@ class Scheduler {
   [[nodiscard]] bool stopping() const noexcept { return stopping_.load(std::memory_order_acquire); }
   Processor& processor(std::size_t index) noexcept { return *processors_[index]; }
   GlobalQueue& global_queue() noexcept { return global_queue_; }
+  std::span<TimerHeap*> timer_heaps() noexcept { return timer_heaps_; }
   IdleSet& idle() noexcept { return idle_; }
   MachinePool& machines() noexcept { return machines_; }
   Registry& registry() noexcept { return registry_; }
@@ -84,7 +85,8 @@ class Scheduler {
   std::atomic<std::size_t>& surveys() noexcept { return surveys_; }
 
   /// A record for a goroutine that is started from outside any of these Ps.
-  Goroutine& new_goroutine();
+  Goroutine& new_goroutine() { return adopt(Registry::allocate(*this)); }
+  Goroutine& adopt(Registry::Record record) noexcept;
 
   /// Makes `goroutine` runnable from outside any of these Ps.
   void inject(Goroutine& goroutine) noexcept;
@@ -124,6 +126,7 @@ class Scheduler {
   GlobalQueue preempted_;
   GlobalQueue stampede_;  // are likely to block their threads
   IdleSet idle_;
+  std::vector<TimerHeap*> timer_heaps_;
   std::vector<std::unique_ptr<Processor>> processors_;
   MachinePool machines_{*this, config_.options.max_threads, !watched_.empty()};
   Monitor monitor_{*this};

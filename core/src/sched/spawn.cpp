@@ -4,6 +4,7 @@
 #include <dunlin/core/stats.hpp>
 #include <dunlin/detail/hooks.hpp>
 
+#include <cstdlib>
 #include <stdexcept>
 #include <thread>
 
@@ -13,23 +14,17 @@
 
 namespace dunlin {
 namespace detail {
+
 namespace {
 
-using OwnedHibernator = std::unique_ptr<Hibernator>;
-
-constexpr Body hibernating_body = {
-    .place =
-        [](void* storage, void* source) noexcept {
-          ::new (storage) OwnedHibernator(std::move(*static_cast<OwnedHibernator*>(source)));
-        },
-    .run = [](void* storage) -> Hibernator* {
-      // While it runs the frame owns it, so that a panic destroys it too.
-      OwnedHibernator& kept = *std::launder(static_cast<OwnedHibernator*>(storage));
-      OwnedHibernator running = std::move(kept);
-      if (running->step()) kept = std::move(running);
-      return kept.get();
-    },
-};
+template <class Use>
+void with_runtime(Use use) {
+  if (Scheduler* scheduler = current_scheduler()) {
+    use(*scheduler);
+  } else if (!Scheduler::with_the_only(use)) {
+    throw std::logic_error("go() needs a runtime: call it inside run(), or use Runtime::go");
+  }
+}
 
 }  // namespace
 
@@ -45,11 +40,6 @@ constexpr Body hibernating_body = {
   if (request.stack_size == 0) return;
   goroutine.stack_class =
       request.stack_size == handler_stack ? StackClasses::full : StackClasses::class_of(request.stack_size);
-  if (request.hibernator == nullptr) return;
-  goroutine.role = Role::library;
-  if (!request.hibernator->is_library_code()) {
-    goroutine.route = std::max(parent != nullptr ? parent->route : Origin::unnamed, Origin::unnamed);
-  }
 }
 
 void spawn_in(Scheduler& scheduler, const SpawnRequest& request) {
@@ -61,15 +51,27 @@ void spawn_in(Scheduler& scheduler, const SpawnRequest& request) {
 }
 
 void spawn(const SpawnRequest& request) {
-  if (Scheduler* scheduler = current_scheduler()) {
-    spawn_in(*scheduler, request);
-  } else if (!Scheduler::with_the_only([&](Scheduler& only) { spawn_in(only, request); })) {
-    throw std::logic_error("go() needs a runtime: call it inside run(), or use Runtime::go");
-  }
+  with_runtime([&](Scheduler& scheduler) { spawn_in(scheduler, request); });
 }
 
-void go_hibernating(std::unique_ptr<Hibernator> body, std::source_location site) {
-  spawn({hibernating_body, &body, site, handler_stack, body.get()});
+void spawn_hibernator(std::source_location site, std::size_t size, FunctionRef<Hibernator*(void* room)> make) {
+  with_runtime([&](Scheduler& scheduler) {
+    Registry::Record record = Registry::allocate(scheduler, size);
+    const Hibernator* hibernator = make(record->body());
+    if (hibernator != record->body()) std::abort();
+    record->hibernates = true;
+    record->role = Goroutine::Role::library;
+    record->stack_class = StackClasses::full;
+
+    const RuntimeCall call;
+    const Goroutine* parent = call.goroutine();
+    if (!hibernator->is_library_code()) {
+      record->route = std::max(parent != nullptr ? parent->route : Origin::unnamed, Origin::unnamed);
+    }
+    Goroutine& goroutine =
+        call.is_in(scheduler) ? call.processor().adopt(std::move(record)) : scheduler.adopt(std::move(record));
+    ready(call, publish(goroutine, site));
+  });
 }
 
 GoroutineHome GoroutineHome::of_caller() noexcept {

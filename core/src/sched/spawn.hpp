@@ -9,11 +9,19 @@ namespace dunlin::detail {
 /// Chooses the role and the stack of a goroutine that may not be of the crowd.
 void inherit(Goroutine& goroutine, const SpawnRequest& request, const Goroutine* parent) noexcept;
 
+/// The last step in filling a record.
+inline Goroutine& publish(Goroutine& goroutine, std::source_location site) noexcept {
+  goroutine.site.store(site, std::memory_order_relaxed);
+  goroutine.activity.store(Activity::runnable, std::memory_order_release);  // pairs with Registry::for_each
+  return goroutine;
+}
+
 /// Fills a new record. The caller makes it ready.
 inline Goroutine& prepare(Goroutine& goroutine, const SpawnRequest& request,
                           const Goroutine* parent = nullptr) noexcept {
-  request.body.place(goroutine.closure.data(), request.closure);
-  goroutine.run = request.body.run;
+  Closure& closure = *::new (goroutine.body()) Closure;
+  request.body.place(closure.storage.data(), request.closure);
+  closure.run = request.body.run;
   goroutine.route = 0;
   goroutine.stack_class = StackClasses::crowd;
   goroutine.role = Goroutine::Role::program;
@@ -22,9 +30,7 @@ inline Goroutine& prepare(Goroutine& goroutine, const SpawnRequest& request,
                              parent->machine->holds_locks()))) {
     inherit(goroutine, request, parent);
   }
-  goroutine.site.store(request.site, std::memory_order_relaxed);
-  goroutine.activity.store(Activity::runnable, std::memory_order_release);  // pairs with Registry::for_each
-  return goroutine;
+  return publish(goroutine, request.site);
 }
 
 /// The same, for a function that calls no user code.

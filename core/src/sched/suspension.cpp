@@ -60,7 +60,7 @@ void Machine::on_signal(int /*signal*/, siginfo_t* info, void* context) noexcept
 }
 
 void Machine::on_interrupt() noexcept {
-  if (in_runtime()) return;
+  if (in_runtime() || (badge_ && badge_->is_inside())) return;
   answer_trace_request();
   Processor* const last = processor_;
   if (!enter_runtime() && !scheduler_.stopping()) {

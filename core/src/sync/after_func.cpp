@@ -46,7 +46,7 @@ void AfterFunc::start(const Context& ctx, std::move_only_function<void()> fn, st
   state_ = std::make_shared<State>(ctx, std::move(fn));
   state_->pending.add();
   try {
-    detail::go_hibernating(std::make_unique<Routine>(state_), site);
+    detail::go_hibernating<Routine>(site, state_);
   } catch (...) {
     state_->pending.done();
     throw;

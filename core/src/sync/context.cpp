@@ -1,5 +1,6 @@
 #include <dunlin/core/context.hpp>
 
+#include "base/clock.hpp"
 #include "sync/cancel_node.hpp"
 
 namespace dunlin {
@@ -71,7 +72,7 @@ Context Context::without_cancel() const {
 
 bool Context::done() const noexcept {
   const detail::CancelNode* scope = detail::ContextAccess::scope(*this);
-  return (scope != nullptr && scope->canceled()) || (deadline_ != detail::never && now() >= deadline_);
+  return (scope != nullptr && scope->canceled()) || (deadline_ != detail::never && detail::has_passed(deadline_));
 }
 
 Result<> Context::check() const noexcept {

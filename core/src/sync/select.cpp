@@ -1,7 +1,7 @@
 // Select, in Go's three passes: look for a case that is ready; queue on every channel and park; leave the other queues.
 //
 // The first two happen with every channel locked, in the order of their addresses. But most selects find something
-// ready, so there is a quicker look before that, with one lock at a time.
+// ready, so there is a quicker look before that, with one lock at a time; or with none, where base/bias.hpp allows.
 
 #include <dunlin/detail/select_case.hpp>
 
@@ -18,17 +18,13 @@ using Choices = std::span<Choice*>;
 
 DUNLIN_THREAD_LOCAL(shuffle_state, std::uint64_t);
 
-/// splitmix64, since the standard engines divide.
-DUNLIN_PER_THREAD void shuffle(Choices choices) noexcept {
+/// A linear congruential generator, of which only the high bits are used: the standard engines divide.
+DUNLIN_PER_THREAD std::uint64_t random_below(std::size_t count) noexcept {
   std::uint64_t& state = shuffle_state.value;
   if (state == 0) [[unlikely]]
     state = static_cast<std::uint64_t>(real_now().time_since_epoch().count());
-  for (std::size_t count = choices.size(); count > 1; --count) {
-    std::uint64_t bits = state += 0x9e3779b97f4a7c15;
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    std::swap(choices[count - 1], choices[(bits >> 32) * count >> 32]);
-  }
+  state = state * 6364136223846793005 + 1442695040888963407;
+  return (state >> 32) * count >> 32;
 }
 
 WaitQueue& queue_of(const Choice& choice) noexcept {
@@ -57,11 +53,29 @@ bool try_choice(Choice& choice, Parker*& woken) noexcept {
   return waiter.transfer != Transfer::none;
 }
 
+/// One step of a shuffle, which is thus whole if no choice is ready.
+Choice& draw_first(Choices choices) noexcept {
+  if (choices.size() == 1) return *choices.front();
+  Choice* drawn = std::exchange(choices[random_below(choices.size())], choices.front());
+  choices.front() = drawn;
+  return *drawn;
+}
+
+[[gnu::always_inline]] inline Channel::Quick try_quickly(const Choice& choice) noexcept {
+  if (choice.kind == Choice::receive) return choice.channel->take_quickly(choice.waiter.value);
+  if (choice.kind == Choice::send) return choice.channel->put_quickly(choice.waiter.value);
+  const bool may_be_ready = choice.kind == Choice::timeout || (choice.kind == Choice::done && choice.ctx->done());
+  return may_be_ready ? Channel::Quick::in_doubt : Channel::Quick::not_ready;
+}
+
+/// The first has been drawn already.
 Choice* try_each_alone(Choices choices, Parker*& woken) noexcept {
-  for (Choice* choice : choices) {
-    std::unique_lock<SpinLock> lock;
-    if (choice->channel != nullptr) lock = std::unique_lock(choice->channel->lock);
-    if (try_choice(*choice, woken)) return choice;
+  while (!choices.empty()) {
+    Choice& choice = *choices.front();
+    const auto lock = choice.channel != nullptr ? choice.channel->acquire() : std::unique_lock<SpinLock>();
+    if (try_choice(choice, woken)) return &choice;
+    choices = choices.subspan(1);
+    if (!choices.empty()) draw_first(choices);
   }
   return nullptr;
 }
@@ -73,7 +87,7 @@ std::span<Channel*> lock_all(Choices choices, std::span<Channel*> scratch) noexc
   }
   std::sort(scratch.begin(), end, std::less());
   const std::span<Channel*> channels(scratch.begin(), std::unique(scratch.begin(), end));
-  for (Channel* channel : channels) channel->lock.lock();
+  for (Channel* channel : channels) channel->acquire().release();
   return channels;
 }
 
@@ -108,6 +122,7 @@ Choice* wait_for_any(const RuntimeCall& call, Choices choices, std::span<Channel
     choice->waiter.parker = &parker;
     if (choice->channel == nullptr) continue;
     choice->handle->keep();  // whoever completes the select may then drop the caller's handles
+    choice->channel->expect_waiter();
     queue_of(*choice).push_back(choice->waiter);
   }
   unlock_all(locked);
@@ -130,13 +145,12 @@ Choice* wait_for_any(const RuntimeCall& call, Choices choices, std::span<Channel
   return chosen;
 }
 
-}  // namespace
-
-std::size_t choose(Choices choices, std::span<Channel*> scratch) {
+/// `untried` is the end of `choices`.
+[[gnu::noinline]] std::size_t choose_with_locks(Choices choices, Choices untried,
+                                                std::span<Channel*> scratch) noexcept {
   const RuntimeCall call(RuntimeCall::may_park);
-  shuffle(choices);
   Parker* woken = nullptr;
-  Choice* chosen = try_each_alone(choices, woken);
+  Choice* chosen = try_each_alone(untried, woken);
   if (chosen == nullptr) {
     const std::span<Channel*> locked = lock_all(choices, scratch);
     chosen = try_all_together(choices, woken);
@@ -145,6 +159,21 @@ std::size_t choose(Choices choices, std::span<Channel*> scratch) {
   }
   if (woken != nullptr) ready(call, *woken);
   return chosen->index;
+}
+
+}  // namespace
+
+std::size_t choose(Choices choices, std::span<Channel*> scratch) {
+  Choices untried = choices;
+  for (; !untried.empty(); untried = untried.subspan(1)) {
+    Choice& choice = draw_first(untried);
+    const Channel::Quick quick = try_quickly(choice);
+    if (quick == Channel::Quick::in_doubt) break;
+    if (quick == Channel::Quick::not_ready) continue;
+    choice.waiter.transfer = Transfer::done;
+    return choice.index;
+  }
+  return choose_with_locks(choices, untried, scratch);
 }
 
 }  // namespace dunlin::detail

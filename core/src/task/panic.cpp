@@ -50,7 +50,7 @@ std::string report_of(const Goroutine& goroutine, const Thrown& thrown) {
 /// Its frame is large, and would be on every stack.
 [[gnu::noinline]] Hibernator* run_and_recover(Goroutine& goroutine) noexcept {
   Hibernator* hibernator = nullptr;
-  const Thrown thrown = catch_thrown([&] { hibernator = goroutine.run(&goroutine.closure); });
+  const Thrown thrown = catch_thrown([&] { hibernator = goroutine.run(); });
   if (thrown) {
     goroutine.scheduler.count_panic();
     goroutine.scheduler.config().options.on_panic({

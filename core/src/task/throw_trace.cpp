@@ -59,7 +59,7 @@ extern "C" [[gnu::used, gnu::visibility("hidden")]] _Unwind_Reason_Code dunlin_a
 }
 
 DUNLIN_WATCHFUL Hibernator* run_or_abort(Goroutine& goroutine) {
-  Hibernator* hibernator = goroutine.run(&goroutine.closure);
+  Hibernator* hibernator = goroutine.run();
   DUNLIN_PERSONALITY(dunlin_abort_personality);
   return hibernator;
 }

@@ -14,21 +14,28 @@ constexpr std::size_t smallest_shrink = 4096;
 /// are not, and a P that woke for each of them would never be idle.
 constexpr Duration grid(1 << 27);
 
+void shrink_after_crowd(auto& items) {
+  if (items.capacity() > smallest_shrink && items.size() < items.capacity() / 4) items.shrink_to_fit();
+}
+
 }  // namespace
 
-void Timer::schedule(TimePoint deadline, TimerHeap& local) noexcept {
-  // Only this P expires its heap, so an entry that is seen here stays. One in another P's heap would wait on that P.
-  if (heap_ == &local && due_.load(std::memory_order_relaxed) <= deadline) return;
-  unschedule();
-  heap_ = &local;
+void Timer::join_heap(TimePoint deadline, TimerHeap& local) noexcept {
+  unschedule(local);
+  heap_ = local.number_;
   const std::scoped_lock lock(local.lock_);
   local.insert(*this, deadline);
 }
 
-void Timer::leave_heap() noexcept {
-  TimerHeap& heap = *std::exchange(heap_, nullptr);
+void Timer::leave_heap(TimerHeap& local) noexcept {
+  TimerHeap& heap = *local.family_[std::exchange(heap_, no_heap)];
   const std::scoped_lock lock(heap.lock_);
-  if (due_.load(std::memory_order_relaxed) != never) heap.remove(index_);
+  const TimePoint due = due_.load(std::memory_order_relaxed);
+  if (due == overdue) {
+    heap.remove_overdue(index_);
+  } else if (due != never) {
+    heap.remove(index_);
+  }
 }
 
 void TimerHeap::expire(TimePoint moment, std::size_t most, ReadyList& ready) noexcept {
@@ -38,15 +45,46 @@ void TimerHeap::expire(TimePoint moment, std::size_t most, ReadyList& ready) noe
   for (std::size_t count = 0; count < expiry_batch && most != 0 && next() <= moment; ++count) {
     Timer& timer = *entries_.front().timer;
     remove(0);
-    const auto [state, deadline] = timer.sight();
-    if (deadline <= moment) {
-      if (!timer.claim(Wake::timeout, state)) continue;
-      ready.push(timer);
+    if (timer.urgency_.load(std::memory_order_relaxed) == Urgency::can_wait && timer.sight().deadline <= moment) {
+      timer.due_.store(Timer::overdue, std::memory_order_relaxed);
+      timer.index_ = static_cast<std::uint32_t>(overdue_.size());
+      overdue_.push_back(&timer);
+      has_overdue_.store(true, std::memory_order_relaxed);
+    } else if (claim_or_insert(timer, ready)) {
       --most;
-    } else if (deadline != never) {
-      insert(timer, deadline);
     }
   }
+}
+
+void TimerHeap::take_overdue(std::size_t most, ReadyList& ready) noexcept {
+  if (!has_overdue()) return;
+  const std::scoped_lock lock(lock_);
+  for (; most != 0 && !overdue_.empty(); --most) {
+    Timer& timer = *overdue_.back();
+    remove_overdue(timer.index_);
+    claim_or_insert(timer, ready);
+  }
+}
+
+/// For a Timer that has just been taken out. Returns whether it was claimed.
+bool TimerHeap::claim_or_insert(Timer& timer, ReadyList& ready) {
+  const auto [state, deadline] = timer.sight();
+  if (deadline > clock_) {
+    if (deadline != never) insert(timer, deadline);
+    return false;
+  }
+  if (!timer.claim(Wake::timeout, state)) return false;
+  ready.push(timer);
+  return true;
+}
+
+void TimerHeap::remove_overdue(std::size_t index) noexcept {
+  overdue_[index]->due_.store(never, std::memory_order_relaxed);
+  overdue_[index] = overdue_.back();
+  overdue_[index]->index_ = static_cast<std::uint32_t>(index);
+  overdue_.pop_back();
+  has_overdue_.store(!overdue_.empty(), std::memory_order_relaxed);
+  shrink_after_crowd(overdue_);
 }
 
 void TimerHeap::insert(Timer& timer, TimePoint deadline) {
@@ -64,7 +102,7 @@ void TimerHeap::remove(std::size_t index) noexcept {
   entries_.pop_back();
   if (index < entries_.size()) sift(index, last);
   next_.store(entries_.empty() ? never : entries_.front().due, std::memory_order_relaxed);
-  if (entries_.capacity() > smallest_shrink && entries_.size() < entries_.capacity() / 4) entries_.shrink_to_fit();
+  shrink_after_crowd(entries_);
 }
 
 /// Puts `entry` where it belongs, above or below the hole at `index`.

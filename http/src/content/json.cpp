@@ -11,6 +11,7 @@
 #include "message/access.hpp"
 #include "message/media_type.hpp"
 #include "message/origin.hpp"
+#include "message/syntax.hpp"
 
 namespace dunlin::http::detail {
 namespace {
@@ -33,15 +34,17 @@ class JsonWriter {
   void write(const boost::json::value& value) {
     if (value.is_object()) return write_list('{', value.get_object(), '}');
     if (value.is_array()) return write_list('[', value.get_array(), ']');
+    if (value.is_string()) return write_string(value.get_string());
     if (!value.is_double()) return write_leaf(&value);
     text += std::isfinite(value.get_double()) ? fmt::to_string(value.get_double()) : "null";
   }
 
   std::string text;
+  bool may_not_be_utf8 = false;
 
  private:
   void write(const boost::json::key_value_pair& member) {
-    write_leaf(member.key());
+    write_string(member.key());
     text += ':';
     write(member.value());
   }
@@ -56,12 +59,25 @@ class JsonWriter {
     text += closing;
   }
 
-  template <class Leaf>
-  void write_leaf(Leaf leaf) {
-    for (leaves_.reset(leaf); !leaves_.done();) text += leaves_.read(piece_.data(), piece_.size());
+  /// Most have nothing to escape or to scrub.
+  void write_string(boost::json::string_view string) {
+    static constexpr Alphabet plain(" !#$%&'()*+,-./:;<=>?@[]^_`{|}~");
+    if (!plain.spells(string)) {
+      may_not_be_utf8 = true;
+      return write_leaf(string);
+    }
+    text += '"';
+    text += string;
+    text += '"';
   }
 
-  boost::json::serializer leaves_;
+  template <class Leaf>
+  void write_leaf(Leaf leaf) {
+    if (!leaves_) leaves_.emplace();
+    for (leaves_->reset(leaf); !leaves_->done();) text += leaves_->read(piece_.data(), piece_.size());
+  }
+
+  std::optional<boost::json::serializer> leaves_;
   std::array<char, 1024> piece_;
 };
 
@@ -113,7 +129,8 @@ Result<std::string_view> json_body(http::Request& request) {
 http::Response json_response(const boost::json::value& value, int status) {
   JsonWriter writer;
   writer.write(value);
-  return {status, HeadersAccess::constant("Content-Type: application/json\r\n"), scrub_utf8(std::move(writer.text))};
+  if (writer.may_not_be_utf8) writer.text = scrub_utf8(std::move(writer.text));
+  return {status, HeadersAccess::constant("Content-Type: application/json\r\n"), std::move(writer.text)};
 }
 
 }  // namespace dunlin::http::detail

@@ -1,18 +1,42 @@
 #include "message/date.hpp"
 
-#include <fmt/chrono.h>
-
 #include <algorithm>
+#include <chrono>
 #include <clocale>
+#include <string>
 
 #include "core/internal/per_thread.hpp"
 
 namespace dunlin::http::detail {
 
-// fmt uses the C locale's names whatever the program has set, which strftime does not.
+// Every file that is served needs one, and fmt or strftime would take longer than the rest of its head.
 DateText format_date(std::time_t moment) {
+  using namespace std::chrono;
+  const sys_seconds time(seconds{moment});
+  const sys_days day = floor<days>(time);
+  const year_month_day date(day);
+  const hh_mm_ss clock(time - day);
+
   DateText text{};
-  fmt::format_to_n(text.data(), text.size(), "{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(moment));
+  char* next = text.data();
+  const auto put = [&](std::string_view part) { next = std::ranges::copy(part, next).out; };
+  const auto put_two_digits = [&](auto number) {
+    for (const auto digit : {number / 10 % 10, number % 10}) *next++ = static_cast<char>('0' + digit);
+  };
+  put(std::string_view("SunMonTueWedThuFriSat").substr(3UZ * weekday(day).c_encoding(), 3));
+  put(", ");
+  put_two_digits(unsigned{date.day()});
+  put(std::string_view(" Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec ")
+          .substr(4UZ * (unsigned{date.month()} - 1), 5));
+  put_two_digits(int{date.year()} / 100);
+  put_two_digits(int{date.year()});
+  put(" ");
+  put_two_digits(clock.hours().count());
+  put(":");
+  put_two_digits(clock.minutes().count());
+  put(":");
+  put_two_digits(clock.seconds().count());
+  put(" GMT");
   return text;
 }
 

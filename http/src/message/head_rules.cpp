@@ -24,6 +24,21 @@ Result<std::string_view> read_absolute_target(RequestHead& head) {
   return rest.substr(head.host.size());
 }
 
+[[gnu::noinline]] Result<> read_target(RequestHead& head) {
+  std::string_view rest = head.target;
+  if (!rest.starts_with('/')) [[unlikely]] {
+    if (rest == "*" && head.method == "OPTIONS") {
+      head.path = rest;
+      return {};
+    }
+    rest = DUNLIN_TRY(read_absolute_target(head));
+  }
+  head.query = take_until(rest, '#');
+  head.path = take_until(head.query, '?');
+  if (head.path.empty()) head.path = "/";
+  return {};
+}
+
 Result<> read_tunnel_target(RequestHead& head) {
   const std::size_t colon = head.target.rfind(':');
   const bool has_both =
@@ -72,34 +87,33 @@ void append_target(Buffer& out, std::string_view target) {
   }
 }
 
-/// One that cannot be read is ignored.
-TimePoint head_rules::deadline_in(std::string_view milliseconds) noexcept {
-  const std::optional<std::uint64_t> count = parse_decimal(milliseconds);
-  return count ? after(saturate(std::chrono::duration<double, std::milli>(*count))) : never;
+void HeadRules::read_expectation(std::string_view value) noexcept {
+  if (!value.empty()) (equal_in_any_case(value, "100-continue") ? expects_continue_ : expects_more_) = true;
 }
 
-Result<> head_rules::read_host_and_target(RequestHead& head, int hosts, Connect connect) {
+/// One that cannot be read is ignored.
+void HeadRules::read_timeout(std::string_view milliseconds) noexcept {
+  if (const std::optional<std::uint64_t> count = parse_decimal(milliseconds)) {
+    deadline_ = std::min(deadline_, after(saturate(std::chrono::duration<double, std::milli>(*count))));
+  }
+}
+
+Result<> HeadRules::apply(RequestHead& head, Connect connect) const {
+  head.host = host_;
+  head.deadline = deadline_;
+  if ((expects_continue_ || expects_more_) && head.version != "HTTP/1.0") [[unlikely]] {
+    if (expects_more_) return http::fail(417);
+    head.expects_continue = true;
+  }
   if (head.method != "GET" && !is_served_method(head.method)) {
     if (head.method != "CONNECT") return unknown_method();
     return connect == Connect::served ? read_tunnel_target(head) : http::fail(501, "this server is not a tunnel");
   }
-  if (hosts > 1 || (hosts == 0 && head.version != "HTTP/1.0")) {
+  if (hosts_ > 1 || (hosts_ == 0 && head.version != "HTTP/1.0")) {
     return http::fail(400, "a request needs exactly one Host header");
   }
   if (!is_valid_host(head.host)) return http::fail(400, "the Host header is not valid");
-
-  std::string_view rest = head.target;
-  if (!rest.starts_with('/')) [[unlikely]] {
-    if (rest == "*" && head.method == "OPTIONS") {
-      head.path = rest;
-      return {};
-    }
-    rest = DUNLIN_TRY(read_absolute_target(head));
-  }
-  head.query = take_until(rest, '#');
-  head.path = take_until(head.query, '?');
-  if (head.path.empty()) head.path = "/";
-  return {};
+  return head.path.empty() ? read_target(head) : Result<>();
 }
 
 }  // namespace dunlin::http::detail

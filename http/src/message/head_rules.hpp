@@ -23,32 +23,37 @@ std::unexpected<Error> trailers_too_long();
 /// Percent-encodes the bytes that are not ASCII: curl, among others, sends UTF-8 in a query as it was typed.
 void append_target(Buffer& out, std::string_view target);
 
-/// The steps of `apply_head_rules`.
-namespace head_rules {
-TimePoint deadline_in(std::string_view milliseconds) noexcept;
-Result<> read_host_and_target(RequestHead& head, int hosts, Connect connect);
-}  // namespace head_rules
-
-/// Given the method, the target, the version and the lines of `head`, fills in the rest or says what is wrong.
-/// `on_other` is shown each field that means nothing here, so that a codec finds its own in the same pass.
-template <std::invocable<const FieldLine&> OnOther>
-Result<> apply_head_rules(RequestHead& head, Connect connect, OnOther on_other) {
-  int hosts = 0;
-  for (std::string_view lines = head.header_lines; !lines.empty();) {
-    const FieldLine field(lines);
+/// Is shown each field of a head, and then judges it.
+class HeadRules {
+ public:
+  /// Returns false for a field that means nothing here, so that a codec finds its own in the same pass.
+  [[gnu::always_inline]] bool read(const FieldLine& field) noexcept {
     if (field.is("host")) {
-      ++hosts;
-      head.host = field.value();
-    } else if (field.is("expect") && head.version != "HTTP/1.0" && !field.value().empty()) {
-      if (!equal_in_any_case(field.value(), "100-continue")) return http::fail(417);
-      head.expects_continue = true;
+      ++hosts_;
+      host_ = field.value();
+    } else if (field.is("expect")) {
+      read_expectation(field.value());
     } else if (field.is(http::timeout_header)) {
-      head.deadline = std::min(head.deadline, head_rules::deadline_in(field.value()));
+      read_timeout(field.value());
     } else {
-      on_other(field);
+      return false;
     }
+    return true;
   }
-  return head_rules::read_host_and_target(head, hosts, connect);
-}
+
+  /// Given the method, the target and the version of `head`, fills in the rest or says what is wrong. A codec that has
+  /// found the path and the query on its way gives those too.
+  Result<> apply(RequestHead& head, Connect connect) const;
+
+ private:
+  void read_expectation(std::string_view value) noexcept;
+  void read_timeout(std::string_view milliseconds) noexcept;
+
+  std::string_view host_;
+  TimePoint deadline_ = never;
+  int hosts_ = 0;
+  bool expects_continue_ = false;
+  bool expects_more_ = false;
+};
 
 }  // namespace dunlin::http::detail

@@ -45,6 +45,11 @@ class Alphabet {
   [[nodiscard]] constexpr std::string_view prefix_of(std::string_view text) const noexcept {
     return {text.begin(), std::find_if_not(text.begin(), text.end(), [this](unsigned char c) { return has_[c]; })};
   }
+  /// The same where some other byte is sure to come.
+  [[nodiscard]] constexpr const char* skip(const char* next) const noexcept {
+    while (has_[static_cast<unsigned char>(*next)]) ++next;
+    return next;
+  }
   [[nodiscard]] constexpr bool spells(std::string_view text) const noexcept {
     return prefix_of(text).size() == text.size();
   }
@@ -91,6 +96,9 @@ class FieldLine {
     lines.remove_prefix(text_.size());
   }
 
+  /// From `start` to just past its CRLF.
+  constexpr FieldLine(const char* start, const char* end) noexcept : text_(start, end) {}
+
   /// `name` is letters and hyphens. The bit that tells the cases apart confuses nothing else that a name can hold.
   [[nodiscard, gnu::always_inline]] constexpr bool is(std::string_view name) const noexcept {
     constexpr int case_bit = 'a' - 'A';
@@ -101,7 +109,9 @@ class FieldLine {
     return (differences & ~case_bit) == 0;
   }
   [[nodiscard]] constexpr std::string_view value() const noexcept {
-    return trim({std::ranges::find(text_, ':') + 1, text_.end() - 2});
+    const char* colon = text_.begin();
+    while (*colon != ':') ++colon;
+    return trim({colon + 1, text_.end() - 2});
   }
   /// With its CRLF.
   [[nodiscard]] constexpr std::string_view text() const noexcept { return text_; }

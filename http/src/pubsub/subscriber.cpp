@@ -66,51 +66,53 @@ Backlog Subscriber::offer(const std::shared_ptr<const Posting>& posting, std::si
   if (posting->is_binary && takes_ == Takes::text) return Backlog::nothing_new;
   const std::scoped_lock lock(mutex_);
   if (refuses_) return Backlog::nothing_new;
-  const bool was_empty = mail_.empty();
+  const bool was_empty = !has_mail();
+  if (was_empty) queue_ = std::make_unique<Queue>();
   const std::size_t cost = cost_of(*posting);
-  const bool is_full = !was_empty && mail_size_ + cost > max_queued;
+  const bool is_full = !was_empty && queue_->size + cost > max_queued;
   const bool is_excused = is_full && reader_has_room();
   if (is_full && !is_excused && !make_room(*posting, max_queued)) return Backlog::nothing_new;
-  mail_.push_back(posting);
-  mail_size_ += cost;
+  queue_->mail.push_back(posting);
+  queue_->size += cost;
   if (was_empty) on_mail(writers);
   if (is_excused) return Backlog::past_limit;
-  return mail_size_ > max_queued / 2 && !std::exchange(is_behind_, true) ? Backlog::past_half : Backlog::nothing_new;
+  const bool falls_behind = queue_->size > max_queued / 2 && !std::exchange(queue_->is_behind, true);
+  return falls_behind ? Backlog::past_half : Backlog::nothing_new;
 }
 
 /// Applies the policy for slow readers. Returns whether `posting` is then to be queued.
 bool Subscriber::make_room(const Posting& posting, std::size_t max_queued) {
-  for (auto oldest = mail_.begin(); !mail_.empty() && mail_size_ + cost_of(posting) > max_queued;) {
-    oldest = std::find_if(oldest, mail_.end(), [](const auto& each) { return each->may_be_dropped; });
-    if (oldest == mail_.end()) {
+  Mail& mail = queue_->mail;
+  for (auto oldest = mail.begin(); !mail.empty() && queue_->size + cost_of(posting) > max_queued;) {
+    oldest = std::find_if(oldest, mail.end(), [](const auto& each) { return each->may_be_dropped; });
+    if (oldest == mail.end()) {
       if (posting.may_be_dropped) return false;
       take_mail();
       refuses_ = true;
       on_overflow();
       return false;
     }
-    mail_size_ -= cost_of(**oldest);
-    oldest = mail_.erase(oldest);
+    queue_->size -= cost_of(**oldest);
+    oldest = mail.erase(oldest);
   }
   return true;
 }
 
 bool Subscriber::holds_up(const Posting& posting, std::size_t max_queued) {
   const std::scoped_lock lock(mutex_);
-  return !refuses_ && mail_size_ > max_queued && mail_.front()->serial <= posting.serial && reader_has_room();
+  return !refuses_ && has_mail() && queue_->size > max_queued && queue_->mail.front()->serial <= posting.serial &&
+         reader_has_room();
 }
 
 Mail Subscriber::take_mail() noexcept {
-  mail_size_ = 0;
-  is_behind_ = false;
-  return std::exchange(mail_, {});
+  return has_mail() ? std::move(std::exchange(queue_, nullptr)->mail) : Mail();
 }
 
 std::shared_ptr<const Posting> Subscriber::take_oldest() noexcept {
-  std::shared_ptr<const Posting> oldest = std::move(mail_.front());
-  mail_.pop_front();
-  mail_size_ -= cost_of(*oldest);
-  if (mail_.empty()) is_behind_ = false;
+  std::shared_ptr<const Posting> oldest = std::move(queue_->mail.front());
+  queue_->mail.pop_front();
+  queue_->size -= cost_of(*oldest);
+  if (queue_->mail.empty()) queue_.reset();
   return oldest;
 }
 

@@ -114,7 +114,7 @@ class Subscriber {
   /// The queue was full, and has been dropped.
   virtual void on_overflow() = 0;
 
-  [[nodiscard]] bool has_mail() const noexcept { return !mail_.empty(); }
+  [[nodiscard]] bool has_mail() const noexcept { return queue_ != nullptr; }
   Mail take_mail() noexcept;
   std::shared_ptr<const Posting> take_oldest() noexcept;
   /// What is in the queue stays there.
@@ -125,14 +125,18 @@ class Subscriber {
  private:
   using Memberships = std::map<Topic*, Membership>;
 
+  struct Queue {
+    Mail mail;
+    std::size_t size = 0;
+    bool is_behind = false;
+  };
+
   bool make_room(const Posting& posting, std::size_t max_queued);
 
   // mutex_ guards all of these, and each membership's hub's its links.
   Membership first_;  // most subscribers have one topic, and a map would cost each a hundred bytes
   std::unique_ptr<Memberships> others_;
-  Mail mail_;
-  std::size_t mail_size_ = 0;
-  bool is_behind_ = false;
+  std::unique_ptr<Queue> queue_;  // only while there is mail
   bool refuses_ = false;
   bool is_leaving_ = false;  // from then on the memberships are leave_all's, which does not hold mutex_
   const Takes takes_;

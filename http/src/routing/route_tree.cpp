@@ -34,8 +34,10 @@ bool fits_a_parameter(std::string_view segment) noexcept {
 }
 
 const Route* with_method(const Routes& routes, std::string_view method) noexcept {
-  const auto found = std::ranges::find(routes, method, &Route::method);
-  return found != routes.end() ? *found : nullptr;
+  for (const Route* route : routes) {
+    if (is_same_text(route->method, method)) return route;
+  }
+  return nullptr;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "message/short_text.hpp"
 #include "routing/route.hpp"
 
 namespace dunlin::http::detail {
@@ -46,7 +47,7 @@ class RouteTree {
   std::unique_ptr<Node> root_;
   std::vector<std::unique_ptr<Route>> routes_;
   /// The nodes that literals alone lead to, by pattern. Most requests end at one, and need no walk.
-  boost::unordered_flat_map<std::string_view, const Node*> exact_;
+  boost::unordered_flat_map<std::string_view, const Node*, ShortHash, ShortEqual> exact_;
 };
 
 }  // namespace dunlin::http::detail

@@ -14,31 +14,30 @@ constexpr std::size_t most_blank_bytes = 4;
 
 }  // namespace
 
-Connection::Connection(Server& server, net::Conn accepted, Acceptor::Seat seat)
-    : ServedConn(std::move(accepted), std::move(seat)), server_(server) {
-  if (server_.metrics != nullptr) server_.metrics->count_connection(1);
+Connection::Connection(net::Conn accepted, Acceptor::Seat seat) : ServedConn(std::move(accepted), std::move(seat)) {
+  if (server().metrics != nullptr) server().metrics->count_connection(1);
 }
 
 Connection::~Connection() {
-  if (server_.metrics != nullptr && seat().counts()) server_.metrics->count_connection(-1);
+  if (server().metrics != nullptr && seat().counts()) server().metrics->count_connection(-1);
 }
 
 bool Connection::serve(Event event) {
-  Transport transport(conn(), server_.options, context());
+  Transport transport(conn(), server().options, context());
   switch (event) {
     case Event::start:
-      wait_for_first_bytes(server_.options.tls ? server_.options.tls->options().handshake_timeout
-                                               : server_.options.header_timeout);
+      wait_for_first_bytes(server().options.tls ? server().options.tls->options().handshake_timeout
+                                                : server().options.header_timeout);
       break;
     case Event::input:
-      if (server_.options.tls && ConnAccess::is_plain(conn()) && !shake_hands(transport)) return false;
+      if (server().options.tls && ConnAccess::is_plain(conn()) && !shake_hands(transport)) return false;
       do {
         if (!serve_input(transport)) return false;
       } while (ConnAccess::holds_end_of_input(conn()));
       break;
     case Event::stalled:
       if (!transport.flush()) return false;
-      wait_at_most(server_.options.idle_timeout);
+      wait_at_most(server().options.idle_timeout);
       break;
     case Event::interrupt:
     case Event::nudge: break;
@@ -52,15 +51,15 @@ bool Connection::serve(Event event) {
 /// Until its first bytes come, a connection hibernates with no TLS state at all. Returns whether HTTP/1 follows.
 bool Connection::shake_hands(Transport& transport) {
   static const std::array<std::string, 3> all = {"h2", "http/1.1", "http/1.0"};
-  const std::span protocols = std::span(all).subspan(server_.options.http2 ? 0 : 1);
+  const std::span protocols = std::span(all).subspan(server().options.http2 ? 0 : 1);
   const Result<> agreed =
-      accept_tls(transport.context(), ConnAccess::state(*server_.options.tls), conn(), drain(), protocols);
+      accept_tls(transport.context(), ConnAccess::state(*server().options.tls), conn(), drain(), protocols);
   if (agreed && conn().tls()->protocol == "h2") {
-    h2::start({server_, seat()}, std::move(conn()), {});
+    h2::start(Tenancy(seat()), std::move(conn()), {});
     return false;
   }
   if (agreed) {
-    wait_for_first_bytes(server_.options.header_timeout);
+    wait_for_first_bytes(server().options.header_timeout);
     return true;
   }
   if (agreed.error() == Errc::eof) return false;
@@ -86,8 +85,9 @@ bool Connection::serve_input(Transport& transport) {
   TimePoint clock;
   do {
     blank_bytes_ = 0;
-    const bool is_first = std::exchange(is_new_, false);
-    Exchange exchange(server_, transport, seat(), clock);
+    const bool is_first = is_new_;
+    is_new_ = false;
+    Exchange exchange(server(), transport, seat(), clock);
     if (const Result<> head = exchange.read_head(); !head) {
       if (!is_first || !pass_to_http2(transport)) exchange.refuse(head.error());
       return false;
@@ -95,26 +95,26 @@ bool Connection::serve_input(Transport& transport) {
     if (!exchange.serve()) return false;
   } while (has_request(transport.input));
 
-  if (!transport.post() && !transport.flush()) return false;
-  wait_at_most(server_.options.idle_timeout);
+  const bool is_posted = transport.post();
+  if (!is_posted && !transport.flush()) return false;
+  wait_at_most(server().options.idle_timeout, is_posted && clock != TimePoint() ? clock : now());
   return true;
 }
 
 /// Without TLS, a client that knows of HTTP/2 beforehand sends a preface, which HTTP/1 takes for a bad head.
 bool Connection::pass_to_http2(Transport& transport) {
-  if (!server_.options.http2 || server_.options.tls || !transport.input.view().starts_with(h2::first_line))
+  if (!server().options.http2 || server().options.tls || !transport.input.view().starts_with(h2::first_line))
     return false;
-  h2::start({server_, seat()}, std::move(conn()), std::move(transport.input));
+  h2::start(Tenancy(seat()), std::move(conn()), std::move(transport.input));
   return true;
 }
 
 bool Connection::has_request(Buffer& input) noexcept {
   const std::string_view bytes = input.view();
   if (bytes.empty()) return false;
-  if (blank_bytes_ + bytes.size() > most_blank_bytes || bytes.find_first_not_of("\r\n") != std::string_view::npos) {
-    return true;
-  }
-  blank_bytes_ += static_cast<std::uint8_t>(bytes.size());
+  const std::size_t blanks = blank_bytes_ + bytes.size();
+  if (blanks > most_blank_bytes || bytes.find_first_not_of("\r\n") != std::string_view::npos) return true;
+  blank_bytes_ = blanks & 0x7f;
   return false;
 }
 

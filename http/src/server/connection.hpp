@@ -13,7 +13,7 @@ namespace dunlin::http::detail {
 
 class Connection final : public ServedConn {
  public:
-  Connection(Server& server, net::Conn accepted, Acceptor::Seat seat);
+  Connection(net::Conn accepted, Acceptor::Seat seat);
   ~Connection() override;
 
  private:
@@ -24,9 +24,12 @@ class Connection final : public ServedConn {
   bool pass_to_http2(Transport& transport);
   bool has_request(Buffer& input) noexcept;
 
-  Server& server_;
-  std::uint8_t blank_bytes_ = 0;  // skipped since the last request
-  bool is_new_ = true;
+  [[nodiscard]] Server& server() noexcept { return Server::of(seat()); }
+
+  std::uint8_t blank_bytes_ : 7 = 0;  // skipped since the last request
+  bool is_new_ : 1 = true;
 };
+
+static_assert(sizeof(Connection) == 96, "so that with its goroutine's record, malloc gives it 224 bytes");
 
 }  // namespace dunlin::http::detail

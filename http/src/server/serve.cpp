@@ -36,8 +36,8 @@ std::string url_of(const net::Listener& listener, std::string_view scheme) {
 Result<> run_server(const Context& ctx, net::Listener listener, HandlerRef handler, const http::ServeOptions& options,
                     std::source_location site) {
   const auto server = std::make_unique<Server>(ctx, handler, options, site);
-  Result<> result = server->acceptor.run(std::move(listener), [&](net::Conn conn, Acceptor::Seat seat) {
-    go_hibernating(std::make_unique<Connection>(*server, std::move(conn), std::move(seat)), site);
+  Result<> result = server->run(std::move(listener), [&](net::Conn conn, Acceptor::Seat seat) {
+    go_hibernating<Connection>(site, std::move(conn), std::move(seat));
   });
   // A connection that was only idle, or on its way to closing, lost nothing.
   if (!result && result.error() == Errc::deadline_exceeded && !server->cut_off) return {};

@@ -30,7 +30,7 @@ bool run_or_close(Server& server, Link& link, FunctionRef<Result<>()> handler) {
   CloseStatus status{.code = CloseStatus::internal_error};
   if (survived) {
     const Error& error = result.error();
-    const bool is_draining = server.acceptor.local_shard().drain.done();
+    const bool is_draining = server.local_shard().drain.done();
     // On a connection that is sound, these come from something else that the handler has used.
     const bool may_be_ending = link.is_closing() || link.context().done() || is_draining;
     const bool is_the_end =
@@ -79,7 +79,7 @@ class ServedReader : private Tenant, public Reader {
  private:
   [[nodiscard]] Context drain() const final { return place.drain(); }
   [[nodiscard]] Duration drain_timeout() const noexcept final { return place.server().options.drain_timeout; }
-  IdleQueue* idle_queue() noexcept final { return &place.server().acceptor.busy_queue(); }
+  IdleQueue* idle_queue() noexcept final { return &place.server().busy_queue(); }
 };
 
 class HandlerReader final : public ServedReader {
@@ -87,9 +87,11 @@ class HandlerReader final : public ServedReader {
   HandlerReader(std::shared_ptr<Link> shared, Handover& handover, http::WebSocketHandlers handlers)
       : ServedReader(std::move(shared), handover),
         on_message_(std::move(handlers.on_message)),
-        on_close_(std::move(handlers.on_close)) {}
+        on_close_(handlers.on_close ? std::make_unique<OnClose>(std::move(handlers.on_close)) : nullptr) {}
 
  private:
+  using OnClose = decltype(http::WebSocketHandlers::on_close);
+
   [[nodiscard]] bool is_library_code() const noexcept override { return false; }
 
   void deliver(http::Message message) override {
@@ -101,13 +103,13 @@ class HandlerReader final : public ServedReader {
   void on_end() override {
     if (!on_close_) return;
     run_or_close(tenancy().server(), link(), [&]() -> Result<> {
-      on_close_(link().parent(), handle(), link().ending().status);
+      (*on_close_)(link().parent(), handle(), link().ending().status);
       return {};
     });
   }
 
   decltype(http::WebSocketHandlers::on_message) on_message_;
-  decltype(http::WebSocketHandlers::on_close) on_close_;
+  std::unique_ptr<OnClose> on_close_;  // most have none
 };
 
 /// It has a loop, or else handlers.
@@ -129,9 +131,9 @@ class Acceptance final : public Upgrade {
  private:
   void run_loop(Handover& handover) {
     Server& server = handover.tenancy.server();
-    start(std::make_unique<ServedReader>(link_, handover), server);
+    start<ServedReader>(handover);
     if (run_or_close(server, *link_, [&] { return loop_(link_->context(), Access::make(link_)); })) {
-      const bool is_draining = server.acceptor.local_shard().drain.done();
+      const bool is_draining = server.local_shard().drain.done();
       link_->close({.code = is_draining ? CloseStatus::going_away : CloseStatus::normal}, Errc::closed);
     }
     loop_ = nullptr;  // its captures go while the request is still there
@@ -144,12 +146,13 @@ class Acceptance final : public Upgrade {
       return std::exchange(handlers_.on_open, nullptr)(ctx, Access::make(link_));
     };
     if (handlers_.on_open && !run_and_watch(server, *link_, open)) handlers_ = {};
-    start(std::make_unique<HandlerReader>(link_, handover, std::move(handlers_)), server);
+    start<HandlerReader>(handover, std::move(handlers_));
   }
 
-  void start(std::unique_ptr<Reader> reader, const Server& server) {
+  template <class Kind, class... Rest>
+  void start(Handover& handover, Rest... rest) {
     std::ignore = link_->flush(link_->parent(), false);  // the 101; if it fails, the reader finds the connection gone
-    go_hibernating(std::move(reader), server.site);
+    go_hibernating<Kind>(handover.tenancy.server().site, link_, handover, std::move(rest)...);
   }
 
   const http::WebSocketLimits limits_;

@@ -53,7 +53,7 @@ Result<http::WebSocket> open(const Context& ctx, net::Conn conn, const Url& url,
   const ResponseHead head = DUNLIN_TRY(read_acceptance(ctx, conn, input));
   std::string protocol = DUNLIN_TRY(check_acceptance(head, key, request.headers));
   const auto link = Link::make(std::move(conn), Role::client, options.limits, std::move(protocol), Context());
-  go_hibernating(std::make_unique<Reader>(link, input.view()), std::source_location::current());
+  go_hibernating<Reader>(std::source_location::current(), link, input.view());
   return Access::make({std::make_shared<Ownership>(link), link.get()});
 }
 

@@ -18,11 +18,10 @@ std::shared_ptr<Link> Link::make(net::Conn conn, Role role, const http::WebSocke
 
 Link::Link(net::Conn conn, Role role, const http::WebSocketLimits& limits, std::string protocol, Context parent)
     : Subscriber(Takes::text_and_binary),
+      role_(role),
       conn_(std::move(conn)),
       parent_(std::move(parent)),
-      limits_(limits),
-      protocol_(std::move(protocol)),
-      role_(role) {}
+      terms_(Terms::share(limits, std::move(protocol))) {}
 
 void Link::set_reader(SocketRoutine& reader) {
   const std::scoped_lock lock(mutex_);
@@ -61,7 +60,8 @@ void Link::forgo_inbox() {
 
 Result<http::Message> Link::recv(const Context& ctx) {
   std::unique_lock lock(mutex_);
-  if (std::exchange(receiver_is_busy_, false)) changed_.notify_all();
+  if (receiver_is_busy_) changed_.notify_all();
+  receiver_is_busy_ = false;
   const auto is_ready = [this] { return inbox_ || drops_messages_ || !has_inbox_; };
   // The connection's own Context ends with it, and the cause says more than that.
   if (const Result<> woken = changed_.wait(ctx, lock, is_ready); !woken && !is_ready()) return fail(woken.error());
@@ -102,7 +102,7 @@ void Link::begin_closing(CloseStatus status, Error cause, Late late) {
   if (foreseen_ != nullptr) std::tie(status, cause) = std::tie(foreseen_->status, foreseen_->cause);
   const bool has_frame = status.code != CloseStatus::abnormal;
   ending_ = std::make_unique<Ending>(
-      Ending{std::move(status), std::move(cause), after(limits_.close_timeout), /*frame_sent=*/!has_frame});
+      Ending{std::move(status), std::move(cause), after(limits().close_timeout), /*frame_sent=*/!has_frame});
   closing_.store(true, std::memory_order_release);
   refuse_mail();
   if (has_frame) start_writer();

@@ -12,6 +12,7 @@
 #include "core/internal/socket_routine.hpp"
 #include "net/internal/conn_access.hpp"
 #include "pubsub/subscriber.hpp"
+#include "websocket/terms.hpp"
 
 namespace dunlin::http::detail::ws {
 
@@ -35,8 +36,8 @@ class Link final : public BackgroundWriter, public Subscriber {
 
   [[nodiscard]] net::Conn& conn() noexcept { return conn_; }
   [[nodiscard]] Role role() const noexcept { return role_; }
-  [[nodiscard]] const http::WebSocketLimits& limits() const noexcept { return limits_; }
-  [[nodiscard]] std::string_view protocol() const noexcept { return protocol_; }
+  [[nodiscard]] const http::WebSocketLimits& limits() const noexcept { return terms_->limits; }
+  [[nodiscard]] std::string_view protocol() const noexcept { return terms_->protocol; }
   /// It ends when the server's drain runs out.
   [[nodiscard]] const Context& parent() const noexcept { return parent_; }
 
@@ -101,10 +102,19 @@ class Link final : public BackgroundWriter, public Subscriber {
   }
   void on_overflow() override;
 
+  // The small fields come first, where they lie in the padding of the base.
+  const Role role_;
+  std::atomic<bool> closing_{false};  // set after ending_
+  // mutex_ guards these five.
+  bool receiver_is_busy_ : 1 = false;
+  bool drops_messages_ : 1 = false;
+  bool context_ended_ : 1 = false;
+  bool ended_ : 1 = false;
+  bool has_inbox_ : 1 = true;
+
   net::Conn conn_;
   const Context parent_;
-  const http::WebSocketLimits limits_;
-  const std::string protocol_;
+  const Terms::Shared terms_;
   Mutex write_turn_;  // taken before mutex_, which is never held across I/O and guards all that follows
   Cond changed_;
   std::optional<CancelContext> ctx_;
@@ -113,13 +123,6 @@ class Link final : public BackgroundWriter, public Subscriber {
   std::unique_ptr<Ending> ending_;
   const Ending* foreseen_ = nullptr;  // by `close_after_answer`, while it waits
   SocketRoutine* reader_ = nullptr;
-  std::atomic<bool> closing_{false};  // set after ending_
-  bool receiver_is_busy_ = false;
-  bool drops_messages_ = false;
-  bool context_ended_ = false;
-  bool ended_ = false;
-  bool has_inbox_ = true;
-  const Role role_;
 };
 
 struct Access {

@@ -98,7 +98,7 @@ Result<> Link::put(const Context& ctx, Buffer& output, Opcode opcode, std::strin
 }
 
 Result<> Link::write(const Context& ctx, Buffer& output, std::string_view tail) {
-  const Result<> written = paced_write(ctx, conn_, output, tail, limits_.write_timeout);
+  const Result<> written = paced_write(ctx, conn_, output, tail, limits().write_timeout);
   if (written) return {};
   const bool was_closing = is_closing();
   if (!was_closing) count_connection_error();

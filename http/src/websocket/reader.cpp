@@ -23,18 +23,27 @@ Error cause_of(const Violation& violation) {
 
 }  // namespace
 
-Reader::Reader(std::shared_ptr<Link> shared, std::string_view input)
-    : handle_(Access::make(std::move(shared))), parser_(link().role(), link().limits().max_message) {
-  input_.append(input);
+Reader::Reader(std::shared_ptr<Link> shared, std::string_view input) : handle_(Access::make(std::move(shared))) {
+  if (input.empty()) return;
+  kept_ = std::make_unique<Intake>(new_intake());
+  kept_->bytes.append(input);
 }
 
 bool Reader::resume(Event event) {
+  Intake fresh = new_intake();
+  Intake& intake = kept_ ? *kept_ : fresh;
   if (event == Event::start) {
     link().set_reader(*this);
-    parse();
+    parse(intake);
   }
   if (event == Event::interrupt) go_away();
-  Result<> alive = read();
+  Result<> alive = read(intake);
+  if (intake.bytes.empty()) intake.bytes.reset();
+  if (intake.bytes.empty() && intake.parser.is_between_messages()) {
+    kept_.reset();
+  } else if (!kept_) {
+    kept_ = std::make_unique<Intake>(std::move(fresh));
+  }
   if (alive) alive = keep_time();
   if (alive) return true;
 
@@ -46,18 +55,17 @@ bool Reader::resume(Event event) {
   return false;
 }
 
-Result<> Reader::read() {
+Result<> Reader::read(Intake& intake) {
   do {
-    if (DUNLIN_TRY(ConnAccess::try_read(link().conn(), input_)) == 0) break;
-    parse();
+    if (DUNLIN_TRY(ConnAccess::try_read(link().conn(), intake.bytes)) == 0) break;
+    parse(intake);
   } while (ConnAccess::holds_end_of_input(link().conn()));
-  if (input_.empty()) input_.reset();
   return {};
 }
 
-void Reader::parse() {
-  while (phase_ != Phase::lingering && !input_.empty()) {
-    auto parsed = parser_.next(input_);
+void Reader::parse(Intake& intake) {
+  while (phase_ != Phase::lingering && !intake.bytes.empty()) {
+    auto parsed = intake.parser.next(intake.bytes);
     if (!parsed) {
       count_connection_error();
       finish_closing({parsed.error().code, std::string(parsed.error().reason)}, cause_of(parsed.error()));
@@ -72,7 +80,7 @@ void Reader::parse() {
     }
   }
   if (phase_ == Phase::lingering) {
-    input_.reset();
+    intake.bytes.reset();
     set_deadline(after(longest_quiet_linger));
   } else {
     phase_ = Phase::open;  // any byte is a sign of life

@@ -33,19 +33,25 @@ class Reader : public SocketRoutine {
  private:
   enum class Phase : std::uint8_t { open, pinged, lingering };
 
+  /// What has come and is not yet a message. It is on the stack, unless the reader has to hibernate with some.
+  struct Intake {
+    FrameParser parser;
+    Buffer bytes = {};
+  };
+
   bool resume(Event event) final;
   Socket& socket() noexcept final { return ConnAccess::socket(link().conn()); }
 
-  Result<> read();
-  void parse();
+  [[nodiscard]] Intake new_intake() const noexcept { return {{link().role(), link().limits().max_message}}; }
+  Result<> read(Intake& intake);
+  void parse(Intake& intake);
   void go_away();
   void finish_closing(http::CloseStatus status, Error cause);
   bool is_catching_up();
   Result<> keep_time();
 
   const http::WebSocket handle_;
-  FrameParser parser_;
-  Buffer input_;
+  std::unique_ptr<Intake> kept_;
   std::uint32_t acknowledged_ = 0;  // when the wait for a pong began
   Phase phase_ = Phase::open;
 };

@@ -39,51 +39,59 @@ Result<net::detail::HostPort> net::detail::split_host_port(std::string_view text
 
 namespace net {
 
-Result<Address> Address::parse(std::string_view text) {
+Address Address::of_path(std::string path) {
   Address address;
+  address.fields_.path = path.empty() ? nullptr : new std::string(std::move(path));
+  address.fields_.family = Family::local;
+  return address;
+}
+
+Result<Address> Address::parse(std::string_view text) {
   if (text.starts_with(detail::unix_prefix)) {
     const std::string_view path = text.substr(detail::unix_prefix.size());
     if (path.empty() || path.contains('\0')) return invalid(text, "it has no usable path");
     if (path.size() >= sizeof(sockaddr_un::sun_path)) return invalid(text, "the path is longer than 107 bytes");
-    address.family_ = Family::local;
-    address.path_ = std::make_shared<const std::string>(path);
-    return address;
+    return of_path(std::string(path));
   }
 
   const auto [host, port] = DUNLIN_TRY(detail::split_host_port(text));
-  address.port_ = port;
-  address.family_ = host.contains(':') ? Family::ipv6 : Family::ipv4;
-  const bool ipv6 = address.family_ == Family::ipv6;
+  Address address;
+  address.fields_.port = port;
+  address.fields_.family = host.contains(':') ? Family::ipv6 : Family::ipv4;
+  const bool ipv6 = address.fields_.family == Family::ipv6;
   const std::size_t percent = ipv6 ? host.find('%') : std::string_view::npos;
-  if (inet_pton(ipv6 ? AF_INET6 : AF_INET, std::string(host.substr(0, percent)).c_str(), address.ip_.data()) != 1) {
+  if (inet_pton(ipv6 ? AF_INET6 : AF_INET, std::string(host.substr(0, percent)).c_str(), address.fields_.ip.data()) !=
+      1) {
     return invalid(text, "the host is not an IP address");
   }
   if (percent != std::string_view::npos) {
     const std::string zone(host.substr(percent + 1));
     const auto index = detail::parse_decimal<std::uint32_t>(zone);
-    address.zone_ = index ? *index : if_nametoindex(zone.c_str());
-    if (address.zone_ == 0) return invalid(text, "there is no such network interface");
+    address.fields_.zone = index ? *index : if_nametoindex(zone.c_str());
+    if (address.fields_.zone == 0) return invalid(text, "there is no such network interface");
   }
   return address;
 }
 
 std::string Address::host() const {
-  if (family_ == Family::none || family_ == Family::local) return path_ ? *path_ : std::string();
+  if (fields_.family == Family::none || fields_.family == Family::local)
+    return has_path() ? *fields_.path : std::string();
   std::array<char, INET6_ADDRSTRLEN> text{};
-  inet_ntop(family_ == Family::ipv4 ? AF_INET : AF_INET6, ip_.data(), text.data(), text.size());
-  return zone_ == 0 ? text.data() : fmt::format("{}%{}", text.data(), zone_);
+  inet_ntop(fields_.family == Family::ipv4 ? AF_INET : AF_INET6, fields_.ip.data(), text.data(), text.size());
+  return fields_.zone == 0 ? text.data() : fmt::format("{}%{}", text.data(), fields_.zone);
 }
 
 bool Address::is_loopback() const noexcept {
-  if (family_ == Family::ipv4) return ip_[0] == IN_LOOPBACKNET;
-  const auto ipv6 = std::bit_cast<in6_addr>(ip_);
-  return IN6_IS_ADDR_LOOPBACK(&ipv6) || (IN6_IS_ADDR_V4MAPPED(&ipv6) && ip_[12] == IN_LOOPBACKNET);
+  if (fields_.family == Family::ipv4) return fields_.ip[0] == IN_LOOPBACKNET;
+  if (fields_.family != Family::ipv6) return false;
+  const auto ipv6 = std::bit_cast<in6_addr>(fields_.ip);
+  return IN6_IS_ADDR_LOOPBACK(&ipv6) || (IN6_IS_ADDR_V4MAPPED(&ipv6) && fields_.ip[12] == IN_LOOPBACKNET);
 }
 
 std::string Address::to_string() const {
-  switch (family_) {
-    case Family::ipv4: return fmt::format("{}:{}", host(), port_);
-    case Family::ipv6: return fmt::format("[{}]:{}", host(), port_);
+  switch (fields_.family) {
+    case Family::ipv4: return fmt::format("{}:{}", host(), fields_.port);
+    case Family::ipv6: return fmt::format("[{}]:{}", host(), fields_.port);
     case Family::local: return fmt::format("{}{}", detail::unix_prefix, host());
     case Family::none: break;
   }

@@ -14,7 +14,7 @@ struct SocketAddress {
   /// The address that `fd` is bound to.
   static SocketAddress of(int fd) noexcept;
 
-  static void set_port(net::Address& address, std::uint16_t port) noexcept { address.port_ = port; }
+  static void set_port(net::Address& address, std::uint16_t port) noexcept { address.fields_.port = port; }
 
   [[nodiscard]] net::Address to_address() const;
   [[nodiscard]] int family() const noexcept { return storage.ss_family; }

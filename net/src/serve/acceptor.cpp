@@ -56,9 +56,11 @@ Acceptor::Acceptor(const Context& ctx, const Limits& limits)
       handlers_(ctx.without_cancel().with_cancel()),
       drain_(Context().with_cancel()) {
   for (Shard& shard : shards_) {
+    shard.acceptor = this;
     shard.drain = drain_.with_cancel();
     shard.handlers = handlers_.with_cancel().with_value(drain_key, shard.drain);
   }
+  passed_on_ = shards_.front();
 }
 
 const Acceptor::Shard& Acceptor::local_shard() const noexcept {
@@ -146,7 +148,7 @@ Result<> Acceptor::accept_until_done(const Context& ctx, net::Listener& listener
 }
 
 void Acceptor::seat(net::Conn conn, Start start) {
-  start(std::move(conn), Seat(*this, static_cast<std::uint8_t>(accepted_++ % shards_.size())));
+  start(std::move(conn), Seat(shards_[accepted_++ % shards_.size()]));
 }
 
 }  // namespace net::detail

@@ -60,7 +60,7 @@ Result<> serve_hibernating_conns(const Context& ctx, net::Listener listener, OnO
   const auto acceptor = std::make_unique<Acceptor>(
       ctx, Acceptor::Limits{options.max_connections, options.drain_delay, options.drain_timeout});
   return acceptor->run(std::move(listener), [&](net::Conn conn, Acceptor::Seat seat) {
-    go_hibernating(std::make_unique<HibernatingConn>(server, std::move(conn), std::move(seat)), site);
+    go_hibernating<HibernatingConn>(site, server, std::move(conn), std::move(seat));
   });
 }
 

@@ -14,8 +14,4 @@ bool ServedConn::resume(Event event) {
   return now() - idle_since() < idle_grace || has_waiting_input() || serve(Event::timeout);
 }
 
-void ServedConn::wait_at_most(Duration timeout, Duration allowance) noexcept {
-  begin_wait(drain().done() ? std::min(timeout, idle_grace) : timeout, allowance);
-}
-
 }  // namespace dunlin::net::detail

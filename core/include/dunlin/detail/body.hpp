@@ -14,16 +14,14 @@
 
 namespace dunlin::detail {
 
-class Hibernator;
-
 struct Body {
   static constexpr std::size_t capacity = 48;
   static constexpr std::size_t alignment = alignof(void*);
 
   /// Moves the closure from `source` into `storage`.
   void (*place)(void* storage, void* source) noexcept;
-  /// Runs the closure and destroys it. A goroutine that is to hibernate, and be run again, returns what it waits for.
-  Hibernator* (*run)(void* storage);
+  /// Runs the closure and destroys it.
+  void (*run)(void* storage);
 };
 
 /// A `stack_size` for the goroutines that run handlers and jobs.
@@ -34,18 +32,17 @@ struct SpawnRequest {
   void* closure;
   std::source_location site;
   std::size_t stack_size = 0;  // zero for the default
-  const Hibernator* hibernator = nullptr;
 };
 
 template <class F>
 inline constexpr Body body_of = {
     .place = [](void* storage, void* source) noexcept { ::new (storage) F(std::move(*static_cast<F*>(source))); },
-    .run = [](void* storage) -> Hibernator* {
-      F& fn = *std::launder(static_cast<F*>(storage));
-      const Defer destroy([&] { fn.~F(); });
-      fn();
-      return nullptr;
-    },
+    .run =
+        [](void* storage) {
+          F& fn = *std::launder(static_cast<F*>(storage));
+          const Defer destroy([&] { fn.~F(); });
+          fn();
+        },
 };
 
 /// Calls `spawn` with a request for `fn`, which is boxed if it does not fit a goroutine's record.

@@ -17,7 +17,7 @@ class Channel;
 struct ElementType {
   std::size_t size;
   std::size_t alignment;
-  bool is_scalar;
+  bool is_trivial;  // to copy its bytes is to move it
   /// Constructs at `to`. `move` leaves `from` to its owner, and `relocate` destroys it.
   void (*move)(void* to, void* from) noexcept;
   void (*relocate)(void* to, void* from) noexcept;
@@ -28,7 +28,7 @@ template <class T>
 inline constexpr ElementType element_type_of = {
     .size = sizeof(T),  // NOLINT(bugprone-sizeof-expression): T may be a pointer
     .alignment = alignof(T),
-    .is_scalar = std::is_scalar_v<T>,
+    .is_trivial = std::is_trivially_copyable_v<T> && std::is_trivially_move_constructible_v<T>,
     .move = [](void* to, void* from) noexcept { ::new (to) T(std::move(*static_cast<T*>(from))); },
     .relocate =
         [](void* to, void* from) noexcept {

@@ -104,6 +104,8 @@ struct WebSocketLimits {
   Duration write_timeout = 30s;
   /// For the whole closing handshake.
   Duration close_timeout = 5s;
+
+  friend bool operator==(const WebSocketLimits&, const WebSocketLimits&) = default;
 };
 
 struct WebSocketOptions {

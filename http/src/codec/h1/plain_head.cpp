@@ -7,7 +7,8 @@
 namespace dunlin::http::detail {
 namespace {
 
-constexpr Alphabet target_alphabet(R"(!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~)");
+constexpr Alphabet path_alphabet(R"(!"$%&'()*+,-./:;<=>@[\]^_`{|}~)");
+constexpr Alphabet query_alphabet(R"(!"$%&'()*+,-./:;<=>?@[\]^_`{|}~)");
 
 /// Moves `next` past a line. Fails unless that ends in CRLF, and has no other control character.
 [[gnu::always_inline]] inline bool pass_line(const char*& next, const char* end) noexcept {
@@ -25,27 +26,35 @@ constexpr Alphabet target_alphabet(R"(!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~)");
   return true;
 }
 
-bool is_plain_field(std::string_view line) noexcept {
-  const std::string_view name = token_alphabet.prefix_of(line);
-  return !name.empty() && line[name.size()] == ':' && !equal_in_any_case(name, "content-length") &&
-         !equal_in_any_case(name, "transfer-encoding");
-}
-
 }  // namespace
 
-std::optional<PlainHead> find_plain_head(std::string_view bytes) noexcept {
+bool read_plain_head(std::string_view bytes, RequestHead& head, HeadFields& fields) noexcept {
   constexpr std::string_view version = " HTTP/1.1\r\n";
-  if (!bytes.starts_with("GET /")) return std::nullopt;
-  const std::string_view target = target_alphabet.prefix_of(bytes.substr(std::string_view("GET ").size()));
-  if (!std::string_view(target.end(), bytes.end()).starts_with(version)) return std::nullopt;
+  // A last byte that is in no alphabet ends every scan below.
+  if (!bytes.starts_with("GET /") || !bytes.ends_with('\n')) return false;
+  const char* const target = bytes.begin() + std::string_view("GET ").size();
+  const char* const path_end = path_alphabet.skip(target);
+  const char* const query = *path_end == '?' ? path_end + 1 : path_end;
+  const char* const target_end = query_alphabet.skip(query);
+  if (!std::string_view(target_end, bytes.end()).starts_with(version)) return false;
 
-  const char* const first_field = target.end() + version.size();
-  for (const char* next = first_field;;) {
+  const char* const first_field = target_end + version.size();
+  const char* next = first_field;
+  while (!std::string_view(next, bytes.end()).starts_with("\r\n")) {
     const char* const line = next;
-    if (!pass_line(next, bytes.end())) return std::nullopt;
-    if (*line == '\r') return PlainHead{.target = target, .header_lines = {first_field, line}};
-    if (!is_plain_field({line, next})) return std::nullopt;
+    if (!pass_line(next, bytes.end())) return false;
+    const char* const name_end = token_alphabet.skip(line);
+    const FieldLine field(line, next);
+    if (name_end == line || *name_end != ':' || field.is("content-length") || field.is("transfer-encoding"))
+      return false;
+    fields.read(field);
   }
+  head.method = "GET";
+  head.target = {target, target_end};
+  head.path = {target, path_end};
+  head.query = {query, target_end};
+  head.header_lines = {first_field, next};
+  return true;
 }
 
 }  // namespace dunlin::http::detail

@@ -5,19 +5,13 @@
 // A head that comes in pieces always does, so the fuzzer's property that splitting changes nothing compares the two.
 #pragma once
 
-#include <dunlin/detail/http_namespace.hpp>
-
-#include <optional>
-#include <string_view>
+#include "codec/h1/head_fields.hpp"
 
 namespace dunlin::http::detail {
 
-struct PlainHead {
-  std::string_view target;
-  std::string_view header_lines;  // a blank line follows
-};
-
-/// The head that starts `bytes`, if it is "GET /target HTTP/1.1" with no Content-Length or Transfer-Encoding.
-std::optional<PlainHead> find_plain_head(std::string_view bytes) noexcept;
+/// Whether `bytes` start with "GET /target HTTP/1.1", and fields among which is no Content-Length or Transfer-Encoding.
+/// If so, it sets the request line's parts and the lines in `head`; a blank line follows those. If not, what it has
+/// shown to `fields` means nothing.
+bool read_plain_head(std::string_view bytes, RequestHead& head, HeadFields& fields) noexcept;
 
 }  // namespace dunlin::http::detail

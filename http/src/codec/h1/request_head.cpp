@@ -59,29 +59,27 @@ void encode_target(Buffer& input, std::string_view target) {
 
 }  // namespace
 
-RequestParser::RequestParser(std::size_t max_header, std::size_t max_body, Connect connect) noexcept
-    : max_header_(max_header), connect_(connect) {
-  head_.max_body = max_body;
-  restart();
-}
-
-void RequestParser::restart() noexcept {
+void RequestParser::start_llhttp() noexcept {
   llhttp_init(&llhttp_, HTTP_REQUEST, &settings);
   llhttp_set_lenient_version(&llhttp_, 1);  // it is checked here, where HTTP/1.2 is served and HTTP/3.0 gets a 505
   llhttp_.data = this;
-  parsed_ = 0;
 }
 
 Result<bool> RequestParser::parse_head(Buffer& input) {
   const std::string_view allowed = input.view().substr(0, max_header_);
-  if (const std::optional<PlainHead> plain = find_plain_head(parsed_ == 0 ? allowed : "")) {
-    head_.method = "GET";
-    head_.target = plain->target;
-    head_.header_lines = plain->header_lines;
-    input.consume(static_cast<std::size_t>(plain->header_lines.end() - allowed.begin()) + 2);
-    DUNLIN_TRY(interpret());
+  if (HeadFields fields; parsed_ == 0 && read_plain_head(allowed, head_, fields)) [[likely]] {
+    input.consume(static_cast<std::size_t>(head_.header_lines.end() - allowed.begin()) + 2);
+    head_.version = "HTTP/1.1";
+    framing_.keep_alive = !fields.close;
+    finished_ = true;
+    DUNLIN_TRY(fields.rules.apply(head_, connect_));
     return true;
   }
+  return parse_with_llhttp(input, allowed);
+}
+
+Result<bool> RequestParser::parse_with_llhttp(Buffer& input, std::string_view allowed) {
+  if (parsed_ == 0) start_llhttp();
   if (llhttp_.error == HPE_OK) llhttp_execute(&llhttp_, allowed.data() + parsed_, allowed.size() - parsed_);
   if (llhttp_.error == HPE_PAUSED) {
     const std::string_view head(allowed.begin(), llhttp_.error_pos);
@@ -116,7 +114,7 @@ Result<bool> RequestParser::judge_refused_line(Buffer& input, std::string_view a
   // curl, among others, sends UTF-8 in a query as it was typed.
   if (llhttp_.error == HPE_INVALID_URL && !std::ranges::all_of(line->target, is_ascii)) {
     encode_target(input, line->target);
-    restart();
+    parsed_ = 0;
     return true;
   }
   return http::fail(400, llhttp_.reason);
@@ -149,26 +147,16 @@ Result<> RequestParser::interpret() {
 }
 
 Result<> RequestParser::read_fields() {
-  int codings = 0;
-  std::string_view coding;
-  bool close = false;
-  bool keep_alive = !framing_.http_1_0;
-  DUNLIN_TRY(apply_head_rules(head_, connect_, [&](const FieldLine& field) {
-    if (field.is("connection")) {
-      close |= has_token(field.value(), "close");
-      keep_alive |= has_token(field.value(), "keep-alive");
-    } else if (field.is("transfer-encoding")) {
-      ++codings;
-      coding = field.value();
-    }
-  }));
-  framing_.keep_alive = keep_alive && !close;
+  HeadFields fields;
+  for (std::string_view lines = head_.header_lines; !lines.empty();) fields.read(FieldLine(lines));
+  DUNLIN_TRY(fields.rules.apply(head_, connect_));
+  framing_.keep_alive = (fields.keep_alive || !framing_.http_1_0) && !fields.close;
 
-  if (codings == 0) return {};
+  if (fields.codings == 0) return {};
   if (framing_.http_1_0) return http::fail(400, "HTTP/1.0 has no Transfer-Encoding");
-  chunked_ = (llhttp_.flags & F_CHUNKED) != 0 && !coding.empty();
+  chunked_ = (llhttp_.flags & F_CHUNKED) != 0 && !fields.coding.empty();
   if (!chunked_) return http::fail(400, "Transfer-Encoding does not end in chunked");
-  if (codings > 1 || !equal_in_any_case(coding, "chunked"))
+  if (fields.codings > 1 || !equal_in_any_case(fields.coding, "chunked"))
     return http::fail(501, "the only transfer coding is chunked");
   return {};
 }

@@ -30,7 +30,10 @@ struct RequestFraming {
 /// Parses one request. Its errors carry the status to answer with, and are final.
 class RequestParser {
  public:
-  RequestParser(std::size_t max_header, std::size_t max_body, Connect connect = Connect::refused) noexcept;
+  RequestParser(std::size_t max_header, std::size_t max_body, Connect connect = Connect::refused) noexcept
+      : max_header_(max_header), connect_(connect) {
+    head_.max_body = max_body;
+  }
   RequestParser(const RequestParser&) = delete;
   RequestParser& operator=(const RequestParser&) = delete;
   ~RequestParser() = default;
@@ -62,7 +65,8 @@ class RequestParser {
   static const llhttp_settings_t settings;
   static int on_chunk_data(llhttp_t* parser, const char* data, std::size_t size) noexcept;
 
-  void restart() noexcept;
+  void start_llhttp() noexcept;
+  [[gnu::noinline]] Result<bool> parse_with_llhttp(Buffer& input, std::string_view allowed);
   Result<bool> judge_refused_line(Buffer& input, std::string_view allowed);
   Result<> take_apart(std::string_view head);
   Result<> interpret();
@@ -73,7 +77,7 @@ class RequestParser {
 
   const std::size_t max_header_;
   const Connect connect_;
-  llhttp_t llhttp_;
+  llhttp_t llhttp_;         // not initialized until it is needed
   std::size_t parsed_ = 0;  // of the head
   RequestHead head_;
   RequestFraming framing_;

@@ -72,9 +72,12 @@ Result<RequestHead> ReceivedHead::interpret(std::size_t max_header, std::size_t 
   head.version = "HTTP/2";
   head.max_body = max_body;
   head.header_lines = bytes.view().substr(method_size + target_size);
-  DUNLIN_TRY(apply_head_rules(head, connect, [&](const FieldLine& field) {
-    if (field.is("content-length")) head.declared_size = parse_decimal(field.value()).value_or(0);
-  }));
+  HeadRules rules;
+  for (std::string_view lines = head.header_lines; !lines.empty();) {
+    const FieldLine field(lines);
+    if (!rules.read(field) && field.is("content-length")) head.declared_size = parse_decimal(field.value()).value_or(0);
+  }
+  DUNLIN_TRY(rules.apply(head, connect));
   return head;
 }
 

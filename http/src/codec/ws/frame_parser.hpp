@@ -33,6 +33,9 @@ class FrameParser {
   /// most a part of a header or of a control frame.
   std::expected<std::optional<Incoming>, Violation> next(Buffer& input);
 
+  /// If so, a new parser would do as well.
+  [[nodiscard]] bool is_between_messages() const noexcept { return opcode_ == Opcode::continuation; }
+
  private:
   struct Header;
 

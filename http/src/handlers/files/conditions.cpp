@@ -1,6 +1,6 @@
 #include "handlers/files/conditions.hpp"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <boost/container_hash/hash.hpp>
 #include <tuple>
@@ -36,7 +36,7 @@ std::optional<std::time_t> date_in(const http::Headers& request, std::string_vie
 // when the file really changed. Two trees that a link swaps may have been made within one tick, but differ in inodes.
 // And a date in the future would make every later change look older.
 Validators::Validators(const FoundFile& file)
-    : etag(fmt::format("\"{:x}-{:x}\"",
+    : etag(fmt::format(FMT_COMPILE("\"{:x}-{:x}\""),
                        boost::hash_value(std::tuple(file.changed.time_since_epoch().count(),
                                                     file.info.modified.time_since_epoch().count(), file.inode)),
                        file.info.size)),
@@ -44,6 +44,8 @@ Validators::Validators(const FoundFile& file)
                         std::time(nullptr))) {}
 
 int check_conditions(const http::Headers& request, const Validators& file) {
+  const auto is_condition = [](http::Field field) { return equal_in_any_case(field.name.substr(0, 3), "If-"); };
+  if (std::none_of(request.begin(), request.end(), is_condition)) return 200;
   if (const auto tags = request.all("If-Match"); !tags.empty()) {
     if (!any_tag_matches(tags, file.etag, Comparison::strong)) return 412;
   } else if (const auto date = date_in(request, "If-Unmodified-Since"); date && file.modified > *date) {

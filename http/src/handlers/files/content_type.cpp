@@ -64,8 +64,10 @@ constexpr auto file_types = std::to_array<FileType>({
 
 std::string_view content_type_of(std::string_view name) noexcept {
   const std::string_view extension = name.contains('.') ? name.substr(name.rfind('.') + 1) : "";
+  const char initial = extension.empty() ? '\0' : detail::to_lower(extension.front());
   for (const FileType& type : file_types) {
-    if (detail::equal_in_any_case(type.extension, extension)) return type.content_type;
+    if (type.extension.front() == initial && detail::equal_in_any_case(type.extension, extension))
+      return type.content_type;
   }
   return "application/octet-stream";
 }

@@ -2,8 +2,10 @@
 
 #include "handlers/files/conditions.hpp"
 #include "handlers/files/range.hpp"
+#include "message/access.hpp"
 #include "message/date.hpp"
 #include "message/failure.hpp"
+#include "message/field_lines.hpp"
 #include "message/random_token.hpp"
 
 namespace dunlin::http::detail {
@@ -17,6 +19,18 @@ struct Segment {
   std::string text;
   ByteRange range;
 };
+
+constexpr std::string_view fields_of_content = "Accept-Ranges: bytes\r\nX-Content-Type-Options: nosniff\r\n";
+
+/// These need none of the checks of `Headers::add`.
+http::Headers describe_file(const Validators& validators, std::string_view more_lines) {
+  const DateText modified = format_date(validators.modified);
+  Buffer lines;
+  write_field(lines, {"ETag", validators.etag});
+  write_field(lines, {"Last-Modified", {modified.data(), modified.size()}});
+  lines.append(more_lines);
+  return HeadersAccess::own(std::move(lines));
+}
 
 std::string content_range(ByteRange range, std::uint64_t size) {
   return fmt::format("bytes {}-{}/{}", range.offset, range.offset + range.size - 1, size);
@@ -69,10 +83,8 @@ Result<http::Response> respond_with_file(const Context& ctx, const http::Headers
   const Validators validators(found);
   http::Response response{.status = check_conditions(asked, validators)};
   if (response.status == 412) return status_response(412);
-  const DateText modified = format_date(validators.modified);
-  response.headers.add("ETag", validators.etag).add("Last-Modified", {modified.data(), modified.size()});
+  response.headers = describe_file(validators, response.status == 304 ? "" : fields_of_content);
   if (response.status == 304) return response;
-  response.headers.add("Accept-Ranges", "bytes").add("X-Content-Type-Options", "nosniff");
 
   const std::uint64_t size = found.info.size;
   std::optional<std::vector<ByteRange>> ranges;

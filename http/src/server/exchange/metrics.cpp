@@ -5,6 +5,8 @@
 #include <array>
 #include <atomic>
 
+#include "message/short_text.hpp"
+
 namespace dunlin::http::detail {
 namespace {
 
@@ -48,7 +50,8 @@ void ServerMetrics::count_request(std::string_view method, std::string_view rout
   const double seconds = std::chrono::duration<double>(taken).count();
   std::atomic<const RequestSeries*>& slot = slot_for(method, route, status);
   const RequestSeries* known = slot.load(std::memory_order_acquire);  // pairs with the exchange below
-  if (known != nullptr && known->status == status && known->route == route && known->method == method) [[likely]] {
+  if (known != nullptr && known->status == status && is_same_text(known->route, route) &&
+      is_same_text(known->method, method)) [[likely]] {
     known->count.add();
     known->duration.observe(seconds);
     return;

@@ -12,14 +12,17 @@
 namespace dunlin::http::detail {
 
 /// What the connections of one call of `http::serve` share.
-struct Server {
+struct Server : Acceptor {
   Server(const Context& ctx, HandlerRef request_handler, http::ServeOptions serve_options,
          std::source_location serve_site)
-      : handler(request_handler),
+      : Acceptor(ctx, {serve_options.max_connections, serve_options.drain_delay, serve_options.drain_timeout}),
+        handler(request_handler),
         options(std::move(serve_options)),
         site(serve_site),
-        metrics(options.metrics ? &ServerMetrics::get() : nullptr),
-        acceptor(ctx, {options.max_connections, options.drain_delay, options.drain_timeout}) {}
+        metrics(options.metrics ? &ServerMetrics::get() : nullptr) {}
+
+  /// For a Seat that an HTTP server has given out.
+  [[nodiscard]] static Server& of(const Seat& seat) noexcept { return static_cast<Server&>(seat.acceptor()); }
 
   [[nodiscard]] Connect connect() const noexcept { return options.connect ? Connect::served : Connect::refused; }
 
@@ -28,7 +31,6 @@ struct Server {
   const std::source_location site;
   const ServerMetrics* const metrics;
   std::atomic<bool> cut_off{false};  // a request was in flight when the drain ran out
-  Acceptor acceptor;
 };
 
 }  // namespace dunlin::http::detail

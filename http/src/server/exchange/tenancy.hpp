@@ -8,20 +8,19 @@ namespace dunlin::http::detail {
 /// The place in the server of a connection that has left HTTP/1 for a goroutine of another kind.
 class Tenancy {
  public:
-  Tenancy(Server& server, Acceptor::Seat& seat) : server_(&server), seat_(seat.pass_on()) {}
-  Tenancy(Tenancy&& other) noexcept : server_(std::exchange(other.server_, nullptr)), seat_(std::move(other.seat_)) {}
+  explicit Tenancy(Acceptor::Seat& seat) : seat_(seat.pass_on()) {}
+  Tenancy(Tenancy&& other) noexcept = default;
   Tenancy& operator=(Tenancy&&) = delete;
   ~Tenancy() {
-    if (server_ != nullptr && server_->metrics != nullptr) server_->metrics->count_connection(-1);
+    if (seat_.counts() && server().metrics != nullptr) server().metrics->count_connection(-1);
   }
 
-  [[nodiscard]] Server& server() const noexcept { return *server_; }
+  [[nodiscard]] Server& server() const noexcept { return Server::of(seat_); }
   [[nodiscard]] const Context& drain() const noexcept { return seat_.shard().drain; }
   /// It ends when the drain has run out.
   [[nodiscard]] const Context& context() const noexcept { return seat_.shard().handlers; }
 
  private:
-  Server* server_;
   Acceptor::Seat seat_;
 };
 

@@ -135,7 +135,7 @@ bool Exchange::send(http::Response& response, const http::Request& request, Requ
 void Exchange::switch_protocols(http::Response& response, const http::Request& request, http::Delivery& delivery) {
   write_switching_head(transport_.output, response);
   upgrade_ = std::move(Upgrade::of(response.takeover));
-  Handover handover{.transport = transport_, .request = request, .delivery = delivery, .tenancy = {server_, seat_}};
+  Handover handover{.transport = transport_, .request = request, .delivery = delivery, .tenancy = Tenancy(seat_)};
   upgrade_->take_over(handover);
 }
 

@@ -109,7 +109,7 @@ class Reader final : public SocketRoutine {
   Socket& socket() noexcept override { return ConnAccess::socket(session_->conn()); }
 
   IdleQueue* idle_queue() noexcept override {
-    Acceptor& acceptor = tenancy_.server().acceptor;
+    Acceptor& acceptor = tenancy_.server();
     return is_idle_ ? &acceptor.idle_queue() : &acceptor.busy_queue();
   }
 
@@ -130,7 +130,7 @@ class Reader final : public SocketRoutine {
 
 void start(Tenancy tenancy, net::Conn conn, Buffer input) {
   const std::source_location site = tenancy.server().site;
-  go_hibernating(std::make_unique<Reader>(std::move(tenancy), std::move(conn), std::move(input)), site);
+  go_hibernating<Reader>(site, std::move(tenancy), std::move(conn), std::move(input));
 }
 
 }  // namespace dunlin::http::detail::h2

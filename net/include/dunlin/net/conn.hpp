@@ -66,8 +66,8 @@ class Conn {
   friend struct detail::ConnAccess;
 
   detail::Socket socket_;
-  Address remote_;
   std::unique_ptr<detail::ConnLayer> tls_;
+  [[no_unique_address]] Address remote_;  // whoever holds a Conn may use its last byte, which is padding
 };
 
 }  // namespace dunlin::net
