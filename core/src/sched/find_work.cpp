@@ -21,7 +21,7 @@ constexpr Duration poll_period = 200us;
 /// How many reads or writes in a row may succeed at once before their goroutine gives way.
 constexpr unsigned io_calls_per_turn = 64;
 
-/// After a goroutine has run long, no preempted one goes out of turn for this long.
+/// After a goroutine has run long, no other that is likely to goes out of turn for this long.
 constexpr Duration time_for_ready_io = 2ms;
 constexpr Duration longest_deferral = 3 * time_slice;
 
@@ -124,6 +124,7 @@ void Processor::recover_from_long_run() noexcept {
   }
   clock_ = real_now();
   preempted_turn_ = std::max(preempted_turn_, clock_ + time_for_ready_io);
+  stampede_turn_ = clock_ + time_for_ready_io;
   poll_due_ = true;
 }
 

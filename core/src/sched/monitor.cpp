@@ -26,6 +26,9 @@ constexpr Duration absentee_period = 4ms;
 constexpr Duration period_per_absentee = 50us;
 constexpr std::size_t most_absentees = std::size_t{1} << 16;
 
+/// The signal comes at a tick of the kernel's that finds the thread in user code, and some ticks do not.
+constexpr Duration patience_for_signal = 5ms;
+
 constexpr Duration time_to_suspect_a_deadlock = 100ms;
 
 /// A thread that the monitor itself keeps off the CPU looks the same, and so does one on a busy machine.
@@ -123,7 +126,7 @@ void Monitor::limit_slice(Processor& processor, Machine& holder, Watch& watch) n
   if (used > 2 * look_period) calm_from_ = real_now() + time_to_calm_down;
   if (used >= time_slice) {
     processor.request_preemption();
-    if (holder.in_runtime() || (used >= 2 * time_slice && retake(processor, holder, watch, Offence::computing))) return;
+    if (holder.in_runtime() || (used >= time_slice + patience_for_signal && retake(processor, holder, watch, Offence::computing))) return;
     holder.suspend_soon();
   } else if (real_now() - watch.first_seen >= time_slice && !holder.in_runtime() && !holder.probe().is_runnable()) {
     retake(processor, holder, watch, Offence::blocking);  // over and over, and each time too briefly to be caught at it
@@ -141,6 +144,7 @@ bool Monitor::retake(Processor& processor, Machine& holder, const Watch& watch, 
   const bool computes = offence == Offence::computing;
   if (computes) {
     scheduler_.count_preemption();
+    holder.culprit().origin().note_long_run(real_now());
     holder.suspend_soon();
   } else {
     bump(handoffs_);

@@ -53,6 +53,10 @@ void Origin::note_hogging(TimePoint moment) noexcept {
   hogs_until.store(moment + memory_of_hogging, std::memory_order_relaxed);
 }
 
+void Origin::note_long_run(TimePoint moment) noexcept {
+  if (name != nullptr && requests_since_long_run.exchange(0) < 2) stampedes_until = moment + longest_gap_in_a_stampede;
+}
+
 void Origin::note_block(TimePoint moment) noexcept {
   note_hogging(moment);
   if (moment - last_block.exchange(moment) > longest_gap_in_a_stampede) blocks_in_a_row = 0;

@@ -29,12 +29,20 @@ struct Origin {
   }
   void note_hogging(TimePoint moment) noexcept;
 
-  /// Its work is blocking one thread after another.
+  /// Its work is holding one thread after another, by blocking it or by computing.
   [[nodiscard]] bool stampedes(TimePoint moment) const noexcept {
     return moment < stampedes_until.load(std::memory_order_relaxed);
   }
   /// For a monitor.
   void note_block(TimePoint moment) noexcept;
+
+  /// One of a route's requests has used up a time slice. If no other has begun since the last that did, the route seems
+  /// to have no quick ones, and it stampedes.
+  void note_long_run(TimePoint moment) noexcept;
+  void note_request() noexcept {
+    const std::uint8_t count = requests_since_long_run.load(std::memory_order_relaxed);
+    if (count < 2) requests_since_long_run.store(count + 1, std::memory_order_relaxed);
+  }
 
   std::atomic<const void*> site{nullptr};
   const char* name = nullptr;  // a route's
@@ -43,6 +51,7 @@ struct Origin {
   std::atomic<TimePoint> last_block{TimePoint()};
   std::atomic<const TlsVariable*> thread_local_used{nullptr};
   std::atomic<unsigned> blocks_in_a_row{0};
+  std::atomic<std::uint8_t> requests_since_long_run{0};  // it stops at two
   std::atomic<bool> has_parked{false};
   std::atomic<bool> has_ended{false};
   std::atomic<bool> was_reported{false};  // for its use of a thread-local

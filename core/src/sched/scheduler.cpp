@@ -123,6 +123,7 @@ void Scheduler::inject(Goroutine& goroutine) noexcept {
 
 void Scheduler::add_preempted(Goroutine& goroutine) noexcept {
   count_preemption();
+  goroutine.origin().note_long_run(real_now());
   goroutine.activity.store(Activity::preempted, std::memory_order_relaxed);
   preempted_.push(goroutine);
   idle_.announce_work();

@@ -56,6 +56,7 @@ bool enter_with_care(Goroutine& goroutine, OriginId route, FunctionRef<Context()
       run_before_park(goroutine);
       call.machine().join_stampede();
     }
+    origin.note_request();
   }
   MachinePool& machines = goroutine.scheduler.machines();
   const bool is_admitted = !is_free || !machines.is_near_limit() || !origin.hogs(real_now()) ||
@@ -103,9 +104,11 @@ bool enter_route(OriginId route, FunctionRef<Context()> context) {
   Machine* machine = Machine::current();
   Goroutine* goroutine = machine != nullptr ? machine->goroutine() : nullptr;
   if (goroutine == nullptr || goroutine->route == 0) return true;
-  const bool has_ever_hogged = Origin::of(route, goroutine->site.load(std::memory_order_relaxed)).hogs(TimePoint());
-  if (has_ever_hogged || machine->watches_thread_locals()) [[unlikely]]
+  Origin& origin = Origin::of(route, goroutine->site.load(std::memory_order_relaxed));
+  const bool has_ever_held_a_thread = origin.hogs(TimePoint()) || origin.stampedes(TimePoint());
+  if (has_ever_held_a_thread || machine->watches_thread_locals()) [[unlikely]]
     return enter_with_care(*goroutine, route, context);
+  origin.note_request();
   machine->set_route(route);
   return true;
 }
