@@ -9,6 +9,6 @@ dunlin_program(dunlin-micro SOURCES programs/micro.cpp LIBRARIES dunlin::core)
 
 find_package(CLI11 CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS load/*.cpp)
-dunlin_program(dunlin-load SOURCES ${sources} LIBRARIES dunlin::http CLI11::CLI11)
+dunlin_program(dunlin-load SOURCES ${sources} LIBRARIES dunlin::http CLI11::CLI11 PkgConfig::libnghttp2)
 target_include_directories(dunlin-load PRIVATE ../examples)
 dunlin_inline_freely(dunlin-load)

@@ -102,7 +102,8 @@ void Crew::work(const Context& ctx, std::size_t index) {
     if (halt_.await(going)) going.cancel();
   });
 
-  Traffic traffic({.ctx = going, .plan = plan_, .tally = desk.tally}, index);
+  std::atomic<std::uint64_t> turns = index * plan_.share(plan_.flags.connections, 0);  // the ramps' turns join up
+  Traffic traffic({.ctx = going, .plan = plan_, .tally = desk.tally, .turns = turns}, index);
   traffic.ramp();
   desk.finish(Stage::ramp);
   if (begin_.await(going) && desk.load_start.load() != TimePoint()) traffic.load(desk.load_start);

@@ -18,6 +18,8 @@ void add_rate(CLI::App& app, const std::string& flag, double& value, const std::
 void add_load_flags(CLI::App& app, Flags& flags) {
   app.add_option("URL", flags.url, "http:// or https://; or ws:// or wss://, where each request is a message");
   add_count(app, "-c,--connections", flags.connections, {1, 1'000'000'000}, "How many to open and hold");
+  CLI::Option* http2 = app.add_flag("--http2", flags.http2, "Speak HTTP/2: by ALPN for https, and at once for http");
+  add_count(app, "-m,--streams", flags.streams, {1, 10'000}, "Requests at a time on each connection")->needs(http2);
   add_rate(app, "--rate", flags.rate, "Requests over all connections (default: as many as are answered)");
   add_duration(app, "--duration", flags.duration, 0s, "Of the load, which follows the ramp");
   add_rate(app, "--ramp", flags.ramp, fmt::format("New connections (default: {})", flags.ramp));
@@ -30,6 +32,8 @@ void add_load_flags(CLI::App& app, Flags& flags) {
 }
 
 void add_request_flags(CLI::App& app, Flags& flags) {
+  add_path(app, "--requests", flags.requests, "FILE",
+           "A mix of requests with weights, in JSON; the flags are their defaults");
   app.add_option("-X,--method", flags.method, "Default: GET, or POST with a body");
   app.add_option("-H,--header", flags.headers, "\"Name: value\"; may be repeated")
       ->allow_extra_args(false)

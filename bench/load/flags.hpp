@@ -25,6 +25,10 @@ struct Flags {
   bool hold = false;
   bool reset = false;
 
+  bool http2 = false;
+  std::size_t streams = 1;  // on each connection
+
+  file::Path requests;
   std::string method;
   std::vector<std::string> headers;
   std::optional<std::string> body;

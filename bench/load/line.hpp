@@ -1,5 +1,7 @@
-// One of the run's connections. Between requests it has no stack and no buffer.
+// One of the run's connections. Between requests it has no stack and no buffer, except in HTTP/2.
 #pragma once
+
+#include <dunlin/core/mutex.hpp>
 
 #include "plan.hpp"
 #include "tally.hpp"
@@ -8,28 +10,29 @@ namespace load {
 
 /// What a worker's lines have in common.
 struct Job {
+  [[nodiscard]] const Request& next_request() const noexcept {
+    return plan.mix.at(plan.mix.size() == 1 ? 0 : turns.fetch_add(1, std::memory_order_relaxed));
+  }
+
   Context ctx;  // what fails after it has ended is not an error
   const Plan& plan;
   Tally& tally;
+  std::atomic<std::uint64_t>& turns;
 };
 
-struct Answer {
-  int status = 0;  // none for a WebSocket
-  std::uint64_t body_bytes = 0;
-  bool body_matches = true;
-  bool keep_alive = false;
-};
+class Multiplexer;
 
-/// For one goroutine at a time. It counts its own errors, and opens again after one.
+/// It counts its own errors, and opens again after one. It is for one goroutine at a time, but in HTTP/2 any number
+/// may call `exchange` and `check_idle`.
 class Line {
  public:
   explicit Line(std::size_t number) noexcept : number_(static_cast<std::uint32_t>(number)) {}
 
   /// Connects, unless it is open. Returns whether it is.
-  bool open(const Job& job);
+  bool open(const Job& job) { return is_open_ || open(job.ctx.with_timeout(job.plan.flags.timeout), job); }
 
-  /// Makes the request, and checks the response. Returns the size of its body, if a whole one came, right or wrong.
-  std::optional<std::uint64_t> exchange(const Job& job);
+  /// Makes the request, and checks the response. Returns it if a whole one came, right or wrong.
+  std::optional<Answer> exchange(const Job& job);
 
   /// Finds out whether the server has closed it since the last response.
   void check_idle(const Job& job);
@@ -42,6 +45,14 @@ class Line {
   void await_closed() const;
 
  private:
+  bool open(const Context& ctx, const Job& job);
+  std::optional<Answer> ask_alone(const Job& job, const Request* request);
+  static void count_failure(const Job& job, const Error& error, const Request* request);
+
+  Result<> begin_http2(const Context& ctx, const Job& job);
+  std::optional<Answer> ask_in_http2(const Job& job, const Request& request);
+  void drop_if_spent(const Job& job);
+
   Result<> upgrade(const Context& ctx, const Plan& plan);
   Result<Answer> ask_websocket(const Context& ctx, const Job& job);
   bool collect_pushes(const Context& ctx, const Job& job, bool until_expected);
@@ -49,7 +60,9 @@ class Line {
   void close_websocket(const Job& job);
 
   http::ClientConn conn_;
-  std::optional<http::WebSocket> socket_;  // in place of conn_
+  std::optional<http::WebSocket> socket_;     // in place of conn_
+  std::shared_ptr<Multiplexer> multiplexer_;  // or this is
+  Mutex mutex_;                               // in HTTP/2, for all the members
   std::uint32_t number_;
   bool is_open_ = false;
   bool was_open_ = false;

@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "preflight.hpp"
+#include "request_file.hpp"
 #include "sources.hpp"
 
 namespace load {
@@ -33,26 +34,31 @@ Result<http::Headers> parse_headers(const std::vector<std::string>& lines) {
   return headers;
 }
 
-Result<> write_request(const Context& ctx, Plan& plan) {
+Result<> plan_requests(const Context& ctx, Plan& plan) {
   const Flags& flags = plan.flags;
   if (flags.expect_push) return fail(std::errc::invalid_argument, "--expect-push needs a ws:// or wss:// URL");
-  const bool has_body = flags.body || !flags.body_file.empty();
-  plan.method = !flags.method.empty() ? flags.method : has_body ? "POST" : "GET";
-
-  http::ClientRequest request{.method = plan.method, .body = flags.body.value_or("")};
-  request.headers = DUNLIN_TRY(parse_headers(flags.headers));
-  if (!flags.body_file.empty()) request.body = DUNLIN_TRY(file::read(ctx, flags.body_file));
-  Result<http::PreparedRequest> prepared = http::PreparedRequest::make(plan.url, std::move(request));
-  if (!prepared) return fail(prepared.error().wrap("--method"));
-  plan.request = *std::move(prepared);
+  RequestSpec spec{.url = plan.url,
+                   .method = flags.method,
+                   .body = flags.body,
+                   .expect_status = flags.expect_status,
+                   .expect_body = flags.expect_body};
+  spec.headers = DUNLIN_TRY(parse_headers(flags.headers));
+  if (!flags.body_file.empty()) spec.body = DUNLIN_TRY(file::read(ctx, flags.body_file));
+  if (!flags.requests.empty()) {
+    plan.mix = DUNLIN_TRY(read_request_file(ctx, flags.requests, spec, flags.http2));
+  } else if (const Result<> added = plan.mix.add(std::move(spec), flags.http2); !added) {
+    return fail(added.error().wrap("--method"));
+  }
+  plan.method = plan.mix.methods();
   return {};
 }
 
 Result<> plan_websocket(const Context& ctx, Plan& plan) {
   constexpr std::size_t largest_reply = std::size_t{64} << 20;
   const Flags& flags = plan.flags;
-  if (!flags.method.empty() || flags.expect_status != 0) {
-    return fail(std::errc::invalid_argument, "--method and --expect-status are not for a WebSocket");
+  if (!flags.method.empty() || flags.expect_status != 0 || flags.http2 || !flags.requests.empty()) {
+    return fail(std::errc::invalid_argument,
+                "--http2, --requests, --method and --expect-status are not for a WebSocket");
   }
   plan.method = "WebSocket";
   plan.message = flags.body.value_or("Hello, World!");
@@ -85,9 +91,9 @@ Result<Plan> make_plan(const Context& ctx, Flags flags) {
   plan.flags = std::move(flags);
   const bool is_websocket = strncasecmp(std::string(trimmed(plan.flags.url)).c_str(), "ws", 2) == 0;
   plan.url = DUNLIN_TRY((is_websocket ? http::Url::parse_websocket : http::Url::parse)(plan.flags.url));
-  DUNLIN_TRY(is_websocket ? plan_websocket(ctx, plan) : write_request(ctx, plan));
+  DUNLIN_TRY(is_websocket ? plan_websocket(ctx, plan) : plan_requests(ctx, plan));
   if (plan.url.secure) {
-    plan.flags.tls.protocols = {"http/1.1"};
+    plan.flags.tls.protocols = {plan.flags.http2 ? "h2" : "http/1.1"};
     plan.flags.tls.handshake_timeout = plan.flags.timeout;
     plan.tls = DUNLIN_TRY(net::TlsClient::load(ctx, plan.flags.tls));
   }
@@ -95,7 +101,8 @@ Result<Plan> make_plan(const Context& ctx, Flags flags) {
 
   const Resources resources = DUNLIN_TRY(Resources::read(ctx));
   plan.processes = DUNLIN_TRY(count_processes(plan.flags, resources));
-  plan.procs = std::min((stats().procs + plan.processes - 1) / plan.processes, plan.share(plan.flags.connections, 0));
+  plan.procs = std::min((stats().procs + plan.processes - 1) / plan.processes,
+                        plan.share(plan.flags.connections, 0) * plan.flags.streams);
   DUNLIN_TRY(check_memory(plan.flags, plan.url.secure, plan.peer.is_loopback(), resources));
   plan.sources = DUNLIN_TRY(choose_sources(plan.flags, plan.peer, resources.ports));
   DUNLIN_TRY(check_ports(plan.flags, plan.sources.size(), resources));

@@ -1,11 +1,10 @@
 // What a run will do, worked out from the flags before any process is forked.
 #pragma once
 
-#include <dunlin/http/client_conn.hpp>
 #include <dunlin/http/websocket.hpp>
 #include <dunlin/net/address.hpp>
 
-#include "flags.hpp"
+#include "mix.hpp"
 
 namespace load {
 
@@ -21,7 +20,7 @@ struct Plan {
   Flags flags;
   http::Url url;
   std::string method;
-  std::optional<http::PreparedRequest> request;
+  Mix mix;
   std::string message;  // in its place, for a WebSocket
   bool is_binary = false;
   std::optional<http::WebSocketClientOptions> websocket;

@@ -16,8 +16,9 @@ constexpr std::size_t widest_port_range = 65535 - 1024 + 1;
 // What a connection costs, in bytes.
 constexpr std::size_t socket_cost = 5'000;  // in the kernel, for each end
 constexpr std::size_t idle_cost = 1'000;    // of a WebSocket; HTTP's is a third of that
-constexpr std::size_t stack_cost = 9'000;   // without a rate, each has a goroutine
+constexpr std::size_t stack_cost = 9'000;   // without a rate, each stream has a goroutine
 constexpr std::size_t tls_cost = 16'000;
+constexpr std::size_t http2_cost = 25'000;  // two goroutines, and the tables of fields
 
 constexpr std::size_t divide_up(std::size_t total, std::size_t parts) noexcept {
   return (total + parts - 1) / parts;
@@ -89,8 +90,9 @@ Result<> check_ports(const Flags& flags, std::size_t sources, const Resources& r
 
 Result<> check_memory(const Flags& flags, bool tls, bool loopback, const Resources& resources) {
   const bool has_goroutine = flags.rate == 0 && flags.duration > 0s;
-  const std::size_t each =
-      (loopback ? 2 : 1) * socket_cost + idle_cost + (has_goroutine ? stack_cost : 0) + (tls ? tls_cost : 0);
+  const std::size_t each = (loopback ? 2 : 1) * socket_cost + idle_cost +
+                           (has_goroutine ? flags.streams * stack_cost : 0) + (tls ? tls_cost : 0) +
+                           (flags.http2 ? http2_cost : 0);
   if (flags.connections * each <= resources.memory) return {};
   return fail(std::errc::not_enough_memory,
               fmt::format("{} connections need about {} MB of memory, and {} MB is available; set --connections to {} "

@@ -26,6 +26,7 @@ struct StoredReport {
   std::uint64_t connections, connections_wanted, processes, requests, ramp_requests, stragglers, body_bytes, reconnects,
       closed_while_idle, pushes;
   double started_at, ramp_seconds, seconds;
+  std::optional<std::uint64_t> http2_streams;  // a report of 1.0 lacks it
   bool open_loop, interrupted;
   std::map<std::string, std::uint64_t> errors_by_kind;
   std::map<std::string, std::string> error_examples;
@@ -35,7 +36,7 @@ struct StoredReport {
 BOOST_DESCRIBE_STRUCT(StoredReport, (),
                       (method, url, connections, connections_wanted, processes, requests, ramp_requests, stragglers,
                        body_bytes, reconnects, closed_while_idle, pushes, started_at, ramp_seconds, seconds, open_loop,
-                       interrupted, errors_by_kind, error_examples, histogram_ms, timeline))
+                       interrupted, errors_by_kind, error_examples, histogram_ms, timeline, http2_streams))
 
 Duration from_milliseconds(double count) noexcept {
   constexpr double longest = 1e12;
@@ -51,6 +52,7 @@ Result<> restore_tally(StoredReport& stored, Tally& tally) {
   tally.reconnects += stored.reconnects;
   tally.closed_while_idle += stored.closed_while_idle;
   tally.pushes += stored.pushes;
+  tally.http2_streams += stored.http2_streams.value_or(0);
   for (const auto& [top, count] : stored.histogram_ms) tally.latency.record(from_milliseconds(top), count);
   for (const auto& [name, count] : stored.errors_by_kind) {
     const auto* const kind = std::ranges::find(fault_names, name);
@@ -108,6 +110,7 @@ std::string to_json(const Report& report) {
                            {"closed_while_idle", std::uint64_t{tally.closed_while_idle}},
                            {"pushes", std::uint64_t{tally.pushes}},
                            {"processes", report.processes},
+                           {"http2_streams", std::uint64_t{tally.http2_streams}},
                            {"connections_wanted", report.connections_wanted},
                            {"stragglers", std::uint64_t{tally.stragglers}},
                            {"open_loop", report.open_loop},

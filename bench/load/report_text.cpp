@@ -22,6 +22,7 @@ std::string describe_connections(const Report& report) {
   std::string text =
       fmt::format("{} of {} held at the end", number(tally.connections), number(report.connections_wanted));
   if (report.processes > 1) text += fmt::format(", by {} processes", report.processes);
+  if (tally.http2_streams != 0) text += fmt::format("; HTTP/2, {} at a time on each", number(tally.http2_streams));
   if (tally.closed_while_idle != 0) text += fmt::format("; {} closed while idle", number(tally.closed_while_idle));
   if (tally.reconnects != 0) text += fmt::format("; {} opened again", number(tally.reconnects));
   return text;

@@ -41,6 +41,7 @@ struct Tally {
       this->*field += other.*field;
     }
     for (std::size_t kind = 0; kind < faults.size(); ++kind) faults[kind].add(other.faults[kind]);
+    http2_streams.raise_to(other.http2_streams);
     latency.add(other.latency);
   }
 
@@ -59,7 +60,8 @@ struct Tally {
   Count stragglers;     // those of them that came after the duration
   Count reconnects;
   Count closed_while_idle;
-  Count pushes;  // WebSocket messages that answered nothing
+  Count pushes;         // WebSocket messages that answered nothing
+  Count http2_streams;  // the most at a time on a connection, as the flags and the server allow
   std::array<FaultCount, fault_names.size()> faults;
   Histogram latency;
 };

@@ -33,7 +33,6 @@ bool sleep_until(const Context& ctx, TimePoint due) {
 
 Traffic::Traffic(Job job, std::size_t worker) : job_(std::move(job)), worker_(worker) {
   const Plan& plan = job_.plan;
-  lines_.reserve(plan.share(plan.flags.connections, worker));
   for (std::size_t number = worker; number < plan.flags.connections; number += plan.processes) {
     lines_.emplace_back(number);
   }
@@ -78,13 +77,14 @@ void Traffic::load_at_rate(TimePoint start) {
   const std::size_t count = schedule.size();
   const Context patience = job_.ctx.with_deadline(add(end_, flags.timeout));
 
-  const Chan<Line*> idle(lines_.size());  // the longest idle is next, which spreads the requests over all
-  for (Line& line : lines_) idle.send(&line);
+  // Each stream of each line is used once. Then the longest idle is next, which spreads the requests over all.
+  const std::size_t streams = std::min(lines_.size() * flags.streams, count);
+  const Chan<Line*> idle(streams);
   WaitGroup running;
   for (std::size_t i = 0; i < count; ++i) {
     const TimePoint due = add(start, offset_of(schedule[i], flags.rate));
     if (!sleep_until(job_.ctx, due)) return;
-    const Result<Line*> line = idle.recv(patience);
+    const Result<Line*> line = i < streams ? &lines_[i % lines_.size()] : idle.recv(patience);
     if (!line) {
       if (!job_.ctx.done()) job_.tally[Fault::unsent].add("no connection was free before the run ended", count - i);
       return;
@@ -101,24 +101,30 @@ void Traffic::load_at_rate(TimePoint start) {
 void Traffic::load_flat_out() {
   WaitGroup running;
   for (Line& line : lines_) {
-    running.go([this, &line] {
-      line.check_idle(job_);
-      for (TimePoint moment = now(); moment < end_ && !job_.ctx.done(); moment = now()) {
-        if (!measure(line, moment)) sleep(pause_after_failure);
-      }
-    });
+    for (std::size_t stream = 0; stream < job_.plan.flags.streams; ++stream)
+      running.go([this, &line] { keep_asking(line); });
   }
 }
 
-bool Traffic::measure(Line& line, TimePoint due) {
-  const std::optional<std::uint64_t> body_bytes = line.exchange(job_);
-  if (!body_bytes) return false;
+void Traffic::keep_asking(Line& line) {
+  line.check_idle(job_);
+  for (TimePoint moment = now(); moment < end_ && !job_.ctx.done();) {
+    const std::optional<TimePoint> answered = measure(line, moment);
+    if (!answered) sleep(pause_after_failure);
+    moment = answered ? *answered : now();
+  }
+}
+
+/// Returns when the response came, if one did.
+std::optional<TimePoint> Traffic::measure(Line& line, TimePoint due) {
+  const std::optional<Answer> answer = line.exchange(job_);
+  if (!answer) return std::nullopt;
   const TimePoint moment = now();
-  job_.tally.latency.record(moment - due);
+  job_.tally.latency.record(moment - (job_.plan.flags.rate != 0 ? due : due + answer->held_back));
   job_.tally.requests += 1;
   if (moment > end_) job_.tally.stragglers += 1;
-  job_.tally.body_bytes += *body_bytes;
-  return true;
+  job_.tally.body_bytes += answer->body_bytes;
+  return moment;
 }
 
 void Traffic::take_census() {

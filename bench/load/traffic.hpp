@@ -1,6 +1,8 @@
 // One worker's share of the connections, and the ways of loading them.
 #pragma once
 
+#include <deque>
+
 #include "line.hpp"
 
 namespace load {
@@ -24,11 +26,12 @@ class Traffic {
  private:
   void load_at_rate(TimePoint start);
   void load_flat_out();
-  bool measure(Line& line, TimePoint due);
+  void keep_asking(Line& line);
+  std::optional<TimePoint> measure(Line& line, TimePoint due);
 
   const Job job_;
   const std::size_t worker_;
-  std::vector<Line> lines_;
+  std::deque<Line> lines_;
   TimePoint end_;  // of the load
 };
 

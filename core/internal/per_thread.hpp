@@ -38,6 +38,7 @@ struct OwnThreadLocal {
 /// thread pointer is read each time, as in a DUNLIN_PER_THREAD function, but there is no call.
 inline void* load_pointer(const OwnThreadLocal& variable) noexcept {
   void* value = nullptr;
+  if (variable.offset == 0) return value;  // the program's earliest constructors may run before `variable`'s
 #if defined(__x86_64__)
   asm volatile("movq %%fs:(%1), %0" : "=r"(value) : "r"(variable.offset) : "memory");
 #else

@@ -12,7 +12,7 @@ DEMO_FLAGS = """--listen --admin --procs --processes --poller --tls-cert --tls-k
     --health-check --admin-hosts"""
 LOAD_FLAGS = """-c --connections --rate --duration --ramp --timeout --processes --source --hold --reset -X --method -H
     --header --body --body-file --cacert -k --insecure --expect-status --expect-body --expect-push --merge --json
-    --html -q --quiet"""
+    --html -q --quiet --http2 -m --streams --requests"""
 ROUTES = """/ /plaintext /json /hello/a /echo /query /sleep?ms=0 /events?n=1 /topics/a /static/pin.hpp /healthz /readyz
     /spin?ms=0 /block?ms=0 /stall?ms=0"""
 ADMIN_ROUTES = "/metrics /debug/ /debug/goroutines /healthz /readyz"

@@ -128,6 +128,60 @@ GO_TEST(Chan, TheReceiverMayDestroyItAtOnce) {
   }
 }
 
+/// Enough for a thread to be let off the lock.
+constexpr int long_streak = 5000;
+
+GO_TEST(Chan, NothingIsLostWhenAnotherThreadInterruptsALongStreak) {
+  const Chan<std::int64_t> chan(8);
+  std::atomic<int> streaks = 0;
+  const int rounds = scaled(100);
+  std::jthread intruder([&] {
+    for (int round = 1; round <= rounds; ++round) {
+      while (streaks < round) std::this_thread::yield();
+      chan.send(-round);
+    }
+  });
+  std::int64_t next_own = 0;
+  for (std::int64_t sent = 0, intrusions = 0, streak = 0; intrusions < rounds;) {
+    if (++streak == long_streak) ++streaks;
+    chan.send(sent++);
+    for (Result<std::int64_t> item; (item = chan.try_recv());) {
+      if (*item < 0) streak = 0;
+      ASSERT_EQ(*item, *item < 0 ? -++intrusions : next_own++);
+    }
+  }
+  EXPECT_EQ(chan.size(), 0);
+}
+
+GO_TEST(Chan, AfterALongStreakWaitersAndClosesStillCount) {
+  const Chan<char> chan(1);
+  const auto streak = [&] {
+    for (int i = 0; i < long_streak; ++i) {
+      chan.send('a');
+      ASSERT_EQ(chan.recv(), 'a');
+    }
+  };
+  WaitGroup group;
+  streak();
+  group.go([&] { select(on_recv(chan, [](std::optional<char> item) { EXPECT_EQ(item, 'b'); })); });
+  wait_until_others_park();
+  chan.send('b');
+  group.wait();
+
+  streak();
+  chan.send('c');
+  group.go([&] { chan.send('d'); });
+  wait_until_others_park();
+  EXPECT_EQ(chan.recv(), 'c');
+  EXPECT_EQ(chan.try_recv(), 'd');
+  group.wait();
+
+  streak();
+  chan.close();
+  EXPECT_FAILS(chan.try_send('e'), Errc::closed);
+  EXPECT_FAILS(chan.try_recv(), Errc::closed);
+}
+
 GO_TEST(Signals, ArriveOnAChannelWhileItLives) {
   const auto previous = std::signal(SIGUSR1, SIG_IGN);
   {

@@ -4,11 +4,34 @@
 
 #include <sys/socket.h>
 
+#include <deque>
+
 #include "support/http.hpp"
 #include "support/process.hpp"
 
 namespace test {
 namespace {
+
+GO_TEST(Isolation, ARequestAmongBusyLoopsDoesNotWaitForEachOfThem, .procs = 1) {
+  constexpr int loops_on_each_side = 8;
+  std::atomic<int> started = 0;
+  std::atomic<bool> stop = false;
+  http::Router app;
+  app.get("/spin", [&](http::Request&) {
+    for (++started; !stop;) continue;
+    return http::text("");
+  });
+  app.get("/count", [&](http::Request&) { return http::text(std::to_string(started)); });
+  const Serving server(
+      ctx, [&](const Context& until, net::Listener port) { return http::serve(until, std::move(port), app); });
+  const Defer end([&] { stop = true; });
+
+  std::deque<RawClient> clients;
+  for (int i = 0; i <= 2 * loops_on_each_side; ++i) clients.emplace_back(ctx, server.address()).get("/count");
+  for (int i = 0; RawClient & client : clients)
+    client.send(request("GET", i++ == loops_on_each_side ? "/count" : "/spin"));
+  EXPECT_LT(std::stoi(clients[loops_on_each_side].read().body), loops_on_each_side);
+}
 
 HTTP_TEST(Isolation, AHeadersViewsOutlastEveryChange) {
   http::Router app;

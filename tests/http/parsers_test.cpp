@@ -1,9 +1,20 @@
 #include "codec/h1/response_parser.hpp"
 #include "fuzz/properties.hpp"
+#include "message/date.hpp"
 #include "support/go_test.hpp"
 
 namespace test {
 namespace {
+
+TEST(DateUnit, IsWrittenAsTheCLibraryWould) {
+  for (std::time_t moment = 0; moment < std::time_t{1} << 33; moment += 1'000'003) {
+    std::tm fields{};
+    std::array<char, 30> expected{};
+    ASSERT_EQ(std::strftime(expected.data(), expected.size(), "%a, %d %b %Y %T GMT", gmtime_r(&moment, &fields)), 29);
+    const http::detail::DateText text = http::detail::format_date(moment);
+    ASSERT_EQ(std::string_view(text.data(), text.size()), expected.data());
+  }
+}
 
 class ParsersUnit : public testing::TestWithParam<std::size_t> {};
 

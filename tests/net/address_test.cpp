@@ -13,6 +13,20 @@ TEST(AddressUnit, PrintsAsItWasParsed) {
   EXPECT_EQ(address.port(), 443);
 }
 
+TEST(AddressUnit, CopiesAndMovesKeepAPathOrAnIp) {
+  const std::string path = "unix:/run/a-name-that-is-too-long-to-be-stored-in-place.sock";
+  std::optional<net::Address> original = *net::Address::parse(path);
+  net::Address copy = *original;
+  net::Address moved = std::move(*original);
+  original.reset();
+  EXPECT_EQ(copy.to_string(), path);
+  EXPECT_FALSE(copy.is_loopback());
+  copy = *net::Address::parse("[::1]:80");
+  std::swap(copy, moved);
+  EXPECT_EQ(copy.to_string(), path);
+  EXPECT_EQ(moved.to_string(), "[::1]:80");
+}
+
 TEST(AddressUnit, LoopbackIsKnownInEveryForm) {
   for (const std::string_view text : {"127.0.0.1:80", "127.255.0.9:0", "[::1]:80", "[::ffff:127.1.0.1]:80"}) {
     EXPECT_TRUE(must(net::Address::parse(text)).is_loopback()) << text;

@@ -1,3 +1,5 @@
+#include <dunlin/test.hpp>
+
 #include "support/certificates.hpp"
 #include "support/sockets.hpp"
 
@@ -37,6 +39,53 @@ GO_TEST(Hibernating, AConnectionKeepsItsStateAndNoStack) {
   EXPECT_EQ(counts_for(ctx, second, "a"), "1");
   wait_until([] { return dump_goroutines().contains("[hibernating"); });
   EXPECT_EQ(counts_for(ctx, first, "d"), "4");
+}
+
+DUNLIN_TEST(Hibernating, OtherTimersPassACrowdThatTimesOut, .runtime = {.procs = 1}, .fake_clock = true) {
+  constexpr int crowd = 300;
+  std::atomic<int> closed = 0;
+  const auto count_closes = [&](const Context&, net::Conn&) -> Result<net::OnInput> {
+    return [end = std::shared_ptr<void>(nullptr, [&](void*) { ++closed; })](const Context&) { return Result<>(); };
+  };
+  const Serving server = hibernating(ctx, count_closes, {.idle_timeout = 1min});
+  std::vector<net::Conn> clients;
+  std::atomic<int> closed_before_last_sleeper = 0;
+  WaitGroup sleepers;
+  for (int i = 0; i < crowd; ++i) {
+    clients.push_back(must(net::dial(ctx, server.address())));
+    sleepers.go([&] {
+      sleep(1min);
+      closed_before_last_sleeper = closed.load();
+    });
+  }
+  sleepers.wait();
+  EXPECT_LT(closed_before_last_sleeper, crowd * 3 / 4);
+  sleep(1s);
+  EXPECT_EQ(closed, crowd);
+}
+
+GO_TEST(Hibernating, ACrowdIsClosedBesideABusyLoopInFewOfItsSlices, .procs = 1) {
+  constexpr int crowd = 400;
+  WaitGroup open;
+  open.add(crowd);
+  const auto watch_close = [&](const Context&, net::Conn&) -> Result<net::OnInput> {
+    return [end = std::shared_ptr<void>(nullptr, [&](void*) { open.done(); })](const Context&) { return Result<>(); };
+  };
+  const Serving server = hibernating(ctx, watch_close);
+  std::vector<net::Conn> clients(crowd);
+  for (net::Conn& client : clients) client = must(net::dial(ctx, server.address()));
+  wait_until_others_park();
+
+  std::atomic<bool> stop = false;
+  WaitGroup loop;
+  loop.go([&, empty = Chan<int>()] {
+    while (!stop) std::ignore = empty.try_recv();
+  });
+  const std::uint64_t before = stats().preemptions;
+  clients.clear();
+  open.wait();
+  stop = true;
+  EXPECT_LT(stats().preemptions - before, crowd / 2);
 }
 
 GO_TEST(Hibernating, BytesThatTlsHasDecryptedCountAsInput) {

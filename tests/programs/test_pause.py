@@ -1,5 +1,6 @@
-"""A server that was stopped for longer than its timeouts answers what came meanwhile."""
+"""A server that was stopped for longer than its timeouts answers what came meanwhile, and does that first."""
 
+import re
 import signal
 import socket
 import ssl
@@ -7,10 +8,12 @@ import struct
 import tempfile
 import time
 import unittest
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from support import HANG_LIMIT, demo, make_certificate, wait_until
+from support import HANG_LIMIT, demo, make_certificate, metric, wait_until
 
 TIMEOUT = 5
 TIMEOUTS = "--procs=1", f"--idle-timeout={TIMEOUT}s", f"--header-timeout={TIMEOUT}s"
@@ -41,15 +44,15 @@ def is_answered(client):
 
 
 @contextmanager
-def paused(server):
-    """Until the timeouts have passed."""
+def paused(server, seconds=TIMEOUT + 0.5):
+    """By default, until the timeouts have passed."""
     server.process.send_signal(signal.SIGSTOP)
     threads = list(Path(f"/proc/{server.process.pid}/task").glob("*/stat"))
     wait_until(
         lambda: all(not each.exists() or each.read_text().rpartition(")")[2].split()[0] == "T" for each in threads)
     )
     yield
-    time.sleep(TIMEOUT + 0.5)
+    time.sleep(seconds)
     server.process.send_signal(signal.SIGCONT)
 
 
@@ -88,6 +91,52 @@ class Pause(unittest.TestCase):
                 for client in clients:
                     client.sendall(GET)
             self.assertTrue(all(map(is_answered, clients)))
+
+
+class Storms(unittest.TestCase):
+    """The request asks how many connections are open, so its answer shows where in the storm it was served."""
+
+    SIZE = 900
+
+    def gather(self, server):
+        clients = [self.enterContext(socket.create_connection(server.address, HANG_LIMIT)) for _ in range(self.SIZE)]
+        for client in clients:
+            client.sendall(GET)
+        self.assertTrue(all(map(is_answered, clients)))
+        return clients
+
+    def ask_for_count(self, server):
+        asker = self.enterContext(closing(HTTPConnection(urlsplit(server.admin_url).netloc, timeout=HANG_LIMIT)))
+        asker.request("GET", "/metrics")
+        return asker
+
+    def assert_it_passed_the_crowd(self, server, asker):
+        still_open = re.search(rb"(?m)^dunlin_http_connections (\d+)", asker.getresponse().read())[1]
+        self.assertGreater(int(still_open), self.SIZE * 3 // 4)
+        wait_until(lambda: metric(server, "dunlin_http_connections") == 0)
+
+    def test_a_request_passes_a_crowd_that_has_hung_up(self):
+        for linger in struct.pack("ii", 0, 0), struct.pack("ii", 1, 0):
+            with self.subTest(linger), demo("--procs=1", "--admin=127.0.0.1:0") as server:
+                clients = self.gather(server)
+                with paused(server, 0):
+                    for client in clients:
+                        client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+                        client.close()
+                    asker = self.ask_for_count(server)
+                self.assert_it_passed_the_crowd(server, asker)
+
+    def test_so_does_a_request_that_is_half_closed_before_the_crowd_leaves(self):
+        with demo("--procs=1", "--admin=127.0.0.1:0") as server:
+            clients = self.gather(server)
+            asker = self.ask_for_count(server)
+            asker.getresponse().read()
+            with paused(server, 0):
+                asker.request("GET", "/metrics")
+                asker.sock.shutdown(socket.SHUT_WR)
+                for client in clients:
+                    client.close()
+            self.assert_it_passed_the_crowd(server, asker)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,17 @@
-"""Whether dunlin-load can be believed: it should find the throughput that wrk does, and see a pause for what it is."""
+"""Whether dunlin-load makes as many requests for its CPU as wrk and h2load, and sees a pause for what it is."""
 
+import resource
 import time
 from collections.abc import Callable
 
-from .. import host, launch, load, process, report, rounds, servers, versions, wrk
+from .. import h2load, host, launch, load, process, report, rounds, servers, versions, wrk
+from ..costs import Work
 from ..launch import Instance
 from ..options import Options
 from ..routes import PLAINTEXT
 
-LOAD = wrk.Load(PLAINTEXT, connections=256, seconds=1)
+SECONDS = 2
+LOAD = wrk.Load(PLAINTEXT, connections=256, seconds=SECONDS)
 GRACE_SECONDS = 60
 
 PAUSE_RATE = 10_000
@@ -19,33 +22,65 @@ PAUSE_SECONDS = 1
 def run(options: Options) -> None:
     cpus = host.choose_cpus()
     report.heading(
-        "tester: dunlin-load beside wrk",
-        f"nginx on CPU {cpus.server}, the tester on CPU {cpus.client}, {LOAD.connections} connections; medians "
-        f"(quartiles) of {options.rounds} interleaved rounds of {LOAD.seconds} s. Then {PAUSE_RATE:,} requests a "
-        f"second for {PAUSE_RUN_SECONDS} s, during which nginx is stopped for {PAUSE_SECONDS} s",
-        [versions.dunlin(), versions.nginx(), versions.wrk()],
+        "tester: dunlin-load beside wrk and h2load",
+        f"the demo on CPU {cpus.server}, the tester on CPU {cpus.client}; all the CPU time of the tester's processes, "
+        f"from start to exit; medians (quartiles) of {options.rounds} interleaved rounds of {SECONDS} s. Then "
+        f"{PAUSE_RATE:,} requests a second for {PAUSE_RUN_SECONDS} s, during which nginx is stopped for "
+        f"{PAUSE_SECONDS} s",
+        [versions.dunlin(), versions.nginx(), versions.wrk(), versions.h2load()],
     )
+    for each in (None, *h2load.LOADS):
+        server = servers.dunlin("io_uring", procs=1, tls=each is not None and each.tls)
+        with launch.running(server, cpu=cpus.server) as instance:
+            _compare(instance, each, cpus.client, options)
     with launch.running(servers.nginx(), cpu=cpus.server) as nginx:
-        _compare(nginx, cpus.client, options)
         _pause(nginx, cpus.client)
 
 
-def _compare(nginx: Instance, cpu: int, options: Options) -> None:
-    def by_wrk() -> float:
-        return wrk.drive(nginx, LOAD, cpu=cpu).requests_per_second
+def _compare(server: Instance, http2: h2load.Load | None, cpu: int, options: Options) -> None:
+    def by_peer() -> Work:
+        if http2 is None:
+            return wrk.drive(server, LOAD, cpu=cpu)
+        return h2load.drive(server, http2, cpu=cpu, seconds=SECONDS)
 
-    def by_dunlin_load() -> float:
-        flags = f"--connections={LOAD.connections}", f"--duration={LOAD.seconds}s", "--quiet"
-        with load.running(nginx, PLAINTEXT.path, *flags, cpu=cpu) as tester:
-            return float(tester.report(within=GRACE_SECONDS)["requests_per_second"])
+    def by_dunlin_load() -> Work:
+        flags = [f"--connections={(http2 or LOAD).connections}", f"--duration={SECONDS}s", "--quiet", "--insecure"]
+        flags += ["--http2", f"--streams={http2.streams}"] if http2 else []
+        scheme = "https" if http2 and http2.tls else "http"
+        with load.running(server, PLAINTEXT.path, *flags, cpu=cpu, scheme=scheme) as tester:
+            outcome = tester.report(within=GRACE_SECONDS)
+            tester.process.wait(GRACE_SECONDS)  # or its workers, and their CPU time, would be orphaned
+        return Work(outcome["requests"], outcome["requests_per_second"])
 
-    # wrk against itself shows the noise.
-    testers: dict[str, Callable[[], float]] = {"wrk": by_wrk, "wrk again": by_wrk, "dunlin-load": by_dunlin_load}
-    rates = rounds.interleave(list(testers), lambda name: testers[name](), options.rounds)
+    peer = "h2load" if http2 else "wrk"
+    testers = {peer: by_peer, "dunlin-load": by_dunlin_load}
+    samples = rounds.interleave(list(testers), lambda name: _measure(testers[name]), options.rounds)
+    yields = {name: [each for each, _ in own] for name, own in samples.items()}
+    rates = {name: [each for _, each in own] for name, own in samples.items()}
     report.table(
-        ["Tester", "Requests/s", "÷ wrk"],
-        ([name, f"{rounds.spread(own):,.0f}", f"{rounds.ratio(own, rates['wrk']):.2f}"] for name, own in rates.items()),
+        [f"HTTP/2, {http2}" if http2 else "HTTP/1.1", "Requests/s", "For each second of CPU", f"That ÷ {peer}"],
+        (
+            [
+                name,
+                f"{rounds.spread(rates[name]):,.0f}",
+                f"{rounds.spread(yields[name]):,.0f}",
+                f"{rounds.ratio(yields[name], yields[peer]):.2f}",
+            ]
+            for name in testers
+        ),
     )
+
+
+def _measure(tester: Callable[[], Work]) -> tuple[float, float]:
+    """Its requests for each second of CPU, and for each second."""
+
+    def cpu_of_ended_children() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    before = cpu_of_ended_children()
+    work = tester()
+    return work.requests / (cpu_of_ended_children() - before), work.requests_per_second
 
 
 def _pause(nginx: Instance, cpu: int) -> None:

@@ -9,8 +9,9 @@
 
 namespace dunlin::detail {
 
-Socket::Socket(UniqueFd fd, int family) : descriptor_(new Descriptor(fd.get())) {
+Socket::Socket(UniqueFd fd, int family, Source source) : descriptor_(new Descriptor(fd.get())) {
   fd.release();
+  descriptor_->was_accepted = source == Source::accepted;
   descriptor_->out.ready = true;
   descriptor_->reads_stop_short = family == AF_UNIX;  // at each segment that carries a descriptor
 }

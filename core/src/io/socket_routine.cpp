@@ -80,7 +80,8 @@ bool SocketRoutine::hibernate(RuntimeCall& call) {
     descriptor.in.fail(watched.error().code().value());
     return false;
   }
-  descriptor.in.waiter = &arm(call, Activity::hibernating, deadline_);
+  descriptor.in.waiter =
+      &arm(call, Activity::hibernating, deadline_, descriptor.was_accepted ? Urgency::can_wait : Urgency::prompt);
   hibernated_ = true;
   return true;
 }

@@ -80,6 +80,7 @@ struct Descriptor {
   [[no_unique_address]] Side out;
   std::uint8_t watched = 0;  // by `home`
   bool closed : 1 = false;
+  bool was_accepted : 1 = false;
   bool reads_stop_short : 1 = false;  // a short read may leave something behind, such as a FIN
   bool takes_bytes : 1 = false;       // the reader that waits will look in the inbox
   bool is_sending : 1 = false;        // the outbox is in a P's batch, and belongs to that

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 
 #include <array>
 #include <climits>
@@ -19,27 +20,37 @@ constexpr std::uint32_t failure_events = EPOLLERR | EPOLLHUP;
 // A read stops short at a FIN and at urgent data, and neither brings another edge.
 constexpr std::uint32_t hangup_events = EPOLLRDHUP | EPOLLPRI;
 
+bool has_unread_bytes(const Descriptor& descriptor) noexcept {
+  int count = 0;
+  return ioctl(descriptor.fd, FIONREAD, &count) == 0 && count != 0;
+}
+
+/// Whether nobody outside the process can be waiting for what its reader will do.
+bool is_deserted(const Descriptor& descriptor, std::uint32_t events) noexcept {
+  if (!descriptor.was_accepted || descriptor.closed) return false;
+  return (events & failure_events) != 0 || ((events & EPOLLRDHUP) != 0 && !has_unread_bytes(descriptor));
+}
+
 void deliver(Descriptor& descriptor, std::uint32_t events, Woken& woken, Readers* readers) noexcept {
-  const bool peer_has_gone = (events & (EPOLLRDHUP | failure_events)) != 0;
-  ReadyList& ready = peer_has_gone ? woken.bereft : woken.ready;
   const std::scoped_lock lock(descriptor.lock);
+  ReadyList& for_input = is_deserted(descriptor, events) ? woken.bereft : woken.ready;
   if ((events & (hangup_events | failure_events)) != 0) descriptor.reads_stop_short = true;
   if ((events & (EPOLLIN | hangup_events | failure_events)) != 0) {
     descriptor.in.ready = true;
-    if (descriptor.in.wake(ready) && readers != nullptr && descriptor.takes_bytes && !descriptor.reads_stop_short) {
+    if (descriptor.in.wake(for_input) && readers != nullptr && descriptor.takes_bytes && !descriptor.reads_stop_short) {
       ++descriptor.holds;
       readers->push_back(&descriptor);
     }
   }
   if ((events & (EPOLLOUT | failure_events)) != 0) {
     descriptor.out.ready = true;
-    descriptor.out.wake(ready);
+    descriptor.out.wake(woken.ready);
   }
-  if (peer_has_gone) {
+  if ((events & (EPOLLRDHUP | failure_events)) != 0) {
     if (descriptor.hangup != Hangup::reset) {
       descriptor.hangup = (events & failure_events) != 0 ? Hangup::reset : Hangup::finished;
     }
-    if (descriptor.on_hangup != nullptr) descriptor.on_hangup->notify(ready);
+    if (descriptor.on_hangup != nullptr) descriptor.on_hangup->notify(for_input);
   }
 }
 

@@ -25,7 +25,7 @@ using Readers = boost::container::static_vector<Descriptor*, 256>;
 /// The waiters that a poll has claimed.
 struct Woken {
   ReadyList ready;
-  ReadyList bereft;  // those whose peers have hung up
+  ReadyList bereft;  // those whose clients have gone
 };
 
 /// Shared by its P and by the descriptors that are registered in it, which may outlive the runtime.

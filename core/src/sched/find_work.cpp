@@ -28,11 +28,6 @@ constexpr Duration longest_deferral = 3 * time_slice;
 /// After one of a stampede, other work goes first for as long as that took, up to this.
 constexpr Duration longest_pause_in_stampede = 1ms;
 
-/// A P with nothing else to do ends this many connections between two polls.
-constexpr std::size_t endings_per_poll = 8;
-/// A poll that finds this many peers gone has left more events in the kernel, and a request may be behind them.
-constexpr std::size_t flood_of_hangups = 128;
-
 constexpr int steal_rounds = 2;
 
 /// A goroutine in the `next_` slot is usually about to run where its data is. A thief gives it this long.
@@ -100,11 +95,11 @@ Goroutine* Processor::find_work() noexcept {
       return goroutine;
     }
     if (has_endings()) {
-      poll(TimePoint::min());
+      was_idle |= await_endings();
     } else if (theft == Theft::too_fresh) {
       poll(clock_ + spinner_nap);
     } else {
-      idle();
+      idle(never);
       was_idle = true;
     }
   }
@@ -251,20 +246,6 @@ void Processor::do_chores(Woken& woken) noexcept {
   }
 }
 
-/// Most goroutines whose peers have gone, or whose idle time is up, only close a socket. That is slow, and a million
-/// may come at once, so they join the queue a few at a time. Beside other work they get half of the turns, which keeps
-/// up with any rate of accepts. The latest go first: one that has a request to answer does not wait behind a crowd.
-void Processor::take_endings(Woken& woken, std::uint64_t ran) noexcept {
-  const bool more_is_waiting = woken.bereft.size() >= flood_of_hangups || timers_.has_due();
-  const bool has_time = !more_is_waiting && !has_local_work() && scheduler_.global_queue().empty();
-  std::size_t quota = std::max<std::size_t>((ran + 1) / 2, has_time ? endings_per_poll : 0);
-  woken.bereft.append(bereft_);
-  bereft_.append(woken.bereft);
-  const std::size_t of_timers = timers_.has_overdue() ? quota / 2 : 0;
-  for (; quota > of_timers && !bereft_.empty(); --quota) woken.ready.push(*bereft_.pop());
-  timers_.take_overdue(quota, woken.ready);
-}
-
 Processor::Theft Processor::steal() noexcept {
   const std::size_t procs = scheduler_.procs();
   Theft theft = Theft::nothing_there;
@@ -313,7 +294,7 @@ Processor::Theft Processor::steal_next(Processor& victim) noexcept {
   return Theft::succeeded;
 }
 
-void Processor::idle() noexcept {
+void Processor::idle(TimePoint until) noexcept {
   IdleSet& idle_set = scheduler_.idle();
   idle_set.join(*this, spinning_);
   bool work_exists = !scheduler_.global_queue().empty() || scheduler_.has_work_for_later();
@@ -324,7 +305,7 @@ void Processor::idle() noexcept {
   idle_.store(true, std::memory_order_release);
   if (!work_exists) {
     scheduler_.monitor().standby().on_rest();
-    wait_for_events(never, woken);
+    wait_for_events(until, woken);
   }
   idle_.store(false, std::memory_order_relaxed);
   spinning_ = idle_set.leave(*this);

@@ -130,6 +130,7 @@ struct Goroutine : Timer, ListNode<Goroutine> {
   Reliance reliance = Reliance::none;
   Role role = Role::program;
   bool hibernates = false;
+  bool has_run_long = false;  // in its present request
 };
 
 static_assert(sizeof(Goroutine) == 120, "a third of what an idle connection costs");

@@ -126,7 +126,9 @@ void Monitor::limit_slice(Processor& processor, Machine& holder, Watch& watch) n
   if (used > 2 * look_period) calm_from_ = real_now() + time_to_calm_down;
   if (used >= time_slice) {
     processor.request_preemption();
-    if (holder.in_runtime() || (used >= time_slice + patience_for_signal && retake(processor, holder, watch, Offence::computing))) return;
+    if (holder.in_runtime() ||
+        (used >= time_slice + patience_for_signal && retake(processor, holder, watch, Offence::computing)))
+      return;
     holder.suspend_soon();
   } else if (real_now() - watch.first_seen >= time_slice && !holder.in_runtime() && !holder.probe().is_runnable()) {
     retake(processor, holder, watch, Offence::blocking);  // over and over, and each time too briefly to be caught at it
@@ -144,7 +146,7 @@ bool Monitor::retake(Processor& processor, Machine& holder, const Watch& watch, 
   const bool computes = offence == Offence::computing;
   if (computes) {
     scheduler_.count_preemption();
-    holder.culprit().origin().note_long_run(real_now());
+    holder.culprit().origin().suspect_long_runs(real_now());
     holder.suspend_soon();
   } else {
     bump(handoffs_);

@@ -53,8 +53,8 @@ void Origin::note_hogging(TimePoint moment) noexcept {
   hogs_until.store(moment + memory_of_hogging, std::memory_order_relaxed);
 }
 
-void Origin::note_long_run(TimePoint moment) noexcept {
-  if (name != nullptr && requests_since_long_run.exchange(0) < 2) stampedes_until = moment + longest_gap_in_a_stampede;
+void Origin::suspect_long_runs(TimePoint moment) noexcept {
+  if (name != nullptr && requests_since_long_run == 1) stampedes_until = moment + longest_gap_in_a_stampede;
 }
 
 void Origin::note_block(TimePoint moment) noexcept {

@@ -38,7 +38,7 @@ struct Origin {
 
   /// One of a route's requests has used up a time slice. If no other has begun since the last that did, the route seems
   /// to have no quick ones, and it stampedes.
-  void note_long_run(TimePoint moment) noexcept;
+  void suspect_long_runs(TimePoint moment) noexcept;
   void note_request() noexcept {
     const std::uint8_t count = requests_since_long_run.load(std::memory_order_relaxed);
     if (count < 2) requests_since_long_run.store(count + 1, std::memory_order_relaxed);

@@ -23,12 +23,12 @@ namespace dunlin::detail {
 Parker& arm_thread(TimePoint deadline) noexcept;
 
 /// Starts a wait. The caller must then `park`, unless it claims the Parker itself.
-inline Parker& arm(const RuntimeCall& call, Activity reason, TimePoint deadline = never) noexcept {
+inline Parker& arm(const RuntimeCall& call, Activity reason, TimePoint deadline = never,
+                   Urgency urgency = Urgency::prompt) noexcept {
   Goroutine* goroutine = call.goroutine();
   if (goroutine == nullptr) return arm_thread(deadline);
   goroutine->activity.store(reason, std::memory_order_relaxed);
   goroutine->arm(deadline);
-  const Urgency urgency = reason == Activity::hibernating ? Urgency::can_wait : Urgency::prompt;
   if (deadline != never) goroutine->schedule(deadline, urgency, call.processor().timers());
   return *goroutine;
 }

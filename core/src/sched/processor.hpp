@@ -161,12 +161,13 @@ class alignas(cache_line) Processor {
   void do_chores(Woken& woken) noexcept;
   [[nodiscard]] bool has_endings() const noexcept { return !bereft_.empty() || timers_.has_overdue(); }
   void take_endings(Woken& woken, std::uint64_t ran) noexcept;
+  bool await_endings() noexcept;
   void trim() noexcept;
   void plan_shedding() noexcept;
   Theft steal() noexcept;
   Theft steal_next(Processor& victim) noexcept;
   [[nodiscard]] bool switches_within(Duration grace) const noexcept;
-  void idle() noexcept;
+  void idle(TimePoint until) noexcept;
 
   // Read by thieves.
   std::atomic<Goroutine*> next_{nullptr};   // filled by the holder, and emptied by anyone
@@ -203,8 +204,11 @@ class alignas(cache_line) Processor {
   std::uint64_t next_id_ = 0;
   std::minstd_rand random_;
   std::vector<Goroutine*> spare_records_;
+  std::size_t endings_taken_ = 0;  // at the last poll that had any
+  std::size_t endings_since_rest_ = 0;
+  Duration rest_ = {};
   std::size_t records_freed_ = 0;  // less those that were made afterwards
-  ReadyList bereft_;               // woken because their peers have gone, the latest first
+  ReadyList bereft_;               // woken because their clients have gone, the latest first
   FiberCache full_fibers_;
   FiberCache small_fibers_;
   std::unique_ptr<Netpoller> poller_;

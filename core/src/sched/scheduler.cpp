@@ -123,7 +123,10 @@ void Scheduler::inject(Goroutine& goroutine) noexcept {
 
 void Scheduler::add_preempted(Goroutine& goroutine) noexcept {
   count_preemption();
-  goroutine.origin().note_long_run(real_now());
+  if (!std::exchange(goroutine.has_run_long, true)) {
+    goroutine.origin().suspect_long_runs(real_now());
+    goroutine.origin().requests_since_long_run = 0;
+  }
   goroutine.activity.store(Activity::preempted, std::memory_order_relaxed);
   preempted_.push(goroutine);
   idle_.announce_work();

@@ -93,6 +93,7 @@ void admit_hibernator() noexcept {
 
 RequestScope::RequestScope() noexcept : goroutine_(Machine::current()->goroutine()) {
   goroutine_->route = Origin::unnamed;
+  goroutine_->has_run_long = false;
 }
 
 RequestScope::~RequestScope() {

@@ -65,7 +65,7 @@ int accept_one(int listener, SocketAddress& peer) noexcept {
 }
 
 Conn make_conn(std::size_t fd, const Address& listener, const SocketAddress& peer) {
-  detail::Socket socket(UniqueFd(static_cast<int>(fd)), peer.family());
+  detail::Socket socket(UniqueFd(static_cast<int>(fd)), peer.family(), detail::Socket::Source::accepted);
   Address client = peer.to_address();
   detail::spare_local_client(static_cast<int>(fd), listener, client);
   return detail::ConnAccess::make(std::move(socket), std::move(client));

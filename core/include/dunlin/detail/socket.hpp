@@ -22,9 +22,11 @@ struct Descriptor;
 /// Only a goroutine may read or write.
 class Socket {
  public:
+  enum class Source : bool { other, accepted };
+
   Socket() noexcept = default;
   /// Takes over `fd`, which is non-blocking, and of the address family `family`.
-  Socket(UniqueFd fd, int family);
+  Socket(UniqueFd fd, int family, Source source = Source::other);
   Socket(Socket&& other) noexcept : descriptor_(std::exchange(other.descriptor_, nullptr)) {}
   Socket& operator=(Socket other) noexcept {
     std::swap(descriptor_, other.descriptor_);
