@@ -98,7 +98,11 @@ def h2o(*, tls: bool = False, static: bool = False, more_routes: bool = False) -
     def command(site: Site) -> Command:
         if static:
             site.static_files()
-        arguments = [str(site.port), str(routes.MORE_ROUTES * more_routes), *(site.certificate() if tls else [])]
+        arguments: Command = [
+            str(site.port),
+            str(routes.MORE_ROUTES * more_routes),
+            *(site.certificate() if tls else []),
+        ]
         return ["env", f"--chdir={site.directory}", programs.h2o_peer(), *arguments]
 
     return Server("h2o", command, is_installed=programs.has_h2o())

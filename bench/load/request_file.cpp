@@ -2,6 +2,7 @@
 
 #include <dunlin/http/json.hpp>
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/json.hpp>
 #include <ranges>
 
@@ -122,6 +123,7 @@ class FileReader {
       spec.weight = DUNLIN_TRY(number_in(value, 0, greatest_weight));
     } else if (key == "method") {
       spec.method = DUNLIN_TRY(string_in(value));
+      boost::to_upper(spec.method);
     } else if (key == "path") {
       spec.url = DUNLIN_TRY(url_in(value, defaults_.url));
     } else if (key == "headers") {

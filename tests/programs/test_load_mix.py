@@ -12,7 +12,7 @@ from support import curl, demo, run, wait_until
 MIX = [
     {"path": "/plaintext", "weight": 7, "expect_body": "Hello, World!"},
     {"path": "echo", "weight": 2, "body": {"name": "Zoë", "score": 1.5}, "expect_body": '{"name":"Zoë","score":1.5}'},
-    {"path": "/echo", "method": "PUT", "body_file": "body.txt", "expect_body": "from a file"},
+    {"path": "/echo", "method": "put", "body_file": "body.txt", "expect_body": "from a file"},
     {"path": "/json", "weight": 0},
 ]
 

@@ -82,34 +82,38 @@ class ServedReader : private Tenant, public Reader {
   IdleQueue* idle_queue() noexcept final { return &place.server().busy_queue(); }
 };
 
-class HandlerReader final : public ServedReader {
+class HandlerReader : public ServedReader {
  public:
-  HandlerReader(std::shared_ptr<Link> shared, Handover& handover, http::WebSocketHandlers handlers)
-      : ServedReader(std::move(shared), handover),
-        on_message_(std::move(handlers.on_message)),
-        on_close_(handlers.on_close ? std::make_unique<OnClose>(std::move(handlers.on_close)) : nullptr) {}
+  HandlerReader(std::shared_ptr<Link> shared, Handover& handover, http::WebSocketHandlers& handlers)
+      : ServedReader(std::move(shared), handover), on_message_(std::move(handlers.on_message)) {}
 
  private:
-  using OnClose = decltype(http::WebSocketHandlers::on_close);
+  [[nodiscard]] bool is_library_code() const noexcept final { return false; }
 
-  [[nodiscard]] bool is_library_code() const noexcept override { return false; }
-
-  void deliver(http::Message message) override {
+  void deliver(http::Message message) final {
     if (!on_message_) return;
     run_and_watch(tenancy().server(), link(),
                   [&](const Context& ctx) { return on_message_(ctx, handle(), std::move(message)); });
   }
 
+  decltype(http::WebSocketHandlers::on_message) on_message_;
+};
+
+/// A class of its own, so that a crowd with no `on_close` has no room for one.
+class ReaderWithOnClose final : public HandlerReader {
+ public:
+  ReaderWithOnClose(std::shared_ptr<Link> shared, Handover& handover, http::WebSocketHandlers& handlers)
+      : HandlerReader(std::move(shared), handover, handlers), on_close_(std::move(handlers.on_close)) {}
+
+ private:
   void on_end() override {
-    if (!on_close_) return;
     run_or_close(tenancy().server(), link(), [&]() -> Result<> {
-      (*on_close_)(link().parent(), handle(), link().ending().status);
+      on_close_(link().parent(), handle(), link().ending().status);
       return {};
     });
   }
 
-  decltype(http::WebSocketHandlers::on_message) on_message_;
-  std::unique_ptr<OnClose> on_close_;  // most have none
+  decltype(http::WebSocketHandlers::on_close) on_close_;
 };
 
 /// It has a loop, or else handlers.
@@ -146,13 +150,13 @@ class Acceptance final : public Upgrade {
       return std::exchange(handlers_.on_open, nullptr)(ctx, Access::make(link_));
     };
     if (handlers_.on_open && !run_and_watch(server, *link_, open)) handlers_ = {};
-    start<HandlerReader>(handover, std::move(handlers_));
+    handlers_.on_close ? start<ReaderWithOnClose>(handover, handlers_) : start<HandlerReader>(handover, handlers_);
   }
 
   template <class Kind, class... Rest>
-  void start(Handover& handover, Rest... rest) {
+  void start(Handover& handover, Rest&... rest) {
     std::ignore = link_->flush(link_->parent(), false);  // the 101; if it fails, the reader finds the connection gone
-    go_hibernating<Kind>(handover.tenancy.server().site, link_, handover, std::move(rest)...);
+    go_hibernating<Kind>(handover.tenancy.server().site, link_, handover, rest...);
   }
 
   const http::WebSocketLimits limits_;

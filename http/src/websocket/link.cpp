@@ -30,10 +30,11 @@ void Link::set_reader(SocketRoutine& reader) {
 
 const CancelContext& Link::context() {
   if (ctx_) return *ctx_;
-  CancelContext made = parent_.with_cancel();
+  auto made = std::make_unique<CancelContext>(parent_.with_cancel());
   const std::scoped_lock lock(mutex_);
-  if (context_ended_) made.cancel(ending_->cause);
-  return ctx_.emplace(std::move(made));
+  if (context_ended_) made->cancel(ending_->cause);
+  ctx_ = std::move(made);
+  return *ctx_;
 }
 
 void Link::drop_context() {
@@ -45,7 +46,7 @@ void Link::drop_context() {
 /// It unlocks first, since a cancellation may destroy a user's values.
 void Link::end_context(std::unique_lock<Mutex>& lock) {
   context_ended_ = true;
-  const std::optional<CancelContext> ctx = ctx_;
+  const std::optional<CancelContext> ctx = ctx_ ? std::optional(*ctx_) : std::nullopt;
   lock.unlock();
   if (ctx) ctx->cancel(ending_->cause);
 }

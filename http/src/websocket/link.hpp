@@ -117,7 +117,7 @@ class Link final : public BackgroundWriter, public Subscriber {
   const Terms::Shared terms_;
   Mutex write_turn_;  // taken before mutex_, which is never held across I/O and guards all that follows
   Cond changed_;
-  std::optional<CancelContext> ctx_;
+  std::unique_ptr<CancelContext> ctx_;
   Buffer control_;
   std::unique_ptr<http::Message> inbox_;
   std::unique_ptr<Ending> ending_;
