@@ -15,6 +15,7 @@
 namespace dunlin::detail {
 
 // Signal handlers read it, so finding it must not allocate, even in a shared library.
+// NOLINTNEXTLINE(misc-use-anonymous-namespace): its OwnThreadLocal is for the header
 [[gnu::tls_model("initial-exec")]] static DUNLIN_THREAD_LOCAL(this_machine, Machine*);
 
 namespace {
