@@ -37,6 +37,24 @@ def loading(*arguments, **options):
 
 
 @contextmanager
+def serving_with(handler):
+    class Mock(socketserver.ThreadingTCPServer):
+        request_queue_size = 128
+
+        def handle_error(self, *_):
+            """The tester hangs up on what it cannot read."""
+
+    with Mock(("127.0.0.1", 0), handler) as server:
+        server.seen = []
+        server.url = f"http://127.0.0.1:{server.server_address[1]}"
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+@contextmanager
 def mock(respond):
     """Calls `respond(socket)` after each request's head, for as long as it returns True."""
 
@@ -51,20 +69,8 @@ def mock(respond):
                     if not respond(self.connection):
                         return
 
-    class Mock(socketserver.ThreadingTCPServer):
-        request_queue_size = 128
-
-        def handle_error(self, *_):
-            """The tester hangs up on what it cannot read."""
-
-    with Mock(("127.0.0.1", 0), Handler) as server:
-        server.seen = []
-        server.url = f"http://127.0.0.1:{server.server_address[1]}"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+    with serving_with(Handler) as server:
+        yield server
 
 
 def answering(answer, *, then_close=False):

@@ -5,13 +5,12 @@ import socket
 import socketserver
 import struct
 import subprocess
-import threading
 import unittest
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from loading import LOAD, OK, RAMP_ONLY, answering, faults, load
+from loading import LOAD, OK, RAMP_ONLY, answering, faults, load, serving_with
 from support import HANG_LIMIT, demo, make_certificate, metric, run, wait_until
 
 DATA, HEADERS, RST_STREAM, SETTINGS, PING, GOAWAY, CONTINUATION = 0, 1, 3, 4, 6, 7, 9
@@ -62,18 +61,8 @@ def mock_http2(respond, *, batch=1):
             with suppress(ConnectionError):
                 super().finish()
 
-    class Mock(socketserver.ThreadingTCPServer):
-        def handle_error(self, *_):
-            """The tester hangs up on what it cannot read."""
-
-    with Mock(("127.0.0.1", 0), Handler) as server:
-        server.seen = []
-        server.url = f"http://127.0.0.1:{server.server_address[1]}"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+    with serving_with(Handler) as server:
+        yield server
 
 
 def empty_answer(stream):
