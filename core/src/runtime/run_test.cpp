@@ -84,9 +84,8 @@ class Watcher {
   }
 
   bool nothing_else_is_under_way() {
-    const auto is_busy = [](const Machine* machine) { return !machine->in_runtime() || machine->is_suspended(); };
     return scheduler_.extra_machines()->are_idle() && scheduler_.surveys() == 0 &&
-           std::ranges::none_of(scheduler_.machines().machines(), is_busy);
+           std::ranges::all_of(scheduler_.machines().machines(), &Machine::is_at_home);
   }
 
   /// Bytes may be on their way between two goroutines, so every P polls twice more and has to find nothing: once to

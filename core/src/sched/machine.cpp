@@ -66,8 +66,10 @@ void Machine::main() noexcept {
   probe_.attach();
   while (Goroutine* next = find_goroutine()) {
     begin(*next);
+    at_home_.store(false, std::memory_order_relaxed);
     home_.switch_to(*next->fiber, this, *exceptions_);
     finish_switch();
+    at_home_.store(true, std::memory_order_release);
   }
   probe_.detach();
   this_machine.value = nullptr;

@@ -97,6 +97,9 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   // For any thread.
 
   [[nodiscard]] bool in_runtime() const noexcept { return in_runtime_.load(std::memory_order_relaxed); }
+  /// If so, the goroutine that it ran last has ended, parked or joined a queue. A thread that has just lost its P is in
+  /// the runtime, and yet its goroutine is in none of those states.
+  [[nodiscard]] bool is_at_home() const noexcept { return at_home_.load(std::memory_order_acquire); }
   [[nodiscard]] const ThreadProbe& probe() const noexcept { return probe_; }
 
   /// The goroutine that it runs, or ran last.
@@ -201,6 +204,7 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   std::atomic<OriginId> route_{0};
   std::atomic<std::uint64_t> offers_{0};
   std::atomic<bool> suspended_{false};
+  std::atomic<bool> at_home_{true};
 
   // Written by others.
   std::atomic<Processor*> offered_{nullptr};
