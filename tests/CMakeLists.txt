@@ -66,7 +66,8 @@ if(DUNLIN_BUILD_PROGRAMS)
   dunlin_program(soak-server SOURCES soak/server.cpp LIBRARIES dunlin::http ${CMAKE_DL_LIBS})
   target_include_directories(soak-server PRIVATE .)
   target_link_options(soak-server PRIVATE LINKER:--wrap=mmap,--wrap=getrlimit,--wrap=listen)
-  dunlin_program(dunlin-soak SOURCES soak/soak.cpp soak/target.cpp soak/visit.cpp LIBRARIES test-support)
+  dunlin_program(dunlin-soak SOURCES soak/excess.cpp soak/log_reader.cpp soak/soak.cpp soak/target.cpp soak/visit.cpp
+                 LIBRARIES test-support)
   target_compile_definitions(dunlin-soak PRIVATE DUNLIN_SOAK_SERVER="$<TARGET_FILE:soak-server>")
 
   file(GLOB scripts CONFIGURE_DEPENDS programs/test_*.py)

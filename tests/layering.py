@@ -23,7 +23,7 @@ USES = {
     "core/io": "core/sync",
     "core/task": "core/sync",
     "core/file": "core/io core/task",
-    "core/metrics": "core/sched",
+    "core/metrics": "core/sync",
     "core/process": "core/metrics core/task",
     "core/diag": "core/sched",
     "core/runtime": "core/file core/process core/diag",
@@ -58,22 +58,22 @@ USES = {
 }
 
 DECLARES = {
-    "core/base": "backtrace body braces_guard buffer context_call decimal function_ref list log nodiscard_expected "
-    "per_thread spin_lock unique_fd utf8",
+    "core/base": "backtrace body braces_guard buffer context_call decimal descriptors function_ref list log nodiscard_expected "
+    "per_thread spin_lock triage unique_fd utf8",
     "core/poll": "direction poll_listener wait_queue",
     "core/sched": "blocking_call hibernator hooks request_scope",
-    "core/sync": "channel context_node patience select_case",
+    "core/sync": "allowance channel context_node gate patience select_case",
     "core/io": "background_writer hangup_watch idle_queue socket socket_routine",
     "core/task": "outcome recover",
     "core/file": "file_serving",
-    "core/process": "shared_port",
+    "core/process": "listener_record service",
     "core/diag": "inspect",
     "net/address": "net_namespace",
-    "net/socket": "conn_access grace paced_write send_queue",
+    "net/socket": "conn_access grace paced_write send_queue time_waited",
     "net/pool": "pool_loan",
     "net/serve": "acceptor served_conn",
     "http/message": "http_namespace request_parts respond",
-    "http/content": "json_decode",
+    "http/content": "json_decode json_reader",
 }
 OWNER = {name: folder for folder, names in DECLARES.items() for name in names.split()}
 

@@ -3,7 +3,7 @@
 import argparse
 
 from . import command
-from .benchmarks import BENCHMARKS, http
+from .benchmarks import BENCHMARKS, http, overload
 from .errors import BenchError
 from .options import Options
 
@@ -15,7 +15,11 @@ def _parse_arguments() -> tuple[list[str], Options]:
     parser.add_argument(
         "--rounds", type=int, default=Options.rounds, metavar="N", help="rounds per comparison (default: %(default)s)"
     )
-    parser.add_argument("--workload", metavar="NAME", help=f"for http, one of {', '.join(http.WORKLOADS)}")
+    parser.add_argument(
+        "--workload",
+        metavar="NAME",
+        help=f"for http, one of {', '.join(http.WORKLOADS)}; for overload, one of {', '.join(overload.PROTOCOLS)}",
+    )
     arguments = parser.parse_args()
 
     if arguments.name is not None and arguments.name not in BENCHMARKS:

@@ -1,4 +1,4 @@
-"""Bars of CPU per request, as an SVG that needs no script, font or style sheet."""
+"""Bars, as an SVG that needs no script, font or style sheet."""
 
 from collections.abc import Mapping
 from html import escape

@@ -12,6 +12,8 @@ struct FoundFile {
   /// When its content, name or attributes last changed. Unlike `info.modified`, no program can set it.
   std::chrono::system_clock::time_point changed;
   std::uint64_t inode;
+  /// Its descriptor is one of the last, and is not for a long download.
+  bool is_kept_back;
 };
 
 /// Opens `relative` for reading, as the kernel finds it under `root`. If ".." or a symbolic link leads out of `root`,

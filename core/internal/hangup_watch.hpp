@@ -40,6 +40,9 @@ class HangupWatch final : public PollListener {
 
   [[nodiscard]] bool fired() const noexcept { return made() && ended_by_hangup(*ctx_); }
 
+  /// As far as the netpoller has reported, whether or not the watch has started. `none` if it does not count.
+  [[nodiscard]] Hangup reported() const noexcept;
+
   /// `ctx`, as it would be if the peer had stayed: for I/O on the socket itself, which finds out for itself whether the
   /// peer is gone, and which must go on if it has only finished sending.
   [[nodiscard]] Context ignoring_hangup(const Context& ctx) const noexcept;

@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <source_location>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,7 +23,7 @@ struct ProcessorView {
 
 struct SchedulerView {
   std::vector<ProcessorView> processors;
-  std::size_t global_queue = 0;
+  std::size_t global_queue = 0;     // with the lobby
   std::size_t preempted_queue = 0;  // with those that were queued behind them
 };
 
@@ -33,5 +35,11 @@ using Census = std::map<std::string_view, std::size_t>;
 
 /// For a goroutine. It parks for a time that grows with their number, and throws if it cannot have a thread.
 [[nodiscard]] Census take_census();
+
+/// As `dump_goroutines`, of those alone.
+[[nodiscard]] std::string dump_goroutines_started_at(std::source_location site);
+
+/// That of the runtime's Options.
+[[nodiscard]] Duration exit_grace() noexcept;
 
 }  // namespace dunlin::detail

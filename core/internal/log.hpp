@@ -26,6 +26,17 @@ void log(fmt::format_string<Args...> format, Args&&... args) {
   log_line(fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// Whether to log `text`, which is one line. If not, it repeats a recent entry of the same `kind` from the caller's
+/// route or spawn site, and is counted in a summary.
+[[nodiscard]] bool is_news_here(std::size_t kind, std::string_view text);
+
+/// Logs "`where`: `error`", unless that is such a repeat.
+void log_error(std::string_view where, const Error& error, LogLevel level = LogLevel::warning,
+               const Context* ctx = nullptr);
+
+/// For a process that serves others. From now on an entry is dropped if stderr is too far behind.
+void never_wait_for_stderr() noexcept;
+
 /// `text` with its control characters escaped, so that a client cannot forge a line or drive a terminal.
 std::string printable(std::string_view text);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dunlin/core/context.hpp>
+#include <dunlin/core/priority.hpp>
 #include <dunlin/detail/function_ref.hpp>
 
 #include <cstdint>
@@ -25,9 +26,32 @@ class RequestScope {
   RequestScope& operator=(const RequestScope&) = delete;
   ~RequestScope();
 
+  /// Comes when the handler has returned.
+  void end_handler() const noexcept;
+  /// Says how long the request took once it had its turn, from which the runtime learns whether its route is costly.
+  void note_cost(Duration taken) const noexcept;
+
  private:
   Goroutine* goroutine_;
 };
+
+/// When the netpoller found the input that last woke the calling goroutine.
+struct Arrival {
+  TimePoint seen = never;     // if that is not known
+  bool may_be_older = false;  // the netpoller had not been keeping up with the kernel
+};
+
+/// It tells of each only once. With `is_in_doubt`, the input may have come before the netpoller was watching.
+[[nodiscard]] Arrival take_arrival(bool is_in_doubt) noexcept;
+
+/// No pool refuses the handler of such a route.
+void mark_as_critical(OriginId route) noexcept;
+[[nodiscard]] bool is_in_critical_route() noexcept;
+
+/// Whether a request for `route` that has `waited` is to `wait_for_turn`. Outside a RequestScope it never is.
+[[nodiscard]] bool must_wait_for_turn(OriginId route, Duration waited) noexcept;
+/// Parks in the lobby (sched/lobby.hpp), and adds that time to `waited`. False if the request is to be refused.
+[[nodiscard]] bool wait_for_turn(OriginId route, Priority priority, Duration& waited) noexcept;
 
 /// Parks, if the route's requests hold threads and there are none to spare. False if the request is to be refused.
 /// Outside a RequestScope it does nothing.

@@ -53,6 +53,7 @@ std::expected<Flags, int> parse_flags(int argc, char** argv) {
   add_duration(app, "--ping-interval", flags.websocket.limits.ping_interval, 1ns, "For a silent WebSocket");
   add_size(app, "--max-body", flags.server.max_body, "The largest request body");
   add_size(app, "--max-upload", flags.max_upload, "The same for /upload alone; 0 leaves it to --max-body");
+  add_size(app, "--memory-budget", flags.runtime.memory_budget, "For bodies and replies; 0 is a third of the memory");
   add_count(app, "--max-connections", flags.server.max_connections, {1, 1'000'000'000},
             "For each process (default: what the file limit allows)");
   app.add_flag("--access-log", flags.access_log, "Write a line of JSON to stderr for each request");

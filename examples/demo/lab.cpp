@@ -62,6 +62,10 @@ std::vector<http::DebugAction> lab_actions() {
 void add_lab_routes(http::Router& app) {
   app.get("/panic", [](http::Request&) -> http::Response { throw std::runtime_error("a panic, as requested"); });
   app.get("/spin", [](http::Request& req) { return spin(req, [] {}); });
+  app.get("/spin/later", [](http::Request& req) -> Result<http::Response> {
+    DUNLIN_TRY(sleep(req.context(), DUNLIN_TRY(milliseconds_in(req, "after_ms"))));
+    return spin(req, [] {});
+  });
   app.get("/block", block);
   app.get("/stall", stall);
   const auto pool = std::make_shared<WorkerPool>(WorkerPoolOptions{.workers = 8, .queue = 64});

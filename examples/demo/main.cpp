@@ -83,7 +83,8 @@ Result<> serve(const Context& ctx, const demo::Flags& flags) {
     net::Listener admin_listener = DUNLIN_TRY(net::listen(ctx, flags.admin));
     urls += ", admin on " + url_of(admin_listener, "http");
     helpers.go([&admin, taken = std::move(admin_listener)](const Context& until) mutable {
-      return http::serve(until, std::move(taken), admin, {.drain_timeout = 0s, .metrics = false});
+      return http::serve(until, std::move(taken), admin,
+                         {.drain_timeout = 1s, .metrics = false, .priority = Priority::critical});
     });
   }
   helpers.go([&](const Context& until) { reload_on_hangup(until, hangups, options.tls); });

@@ -16,6 +16,13 @@ Result<> service(const Context& ctx) {
   // [/service]
 }
 
+void set_priorities(http::Router& app, const http::HandlerFunction& pay, const http::HandlerFunction& report) {
+  // [priority]
+  app.post("/pay", http::RouteOptions{.priority = Priority::high}, pay);
+  app.get("/report", http::RouteOptions{.priority = Priority::low}, report);  // the first to be refused
+  // [/priority]
+}
+
 // [processes]
 int main() {
   return run({.processes = 8}, service);  // forks; each worker runs service(ctx)

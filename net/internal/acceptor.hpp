@@ -10,6 +10,7 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <source_location>
 
 #include "core/internal/idle_queue.hpp"
 #include "core/internal/log.hpp"
@@ -58,15 +59,19 @@ class Acceptor {
     Duration drain_timeout;
   };
 
-  Acceptor(const Context& ctx, const Limits& limits);
+  Acceptor(const Context& ctx, const Limits& limits, std::source_location site);
 
-  /// Passes each connection to `start`, which must not park, until the context ends. Then closes the listener, and
-  /// waits for the Seats to go. Returns `Errc::deadline_exceeded` if it had to end the handlers' contexts for that.
+  /// Passes each connection to `start`, which must not park, until the context ends or a successor takes over. Then
+  /// closes the listener, and waits for the Seats to go. Returns `Errc::deadline_exceeded` if it had to end the
+  /// handlers' contexts for that.
   [[nodiscard]] Result<> run(net::Listener listener, Start start);
 
   /// The shard that the caller's P has to itself.
   [[nodiscard]] const Shard& local_shard() const noexcept;
-  [[nodiscard]] const Limits& limits() const noexcept { return limits_; }
+  /// Where its goroutines count as started.
+  [[nodiscard]] std::source_location site() const noexcept { return site_; }
+  /// `allowance` is what is left of a newcomer's grace.
+  [[nodiscard]] Duration idle_time_in_drain(Duration allowance) const noexcept;
   [[nodiscard]] IdleQueue& idle_queue() noexcept { return idle_queue_; }
   /// For connections that hibernate while they are in use. They hear of a drain, and are never evicted.
   [[nodiscard]] IdleQueue& busy_queue() noexcept { return busy_queue_; }
@@ -77,9 +82,11 @@ class Acceptor {
   Result<> make_room(const Context& ctx);
   void seat(net::Conn conn, Start start);
   void begin_drain();
+  void cut_off();
 
   Context ctx_;
   const Limits limits_;
+  const std::source_location site_;
   const std::size_t capacity_;
   Semaphore vacancies_;
   std::atomic<bool> counts_vacancies_{true};  // written by `run`, before it seats any connection past the limit
@@ -91,6 +98,7 @@ class Acceptor {
   std::array<Shard, 64> shards_;
   Shard passed_on_;  // of the Seats that no longer count
   std::size_t accepted_ = 0;
+  bool has_run_low_ = false;  // on descriptors, so that it looks before each accept
   WaitGroup seated_;
 };
 

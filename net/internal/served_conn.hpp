@@ -17,7 +17,8 @@ class ServedConn : public SocketRoutine {
 
   /// Says that the connection has been idle since `moment`, and may be for `timeout`.
   void wait_at_most(Duration timeout, TimePoint moment = now(), Duration allowance = 0s) noexcept {
-    begin_wait(drain().done() ? std::min(timeout, idle_grace) : timeout, allowance, moment);
+    begin_wait(drain().done() ? std::min(timeout, seat_.acceptor().idle_time_in_drain(allowance)) : timeout, allowance,
+               moment);
   }
 
   /// The same for a new one.

@@ -97,6 +97,8 @@ PIN(http::read_json<int>(a<http::Request>()), Result<int>);
 PIN(http::parse_number("a", "1", 0, 9), Result<int>);
 PIN(http::read_form(a<http::Request>()), Result<http::Query>);
 PIN(http::read_multipart(a<http::Request>(), {.max_parts = 1}), Result<http::Multipart>);
+PIN(a<http::Request>().waited(), Duration);
+PIN(a<http::BodyReader>().keep(context(), 1), Result<>);
 PIN(http::Multipart(a<http::BodyReader>(), "boundary").next(context()), Result<std::optional<http::Part>>);
 PIN(a<http::Multipart>().read(context(), Bytes()), Result<Size>);
 PIN(a<http::ReplyBody>().read(context(), Bytes()), Result<Size>);

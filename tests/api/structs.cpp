@@ -17,13 +17,13 @@ IN_ORDER(GoOptions, .stack_size{});
 IN_ORDER(LogEntry, .kind{}, .text{}, .level{}, .message{}, .fields{}, .context{});
 IN_ORDER(ReadAllOptions, .max_size{});
 IN_ORDER(net::PoolOptions, .max_connections{}, .max_idle{}, .idle_timeout{}, .max_lifetime{}, .name{});
-IN_ORDER(http::RouteOptions, .max_body{}, .body_timeout{}, .timeout{});
+IN_ORDER(http::RouteOptions, .max_body{}, .body_timeout{}, .timeout{}, .priority{});
 IN_ORDER(metrics::Distribution, .bounds{}, .counts{}, .sum{});
 IN_ORDER(metrics::MetricOptions, .labels{});
 IN_ORDER(metrics::HistogramOptions, .labels{}, .buckets{});
 IN_ORDER(Panic, .exception{}, .spawn_site{}, .report{});  // NOLINT(bugprone-throw-keyword-missing)
 IN_ORDER(Options, .procs{}, .poller{}, .stack_size{}, .on_panic{}, .exit_grace{}, .max_threads{},
-         .max_blocking_threads{}, .processes{}, .raise_file_limit{}, .thread_locals_are_harmless{});
+         .max_blocking_threads{}, .processes{}, .raise_file_limit{}, .thread_locals_are_harmless{}, .memory_budget{});
 IN_ORDER(RateLimiterOptions, .per_second{}, .burst{});
 IN_ORDER(Stats, .goroutines{}, .threads{}, .procs{}, .poller{}, .spawned{}, .steals{}, .panics{}, .connection_errors{},
          .handoffs{}, .preemptions{}, .blocking_calls{}, .blocking_threads{});
@@ -53,7 +53,7 @@ IN_ORDER(http::Delivery, .status{}, .bytes{}, .complete{});
 IN_ORDER(http::Response, .status{}, .headers{}, .body{}, .stream{});
 IN_ORDER(http::ServeOptions, .header_timeout{}, .body_timeout{}, .write_timeout{}, .idle_timeout{}, .drain_timeout{},
          .max_header{}, .max_body{}, .tls{}, .max_connections{}, .drain_delay{}, .cancel_on_half_close{}, .metrics{},
-         .http2{}, .max_streams{}, .stream_window{}, .admin{}, .connect{});
+         .http2{}, .max_streams{}, .stream_window{}, .admin{}, .connect{}, .priority{});
 IN_ORDER(http::Message, .data{}, .binary{});
 IN_ORDER(http::CloseStatus, .code{}, .reason{});
 IN_ORDER(http::WebSocketLimits, .max_message{}, .ping_interval{}, .pong_timeout{}, .write_timeout{}, .close_timeout{});

@@ -63,7 +63,7 @@ cmake -B build && cmake --build build
 ctest --test-dir build --output-on-failure
 answers build/starter
 answers dunlin-demo
-complaints=$(systemd-analyze verify /usr/share/dunlin/deploy/dunlin-demo.service 2>&1) || echo "$complaints"
+complaints=$(systemd-analyze verify /usr/share/dunlin/deploy/dunlin-demo.{service,socket} 2>&1) || echo "$complaints"
 [ -z "$complaints" ]
 SCRIPT
 say "Debian $1: all passed"

@@ -60,10 +60,10 @@ HTTP_TEST(Blame, TheServersOwnDeadlineIsALogged504AlsoIfTheUpstreamNoticesFirst)
   const CapturedLog log;
   const http::TestServer upstream(ctx, wait_for_context);
   http::Router app;
-  app.use(http::timeout(2ms)).get("/", http::reverse_proxy(upstream.url()));
+  app.use(http::timeout(2ms)).get("/{number}", http::reverse_proxy(upstream.url()));
   const HttpServer server(ctx, std::move(app));
-  for (int i = 0; i < 20; ++i) {
-    EXPECT_EQ(server.ask(request("GET", "/", "X-Timeout-Ms: 3600000\r\n")).status, 504);
+  for (int i = 0; i < 10; ++i) {  // more of one error would be summarized
+    EXPECT_EQ(server.ask(request("GET", fmt::format("/{}", i), "X-Timeout-Ms: 3600000\r\n")).status, 504);
     EXPECT_THAT(log.next(ctx), AllOf(HasSubstr(upstream.url()), HasSubstr("deadline exceeded")));
   }
 }

@@ -44,6 +44,13 @@ GO_TEST(Json, AStructGoesInAndOut) {
       clean);
 }
 
+GO_TEST(Json, WhatIsSkippedOrRepeatedLeavesNoTrace) {
+  EXPECT_EQ(post_order(ctx, R"({"x":["]\\",{"\"}":[]},-1e3],"tip":2,"lines":[{"item":"a","count":1,"size":"small"}],
+                                "y":"\\\"","t\u0069p" : null,"lines":[{"count":-0,"item":"b\n"}],"z":true})")
+                .body,
+            R"({"lines":[{"item":"b\n","count":0,"size":null}],"tip":null})");
+}
+
 GO_TEST(Json, A400NamesTheField) {
   for (const auto& [body, complaint] :
        std::map<std::string, std::string>{{"", "empty"},

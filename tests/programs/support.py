@@ -114,6 +114,19 @@ def wait_until(condition):
     return value
 
 
+def freeze(pid):
+    """Returns when SIGSTOP has reached every thread."""
+    os.kill(pid, signal.SIGSTOP)
+    threads = list(Path(f"/proc/{pid}/task").glob("*/stat"))
+    wait_until(
+        lambda: all(not each.exists() or each.read_text().rpartition(")")[2].split()[0] == "T" for each in threads)
+    )
+
+
+def status_bytes(server, field):
+    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1])
+
+
 def children(pid):
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 

@@ -1,21 +1,18 @@
 """What does not stay in the server's memory: the size of a body, a slow reader's backlog, and a crowd that has left."""
 
 import json
-import re
 import socket
+import threading
 import unittest
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support import BUILD, curl, demo, make_certificate, run, wait_until
+from support import BUILD, curl, demo, make_certificate, metric, run, status_bytes, wait_until
 
 SIZE = 256 << 20
 ALLOWANCE = 16_000_000
 CROWD_ALLOWANCE = 4_000_000  # the crowd itself takes about 7 MB
-
-
-def status_bytes(server, field):
-    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1])
 
 
 class Memory(unittest.TestCase):
@@ -63,6 +60,29 @@ class Memory(unittest.TestCase):
             publish(SIZE // message.stat().st_size)
             print(f"a deaf subscriber: {status_bytes(server, 'VmHWM') - before} bytes")
             self.assertLess(status_bytes(server, "VmHWM") - before, ALLOWANCE)
+
+    def test_clients_who_post_and_never_read_stay_within_the_budget(self):
+        budget, body = 64 << 20, bytes(8 << 20)
+        request = b"POST /echo HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n" % len(body) + body
+
+        def post(client):
+            with suppress(OSError):
+                client.sendall(request)
+
+        with demo("--memory-budget", str(budget), "--admin", "127.0.0.1:0") as server:
+            before = status_bytes(server, "VmRSS")
+            with ExitStack() as clients:
+                for _ in range(100):
+                    client = clients.enter_context(socket.create_connection(server.address))
+                    sender = threading.Thread(target=post, args=[client])
+                    clients.callback(sender.join)
+                    clients.callback(client.shutdown, socket.SHUT_RDWR)
+                    sender.start()
+                wait_until(lambda: metric(server, "dunlin_buffered_bytes") > budget * 3 / 4)
+                self.assertEqual(curl("--data", "small", f"{server.url}/echo"), (200, "small"))
+            wait_until(lambda: metric(server, "dunlin_http_connections") == 0)
+            self.assertLess(status_bytes(server, "VmHWM") - before, budget + 2 * ALLOWANCE)
+            wait_until(lambda: status_bytes(server, "VmRSS") - before < ALLOWANCE)
 
     def test_a_crowd_gives_its_memory_back(self):
         with demo("--procs", "1") as server:

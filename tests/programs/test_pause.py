@@ -13,7 +13,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from support import HANG_LIMIT, demo, make_certificate, metric, wait_until
+from support import HANG_LIMIT, demo, freeze, make_certificate, metric, wait_until
 
 TIMEOUT = 5
 TIMEOUTS = "--procs=1", f"--idle-timeout={TIMEOUT}s", f"--header-timeout={TIMEOUT}s"
@@ -46,11 +46,7 @@ def is_answered(client):
 @contextmanager
 def paused(server, seconds=TIMEOUT + 0.5):
     """By default, until the timeouts have passed."""
-    server.process.send_signal(signal.SIGSTOP)
-    threads = list(Path(f"/proc/{server.process.pid}/task").glob("*/stat"))
-    wait_until(
-        lambda: all(not each.exists() or each.read_text().rpartition(")")[2].split()[0] == "T" for each in threads)
-    )
+    freeze(server.process.pid)
     yield
     time.sleep(seconds)
     server.process.send_signal(signal.SIGCONT)

@@ -1,6 +1,6 @@
 // The server of ./dev soak: soak-server FOLDER CERT KEY [cramped]
 // It prints its plain and its TLS address. SIGHUP reloads the certificate, SIGUSR1 refuses it new threads for a moment,
-// and SIGUSR2 new stacks. A cramped one has the smallest rings, small send buffers, and few stacks to a slab.
+// and SIGWINCH new stacks. A cramped one has the smallest rings, small send buffers, and few stacks to a slab.
 
 #include <dunlin/http.hpp>
 #include <dunlin/http/json.hpp>
@@ -32,8 +32,6 @@ struct Shortage {
 Shortage of_threads;
 Shortage of_stacks;
 std::atomic<unsigned> reloads;
-std::atomic<unsigned> lacks_of_descriptors;
-std::atomic<bool> logged_a_surprise;
 bool is_cramped = false;
 
 unsigned number(const http::Request& req, std::string_view name) {
@@ -81,6 +79,10 @@ Result<> echo(const Context& ctx, const http::WebSocket& socket, const http::Mes
 http::Router make_app(const file::Path& folder, const http::Hub& hub) {
   http::Router app;
   app.any("/answer/{manner}", answer).get("/files/{path...}", http::files(folder));
+  app.any("/logged", http::access_log(), [](http::Request& req) -> Result<http::Response> {
+    spin(number(req, "us") * 1us);
+    return http::Response{.body = std::string(DUNLIN_TRY(req.body()))};
+  });
   app.get("/events", [&hub](http::Request& req) { return hub.event_stream(req, {"count"}); });
   app.get("/handler", [&hub](http::Request& req) {
     const auto join = [&hub](const Context&, const http::WebSocket& socket) -> Result<> {
@@ -102,7 +104,6 @@ http::Router make_app(const file::Path& folder, const http::Hub& hub) {
                        {"preemptions", all.preemptions},
                        {"handoffs", all.handoffs},
                        {"reloads", reloads.load()},
-                       {"lacks of descriptors", lacks_of_descriptors.load()},
                        {"refused threads", of_threads.strikes_so_far.load()},
                        {"refused stacks", of_stacks.strikes_so_far.load()}});
   });
@@ -121,7 +122,7 @@ void ask_for_more(int signal, std::size_t round) {
   WaitGroup crowd;
   for (int i = 0; i < 40; ++i) {
     if (signal == SIGUSR1) crowd.go([i] { i % 2 == 0 ? blocking([] { usleep(20'000); }) : void(usleep(5000)); });
-    if (signal == SIGUSR2) crowd.go({.stack_size = std::size_t{512} << 10 << (round % sizes)}, [] { sleep(1ms); });
+    if (signal == SIGWINCH) crowd.go({.stack_size = std::size_t{512} << 10 << (round % sizes)}, [] { sleep(1ms); });
   }
 }
 
@@ -129,14 +130,14 @@ Result<> obey(const Context& ctx, const Receiver<int>& orders, const net::TlsSer
   for (std::size_t round = 0; const Result<int> signal = orders.recv(ctx); ++round) {
     if (signal == SIGHUP && tls.reload(ctx)) ++reloads;
     if (signal == SIGUSR1) of_threads.begin();
-    if (signal == SIGUSR2) of_stacks.begin();
+    if (signal == SIGWINCH) of_stacks.begin();
     ask_for_more(*signal, round);
   }
   return {};
 }
 
 Result<> serve(const Context& ctx, std::span<char*> arguments) {
-  const Receiver<int> orders = signals({SIGHUP, SIGUSR1, SIGUSR2});
+  const Receiver<int> orders = signals({SIGHUP, SIGUSR1, SIGWINCH});
   const net::TlsServer tls = DUNLIN_TRY(net::TlsServer::load(ctx, {.certificates = {{arguments[2], arguments[3]}}}));
   const http::Hub hub;
   const http::Router app = make_app(arguments[1], hub);
@@ -153,7 +154,7 @@ Result<> serve(const Context& ctx, std::span<char*> arguments) {
     for (unsigned count = 0; sleep(until, 20ms); ++count) DUNLIN_TRY(hub.publish("count", std::to_string(count)));
     return {};
   });
-  if (std::fclose(stdout) != 0) return fail(std::errc::io_error, "the addresses could not be written");
+  if (std::fflush(stdout) != 0) return fail(std::errc::io_error, "the addresses could not be written");
   return all.wait();
 }
 
@@ -198,18 +199,6 @@ int main(int argc, char** argv) {
   // Left to itself malloc raises this, and then keeps megabytes at the top of each arena that even malloc_trim leaves.
   mallopt(M_TRIM_THRESHOLD, 128 << 10);  // NOLINT(concurrency-mt-unsafe): there is one thread
   is_cramped = argc > 4;
-  set_log_sink([](const LogEntry& entry) {
-    constexpr std::array provoked = {"on purpose", "has blocked its thread", "Resource temporarily unavailable",
-                                     "no address space"};
-    if (entry.text.contains("Too many open files")) {
-      ++lacks_of_descriptors;
-    } else if (std::ranges::none_of(provoked, [&](const char* text) { return entry.text.contains(text); })) {
-      fmt::print(stderr, "soak-server: {}\n", entry.text);
-      logged_a_surprise = true;
-    }
-  });
-  const Options options = is_cramped ? Options{.stack_size = std::size_t{4} << 20} : Options{};
-  const int status =
-      run(options, [&](const Context& ctx) { return serve(ctx, {argv, static_cast<std::size_t>(argc)}); });
-  return logged_a_surprise ? 1 : status;
+  const Options options = {.stack_size = is_cramped ? std::size_t{4} << 20 : 0, .memory_budget = std::size_t{48} << 20};
+  return run(options, [&](const Context& ctx) { return serve(ctx, {argv, static_cast<std::size_t>(argc)}); });
 }

@@ -3,6 +3,8 @@
 
 #include <dunlin/detail/recover.hpp>
 
+#include <sys/prctl.h>
+
 #include <boost/json/serialize.hpp>
 #include <charconv>
 
@@ -18,6 +20,7 @@ constexpr int visitors = 6;  // or each would get so little of the CPU that it s
 constexpr int visitors = 24;
 #endif
 constexpr Duration time_between_faults = 500ms;
+constexpr std::size_t restarts = 3;
 
 struct Memory {
   std::size_t allocated;  // by malloc, and not freed
@@ -56,10 +59,11 @@ class Soak {
 
     // The baseline of memory is that of a server that has warmed up, and has had every kind of fault.
     std::ignore = target_.get(ctx_, "/answer/panic?us=0");
-    torment(std::max<Duration>(length / 10, 5s));
+    const auto inflict = [&] { target_.inflict(ctx_.with_timeout(60s), faults_++); };
+    torment(length / 10, Target::kinds_of_fault, visit, inflict);
     settle();
     const Memory baseline = memory_at_rest();
-    torment(length);
+    torment(length, Target::kinds_of_fault, visit, inflict);
     settle();
     const Memory memory = memory_at_rest();
 #ifndef DUNLIN_SANITIZED  // whose own memory grows; LeakSanitizer looks when the server exits
@@ -75,6 +79,8 @@ class Soak {
         target_.name, counts_.connections.load(), counts_.answers.load(), counts_.bytes / 1'000'000,
         counts_.resets.load(), counts_.turned_away.load(), faults_, descriptors, describe(baseline), describe(memory),
         boost::json::serialize(stats));
+    EXPECT_LT(counts_.turned_away, counts_.answers / 10);
+    torment(length / 10, restarts, visit_once, [&] { target_.restart(); });
     EXPECT_EQ(target_.stop(), 0);
   }
 
@@ -84,21 +90,27 @@ class Soak {
   }
 
  private:
-  void torment(Duration duration) {
-    const CancelContext until = ctx_.with_timeout(duration).with_cancel();
+  /// For `duration`, and until there have been `least_faults`.
+  void torment(Duration duration, std::size_t least_faults, decltype(visit)* visit_one,
+               detail::FunctionRef<void()> fault) {
+    const CancelContext until = ctx_.with_cancel();
     WaitGroup running;
+    const Defer end([&] { until.cancel(); });
     for (int i = 0; i < visitors; ++i) {
       running.go([&, seed = std::random_device()()] {
         std::mt19937 random(seed);
         try {
-          while (!until.done()) visit(ctx_, target_, random, counts_);
+          while (!until.done()) visit_one(ctx_, target_, random, counts_);
         } catch (const std::exception& error) {
           until.cancel();
           report(error);
         }
       });
     }
-    while (sleep(until, time_between_faults)) target_.inflict(faults_++);
+    const TimePoint earliest_end = now() + duration;
+    for (std::size_t count = 0; sleep(until, time_between_faults) && (count < least_faults || now() < earliest_end);
+         ++count)
+      fault();
   }
 
   std::size_t count_goroutines() const { return target_.stats(ctx_).at("goroutines").to_number<std::size_t>(); }
@@ -146,6 +158,7 @@ int main(int argc, char** argv) {
     fmt::print(stderr, "usage: dunlin-soak SECONDS POLLER...\n");
     return 2;
   }
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // so that a server's successor can be waited for
   soak::length = std::chrono::seconds(seconds);
   soak::pollers.assign(argv + 2, argv + argc);
   return RUN_ALL_TESTS();

@@ -8,18 +8,20 @@
 
 #include <fstream>
 
+#include "soak/excess.hpp"
 #include "soak/pattern.hpp"
 #include "support/http.hpp"
 
 namespace soak {
 namespace {
 
-pid_t spawn(std::vector<std::string> words, const file::Path& output) {
+pid_t spawn(std::vector<std::string> words, const file::Path& output, const detail::UniqueFd& log) {
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_adddup2(&actions, log.get(), STDERR_FILENO);
   pid_t pid = 0;
   const int error =
       blocking([&] { return posix_spawnp(&pid, arguments[0], &actions, nullptr, arguments.data(), environ); });
@@ -45,7 +47,7 @@ Target::Target(const Context& ctx, const Shape& shape)
                                     certificate.key_file};
   if (shape.cramped) words.emplace_back("cramped");
   const file::Path output = files_ / ".addresses";
-  process_.pid = spawn(std::move(words), output);
+  process_.pid = spawn(std::move(words), output, log_.take_writing_end());
 
   std::string lines;
   wait_until([&] {
@@ -80,16 +82,35 @@ net::Conn Target::connect(const Context& ctx, std::string_view protocol) const {
   return must(tls_.find(protocol)->second.dial(ctx, tls_address().to_string()));
 }
 
-void Target::inflict(std::size_t number) {
+void Target::restart() {
+  kill(process_.pid, SIGUSR2);
+  wait_until([&] { return process_.has_ended() && (*process_.status != 0 || log_.successor != 0); });
+  if (*process_.status != 0) throw std::runtime_error("the old process did not end well");
+  process_.pid = log_.successor.exchange(0);
+  process_.status.reset();
+}
+
+void Target::inflict(const Context& ctx, std::size_t number) {
   constexpr Duration pause = 300ms;
-  switch (number % 5) {
-    case 0: kill(process_.pid, SIGUSR2); break;
+  switch (number % kinds_of_fault) {
+    case 0: kill(process_.pid, SIGWINCH); break;
     case 1: kill(process_.pid, SIGUSR1); break;
     case 2:
       std::ignore = authority_.issue();
       kill(process_.pid, SIGHUP);
       break;
     case 3: take_descriptors(); break;
+    case 4: overloads_ += overload(ctx, *this); break;
+    case 5: hoard(ctx, *this); break;
+    case 6: {
+      log_.is_paused = true;
+      const Defer resume([&] {
+        log_.is_paused = false;
+        log_.is_paused.notify_one();
+      });
+      flood_log(ctx, *this);
+      break;
+    }
     default:
       kill(process_.pid, SIGSTOP);
       sleep(pause);
@@ -114,7 +135,11 @@ std::string Target::get(const Context& ctx, std::string_view path) const {
 }
 
 boost::json::object Target::stats(const Context& ctx) const {
-  return must(http::parse_json<boost::json::value>(get(ctx, "/stats"))).as_object();
+  boost::json::object all = must(http::parse_json<boost::json::value>(get(ctx, "/stats"))).as_object();
+  all["lacks of descriptors"] = log_.lacks_of_descriptors.load();
+  all["gaps in the log"] = log_.reports_of_drops.load();
+  all["refused in overloads"] = overloads_;
+  return all;
 }
 
 std::size_t Target::descriptors() const {

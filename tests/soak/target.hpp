@@ -2,6 +2,7 @@
 
 #include <boost/json/object.hpp>
 
+#include "soak/log_reader.hpp"
 #include "support/certificates.hpp"
 
 namespace soak {
@@ -27,7 +28,9 @@ class Target {
   [[nodiscard]] const net::Address& tls_address() const noexcept { return addresses_[1]; }
 
   /// Inflicts one kind, and returns when it is over.
-  void inflict(std::size_t number);
+  void inflict(const Context& ctx, std::size_t number);
+  /// Returns when the old process has ended.
+  void restart();
   /// Odd while descriptors are short, which entitles the server to close idle connections and to fail to open files.
   [[nodiscard]] unsigned shortages() const noexcept { return shortages_; }
 
@@ -40,6 +43,7 @@ class Target {
   /// Drains it, and gives its wait status.
   int stop();
 
+  static constexpr std::size_t kinds_of_fault = 8;
   const std::string name;
 
  private:
@@ -61,7 +65,9 @@ class Target {
   TempFolder files_;
   std::map<std::string, net::TlsClient, std::less<>> tls_;
   std::array<net::Address, 2> addresses_;
+  LogReader log_;
   Process process_;
+  std::size_t overloads_ = 0;  // requests that were refused
   std::atomic<unsigned> shortages_{0};
 };
 

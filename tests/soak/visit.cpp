@@ -1,5 +1,6 @@
 #include "soak/visit.hpp"
 
+#include "soak/excess.hpp"
 #include "soak/pattern.hpp"
 #include "support/websocket.hpp"
 
@@ -18,6 +19,8 @@ struct Ask {
 
 /// Thrown to leave a connection that the client has reset.
 struct Left {};
+/// The same after a 503, which may end it.
+struct Refused {};
 
 class Visit {
  public:
@@ -31,6 +34,8 @@ class Visit {
       one_in(50) ? abandon_handshake() : (this->*kinds[below(kinds.size())])();
     } catch (const Left&) {
       ++counts_.resets;
+    } catch (const Refused&) {
+      ++counts_.turned_away;
     } catch (const std::runtime_error& error) {
       const auto is_about = [&](const Error& cause) {
         return std::string_view(error.what()).contains(cause.message());
@@ -41,6 +46,13 @@ class Visit {
         throw std::runtime_error(fmt::format("{}: {}", doing_, error.what()));
       ++counts_.turned_away;
     }
+  }
+
+  /// Whatever the server is going through, this is owed an answer.
+  void ask_once() {
+    const Ask ask = any_ask(true);
+    RawClient client(ctx_, connect("http/1.1"));
+    check(client.ask(request(ask.method, ask.target, "Connection: close\r\n", ask.body)), ask);
   }
 
  private:
@@ -106,7 +118,7 @@ class Visit {
   }
 
   void check(const Reply& reply, const Ask& ask) {
-    if (reply.status == 500 && ask.target.starts_with("/files/") && met_shortage()) return;
+    if (is_refusal(reply)) throw Refused();
     if (reply.status != ask.status)
       throw std::logic_error(fmt::format("{}, {}: status {}", doing_, ask.target, reply.status));
     check(reply.body, ask.answer, ask.target);
@@ -260,6 +272,15 @@ class Visit {
 void visit(const Context& ctx, const Target& target, std::mt19937& random, Counts& counts) {
   ++counts.connections;
   Visit(ctx, target, random, counts).run();
+}
+
+void visit_once(const Context& ctx, const Target& target, std::mt19937& random, Counts& counts) {
+  ++counts.connections;
+  try {
+    Visit(ctx, target, random, counts).ask_once();
+  } catch (const Refused&) {
+    ++counts.turned_away;
+  }
 }
 
 }  // namespace soak

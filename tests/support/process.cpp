@@ -46,8 +46,12 @@ bool spins_while_idle() {
 std::string stderr_with_stalls_of(detail::FunctionRef<void()> fn) {
   std::string written;
   {
+    flush_log();
     testing::internal::CaptureStderr();
-    const Defer restore([&] { written = testing::internal::GetCapturedStderr(); });
+    const Defer restore([&] {
+      flush_log();
+      written = testing::internal::GetCapturedStderr();
+    });
     fn();
   }
   return written;

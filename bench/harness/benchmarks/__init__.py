@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..options import Options
-from . import http, http2, idle, latency, micro, ordinary, parked, procs, stalls, syscalls, tester, websocket
+from . import http, http2, idle, latency, micro, ordinary, overload, parked, procs, stalls, syscalls, tester, websocket
 
 BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "http": http.run,
@@ -14,6 +14,7 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "procs": procs.run,
     "idle": idle.run,
     "stalls": stalls.run,
+    "overload": overload.run,
     "parked": parked.run,
     "micro": micro.run,
     "ordinary": ordinary.run,

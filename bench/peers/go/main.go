@@ -43,6 +43,7 @@ func main() {
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /plaintext", servePlaintext)
+	mux.HandleFunc("GET /healthz", servePlaintext)
 	mux.HandleFunc("GET /json", serveJSON)
 	for number := range *routes {
 		mux.HandleFunc(fmt.Sprintf("GET /api/v1/resource%d/{id}", number), servePlaintext)

@@ -17,6 +17,7 @@
 #include <dunlin/core/metrics.hpp>
 #include <dunlin/core/mutex.hpp>
 #include <dunlin/core/pacing.hpp>
+#include <dunlin/core/priority.hpp>
 #include <dunlin/core/result.hpp>
 #include <dunlin/core/run.hpp>
 #include <dunlin/core/select.hpp>

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unwind.h>
 
+#include <boost/container_hash/hash.hpp>
 #include <boost/core/demangle.hpp>
 #include <map>
 #include <mutex>
@@ -18,6 +19,11 @@ namespace {
 constexpr std::array<std::string_view, 3> own_namespaces = {
     "dunlin::detail::", "dunlin::net::detail::", "dunlin::http::detail::"};
 
+constexpr auto library_folders =
+    std::to_array<std::string_view>({"/include/dunlin/", "/include/c++/", DUNLIN_SOURCE_DIR "/core/",
+                                     DUNLIN_SOURCE_DIR "/net/", DUNLIN_SOURCE_DIR "/http/"});
+constexpr auto library_prefixes = std::to_array<std::string_view>({"dunlin::", "std::", "void std::", "void dunlin::"});
+
 constexpr std::size_t longest_name = 160;
 
 struct Frame {
@@ -26,7 +32,13 @@ struct Frame {
     return (std::ranges::any_of(own_namespaces, [&](std::string_view each) { return function.starts_with(each); }) &&
             !function.contains("lambda")) ||
            function.starts_with("_Unwind_") || function.starts_with("__cxa_") || function.starts_with("dunlin_") ||
-           place.starts_with(" at " DUNLIN_SOURCE_DIR);
+           place.starts_with(" at " DUNLIN_SOURCE_DIR "/core/src/");
+  }
+
+  /// Whether it is of dunlin or of the standard library. Without debug information, only its name can tell.
+  [[nodiscard]] bool is_library_code() const noexcept {
+    if (!place.empty()) return std::ranges::any_of(library_folders, [&](auto each) { return place.contains(each); });
+    return std::ranges::any_of(library_prefixes, [&](auto each) { return function.starts_with(each); });
   }
 
   std::string function;
@@ -112,14 +124,21 @@ bool Backtrace::add(std::uintptr_t address) noexcept {
   return addresses_.back() == 0;
 }
 
+std::size_t Backtrace::hash() const noexcept {
+  return boost::hash_range(addresses_.begin(), addresses_.end());
+}
+
 std::string Backtrace::describe() const {
   std::string text;
+  bool has_reached_program = false;
   for (const std::uintptr_t address : addresses_) {
     if (address == 0) break;
     for (const Frame& frame : Symbols::instance().frames_at(address)) {
       // Below this is the goroutine's entry.
       if (frame.function.starts_with("dunlin::detail::run_user_code")) return text;
-      if (text.empty() && frame.is_machinery()) continue;
+      if (has_reached_program ? frame.is_library_code() : text.empty() && frame.is_machinery()) continue;
+      // The program's own lambda may be inlined in a function that has only the library's name.
+      has_reached_program |= !frame.is_library_code() || (frame.place.empty() && frame.function.contains("lambda"));
       const char* cut = frame.function.size() > longest_name ? "..." : "";
       text += fmt::format("\n    {}{}{}", frame.function.substr(0, longest_name), cut, frame.place);
     }

@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "base/cpu.hpp"
@@ -27,6 +28,12 @@ class Parker {
   struct Sighting {
     std::uint64_t state;
     TimePoint deadline;  // never, unless it is armed
+  };
+
+  /// When a netpoller claimed it.
+  struct Stamp {
+    TimePoint moment;
+    bool is_late;  // what it waited for may have happened long before
   };
 
   explicit Parker(Kind kind) noexcept : kind_(kind) {}
@@ -66,6 +73,22 @@ class Parker {
     return static_cast<Wake>(state_.load(std::memory_order_relaxed) & wake_mask);
   }
 
+  /// For whoever has claimed it. The record has no room to spare, so the stamp takes the place of the deadline, as a
+  /// time that no deadline has. A timer that reads it fails to claim, since the wait is over.
+  void stamp(Stamp stamp) noexcept {
+    const Duration code = 2 * stamp.moment.time_since_epoch() + Duration(stamp.is_late ? 1 : 0);
+    deadline_.store(TimePoint::min() + code, std::memory_order_relaxed);
+  }
+
+  /// For the waiter, once it runs. Nothing if its last wait ended in another way, or it has taken the stamp before.
+  std::optional<Stamp> take_stamp() noexcept {
+    const TimePoint stored = deadline_.load(std::memory_order_relaxed);
+    if (stored == TimePoint::min() || stored >= TimePoint(Duration::min() / 2)) return std::nullopt;
+    deadline_.store(never, std::memory_order_relaxed);
+    const Duration code = stored - TimePoint::min();
+    return Stamp{TimePoint(code / 2), code.count() % 2 != 0};
+  }
+
  private:
   friend class ReadyList;
 
@@ -78,7 +101,7 @@ class Parker {
   }
 
   std::atomic<std::uint64_t> state_{std::to_underlying(Wake::ready)};  // the epoch, `held`, and a Wake
-  std::atomic<TimePoint> deadline_{never};                             // written by the waiter
+  std::atomic<TimePoint> deadline_{never};                             // written by the waiter; or a Stamp
   Parker* next_ = nullptr;                                             // whoever has it in a ReadyList
   Kind kind_;
 };
@@ -111,6 +134,11 @@ class ReadyList {
     if (empty()) return nullptr;
     --size_;
     return std::exchange(head_, head_->next_);
+  }
+
+  void stamp_all(Parker::Stamp stamp) const noexcept {
+    Parker* parker = head_;
+    for (std::size_t left = size_; left != 0; --left) std::exchange(parker, parker->next_)->stamp(stamp);
   }
 
   void reverse() noexcept {

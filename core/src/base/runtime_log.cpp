@@ -2,13 +2,9 @@
 
 #include <pthread.h>
 #include <semaphore.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 #include <mutex>
 #include <thread>
-
-#include "base/signals.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -27,6 +23,10 @@ sem_t letters_posted;
 constinit std::atomic<bool> relay_started{false};
 constinit std::atomic<void (*)(const LogEntry&) noexcept> relay_target{nullptr};
 
+void send_to_stderr(const LogEntry& entry) noexcept {
+  if (!queue_for_stderr(entry)) count_dropped_entry();
+}
+
 void deliver_letters() {
   pthread_setname_np(pthread_self(), "dunlin-log");
   for (;;) {
@@ -34,7 +34,7 @@ void deliver_letters() {
     for (Letter& letter : letters) {
       if (letter.state.load(std::memory_order_acquire) != Letter::posted) continue;
       const auto deliver = relay_target.load();
-      (deliver != nullptr ? deliver : write_to_stderr)({.text = {letter.text.data(), letter.size}});
+      (deliver != nullptr ? deliver : send_to_stderr)({.text = {letter.text.data(), letter.size}});
       letter.state.store(Letter::free, std::memory_order_release);
     }
   }
@@ -48,15 +48,6 @@ void start_relay() {
 
 }  // namespace
 
-void write_to_stderr(const LogEntry& entry) noexcept {
-  const auto piece = [](std::string_view bytes) { return iovec{const_cast<char*>(bytes.data()), bytes.size()}; };
-  const std::array pieces = {piece(entry.kind == LogEntry::Kind::message ? "dunlin: " : ""), piece(entry.text),
-                             piece("\n")};
-  // If stderr is gone there is nowhere to say so; and a log collector that has died must not take the server with it.
-  const QuietWrites quiet;
-  [[maybe_unused]] const ssize_t written = writev(STDERR_FILENO, pieces.data(), pieces.size());
-}
-
 void relay_message(std::string_view text) noexcept {
   if (relay_target.load() != nullptr) {
     for (Letter& letter : letters) {
@@ -68,7 +59,7 @@ void relay_message(std::string_view text) noexcept {
       return;
     }
   }
-  write_to_stderr({.text = text});
+  send_to_stderr({.text = text});
 }
 
 void use_relay(void (*deliver)(const LogEntry&) noexcept) {

@@ -3,15 +3,12 @@
 
 #include <array>
 
-#include "core/internal/log.hpp"
+#include "base/stderr_queue.hpp"
 
 namespace dunlin::detail {
 
 inline constexpr std::size_t longest_runtime_message = 512;
 inline constexpr std::size_t longest_relayed_message = 4096;  // with a backtrace
-
-/// In one system call. A message gets the prefix "dunlin: ".
-void write_to_stderr(const LogEntry& entry) noexcept;
 
 /// Neither allocates nor waits. If there is a sink, a thread takes the message to it.
 void relay_message(std::string_view text) noexcept;
@@ -30,7 +27,7 @@ void log_from_runtime(fmt::format_string<Args...> format, Args&&... args) noexce
   const std::string_view text(line.data(),
                               fmt::format_to_n(line.data(), line.size(), format, std::forward<Args>(args)...).out);
   if constexpr (severity == Severity::fatal) {
-    write_to_stderr({.text = text});
+    write_last_words(text);
   } else {
     relay_message(text);
   }

@@ -9,6 +9,7 @@
 #include <map>
 
 #include "base/clock.hpp"
+#include "core/internal/inspect.hpp"
 #include "diag/own_thread.hpp"
 #include "sched/scheduler.hpp"
 #include "sched/spawn.hpp"
@@ -24,6 +25,7 @@ constexpr Duration wait_for_all_threads = 2s;
 struct Doing {
   std::string_view activity;
   Backtrace stack;
+  OriginId route = 0;
 
   friend auto operator<=>(const Doing&, const Doing&) = default;
 };
@@ -62,6 +64,7 @@ std::map<std::uint64_t, Doing> survey_threads(Scheduler& scheduler) {
     Doing doing{.activity = machine->probe().is_runnable() ? "running" : "blocking its thread", .stack = {}};
     if (machine->is_suspended()) doing.activity = "preempted";
     doing.stack = machine->backtrace(std::min(limit, real_now() + wait_for_one_thread));
+    doing.route = machine->culprit().route;
     if (machine->goroutine_id() == id) found.emplace(id, doing);
   }
   return found;
@@ -73,6 +76,7 @@ Doing look_at(Goroutine& goroutine, const std::map<std::uint64_t, Doing>& on_thr
   if (held) {
     if (!goroutine.on_thread.load(std::memory_order_acquire) && goroutine.fiber != nullptr) {
       doing.stack = goroutine.fiber->backtrace();
+      doing.route = goroutine.route;
     }
     goroutine.let_go();
   } else if (const auto found = on_threads.find(goroutine.id.load()); found != on_threads.end()) {
@@ -92,18 +96,21 @@ std::string describe(const Likeness& likeness, Crowd crowd) {
                               ? fmt::format("goroutine {}", crowd.ids.front())
                               : fmt::format("{} goroutines ({}{})", crowd.count, fmt::join(crowd.ids, ", "),
                                             crowd.count > ids_shown ? ", ..." : "");
-  return fmt::format("\n{} [{}], age {}, started at {}:{}{}\n", who, likeness.doing.activity, ages, likeness.file,
-                     likeness.line, likeness.doing.stack.describe());
+  const OriginId route = likeness.doing.route;
+  const std::string task = route > Origin::unnamed ? fmt::format(", serving {}", Origin::of(route, {}).name) : "";
+  return fmt::format("\n{} [{}]{}, age {}, started at {}:{}{}\n", who, likeness.doing.activity, task, ages,
+                     likeness.file, likeness.line, likeness.doing.stack.describe());
 }
 
 }  // namespace
 
-std::string dump(Scheduler& scheduler) {
+std::string dump(Scheduler& scheduler, std::optional<std::source_location> only_from) {
   const std::map<std::uint64_t, Doing> on_threads = survey_threads(scheduler);
   std::map<Likeness, Crowd> crowds;
   std::size_t total = 0;
   scheduler.registry().for_each([&](Goroutine& goroutine) {
     const std::source_location site = goroutine.site.load();
+    if (only_from && (site.line() != only_from->line() || site.file_name() != only_from->file_name())) return;
     const Birthday born = goroutine.born.load();
     Crowd& crowd = crowds[{.line = site.line(), .file = site.file_name(), .doing = look_at(goroutine, on_threads)}];
     crowd.add(goroutine.id.load(), to_birthday(real_now()) - born);
@@ -117,20 +124,30 @@ std::string dump(Scheduler& scheduler) {
   return text;
 }
 
+namespace {
+
+std::string dump_and_park(Scheduler& scheduler, std::optional<std::source_location> only_from) {
+  try {
+    std::string text;
+    on_own_thread(scheduler, [&] { text = dump(scheduler, only_from); });
+    return text;
+  } catch (const std::system_error& error) {
+    return fmt::format("the dump needs a thread: {}\n", error.what());
+  }
+}
+
+}  // namespace
+
+std::string dump_goroutines_started_at(std::source_location site) {
+  return dump_and_park(*current_scheduler(), site);
+}
+
 }  // namespace detail
 
 std::string dump_goroutines() {
+  if (detail::Scheduler* scheduler = detail::current_scheduler()) return detail::dump_and_park(*scheduler, {});
   std::string text = "goroutines: 0\n";
-  detail::Scheduler* scheduler = detail::current_scheduler();
-  if (scheduler == nullptr) {
-    detail::Scheduler::with_the_only([&](detail::Scheduler& only) { text = detail::dump(only); });
-    return text;
-  }
-  try {
-    detail::on_own_thread(*scheduler, [&] { text = detail::dump(*scheduler); });
-  } catch (const std::system_error& error) {
-    text = fmt::format("the dump needs a thread: {}\n", error.what());
-  }
+  detail::Scheduler::with_the_only([&](detail::Scheduler& only) { text = detail::dump(only); });
   return text;
 }
 

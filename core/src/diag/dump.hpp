@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <source_location>
 #include <string>
 
 namespace dunlin::detail {
@@ -7,6 +9,6 @@ namespace dunlin::detail {
 class Scheduler;
 
 /// What `dump_goroutines` returns. For a plain thread, which it may keep for seconds.
-std::string dump(Scheduler& scheduler);
+std::string dump(Scheduler& scheduler, std::optional<std::source_location> only_from = {});
 
 }  // namespace dunlin::detail

@@ -5,11 +5,15 @@
 
 namespace dunlin::detail {
 
+Duration exit_grace() noexcept {
+  return current_scheduler()->config().options.exit_grace;
+}
+
 SchedulerView view_scheduler() {
   Scheduler& scheduler = *current_scheduler();
   SchedulerView view{
       .processors = {},
-      .global_queue = scheduler.global_queue().size(),
+      .global_queue = scheduler.global_queue().size() + scheduler.lobby().size(),
       .preempted_queue = scheduler.preempted().size() + scheduler.deferred().size() + scheduler.stampede().size()};
   for (std::size_t index = 0; index < scheduler.procs(); ++index) {
     Processor& processor = scheduler.processor(index);

@@ -8,6 +8,7 @@
 #include <boost/context/detail/fcontext.hpp>
 
 #include "base/cpu.hpp"
+#include "fiber/request_meter.hpp"
 #include "fiber/stack_arena.hpp"
 
 #if defined(DUNLIN_ASAN)
@@ -113,6 +114,7 @@ struct Fiber : ListNode<Fiber> {
   Stack stack;
   FiberPool* pool = nullptr;
   const BeforePark* before_park = nullptr;
+  RequestMeter meter;
   Backtrace* thrown = nullptr;      // owned; where the exception that is unwinding the stack came from
   void* sanitizer_state = nullptr;  // ASan's fake stack, or TSan's fiber
 };

@@ -1,6 +1,7 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
+#include "core/internal/descriptors.hpp"
 #include "core/internal/file_serving.hpp"
 #include "file/disk_call.hpp"
 #include "file/open_file.hpp"
@@ -26,12 +27,14 @@ Result<UniqueFd> open_at(int folder, const std::string& path, std::uint64_t flag
 Result<FoundFile> describe_opened(Result<UniqueFd> fd, std::string path) {
   if (!fd) return fail(fd.error());
   const struct stat status = DUNLIN_TRY(status_of_descriptor(fd->get()));
+  const bool is_one_of_the_last = is_kept_back(fd->get(), DescriptorUse::download);
   auto open = std::make_shared<OpenFile>(*std::move(fd), std::move(path), serving_flags, true, status);
   return FoundFile{
       .file = OpenFile::to_file(std::move(open)),
       .info = to_info(status),
       .changed = to_time_point(status.st_ctim),
       .inode = status.st_ino,
+      .is_kept_back = is_one_of_the_last,
   };
 }
 

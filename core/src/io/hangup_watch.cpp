@@ -56,6 +56,12 @@ void HangupWatch::notify(ReadyList& woken) noexcept {
       [&](const SpawnRequest& request) { woken.push(prepare_library_code(scheduler_->new_goroutine(), request)); });
 }
 
+Hangup HangupWatch::reported() const noexcept {
+  const RuntimeCall call;
+  const std::scoped_lock lock(descriptor_.lock);
+  return descriptor_.hangup < least_ ? Hangup::none : descriptor_.hangup;
+}
+
 bool HangupWatch::ended_by_hangup(const Context& ctx) noexcept {
   const CancelNode* scope = ContextAccess::scope(ctx);
   return scope != nullptr && scope->canceled() && scope->cause() == cause;

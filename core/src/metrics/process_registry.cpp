@@ -1,11 +1,14 @@
 // The metrics that every process has.
 #include <dunlin/core/metrics.hpp>
 #include <dunlin/core/stats.hpp>
+#include <dunlin/detail/allowance.hpp>
 
 #include <unistd.h>
 
 #include <ctime>
 #include <fstream>
+
+#include "base/stderr_queue.hpp"
 
 namespace dunlin::metrics {
 namespace {
@@ -37,6 +40,12 @@ Registry* make_process_registry() {
                         reader_of(&Stats::blocking_calls));
   all->counter_function("dunlin_connection_errors_total", "Resets, timeouts, failed handshakes and malformed input.",
                         reader_of(&Stats::connection_errors));
+  all->gauge_function("dunlin_buffered_bytes", "Bodies, replies, messages and parsed JSON in memory.",
+                      [] { return static_cast<double>(detail::Allowance::total()); });
+  all->gauge_function("dunlin_memory_budget_bytes", "The limit on dunlin_buffered_bytes.",
+                      [] { return static_cast<double>(detail::Allowance::budget()); });
+  all->counter_function("dunlin_log_dropped_total", "Log entries that stderr could not take.",
+                        [] { return static_cast<double>(detail::dropped_entries()); });
   all->counter_function("process_cpu_seconds_total", "User and system CPU time.",
                         [] { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; });
   all->gauge_function("process_resident_memory_bytes", "Resident memory.", resident_bytes);

@@ -102,6 +102,7 @@ void EpollSet::harvest(Duration timeout, Woken& woken, Readers* readers) noexcep
   std::array<epoll_event, harvest_batch> events;
   const int count =
       epoll_wait(fd(), events.data(), harvest_batch, whole_ms > INT_MAX ? -1 : static_cast<int>(whole_ms));
+  woken.is_all = count >= 0 && count < harvest_batch;
   if (count < smallest_batch) readers = nullptr;
   for (int i = 0; i < count; ++i) {
     const epoll_event event = events[static_cast<std::size_t>(i)];

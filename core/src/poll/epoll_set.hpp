@@ -25,7 +25,8 @@ using Readers = boost::container::static_vector<Descriptor*, 256>;
 /// The waiters that a poll has claimed.
 struct Woken {
   ReadyList ready;
-  ReadyList bereft;  // those whose clients have gone
+  ReadyList bereft;    // those whose clients have gone
+  bool is_all = true;  // or the kernel may have had more to report
 };
 
 /// Shared by its P and by the descriptors that are registered in it, which may outlive the runtime.

@@ -1,5 +1,6 @@
 #include "process/link.hpp"
 
+#include <array>
 #include <cerrno>
 
 namespace dunlin::detail {
@@ -13,18 +14,45 @@ struct LinkHeader {
 constexpr std::uint64_t largest_body = (std::uint64_t{1} << 56) - 1;
 constexpr std::size_t link_read_size = 2048;
 
-}  // namespace
+/// A `msghdr` with room for one descriptor.
+struct Envelope {
+  explicit Envelope(std::span<char> bytes) noexcept : piece{bytes.data(), bytes.size()} {
+    header.msg_iov = &piece;
+    header.msg_iovlen = 1;
+    header.msg_control = control.data();
+  }
 
-void Link::send(LinkMessage::Kind kind, std::string_view body) {
-  output_.append(to_link_body(LinkHeader{.kind = std::to_underlying(kind), .size = body.size() & largest_body}));
-  output_.append(body);
-  flush();
+  iovec piece;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{};
+};
+
+ssize_t send_some(int link, std::span<char> bytes, int passed) noexcept {
+  Envelope envelope(bytes);
+  if (passed >= 0) {
+    envelope.header.msg_controllen = envelope.control.size();
+    cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
+    rights->cmsg_len = CMSG_LEN(sizeof passed);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(rights), &passed, sizeof passed);
+  }
+  return sendmsg(link, &envelope.header, MSG_NOSIGNAL);
 }
 
-void Link::flush() noexcept {
+}  // namespace
+
+void Link::send(LinkMessage::Kind kind, std::string_view body, int passed) {
+  output_.append(to_link_body(LinkHeader{.kind = std::to_underlying(kind), .size = body.size() & largest_body}));
+  output_.append(body);
+  flush(passed);
+}
+
+void Link::flush(int passed) noexcept {
   while (!output_.empty()) {
-    const ssize_t count = ::send(fd(), output_.view().data(), output_.size(), MSG_NOSIGNAL);
+    const ssize_t count = send_some(fd(), output_.span(), passed);
     if (count >= 0) {
+      passed = -1;
       output_.consume(static_cast<std::size_t>(count));
     } else if (errno == EAGAIN) {
       return;
@@ -35,6 +63,17 @@ void Link::flush() noexcept {
   output_.reset();
 }
 
+ssize_t Link::receive_some() {
+  Envelope envelope(input_.reserve(link_read_size));
+  envelope.header.msg_controllen = envelope.control.size();
+  const ssize_t count = recvmsg(fd(), &envelope.header, MSG_CMSG_CLOEXEC);
+  if (count <= 0) return count;
+  int passed = -1;  // as it stays if the process had no room for it
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header)) std::memcpy(&passed, CMSG_DATA(rights), sizeof passed);
+  if (passed >= 0 || (envelope.header.msg_flags & MSG_CTRUNC) != 0) received_.emplace_back(passed);
+  return count;
+}
+
 std::optional<LinkMessage> Link::receive() {
   for (;;) {
     const auto header = from_link_body<LinkHeader>(input_.view());
@@ -42,10 +81,13 @@ std::optional<LinkMessage> Link::receive() {
       LinkMessage message{.kind = static_cast<LinkMessage::Kind>(header.kind),
                           .body = std::string(input_.view().substr(sizeof header, header.size))};
       input_.consume(sizeof header + header.size);
+      if (message.kind == LinkMessage::Kind::listening && !received_.empty()) {
+        message.fd = std::move(received_.front());
+        received_.pop_front();
+      }
       return message;
     }
-    const std::span<char> room = input_.reserve(link_read_size);
-    const ssize_t count = recv(fd(), room.data(), room.size(), 0);
+    const ssize_t count = receive_some();
     if (count > 0) {
       input_.commit(static_cast<std::size_t>(count));
     } else if (count == 0 || errno != EINTR) {

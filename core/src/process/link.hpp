@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <deque>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -17,18 +18,25 @@ namespace dunlin::detail {
 struct LinkMessage {
   enum class Kind : std::uint8_t {
     // From a worker. It waits for the `answer` to one of the first two before it asks again.
-    reserve_port,  // a PortRequest; the answer is a PortGrant
-    sum_metrics,   // the answer is their text
-    metrics,       // its own, as text
-    error,         // for the log, where one copy will do
-    returned,      // its function did, though no signal told it to
+    reserve_port,   // a PortRequest and a listener's name; the answer is a PortGrant
+    sum_metrics,    // the answer is their text
+    metrics,        // its own, as text
+    error,          // for the log, where one copy will do
+    returned,       // its function did, though no signal told it to
+    listening,      // a listener's name, with its descriptor
+    not_listening,  // its name
+    retiring,       // a signal has made it close a listener
+    ready,
+    restart,  // it has had SIGUSR2, which the program does not handle
     // From the supervisor.
     answer,
     report_metrics,
+    handed_over,
   };
 
   Kind kind;
   std::string body;
+  UniqueFd fd = UniqueFd();
 };
 
 struct PortRequest {
@@ -65,8 +73,9 @@ class Link {
   [[nodiscard]] int fd() const noexcept { return fd_.get(); }
 
   /// What does not fit the socket is kept for `flush`. What is sent to a peer that has gone is dropped.
-  void send(LinkMessage::Kind kind, std::string_view body = {});
-  void flush() noexcept;
+  /// Only an end that blocks may pass a descriptor.
+  void send(LinkMessage::Kind kind, std::string_view body = {}, int passed = -1);
+  void flush(int passed = -1) noexcept;
   [[nodiscard]] bool has_unsent() const noexcept { return !output_.empty(); }
 
   /// Nothing if no whole message has come, or the peer has gone.
@@ -74,7 +83,10 @@ class Link {
   [[nodiscard]] bool ended() const noexcept { return ended_; }
 
  private:
+  ssize_t receive_some();
+
   UniqueFd fd_;
+  std::deque<UniqueFd> received_;  // for messages that are not yet whole
   Buffer input_;
   Buffer output_;
   bool ended_ = false;

@@ -22,15 +22,20 @@ bool hold_port(int fd, const PortRequest& request) noexcept {
 
 }  // namespace
 
+PortGrant grant_of(const UniqueFd& socket) noexcept {
+  PortGrant grant{};
+  socklen_t size = sizeof grant.address;
+  if (getsockname(socket.get(), reinterpret_cast<sockaddr*>(&grant.address), &size) != 0) grant.error = errno;
+  return grant;
+}
+
 PortGrant PortBook::reserve(const PortRequest& request) {
   const std::string key = to_link_body(request);
   if (const auto found = grants_.find(key); found != grants_.end()) return found->second;
 
   UniqueFd fd(socket(request.address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (!fd || !hold_port(fd.get(), request)) return {.address = {}, .error = errno};
-  PortGrant& grant = grants_[key];
-  socklen_t size = sizeof grant.address;
-  getsockname(fd.get(), reinterpret_cast<sockaddr*>(&grant.address), &size);
+  const PortGrant grant = grants_[key] = grant_of(fd);
   held_.push_back(std::move(fd));
   return grant;
 }

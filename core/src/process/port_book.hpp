@@ -13,6 +13,9 @@
 
 namespace dunlin::detail {
 
+/// Of the address that `socket` is bound to.
+PortGrant grant_of(const UniqueFd& socket) noexcept;
+
 class PortBook {
  public:
   /// Equal requests get the same port.

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -15,6 +14,9 @@
 #include "core/internal/log.hpp"
 #include "process/metrics_desk.hpp"
 #include "process/port_book.hpp"
+#include "process/service.hpp"
+#include "process/signal_reader.hpp"
+#include "process/successor.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -25,38 +27,8 @@ constexpr std::array supervised_signals = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIG
 constexpr Duration shortest_restart_pause = 50ms;
 constexpr Duration longest_restart_pause = 5s;
 constexpr Duration worker_youth = 5s;
-
-/// While it lives, those signals are read from a descriptor. A worker destroys its copy, and so gets them back.
-class SignalReader {
- public:
-  SignalReader() noexcept {
-    sigset_t set{};
-    for (const int signal : supervised_signals) sigaddset(&set, signal);
-    pthread_sigmask(SIG_BLOCK, &set, &previous_mask_);
-    const struct sigaction usual{};  // if SIGCHLD were ignored, no worker could be waited for
-    sigaction(SIGCHLD, &usual, &previous_on_child_);
-    fd_ = UniqueFd(signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC));
-  }
-  SignalReader(const SignalReader&) = delete;
-  SignalReader& operator=(const SignalReader&) = delete;
-  ~SignalReader() {
-    sigaction(SIGCHLD, &previous_on_child_, nullptr);
-    pthread_sigmask(SIG_SETMASK, &previous_mask_, nullptr);
-  }
-
-  [[nodiscard]] int fd() const noexcept { return fd_.get(); }
-
-  /// Zero if none is pending.
-  [[nodiscard]] int next() const noexcept {
-    signalfd_siginfo info{};
-    return read(fd(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
-  }
-
- private:
-  sigset_t previous_mask_{};
-  struct sigaction previous_on_child_{};
-  UniqueFd fd_;
-};
+/// Connections wait in a dead worker's backlog for its replacement, unless the pause is longer than this.
+constexpr Duration longest_pause_with_backlog = 1s;
 
 class Supervisor {
  public:
@@ -64,7 +36,7 @@ class Supervisor {
 
   Result<std::variant<WorkerRole, int>> run() {
     if (signals_.fd() < 0) return fail(system_error(errno).wrap("signalfd"));
-    while (std::ranges::any_of(slots_, &Slot::is_active)) {
+    while (is_active()) {
       for (std::size_t index = 0; index < slots_.size(); ++index) {
         if (slots_[index].start_at > now()) continue;
         if (UniqueFd link = start(index)) return WorkerRole{.index = index, .link = std::move(link)};
@@ -72,7 +44,10 @@ class Supervisor {
       wait_for_news();
       while (const int signal = signals_.next()) handle(signal);
       for (std::size_t index = 0; index < slots_.size(); ++index) attend(index);
+      std::erase_if(retired_, [](pid_t pid) { return waitpid(pid, nullptr, WNOHANG) != 0; });
+      if (successor_) attend_successor();
     }
+    stop(status_);
     return status_;
   }
 
@@ -85,7 +60,12 @@ class Supervisor {
     TimePoint started;
     Duration pause = 0s;  // before its last restart; zero until there has been one
     bool returned = false;
+    bool is_ready = false;
   };
+
+  [[nodiscard]] bool is_active() const noexcept {
+    return std::ranges::any_of(slots_, &Slot::is_active) || !retired_.empty();
+  }
 
   /// Returns its end of the link in the new process, and nothing in this one.
   UniqueFd start(std::size_t index) {
@@ -116,8 +96,9 @@ class Supervisor {
   }
 
   void wait_for_news() {
-    if (std::ranges::none_of(slots_, &Slot::is_active)) return;
-    const TimePoint until = std::min(desk_.settle(), std::ranges::min(slots_, {}, &Slot::start_at).start_at);
+    if (!is_active()) return;
+    const TimePoint until = std::min({desk_.settle(), std::ranges::min(slots_, {}, &Slot::start_at).start_at,
+                                      successor_ ? after(Successor::period) : never});
     std::vector<pollfd> polled = {{.fd = signals_.fd(), .events = POLLIN, .revents = 0}};
     for (const Link& link : links_) {
       const auto events = static_cast<short>(link.has_unsent() ? POLLIN | POLLOUT : POLLIN);
@@ -131,6 +112,7 @@ class Supervisor {
     if (signal == SIGCHLD) return;
     if (signal != SIGINT && signal != SIGTERM) {
       passed_on_ = signal;
+      may_restart_ |= signal == SIGUSR2;
       survivors_ = std::ranges::count_if(slots_, [](const Slot& slot) { return slot.pid != 0; });
       send_to_all(signal);
     } else if (!std::exchange(signalled_, true)) {
@@ -147,36 +129,88 @@ class Supervisor {
     int wait_status = 0;
     const bool ended = waitpid(slot.pid, &wait_status, WNOHANG) > 0;  // first, so that its last words are read
     links_[index].flush();
-    while (std::optional<LinkMessage> message = links_[index].receive()) handle(index, *std::move(message));
+    while (std::optional<LinkMessage> message = links_[index].receive()) {
+      if (message->kind == LinkMessage::Kind::retiring && !ended && !stopping_) return retire(index);
+      handle(index, *std::move(message));
+    }
     if (ended) bury(index, wait_status);
   }
 
   void handle(std::size_t index, LinkMessage message) {
     using enum LinkMessage::Kind;
     switch (message.kind) {
-      case reserve_port:
-        links_[index].send(answer, to_link_body(ports_.reserve(from_link_body<PortRequest>(message.body))));
-        break;
+      case reserve_port: links_[index].send(answer, to_link_body(grant_port(message.body))); break;
       case sum_metrics: desk_.ask_for_sum(index); break;
       case metrics: desk_.report(index, std::move(message.body)); break;
       case error:
         if (std::exchange(last_error_, message.body) != message.body) log_line(message.body);
         break;
       case returned: slots_[index].returned = true; break;
+      case listening:
+        if (message.fd && !stopping_) listeners_.put({std::move(message.body), index, std::move(message.fd)});
+        break;
+      case not_listening: listeners_.close_listeners(index, message.body); break;
+      case ready: note_ready(index); break;
+      case restart:
+        if (std::exchange(may_restart_, false)) start_successor();
+        break;
       default: break;
     }
   }
 
-  void bury(std::size_t index, int wait_status) {
+  /// After a restart the ports are held by inherited listeners, and are not in the book.
+  PortGrant grant_port(std::string_view request) {
+    const std::vector<NamedListener> held = listeners_.copies();
+    const auto namesake = std::ranges::find(held, request.substr(sizeof(PortRequest)), &NamedListener::name);
+    return namesake != held.end() ? grant_of(namesake->fd) : ports_.reserve(from_link_body<PortRequest>(request));
+  }
+
+  /// A worker without listeners never says that it is ready.
+  void note_ready(std::size_t ready) {
+    slots_[ready].is_ready = true;
+    for (std::size_t index = 0; index < slots_.size(); ++index) {
+      if (!slots_[index].is_ready && listeners_.has_any_for(index)) return;
+    }
+    if (is_process_ready()) return;
+    // The predecessor may have had more workers.
+    for (const NamedListener& each : listeners_.copies()) {
+      if (each.slot >= slots_.size()) listeners_.close_listeners(each.slot);
+    }
+    announce_workers_ready();
+  }
+
+  void start_successor() {
+    if (!is_process_ready() || stopping_ || successor_) return refuse_restart();
+    successor_ = Successor::start(listeners_.copies());
+  }
+
+  void attend_successor() {
+    const Successor::State state = successor_->check();
+    if (state != Successor::State::starting) successor_.reset();
+    if (state == Successor::State::ready) stop(0);
+  }
+
+  /// Its drain may be long, and nobody would accept from its backlog meanwhile.
+  void retire(std::size_t index) {
     Slot& slot = slots_[index];
-    const pid_t pid = std::exchange(slot.pid, 0);
+    log("worker {} (process {}) is draining; starting another", index, slot.pid);
+    retired_.push_back(vacate(index));
+    slot.pause = shortest_restart_pause;
+    slot.start_at = now();
+  }
+
+  pid_t vacate(std::size_t index) {
     links_[index] = Link();
     desk_.retire(index);
+    return std::exchange(slots_[index].pid, 0);
+  }
 
+  void bury(std::size_t index, int wait_status) {
+    Slot& slot = slots_[index];
+    const pid_t pid = vacate(index);
     const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
     const int status = signal != 0 ? 128 + signal : WEXITSTATUS(wait_status);
-    const std::string fate = signal != 0 ? fmt::format("was killed by signal {} ({})", signal, sigdescr_np(signal))
-                                         : fmt::format("exited with status {}", status);
+    const std::string fate = fate_of(wait_status);
     // Such a signal ends the program, as it would a single process.
     const bool none_handles_it = signal != 0 && signal == passed_on_ && --survivors_ == 0;
     if (stopping_) {
@@ -190,6 +224,7 @@ class Supervisor {
     } else if (status != 0) {
       stop(status);
     }
+    if (!slot.is_active() || slot.pause > longest_pause_with_backlog) listeners_.close_listeners(index);
   }
 
   static void schedule_restart(Slot& slot) noexcept {
@@ -198,29 +233,38 @@ class Supervisor {
     slot.start_at = after(slot.pause);
   }
 
-  void stop(int status) noexcept {
+  void stop(int status) {
     if (std::exchange(stopping_, true)) return;
     status_ = status;
+    announce_stop();
+    if (successor_) std::exchange(successor_, std::nullopt)->dismiss();
     ports_.release();
+    listeners_.close_listeners();
     for (Slot& slot : slots_) slot.start_at = never;
-    send_to_all(SIGTERM);
+    if (!handover().done()) return send_to_all(SIGTERM);
+    for (Link& link : links_) link.send(LinkMessage::Kind::handed_over);
   }
 
   void send_to_all(int signal) const noexcept {
     for (const Slot& slot : slots_) {
       if (slot.pid != 0) kill(slot.pid, signal);
     }
+    for (const pid_t pid : retired_) kill(pid, signal);
   }
 
-  SignalReader signals_;
+  SignalReader signals_{supervised_signals};
   std::vector<Slot> slots_;
   std::vector<Link> links_;
   MetricsDesk desk_;
   PortBook ports_;
+  Inheritance& listeners_ = Inheritance::get();
+  std::vector<pid_t> retired_;  // have been replaced, and are draining
+  std::optional<Successor> successor_;
   std::string last_error_;
   int status_ = 0;
   int passed_on_ = 0;             // the last such signal
   std::ptrdiff_t survivors_ = 0;  // of those that got it
+  bool may_restart_ = false;      // every worker answers a SIGUSR2, and only the first counts
   bool signalled_ = false;
   bool stopping_ = false;
 };
@@ -228,6 +272,7 @@ class Supervisor {
 }  // namespace
 
 Result<std::variant<WorkerRole, int>> supervise(std::size_t workers) {
+  never_wait_for_stderr();
   return Supervisor(workers).run();
 }
 

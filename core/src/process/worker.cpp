@@ -4,9 +4,10 @@
 #include <dunlin/core/run.hpp>
 #include <dunlin/detail/recover.hpp>
 
-#include <algorithm>
+#include <csignal>
 
 #include "base/runtime_log.hpp"
+#include "process/service.hpp"
 
 namespace dunlin {
 namespace detail {
@@ -32,10 +33,14 @@ void WorkerProcess::listen() {
   while (std::optional<LinkMessage> message = link_.receive()) {
     if (message->kind == LinkMessage::Kind::answer) {
       answers_.send(std::move(message->body));
+    } else if (message->kind == LinkMessage::Kind::handed_over) {
+      announce_handover(0);
+      kill(getpid(), SIGTERM);
     } else {
       report_metrics();
     }
   }
+  is_linked_ = false;
   answers_.close();
 }
 
@@ -44,9 +49,9 @@ void WorkerProcess::hang_up() noexcept {
   listener_.join();
 }
 
-void WorkerProcess::tell(LinkMessage::Kind kind, std::string_view body) {
+void WorkerProcess::tell(LinkMessage::Kind kind, std::string_view body, int passed) {
   const std::scoped_lock lock(send_mutex_);
-  link_.send(kind, body);
+  link_.send(kind, body, passed);
 }
 
 void WorkerProcess::report_metrics() {
@@ -63,28 +68,8 @@ Result<std::string> WorkerProcess::ask(LinkMessage::Kind kind, std::string_view 
   return *std::move(answer);
 }
 
-Result<std::shared_ptr<PortClaim>> WorkerProcess::claim_port(sockaddr_storage& address, socklen_t size,
-                                                             bool reuse_port) {
-  const std::scoped_lock lock(claims_mutex_);
-  std::vector<std::shared_ptr<PortClaim>>& claims = claims_[to_link_body(address)];
-  const auto is_free = [](const auto& claim) { return claim.use_count() == 1 || claim->released; };
-  const auto ordinal = static_cast<std::uint16_t>(std::ranges::find_if(claims, is_free) - claims.begin());
-
-  const PortRequest request{.address = address, .size = size, .ordinal = ordinal, .reuse_port = reuse_port};
-  const std::string answer = DUNLIN_TRY(ask(LinkMessage::Kind::reserve_port, to_link_body(request)));
-  const auto grant = from_link_body<PortGrant>(answer);
-  if (grant.error != 0) return fail(system_error(grant.error));
-  address = grant.address;
-  if (ordinal == claims.size()) claims.emplace_back();
-  return claims[ordinal] = std::make_shared<PortClaim>();
-}
-
 bool is_worker_process() noexcept {
   return this_worker != nullptr;
-}
-
-Result<std::shared_ptr<PortClaim>> claim_shared_port(sockaddr_storage& address, socklen_t size, bool reuse_port) {
-  return this_worker->claim_port(address, size, reuse_port);
 }
 
 }  // namespace detail

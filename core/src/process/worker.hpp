@@ -4,12 +4,10 @@
 #include <dunlin/core/chan.hpp>
 #include <dunlin/core/mutex.hpp>
 
-#include <map>
 #include <mutex>
 #include <thread>
-#include <vector>
 
-#include "core/internal/shared_port.hpp"
+#include "core/internal/listener_record.hpp"
 #include "process/supervisor.hpp"
 
 namespace dunlin::detail {
@@ -24,12 +22,14 @@ class WorkerProcess {
 
   [[nodiscard]] std::size_t index() const noexcept { return index_; }
 
-  void tell(LinkMessage::Kind kind, std::string_view body = {});
+  /// False once the supervisor has gone, or has put another worker in this one's place.
+  [[nodiscard]] bool is_linked() const noexcept { return is_linked_; }
+
+  void tell(LinkMessage::Kind kind, std::string_view body = {}, int passed = -1);
   void report_metrics();
 
-  /// These park, and fail if the supervisor has gone.
+  /// It parks, and fails if the supervisor has gone.
   Result<std::string> ask(LinkMessage::Kind kind, std::string_view body = {});
-  Result<std::shared_ptr<PortClaim>> claim_port(sockaddr_storage& address, socklen_t size, bool reuse_port);
 
   /// Ends the thread, before the process's static objects go.
   void hang_up() noexcept;
@@ -44,8 +44,7 @@ class WorkerProcess {
   std::mutex send_mutex_;
   Mutex ask_mutex_;
   Chan<std::string> answers_{1};
-  Mutex claims_mutex_;
-  std::map<std::string, std::vector<std::shared_ptr<PortClaim>>> claims_;  // claims_mutex_; by address and ordinal
+  std::atomic<bool> is_linked_{true};
   std::thread listener_;
 };
 

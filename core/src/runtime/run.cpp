@@ -7,6 +7,9 @@
 #include "core/internal/log.hpp"
 #include "diag/dump.hpp"
 #include "poll/choose_pollers.hpp"
+#include "process/inheritance.hpp"
+#include "process/restart_watch.hpp"
+#include "process/service.hpp"
 #include "process/worker.hpp"
 #include "runtime/start.hpp"
 #include "task/signal_watch.hpp"
@@ -16,6 +19,8 @@ namespace {
 
 [[noreturn]] void run_as_worker(WorkerRole role, const Options& options, Main main, std::source_location site) {
   if (role.index != 0) keep_fallback_quiet();
+  forget_announcements();
+  Inheritance::get().forget_predecessor();
   WorkerProcess& worker = WorkerProcess::become(std::move(role));
   const auto main_and_report = [&](const Context& ctx) {
     const int status = main(ctx);
@@ -33,7 +38,7 @@ namespace {
 
 int exit_status(const Result<>& result) {
   if (result) return 0;
-  if (WorkerProcess* worker = WorkerProcess::current()) {
+  if (WorkerProcess* worker = WorkerProcess::current(); worker != nullptr && worker->is_linked()) {
     worker->tell(LinkMessage::Kind::error, result.error().message());
   } else {
     log_line(result.error().message());
@@ -42,6 +47,7 @@ int exit_status(const Result<>& result) {
 }
 
 int run_here(const Options& options, Main main, std::source_location site, bool& signalled) {
+  Inheritance::get().narrow_to(process_index());
   auto scheduler = start_scheduler(options);
   if (!scheduler) return exit_status(fail(scheduler.error()));
   Runtime runtime(*std::move(scheduler));
@@ -49,13 +55,11 @@ int run_here(const Options& options, Main main, std::source_location site, bool&
   const SignalWatch quit({SIGQUIT}, [&runtime](int /*signal*/) { log_line(dump(*runtime.scheduler_)); });
   const SignalWatch watch({SIGINT, SIGTERM}, [&](int signal) {
     // A terminal or systemd signals a worker as well as its parent, which passes it on. Only the parent counts them.
-    if (std::exchange(signalled, true) && !is_worker_process()) {
-      std::ignore = std::signal(signal, SIG_DFL);
-      std::ignore = std::raise(signal);
-      std::_Exit(128 + signal);  // the first process of a container is not killed by its own signal
-    }
+    if (std::exchange(signalled, true) && !is_worker_process()) die_of(signal);
+    announce_stop();
     runtime.context_.cancel({Errc::canceled, signal == SIGINT ? "received SIGINT" : "received SIGTERM"});
   });
+  const RestartWatch restarts([&] { runtime.context_.cancel(handover().check().error()); });
   int status = 1;  // if `main` panics, and Options::on_panic lets the process live
   runtime.join([&] { status = main(runtime.context_); }, site);
   // The second of those two may come after the watch has gone, which puts back what it found.
@@ -64,6 +68,7 @@ int run_here(const Options& options, Main main, std::source_location site, bool&
 }
 
 int run(const Options& options, Main main, std::source_location site) {
+  forget_announcements();
   bool signalled = false;
   if (options.processes == 1) return run_here(options, main, site, signalled);
 
@@ -80,3 +85,7 @@ int run(const Options& options, Main main, std::source_location site) {
 }
 
 }  // namespace dunlin::detail
+
+void dunlin::report_ready() {
+  detail::announce_ready();
+}

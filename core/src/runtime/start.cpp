@@ -1,5 +1,6 @@
 #include "runtime/start.hpp"
 
+#include <dunlin/detail/allowance.hpp>
 #include <dunlin/detail/decimal.hpp>
 
 #include <fcntl.h>
@@ -8,7 +9,7 @@
 
 #include <cstdlib>
 
-#include "base/cpu_quota.hpp"
+#include "base/cgroup.hpp"
 #include "base/held_locks.hpp"
 #include "base/signals.hpp"
 #include "core/internal/log.hpp"
@@ -39,6 +40,10 @@ namespace {
 
 constexpr std::size_t most_procs = 1024;
 constexpr std::size_t most_processes = 1024;
+
+/// The rest is for the program's own data, for connections, and for the kernel's buffers, which a cgroup counts too.
+constexpr std::size_t memory_per_budget = 3;
+constexpr std::size_t smallest_memory_budget = std::size_t{1} << 20;
 
 /// Empty if it is not set.
 std::string_view environment(const char* name) noexcept {
@@ -92,6 +97,13 @@ Result<Options> resolve_options(Options options) {
   }
   if (options.max_blocking_threads == 0)
     return fail(std::errc::invalid_argument, "max_blocking_threads must be at least 1");
+  if (options.memory_budget == 0) {
+    options.memory_budget = std::max(usable_memory() / memory_per_budget / options.processes, smallest_memory_budget);
+  }
+  if (options.memory_budget < smallest_memory_budget) {
+    return fail(std::errc::invalid_argument,
+                fmt::format("memory_budget is {} bytes; it must be at least 1 MiB", options.memory_budget));
+  }
   if (options.raise_file_limit) raise_file_limit();
   fill_standard_descriptors();
   survive_failed_writes();
@@ -101,6 +113,7 @@ Result<Options> resolve_options(Options options) {
 Result<std::unique_ptr<Scheduler>> start_scheduler(const Options& options, std::optional<std::uint64_t> shuffle_seed) {
   if (options.processes != 1) return fail(std::errc::invalid_argument, "only run() can start several processes");
   Options resolved = DUNLIN_TRY(resolve_options(options));
+  Allowance::set_budget(resolved.memory_budget);
   if (!locks_are_counted()) {
     log("libdunlin_core comes after libc, so a std::mutex is not safe across a park; link the executable itself to it");
   }

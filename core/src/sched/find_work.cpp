@@ -28,6 +28,12 @@ constexpr Duration longest_deferral = 3 * time_slice;
 /// After one of a stampede, other work goes first for as long as that took, up to this.
 constexpr Duration longest_pause_in_stampede = 1ms;
 
+/// While there is other work too, the lobby has turns of at least this long, and the other work turns that are as long.
+constexpr Duration lobby_turn_length = 1ms;
+
+/// After a longer gap between polls, only the kernel knows how long a request has waited.
+constexpr Duration longest_trusted_gap = 10ms;
+
 constexpr int steal_rounds = 2;
 
 /// A goroutine in the `next_` slot is usually about to run where its data is. A thief gives it this long.
@@ -47,7 +53,7 @@ bool Processor::checkpoint() noexcept {
   const TimePoint previous = std::exchange(clock_, real_now());
   checkpoint_stride_ = clock_ - previous > poll_period ? 1 : std::min(2 * checkpoint_stride_, longest_stride);
   poll_due_ = poll_due_ || clock_ - last_poll_ >= poll_period;
-  const bool goes_home = poll_due_ || sees_stampede();
+  const bool goes_home = poll_due_ || sees_stampede() || clock_ >= lobby_turn_;
   ticks_to_checkpoint_.store(goes_home ? 0 : checkpoint_stride_, std::memory_order_relaxed);
   // Goroutines that only yield can keep the queue full, and would then never let another in.
   if (queue_.room() == 0 && !scheduler_.global_queue().empty()) spill();
@@ -87,6 +93,7 @@ Goroutine* Processor::find_work() noexcept {
       if (theft == Theft::succeeded) continue;
       goroutine = take_for_later(scheduler_.deferred(), deferred_turn_);
       if (goroutine == nullptr) goroutine = take_from_stampede();
+      if (goroutine == nullptr) goroutine = take_from_lobby();
       if (goroutine == nullptr) goroutine = take_for_later(scheduler_.preempted(), preempted_turn_);
     }
     if (goroutine != nullptr) {
@@ -96,7 +103,7 @@ Goroutine* Processor::find_work() noexcept {
     }
     if (has_endings()) {
       was_idle |= await_endings();
-    } else if (theft == Theft::too_fresh) {
+    } else if (theft == Theft::too_fresh || !scheduler_.lobby().empty()) {
       poll(clock_ + spinner_nap);
     } else {
       idle(never);
@@ -148,7 +155,38 @@ Goroutine* Processor::find_local() noexcept {
     if (Goroutine* goroutine = take_from_stampede()) return goroutine;
   }
   if (!has_local_work()) take_from_global(RunQueue::most_slots / 2);
+  if (is_lobbys_turn()) {
+    if (Goroutine* goroutine = take_from_lobby()) return goroutine;
+  }
   return sees_stampede() ? pop_past_stampede() : pop_local();
+}
+
+bool Processor::is_lobbys_turn() noexcept {
+  // Nobody has yet seen what the deferred ask for, and one may be a probe.
+  if (scheduler_.lobby().empty() || !scheduler_.deferred().empty()) {
+    lobby_turn_ = never;
+    return false;
+  }
+  if (lobby_turn_ == never || !has_local_work()) caught_up_at_ = clock_;
+  if (lobby_turn_ == never) lobby_turn_ = clock_ + lobby_turn_length;
+  const Duration used = clock_ - lobby_turn_;
+  if (used >= lobby_turn_length && std::exchange(lobby_has_run_, false)) {
+    lobby_turn_ = clock_ + std::min(used, time_slice);
+  }
+  lobby_has_run_ = clock_ >= lobby_turn_;
+  return lobby_has_run_ || !has_local_work();
+}
+
+Goroutine* Processor::take_from_lobby() noexcept {
+  if (scheduler_.lobby().empty()) return nullptr;
+  ReadyList refused;
+  Parker* admitted = scheduler_.lobby().admit(has_local_work() ? clock_ - caught_up_at_ : Duration(), refused);
+  push_batch(refused);
+  if (admitted == nullptr) return pop_local();
+  hurry();
+  bump(counters_.slices);
+  bump(counters_.ticks);
+  return static_cast<Goroutine*>(admitted);
 }
 
 bool Processor::sees_stampede() const noexcept {
@@ -221,7 +259,9 @@ void Processor::wait_for_events(TimePoint until, Woken& woken) noexcept {
 
 /// Timers come after I/O, so that bytes which beat a deadline are not reported as late.
 void Processor::do_chores(Woken& woken) noexcept {
-  last_poll_ = clock_ = real_now();
+  clock_ = real_now();
+  woken.ready.stamp_all({.moment = clock_, .is_late = clock_ - heard_until_ > longest_trusted_gap});
+  if (const TimePoint previous = std::exchange(last_poll_, clock_); woken.is_all) heard_until_ = previous;
   // Behind a backlog they fire more slowly than goroutines run, or a million that are due together would all be queued
   // in front of the next request.
   const std::uint64_t ticks = counters_.ticks.load(std::memory_order_relaxed);

@@ -1,4 +1,4 @@
-// Gives the heap's free pages back after a crowd of goroutines has left.
+// Gives the heap's free pages back after a crowd of goroutines has left, or of large bodies.
 //
 // malloc shrinks a heap only from the top, so one block that outlives a million connections keeps all their memory.
 #pragma once
@@ -19,15 +19,20 @@ class HeapTrimmer {
   /// The same answer, for a count that comes too soon after the last.
   bool is_due(std::size_t goroutines) noexcept;
 
+  /// Takes the total of the process's Allowances, whenever that changes.
+  static void note_buffered(std::size_t bytes) noexcept;
+
   /// malloc_trim leaves the top of a thread's arena alone. Only a large free there gives it back.
   static void trim_own_arena() noexcept;
 
  private:
   [[nodiscard]] bool crowd_has_left(std::size_t goroutines) const noexcept;
+  bool buffers_have_ebbed() noexcept;
 
   SpinLock lock_;
-  std::size_t peak_ = 0;  // lock_; since the last trim
-  std::size_t last_ = 0;  // lock_
+  std::size_t peak_ = 0;        // lock_; since the last trim
+  std::size_t last_ = 0;        // lock_
+  unsigned counts_at_ebb_ = 0;  // lock_; in a row
 };
 
 }  // namespace dunlin::detail

@@ -231,12 +231,6 @@ void Machine::give_way() noexcept {
   go_home();
 }
 
-void Machine::join_stampede() noexcept {
-  scheduler_.stampede().push(*goroutine_);
-  scheduler_.idle().announce_work();
-  go_home();
-}
-
 void Machine::fiber_main(Fiber& fiber, void* message) {
   auto* machine = static_cast<Machine*>(message);
   machine->finish_switch();

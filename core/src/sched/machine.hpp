@@ -73,8 +73,6 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   void yield() noexcept;
   /// Queues for a turn, after the P was retaken or asked for.
   void give_way() noexcept;
-  /// Waits behind the others of its origin, which are blocking one thread after another.
-  void join_stampede() noexcept;
 
   // Who must keep its thread: thread_keeping.cpp.
 

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <atomic>
 #include <source_location>
 
@@ -44,13 +45,43 @@ struct Origin {
     if (count < 2) requests_since_long_run.store(count + 1, std::memory_order_relaxed);
   }
 
+  /// One of its goroutines has been preempted lately.
+  [[nodiscard]] bool runs_long(TimePoint moment) const noexcept {
+    return moment < runs_long_until.load(std::memory_order_relaxed);
+  }
+
+  /// Whether its requests take, on average, several times as long as a refusal. If not, refusing them would gain
+  /// little.
+  [[nodiscard]] bool is_costly() const noexcept {
+    return excess_cost.load(std::memory_order_relaxed) > most_excess / 2;
+  }
+  /// The sum rests at one end of its range, so the Ps seldom write it.
+  void note_cost(Duration taken) noexcept {
+    const Duration before = excess_cost.load(std::memory_order_relaxed);
+    const Duration sum = std::clamp(before + std::min(taken, most_excess / 8) - cheap_request, Duration(), most_excess);
+    if (sum != before) excess_cost.store(sum, std::memory_order_relaxed);
+  }
+
+  /// An average of the CPU time of its requests, if they take it after a park. One odd request hardly moves it.
+  void note_hidden_cost(Duration taken) noexcept {
+    const Duration before = hidden_cost.load(std::memory_order_relaxed);
+    hidden_cost.store((3 * before + std::min(taken, 2 * before + 1ms)) / 4, std::memory_order_relaxed);
+  }
+
+  static constexpr Duration cheap_request = 50us;
+  static constexpr Duration most_excess = 8ms;
+
   std::atomic<const void*> site{nullptr};
   const char* name = nullptr;  // a route's
   std::atomic<TimePoint> hogs_until{TimePoint()};
   std::atomic<TimePoint> stampedes_until{TimePoint()};
+  std::atomic<TimePoint> runs_long_until{TimePoint()};
+  std::atomic<Duration> excess_cost{Duration()};
+  std::atomic<Duration> hidden_cost{Duration()};
   std::atomic<TimePoint> last_block{TimePoint()};
   std::atomic<const TlsVariable*> thread_local_used{nullptr};
   std::atomic<unsigned> blocks_in_a_row{0};
+  std::atomic<bool> is_critical{false};
   std::atomic<std::uint8_t> requests_since_long_run{0};  // it stops at two
   std::atomic<bool> has_parked{false};
   std::atomic<bool> has_ended{false};

@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include <ctime>
-#include <tuple>
 
 #include "base/runtime_log.hpp"
 #include "sched/machine.hpp"
@@ -15,17 +14,14 @@ void on_fault(int signal, siginfo_t* info, void* context) noexcept;
 
 constinit SharedSignal faults(SIGSEGV, on_fault);
 
-void on_fault(int signal, siginfo_t* info, void* context) noexcept {
+void on_fault(int /*signal*/, siginfo_t* info, void* context) noexcept {
   const Machine* machine = Machine::current();
   if (machine != nullptr && machine->goroutine() != nullptr && machine->goroutine()->fiber != nullptr) {
     const Stack& stack = machine->goroutine()->fiber->stack;
     const char* address = static_cast<const char*>(info->si_addr);
     if (address < stack.bottom && address >= stack.bottom - Stack::guard_size) report_overflow(*machine, stack);
   }
-  if (faults.forward(info, context)) return;
-  // It is delivered when this returns, so a core file shows the fault and not the handler.
-  std::ignore = std::signal(signal, SIG_DFL);
-  std::ignore = std::raise(signal);
+  faults.forward(info, context);
 }
 
 /// That takes malloc, inside which the stack may have overflowed; so a timer ends the process if it hangs.
@@ -38,7 +34,7 @@ void write_frames(Backtrace trace) noexcept {
   if (timer_create(CLOCK_MONOTONIC, &fault, &timer) != 0) return;
   timer_settime(timer, 0, &patience, nullptr);
   const auto write = [](void* frames) -> void* {
-    write_to_stderr({.text = "its frames:" + static_cast<Backtrace*>(frames)->describe()});
+    write_last_words("its frames:" + static_cast<Backtrace*>(frames)->describe());
     return nullptr;
   };
   if (pthread_t thread{}; pthread_create(&thread, nullptr, write, &trace) == 0) pthread_join(thread, nullptr);
@@ -48,7 +44,9 @@ void write_frames(Backtrace trace) noexcept {
 }  // namespace
 
 void watch_for_overflows() noexcept {
-  if (static std::atomic_flag installed; !installed.test_and_set()) faults.install();
+  if (static std::atomic_flag installed; installed.test_and_set()) return;
+  flush_stderr_at_crash();  // first, so that a fault is passed on to that
+  faults.install();
 }
 
 void report_overflow(const Machine& machine, const Stack& stack) noexcept {

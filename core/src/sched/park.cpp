@@ -49,6 +49,12 @@ void ready_from_outside(Parker& parker) noexcept {
   }
 }
 
+[[gnu::noinline]] void suspend_metered(Goroutine& goroutine) noexcept {
+  goroutine.fiber->meter.pause(goroutine.machine);
+  goroutine.machine->suspend();
+  goroutine.fiber->meter.resume(goroutine.machine);
+}
+
 }  // namespace
 
 Parker& arm_thread(TimePoint deadline) noexcept {
@@ -60,7 +66,7 @@ Wake park(const RuntimeCall& call) noexcept {
   Goroutine* goroutine = call.goroutine();
   if (goroutine == nullptr) return thread_parker().wait();
   run_before_park(*goroutine);
-  call.machine().suspend();
+  goroutine->fiber->meter.is_on() ? suspend_metered(*goroutine) : call.machine().suspend();
   return goroutine->wake();
 }
 

@@ -150,6 +150,8 @@ class alignas(cache_line) Processor {
   [[nodiscard]] bool sees_stampede() const noexcept;
   Goroutine* pop_past_stampede() noexcept;
   Goroutine* take_from_stampede() noexcept;
+  bool is_lobbys_turn() noexcept;
+  Goroutine* take_from_lobby() noexcept;
   Goroutine* take_for_later(GlobalQueue& queue, TimePoint& turn) noexcept;
   void recover_from_long_run() noexcept;
   bool push_anywhere(Goroutine& goroutine) noexcept;
@@ -190,12 +192,16 @@ class alignas(cache_line) Processor {
   const bool shuffled_;
   bool spinning_ = false;
   bool poll_due_ = false;
-  TimePoint clock_;  // when the P last looked
+  bool lobby_has_run_ = false;  // in its present turn
+  TimePoint clock_;             // when the P last looked
   TimePoint last_poll_;
+  TimePoint heard_until_;  // the netpoller has reported all that happened before this
   TimePoint next_trim_ = never;
   TimePoint next_shedding_ = never;
   TimePoint stampede_turn_;           // when one of a stampede goes ahead of other work
   TimePoint stampede_began_;          // when the last one did
+  TimePoint caught_up_at_;            // when it last had nothing to run, or found the lobby in use
+  TimePoint lobby_turn_ = never;      // when the lobby goes, or went, ahead of other work
   TimePoint preempted_turn_ = never;  // when a preempted goroutine goes ahead of other work
   TimePoint deferred_turn_ = never;   // when those that were deferred go back to the queue
   std::uint64_t slice_at_last_poll_ = 0;

@@ -4,6 +4,7 @@
 
 #include "base/clock.hpp"
 #include "base/late_thread_locals.hpp"
+#include "base/repeats.hpp"
 #include "poll/choose_pollers.hpp"
 #include "sched/overflow.hpp"
 #include "sched/park.hpp"
@@ -19,6 +20,8 @@ struct Schedulers {
 [[gnu::used]] Schedulers* debugger_root = nullptr;
 
 namespace {
+
+constexpr Duration memory_of_a_long_run = 200ms;
 
 Schedulers& schedulers() {
   static Schedulers* const all = debugger_root = new Schedulers;  // never destroyed: a Runtime may be a static object
@@ -80,6 +83,9 @@ void Scheduler::stop(std::unique_ptr<Scheduler> scheduler) noexcept {
   for (const auto& processor : scheduler->processors_) processor->close_poller(woken);
   std::ignore = keep_own(woken, *scheduler);
 
+  summarize_all_repeats();
+  scheduler->stderr_writer_.reset();
+
   if (scheduler->goroutines() != 0) {
     const std::scoped_lock lock(schedulers().mutex);
     schedulers().leaked.push_back(scheduler.release());
@@ -123,6 +129,7 @@ void Scheduler::inject(Goroutine& goroutine) noexcept {
 
 void Scheduler::add_preempted(Goroutine& goroutine) noexcept {
   count_preemption();
+  goroutine.origin().runs_long_until = real_now() + memory_of_a_long_run;
   if (!std::exchange(goroutine.has_run_long, true)) {
     goroutine.origin().suspect_long_runs(real_now());
     goroutine.origin().requests_since_long_run = 0;

@@ -4,9 +4,9 @@
 //   P  processor.hpp   the right to run Gs, with a run queue, timers and a netpoller
 //   M  machine.hpp     a thread, which runs Gs while it holds a P
 //
-// A runnable G is in exactly one place: a P's `next_` slot, a P's queue, the global queue, or the queue of the
-// preempted, of the deferred or of a stampede. A waiting G is in none; whoever claims it (base/parker.hpp) puts it in
-// one.
+// A runnable G is in exactly one place: a P's `next_` slot, a P's queue, the global queue, the lobby, or the queue of
+// the preempted, of the deferred or of a stampede. A waiting G is in none; whoever claims it (base/parker.hpp) puts it
+// in one.
 #pragma once
 
 #include <dunlin/core/options.hpp>
@@ -17,12 +17,14 @@
 #include <memory>
 #include <vector>
 
+#include "base/stderr_queue.hpp"
 #include "fiber/fiber_pool.hpp"
 #include "fiber/stack_classes.hpp"
 #include "sched/extra_machines.hpp"
 #include "sched/global_queue.hpp"
 #include "sched/heap_trimmer.hpp"
 #include "sched/idle_set.hpp"
+#include "sched/lobby.hpp"
 #include "sched/machine_pool.hpp"
 #include "sched/monitor.hpp"
 #include "sched/processor.hpp"
@@ -71,11 +73,12 @@ class Scheduler {
   GlobalQueue& preempted() noexcept { return preempted_; }
   GlobalQueue& deferred() noexcept { return deferred_; }
   GlobalQueue& stampede() noexcept { return stampede_; }
+  Lobby& lobby() noexcept { return lobby_; }
   /// Until when some Origin stampedes. The monitor writes it.
   std::atomic<TimePoint>& stampede_ends() noexcept { return stampede_ends_; }
   [[nodiscard]] std::span<const TlsVariable> watched_thread_locals() const noexcept { return watched_; }
   [[nodiscard]] bool has_work_for_later() const noexcept {
-    return !deferred_.empty() || !preempted_.empty() || !stampede_.empty();
+    return !deferred_.empty() || !preempted_.empty() || !stampede_.empty() || !lobby_.empty();
   }
   Monitor& monitor() noexcept { return monitor_; }
   [[nodiscard]] const std::shared_ptr<ExtraMachines>& extra_machines() const noexcept { return extra_machines_; }
@@ -114,6 +117,7 @@ class Scheduler {
   Result<> start_threads();
 
   Config config_;
+  std::optional<StderrWriter> stderr_writer_{std::in_place};  // until it is stopped
   std::atomic<bool> stopping_{false};
   const Barrier barrier_;
   std::span<const TlsVariable> watched_;
@@ -125,6 +129,7 @@ class Scheduler {
   GlobalQueue deferred_;  // were queued behind a goroutine that ran long
   GlobalQueue preempted_;
   GlobalQueue stampede_;  // are likely to block their threads
+  Lobby lobby_;
   IdleSet idle_;
   std::vector<TimerHeap*> timer_heaps_;
   std::vector<std::unique_ptr<Processor>> processors_;

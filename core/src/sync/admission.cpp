@@ -52,10 +52,6 @@ bool enter_with_care(Goroutine& goroutine, OriginId route, FunctionRef<Context()
     if (!is_free && origin.hogs(real_now())) goroutine.origin().note_hogging(real_now());
     call.machine().set_route(route);
     if (relies) return true;
-    if (is_free && !has_begun && origin.stampedes(real_now())) {
-      run_before_park(goroutine);
-      call.machine().join_stampede();
-    }
     origin.note_request();
   }
   MachinePool& machines = goroutine.scheduler.machines();
@@ -96,7 +92,18 @@ RequestScope::RequestScope() noexcept : goroutine_(Machine::current()->goroutine
   goroutine_->has_run_long = false;
 }
 
+void RequestScope::note_cost(Duration taken) const noexcept {
+  goroutine_->origin().note_cost(taken);
+}
+
+Arrival take_arrival(bool is_in_doubt) noexcept {
+  const std::optional<Parker::Stamp> stamp = Machine::current()->goroutine()->take_stamp();
+  if (clock_is_fake()) return {};
+  return stamp ? Arrival{stamp->moment, stamp->is_late || is_in_doubt} : Arrival{.may_be_older = is_in_doubt};
+}
+
 RequestScope::~RequestScope() {
+  goroutine_->take_stamp();  // or the next request would seem to have come with what last woke the handler
   goroutine_->machine->end_user_code();
   goroutine_->machine->set_route(0);
 }
@@ -106,7 +113,7 @@ bool enter_route(OriginId route, FunctionRef<Context()> context) {
   Goroutine* goroutine = machine != nullptr ? machine->goroutine() : nullptr;
   if (goroutine == nullptr || goroutine->route == 0) return true;
   Origin& origin = Origin::of(route, goroutine->site.load(std::memory_order_relaxed));
-  const bool has_ever_held_a_thread = origin.hogs(TimePoint()) || origin.stampedes(TimePoint());
+  const bool has_ever_held_a_thread = origin.hogs(TimePoint());
   if (has_ever_held_a_thread || machine->watches_thread_locals()) [[unlikely]]
     return enter_with_care(*goroutine, route, context);
   origin.note_request();

@@ -1,11 +1,15 @@
 #include <dunlin/core/context.hpp>
 
 #include "base/clock.hpp"
+#include "core/internal/gate.hpp"
 #include "sync/cancel_node.hpp"
 
 namespace dunlin {
 namespace detail {
 namespace {
+
+/// Its address is the key of the nodes that `without_cancel` makes.
+constexpr char detachment = 0;
 
 /// Cancelled by its parent, and by one more.
 class JoinedNode final : public CancelNode {
@@ -46,6 +50,12 @@ const ContextNode* find_value(const ContextNode* node, const void* key) noexcept
   return node;
 }
 
+bool is_for_a_client(const Context& ctx) noexcept {
+  const ContextNode* node = ContextAccess::node(ctx).get();
+  while (node != nullptr && node->key != &drain_key && node->key != &detachment) node = node->parent.get();
+  return node != nullptr && node->key == &drain_key;
+}
+
 Context with_cancel_of(const Context& ctx, const Context& other) {
   return ContextAccess::make(NodeRef(new JoinedNode(ContextAccess::node(ctx), other)), ContextAccess::deadline(ctx));
 }
@@ -65,7 +75,7 @@ CancelContext Context::with_cancel() const {
 }
 
 Context Context::without_cancel() const {
-  detail::NodeRef node(new detail::ContextNode(node_, nullptr));
+  detail::NodeRef node(new detail::ContextNode(node_, &detail::detachment));
   node.get()->scope = nullptr;
   return {std::move(node), detail::never};
 }

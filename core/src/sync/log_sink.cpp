@@ -1,10 +1,13 @@
 #include <dunlin/core/log.hpp>
 #include <dunlin/core/mutex.hpp>
 
+#include <boost/container_hash/hash.hpp>
 #include <mutex>
 #include <shared_mutex>
 
+#include "base/repeats.hpp"
 #include "base/runtime_log.hpp"
+#include "sched/runtime_call.hpp"
 
 namespace dunlin {
 namespace {
@@ -75,7 +78,27 @@ void detail::log_if_explained(const Error& error, FunctionRef<std::string()> whe
 }
 
 void detail::log_entry(const LogEntry& entry) noexcept {
-  if (!has_sink || !send_to_sink(entry)) write_to_stderr(entry);
+  if (has_sink && send_to_sink(entry)) return;
+  if (const RuntimeCall call; queue_for_stderr(entry)) return;
+  wait_or_drop(entry);
+}
+
+bool detail::is_news_here(std::size_t kind, std::string_view text) {
+  const Machine* machine = Machine::current();
+  const Goroutine* goroutine = machine != nullptr ? machine->goroutine() : nullptr;
+  boost::hash_combine(kind, goroutine != nullptr ? &goroutine->origin() : nullptr);
+  return is_news(kind, text);
+}
+
+void detail::log_error(std::string_view where, const Error& error, LogLevel level, const Context* ctx) {
+  const std::string text = printable(fmt::format("{}: {}", where, error.explain()));
+  if (is_news_here(std::hash<std::error_code>()(error.code()), text)) {
+    log_entry({.text = text, .level = level, .context = ctx});
+  }
+}
+
+void flush_log() noexcept {
+  detail::flush_stderr();
 }
 
 }  // namespace dunlin

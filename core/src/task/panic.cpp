@@ -72,7 +72,7 @@ Hibernator* run_user_code(Goroutine& goroutine) noexcept {
 void report_fatal_panic(const Thrown& thrown) noexcept {
   const RuntimeCall call;
   // On a thread of its own, because this stack may be small and every extra M may be busy.
-  std::thread([&] { write_to_stderr({.text = report_of(*call.goroutine(), thrown)}); }).join();
+  std::thread([&] { write_last_words(report_of(*call.goroutine(), thrown)); }).join();
   std::abort();
 }
 
@@ -82,7 +82,10 @@ Error error_of_panic(const Thrown& thrown) {
 
 void report_panic(const Thrown& thrown, std::string_view where) {
   Scheduler::with_the_callers([](Scheduler& scheduler) { scheduler.count_panic(); });
-  blocking([&] { log("panic in {}: {}{}", printable(where), describe(thrown.exception), frames_of(thrown)); });
+  const std::string headline = fmt::format("panic in {}: {}", printable(where), describe(thrown.exception));
+  if (is_news_here(thrown.trace ? thrown.trace->hash() : 0, headline)) {
+    blocking([&] { log_line(headline + frames_of(thrown)); });
+  }
 }
 
 Result<> recover(FunctionRef<void()> fn, FunctionRef<std::string()> where) {

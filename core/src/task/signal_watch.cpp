@@ -10,11 +10,13 @@
 #include <atomic>
 #include <csignal>
 #include <cstdint>
+#include <cstdlib>
 #include <mutex>
 #include <stdexcept>
 #include <thread>
 
 #include "base/cpu.hpp"
+#include "base/stderr_queue.hpp"
 
 // TSan's `sigaction` puts a handler off until its thread next calls into TSan, which a thread on its way into a futex
 // or a ring never does. This name of glibc's is not intercepted.
@@ -56,6 +58,12 @@ DUNLIN_UNSEEN_BY_TSAN void note_signal(int signal) {
   announce_arrival();
 }
 
+bool has_programs_own_action(int signal) noexcept {
+  struct sigaction present{};
+  set_action(signal, nullptr, &present);
+  return present.sa_handler != SIG_DFL && present.sa_handler != note_signal;
+}
+
 }  // namespace
 
 /// Owns the handlers, and a thread for as long as there is a watch.
@@ -68,6 +76,7 @@ class SignalHub {
 
   void add(SignalWatch& watch) {
     const std::scoped_lock membership(membership_mutex_);
+    if (watch.role_ == SignalWatch::Role::fallback) std::erase_if(watch.signals_, has_programs_own_action);
     if (!thread_.joinable()) thread_ = std::jthread([this](const std::stop_token& stop) { deliver(stop); });
     {
       const std::scoped_lock lock(delivery_mutex_);
@@ -130,10 +139,19 @@ class SignalHub {
     const std::scoped_lock lock(delivery_mutex_);
     for (int signal = 1; signal < NSIG; ++signal) {
       if ((arrived & bit_of(signal)) == 0) continue;
-      for (SignalWatch* watch = watches_.front(); watch != nullptr; watch = watches_.after(*watch)) {
-        if (std::ranges::count(watch->signals_, signal) != 0) watch->on_signal_(signal);
-      }
+      if (!notify(signal, SignalWatch::Role::handler)) notify(signal, SignalWatch::Role::fallback);
     }
+  }
+
+  /// Returns whether there was any.
+  bool notify(int signal, SignalWatch::Role role) {
+    bool was_any = false;
+    for (SignalWatch* watch = watches_.front(); watch != nullptr; watch = watches_.after(*watch)) {
+      if (watch->role_ != role || std::ranges::count(watch->signals_, signal) == 0) continue;
+      watch->on_signal_(signal);
+      was_any = true;
+    }
+    return was_any;
   }
 
   std::mutex membership_mutex_;
@@ -143,8 +161,8 @@ class SignalHub {
   List<SignalWatch> watches_;  // delivery_mutex_
 };
 
-SignalWatch::SignalWatch(std::vector<int> signals, std::move_only_function<void(int)> on_signal)
-    : signals_(std::move(signals)), on_signal_(std::move(on_signal)) {
+SignalWatch::SignalWatch(std::vector<int> signals, std::move_only_function<void(int)> on_signal, Role role)
+    : signals_(std::move(signals)), on_signal_(std::move(on_signal)), role_(role) {
   for (const int signal : signals_) {
     if (signal < 1 || signal >= NSIG || std::ranges::count(uncatchable, signal) != 0) {
       throw std::invalid_argument(fmt::format("signal {} cannot be caught", signal));
@@ -163,6 +181,13 @@ void SignalWatch::ignore_afterwards() const {
 
 bool SignalWatch::any() {
   return SignalHub::instance().has_watches();
+}
+
+void die_of(int signal) noexcept {
+  write_last_words();
+  std::ignore = std::signal(signal, SIG_DFL);
+  std::ignore = std::raise(signal);
+  std::_Exit(128 + signal);  // the first process of a container is not killed by its own signal
 }
 
 }  // namespace dunlin::detail

@@ -13,7 +13,10 @@ namespace dunlin::detail {
 /// while it runs. It must not make or destroy a watch.
 class SignalWatch : public ListNode<SignalWatch> {
  public:
-  SignalWatch(std::vector<int> signals, std::move_only_function<void(int)> on_signal);
+  /// A fallback gets only a signal that would otherwise have its default effect.
+  enum class Role : bool { handler, fallback };
+
+  SignalWatch(std::vector<int> signals, std::move_only_function<void(int)> on_signal, Role role = Role::handler);
   SignalWatch(const SignalWatch&) = delete;
   SignalWatch& operator=(const SignalWatch&) = delete;
   ~SignalWatch();
@@ -29,6 +32,10 @@ class SignalWatch : public ListNode<SignalWatch> {
 
   std::vector<int> signals_;
   std::move_only_function<void(int)> on_signal_;
+  Role role_;
 };
+
+/// Gives `signal` its default effect, which must be to end the process. It writes out the log first.
+[[noreturn]] void die_of(int signal) noexcept;
 
 }  // namespace dunlin::detail

@@ -9,6 +9,7 @@
 
 #include <stdexcept>
 
+#include "core/internal/gate.hpp"
 #include "core/internal/log.hpp"
 
 namespace dunlin {
@@ -38,7 +39,7 @@ class WorkerPool::State {
     DUNLIN_TRY(take_room(ctx, when_full));
     bool queued = false;
     const Defer give_room_back([&] {
-      if (!queued) room_.release();
+      if (!queued) room_.leave();
     });
     const std::scoped_lock lock(mutex_);
     if (closing_.done()) return closed();
@@ -60,7 +61,7 @@ class WorkerPool::State {
     if (!entry.linked()) return false;
     queue_.remove(entry);
     --stats_.queued;
-    room_.release();
+    room_.leave();
     return true;
   }
 
@@ -87,9 +88,10 @@ class WorkerPool::State {
   Result<> take_room(const Context& ctx, WhenFull when_full) {
     DUNLIN_TRY(ctx.check());
     if (closing_.done()) return closed();
-    if (room_.try_acquire()) return {};
+    if (room_.try_enter()) return {};
     if (when_full == WhenFull::refuse) return fail(Errc::full);
-    if (room_.acquire(detail::with_cancel_of(ctx, closing_))) return {};
+    Result<> entered = room_.enter(detail::with_cancel_of(ctx, closing_));
+    if (entered || entered.error() == Errc::full) return entered;
     DUNLIN_TRY(ctx.check());
     return closed();
   }
@@ -115,7 +117,7 @@ class WorkerPool::State {
       WaitGroup* const caller = entry->caller;
       if (!survived) entry->result = survived;
       if (caller == nullptr) {
-        if (!succeeded) detail::log("{} failed: {}", where(), detail::printable(entry->result.error().message()));
+        if (!succeeded) detail::log_error(where() + " failed", entry->result.error());
         delete entry;
       }
       detail::destroy_locals();
@@ -128,14 +130,14 @@ class WorkerPool::State {
     const std::scoped_lock lock(mutex_);
     --stats_.running;
     ++counter;
-    room_.release();
+    room_.leave();
   }
 
   const std::size_t most_workers_;
   const std::source_location site_;
   const CancelContext closing_ = Context().with_cancel();  // ended under mutex_
   const CancelContext cut_off_ = Context().with_cancel();
-  Semaphore room_;  // for jobs that are queued or running
+  detail::Gate room_;  // for jobs that are queued or running
   Mutex mutex_;
   detail::List<Entry> queue_;  // mutex_
   std::size_t workers_ = 0;    // mutex_

@@ -23,10 +23,17 @@ Result<std::string> boundary_of(const Request& request) {
   return boundary;
 }
 
+/// The fields are a copy of it.
+Result<std::string_view> body_of_form(Request& request) {
+  const std::string_view body = DUNLIN_TRY(request.body());
+  DUNLIN_TRY(detail::RequestAccess::count_as_parsed(request, body.size()));
+  return body;
+}
+
 /// From `body()`, so that middleware and its handler can both read the form.
 Result<Query> read_multipart_form(Request& request) {
   const std::string boundary = DUNLIN_TRY(boundary_of(request));
-  detail::WholeBody body(DUNLIN_TRY(request.body()));
+  detail::WholeBody body(DUNLIN_TRY(body_of_form(request)));
   BodyReader reader = detail::RequestAccess::reader_of(body);
   Multipart parts(reader, boundary);
   const Context ctx;  // nothing waits
@@ -46,7 +53,7 @@ Result<Query> read_form(Request& request) {
   if (!type.empty() && !detail::equal_in_any_case(type, "application/x-www-form-urlencoded")) {
     return fail(415, "a form is application/x-www-form-urlencoded or multipart/form-data");
   }
-  std::string_view body = DUNLIN_TRY(request.body());
+  std::string_view body = DUNLIN_TRY(body_of_form(request));
   if (std::cmp_greater_equal(std::ranges::count(body, '&'), most_form_fields)) {
     return fail(413, fmt::format("the form has more than {} fields", most_form_fields));
   }

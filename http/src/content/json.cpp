@@ -1,11 +1,9 @@
 #include <dunlin/http/json.hpp>
 
 #include <array>
-#include <boost/json/basic_parser_impl.hpp>
 #include <boost/json/serializer.hpp>
 #include <cmath>
 
-#include "content/json_builder.hpp"
 #include "core/internal/log.hpp"
 #include "core/internal/utf8.hpp"
 #include "message/access.hpp"
@@ -15,9 +13,6 @@
 
 namespace dunlin::http::detail {
 namespace {
-
-/// Parsing, decoding and destroying each recurse, and this many levels leave a goroutine most of its stack.
-constexpr std::size_t deepest_json = 64;
 
 /// A key may be the client's own, and any length.
 constexpr std::size_t longest_quoted_key = 64;
@@ -87,35 +82,11 @@ bool is_json_type(std::string_view field) {
          (type.starts_with("application/") && type.ends_with("+json") && !type.contains(','));
 }
 
-std::unexpected<Error> bad_json(std::string why) {
-  return fail(std::errc::bad_message, std::move(why));
-}
-
 }  // namespace
 
 std::unexpected<Error> json_mismatch(const JsonPath* path, std::string_view complaint) {
-  if (path == nullptr) return bad_json(fmt::format("the JSON {}", complaint));
-  return bad_json(fmt::format("the field \"{}\" {}", scrub_utf8(printable(spell(*path))), complaint));
-}
-
-Result<boost::json::value> parse_json_text(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-  if (text.empty()) return bad_json("there is no JSON: the body is empty");
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) return bad_json("JSON must be UTF-8, not UTF-16");
-
-  boost::json::parse_options options;
-  options.max_depth = deepest_json;
-  boost::json::basic_parser<JsonBuilder> parser(options);
-  boost::system::error_code error;
-  const std::string_view parsed = text.substr(0, parser.write_some(false, text.data(), text.size(), error));
-  if (!error && parsed.size() < text.size()) error = boost::json::error::extra_data;
-  if (!error) return parser.handler().stack.release();
-  if (error == boost::json::error::too_deep) {
-    return bad_json(fmt::format("the JSON is nested more than {} deep", deepest_json));
-  }
-  return bad_json(fmt::format("the JSON is not valid at line {}, column {}: {}", std::ranges::count(parsed, '\n') + 1,
-                              parsed.size() - parsed.rfind('\n'), error.message()));
+  const std::string what = path == nullptr ? "JSON" : fmt::format("field \"{}\"", scrub_utf8(printable(spell(*path))));
+  return dunlin::fail(std::errc::bad_message, fmt::format("the {} {}", what, complaint));
 }
 
 Result<std::string_view> json_body(http::Request& request) {

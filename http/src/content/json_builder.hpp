@@ -8,8 +8,24 @@
 
 namespace dunlin::http::detail {
 
+/// Stands in for a `boost::json::value_stack`, where the text is only to be checked.
+struct NoStack {
+  static void reset() noexcept {}
+  static void push_object(std::size_t /*size*/) noexcept {}
+  static void push_array(std::size_t /*size*/) noexcept {}
+  static void push_chars(std::string_view /*part*/) noexcept {}
+  static void push_key(std::string_view /*last*/) noexcept {}
+  static void push_string(std::string_view /*last*/) noexcept {}
+  static void push_int64(std::int64_t /*number*/) noexcept {}
+  static void push_uint64(std::uint64_t /*number*/) noexcept {}
+  static void push_double(double /*number*/) noexcept {}
+  static void push_bool(bool /*value*/) noexcept {}
+  static void push_null() noexcept {}
+};
+
 /// Builds a value from the events of a `boost::json::basic_parser`. Boost's own builder does the same, but before 1.83
 /// it rounds a long number wrongly, so that a double does not come back as it was sent.
+template <class Stack>
 class JsonBuilder {
  public:
   using Text = boost::json::string_view;
@@ -34,7 +50,7 @@ class JsonBuilder {
 
   /// The input comes in one piece, so `text` is the whole number. One that is out of range keeps Boost's value.
   bool on_double(double number, Text text, Code& /*error*/) {
-    std::from_chars(text.begin(), text.end(), number);
+    if constexpr (!std::is_empty_v<Stack>) std::from_chars(text.begin(), text.end(), number);
     return stack.push_double(number), true;
   }
 
@@ -45,7 +61,7 @@ class JsonBuilder {
   static bool on_comment_part(Text /*part*/, Code& /*error*/) { return true; }
   static bool on_comment(Text /*last*/, Code& /*error*/) { return true; }
 
-  boost::json::value_stack stack;
+  Stack stack;
 };
 
 }  // namespace dunlin::http::detail

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "message/access.hpp"
 #include "message/media_type.hpp"
 
 namespace dunlin::http {
@@ -14,6 +15,9 @@ using detail::take_until;
 
 constexpr std::size_t multipart_read_size = std::size_t{32} << 10;
 constexpr std::size_t longest_padding = 256;
+
+/// A handler that allows larger bodies is likely to store each part and drop it.
+constexpr std::size_t most_counted_of_earlier_parts = std::size_t{8} << 20;
 
 /// The length of the line ending that `text` starts with, if it does.
 std::size_t line_ending(std::string_view text) noexcept {
@@ -71,6 +75,7 @@ Multipart::Multipart(BodyReader& body, std::string_view boundary, const Multipar
 Result<std::optional<Part>> Multipart::next(const Context& ctx) {
   while (place_ == Place::content) consume(DUNLIN_TRY(content(ctx)).size());
   if (place_ == Place::end) return std::nullopt;
+  detail::RequestAccess::limit_kept(*body_, most_counted_of_earlier_parts);
   if (parts_ == options_.max_parts) return fail(413, fmt::format("there are more than {} parts", parts_));
   const std::string_view block = DUNLIN_TRY(header_block(ctx));
   Part part = DUNLIN_TRY(parse_part_head(block));
@@ -94,6 +99,7 @@ Result<std::string> Multipart::read_all(const Context& ctx) {
   std::string all;
   while (parts_ != 0 && place_ == Place::content) {
     const std::string_view bytes = DUNLIN_TRY(content(ctx));
+    DUNLIN_TRY(body_->keep(ctx, bytes.size()));
     all += bytes;
     consume(bytes.size());
   }

@@ -34,7 +34,7 @@ struct RequestAccess {
   static http::Request make(RequestHead& head, BodySource& body, Caller& caller) noexcept {
     return {head, body, caller};
   }
-  static http::BodyReader reader_of(BodySource& source) noexcept { return http::BodyReader(source); }
+  static http::BodyReader reader_of(BodySource& source) noexcept { return {source, nullptr}; }
 
   static const RequestHead& head(const http::Request& request) noexcept { return request.head_; }
   static RequestHead& head(http::Request& request) noexcept { return request.head_; }
@@ -68,6 +68,16 @@ struct RequestAccess {
 
   /// Set if its route has a timeout, which stands in for that of any middleware.
   static bool& has_route_timeout(http::Request& request) noexcept { return request.has_route_timeout_; }
+
+  /// Counts `count` more bytes, which have been made from the body, until the request ends. It may park.
+  static Result<> count_as_parsed(http::Request& request, std::size_t count);
+
+  /// Takes it that the handler no longer has more than `most` of what it has kept.
+  static void limit_kept(http::BodyReader& reader, std::size_t most) noexcept {
+    reader.kept_ = std::min(reader.kept_, most);
+  }
+
+  static Refusal& refusal(http::Request& request) noexcept { return request.refusal_; }
 
   /// A copy of `text` that lasts as long as the request.
   static std::string_view keep(const http::Request& request, std::string text) {

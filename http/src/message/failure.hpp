@@ -15,6 +15,9 @@ inline bool is_status(const Error& error) noexcept {
 /// A plain-text response that shows `message`, or else the status's phrase.
 http::Response status_response(int status, std::string_view message = {});
 
+/// A 503 with Retry-After.
+http::Response busy_response(std::string_view message = {});
+
 /// The response for `error`. It shows the error's message only if that was written for the client.
 http::Response failure_response(const Error& error);
 

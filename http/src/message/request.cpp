@@ -10,6 +10,12 @@
 #include "message/trailers.hpp"
 
 namespace dunlin::http {
+namespace {
+
+/// Once so much has come, a body gets all the address space that it has announced, and is not copied as it grows.
+constexpr std::size_t least_trusted_body = std::size_t{32} << 10;
+
+}  // namespace
 
 Result<std::size_t> BodyReader::read(const Context& ctx, std::span<char> buffer) {
   if (buffer.empty()) return 0;
@@ -20,12 +26,20 @@ Result<std::size_t> BodyReader::read(const Context& ctx, std::span<char> buffer)
   return count;
 }
 
+Result<> BodyReader::keep(const Context& ctx, std::size_t count) {
+  if (head_ == nullptr) return {};
+  const std::uint64_t declared = head_->declared_size;
+  DUNLIN_TRY(allowance_.gather(ctx, kept_ + count, {declared, declared != 0 ? declared : head_->max_body}));
+  kept_ += count;
+  return {};
+}
+
 Result<std::string_view> BodyReader::next(const Context& ctx) {
   return unread_.empty() ? source_.next(ctx) : std::exchange(unread_, {});
 }
 
 Request::Request(detail::RequestHead& head, detail::BodySource& body, detail::Caller& caller) noexcept
-    : head_(head), caller_(caller), reader_(body) {
+    : head_(head), caller_(caller), reader_(body, &head) {
   detail::HeadersAccess::borrow(headers_, head.header_lines, outgrown_headers_);
 }
 
@@ -96,9 +110,15 @@ Context Request::context() const {
 Result<std::string_view> Request::body() {
   if (body_) return *body_;
   while (!reader_.source_.finished()) {
+    if (gathered_.size() >= least_trusted_body) {
+      gathered_.reserve(std::min<std::uint64_t>(head_.declared_size, detail::Allowance::budget()));
+    }
     gathered_ += std::exchange(reader_.unread_, {});
-    reader_.unread_ = DUNLIN_TRY(reader_.source_.next(detail::RequestAccess::steady_context(*this)));
+    const Context ctx = detail::RequestAccess::steady_context(*this);
+    reader_.unread_ = DUNLIN_TRY(reader_.source_.next(ctx));
+    DUNLIN_TRY(reader_.keep(ctx, reader_.unread_.size()));
   }
+  reader_.allowance_.trim_to(reader_.kept_);
   // A body that came in one piece is used where it lies.
   if (!gathered_.empty()) reader_.unread_ = gathered_ += reader_.unread_;
   return body_.emplace(reader_.unread_);
@@ -120,6 +140,13 @@ Context RequestAccess::stream_context(const http::Request& request) {
 
 Context RequestAccess::with_values(const http::Request& request, const Context& ending) {
   return request.ctx_ ? with_values_of(ending, *request.ctx_) : ending;
+}
+
+Result<> RequestAccess::count_as_parsed(http::Request& request, std::size_t count) {
+  Allowance& allowance = request.made_from_body_;
+  const Result<> grown = allowance.grow(steady_context(request), allowance.size() + count);
+  if (grown || grown.error() != Errc::too_large) return grown;
+  return http::fail(413, "once parsed, the body would not fit the server's memory");
 }
 
 void RequestAccess::finish(http::Request& request, const http::Delivery& delivery) {

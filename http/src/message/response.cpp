@@ -23,7 +23,14 @@ http::Response status_response(int status, std::string_view message) {
           fmt::format("{}\n", message.empty() ? http::reason_phrase(status) : message)};
 }
 
+http::Response busy_response(std::string_view message) {
+  http::Response response = status_response(503, message);
+  response.headers.add("Retry-After", "1");
+  return response;
+}
+
 http::Response failure_response(const Error& error) {
+  if (!is_status(error) && http::status_of(error) == 503) return busy_response();
   return status_response(http::status_of(error), is_status(error) ? error.message() : "");
 }
 
@@ -35,9 +42,7 @@ namespace {
 
 void log_failure(const Error& error, const http::Request& request) {
   const Context ctx = RequestAccess::steady_context(request);
-  log_entry({.text = fmt::format("{}: {}", describe(request), printable(error.explain())),
-             .level = LogLevel::error,
-             .context = &ctx});
+  log_error(describe(request), error, LogLevel::error, &ctx);
 }
 
 [[gnu::noinline]] void answer_panic(const Thrown& thrown, http::Request& request, http::Response& response) {
@@ -61,11 +66,7 @@ http::Response error_response(const Error& error, const http::Request& request) 
   }
 
   RequestAccess::server_failed(request) = true;
-  // A panic has been logged where it was recovered. A full queue refuses thousands of requests a second.
-  static constinit LogLimit overload;
-  if (error != Errc::panicked && (error != Errc::full || overload.allow())) {
-    log_failure(error, request);
-  }
+  if (error != Errc::panicked) log_failure(error, request);  // a panic has been logged where it was recovered
   return failure_response(error);
 }
 

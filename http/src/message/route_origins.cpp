@@ -3,11 +3,47 @@
 #include <algorithm>
 #include <atomic>
 
+#include "core/internal/triage.hpp"
+#include "message/access.hpp"
 #include "message/failure.hpp"
 
 namespace dunlin::http::detail {
+namespace {
 
-bool RouteOrigins::enter(const http::Request& request, std::string_view route) const {
+/// Nobody has given up after a shorter wait than this.
+constexpr Duration shortest_patience = 20ms;
+
+bool is_probe(const http::Request& request) {
+  const std::string_view route = request.route();
+  const std::string_view name = route.empty() ? request.raw_path() : route.substr(route.rfind('/'));
+  return name == "/healthz" || name == "/readyz" || name == "/livez";
+}
+
+/// A FIN that came with its request may be from a client such as `nc`, which goes on reading. So it counts only after a
+/// long wait.
+bool caller_has_gone(const http::Request& request, Presence at_first, Duration waited) {
+  const Presence presence = RequestAccess::caller(request).presence();
+  if (waited > Triage::longest_fresh_wait && (presence != Presence::present || RequestAccess::is_overdue(request))) {
+    return true;
+  }
+  return waited > shortest_patience && (presence == Presence::gone || presence != at_first);
+}
+
+[[gnu::noinline]] Refusal await_turn(http::Request& request, OriginId id, std::optional<Priority> priority,
+                                     bool queues) {
+  RequestHead& head = RequestAccess::head(request);
+  const Presence at_first = RequestAccess::caller(request).presence();
+  if (caller_has_gone(request, at_first, head.waited)) return Refusal::caller_gone;
+  if (!queues) return Refusal::none;
+  if (!priority) priority = is_probe(request) ? Priority::critical : head.priority;
+  const bool has_turn = wait_for_turn(id, *priority, head.waited);
+  if (caller_has_gone(request, at_first, head.waited)) return Refusal::caller_gone;
+  return has_turn ? Refusal::none : Refusal::overload;
+}
+
+}  // namespace
+
+bool RouteOrigins::enter(http::Request& request, std::string_view route, std::optional<Priority> priority) const {
   static constexpr std::array<std::string_view, 7> common = {"GET",    "POST",  "HEAD",   "PUT",
                                                              "DELETE", "PATCH", "OPTIONS"};
   const std::string_view method = request.method();
@@ -17,15 +53,29 @@ bool RouteOrigins::enter(const http::Request& request, std::string_view route) c
   if (id == 0) [[unlikely]] {
     // A client can make up any number of methods.
     id = origin_named(fmt::format("{} {}", index < common.size() ? method : "OTHER", route));
+    const bool is_probes_route = !request.route().empty() && is_probe(request);
+    if (priority.value_or(is_probes_route ? Priority::critical : RequestAccess::head(request).priority) ==
+        Priority::critical) {
+      mark_as_critical(id);
+    }
     known.store(id, std::memory_order_release);
   }
-  return enter_route(id, [&] { return request.context(); });
+  Refusal& refusal = RequestAccess::refusal(request);
+  if (const bool queues = must_wait_for_turn(id, request.waited()); queues || request.waited() > shortest_patience) {
+    refusal = await_turn(request, id, priority, queues);
+    if (refusal != Refusal::none) return false;
+  }
+  if (enter_route(id, [&] { return request.context(); })) return true;
+  refusal = Refusal::no_thread;
+  return false;
 }
 
-http::Response RouteOrigins::no_thread() {
-  http::Response response = status_response(503, "the server has no thread for this request");
-  response.headers.add("Retry-After", "1");
-  return response;
+http::Response refusal_of(http::Request& request) {
+  switch (RequestAccess::refusal(request)) {
+    case Refusal::caller_gone: return status_response(http::status_hung_up);
+    case Refusal::no_thread: return busy_response("the server has no thread for this request");
+    default: return busy_response("the server is overloaded");
+  }
 }
 
 }  // namespace dunlin::http::detail

@@ -12,14 +12,14 @@ namespace dunlin::http::detail {
 /// One origin for each common method, and one for the rest. Any goroutine may use it.
 class RouteOrigins {
  public:
-  /// Call it before any user code. It may park; if it fails, answer with `no_thread`. `route` follows the method in a
-  /// message, and is read only the first time.
-  [[nodiscard]] bool enter(const http::Request& request, std::string_view route) const;
-
-  [[nodiscard]] static http::Response no_thread();
+  /// Call it before any user code. It parks until the request's turn; if it fails, answer with `refusal_of`. `route`
+  /// follows the method in a message, and is read only the first time. `priority` is the route's own.
+  [[nodiscard]] bool enter(http::Request& request, std::string_view route, std::optional<Priority> priority = {}) const;
 
  private:
   mutable std::array<dunlin::detail::OriginId, 8> ids_{};  // atomic; zero until it is needed
 };
+
+[[nodiscard]] http::Response refusal_of(http::Request& request);
 
 }  // namespace dunlin::http::detail

@@ -108,7 +108,9 @@ std::unexpected<Error> fail(int status, std::string message) {
 int status_of(const Error& error) noexcept {
   if (detail::is_status(error)) return error.code().value();
   if (error == Errc::deadline_exceeded) return 504;
-  if (error == Errc::full) return 503;
+  const bool lacks_descriptors =
+      error == std::errc::too_many_files_open || error == std::errc::too_many_files_open_in_system;
+  if (error == Errc::full || lacks_descriptors) return 503;
   return 500;
 }
 

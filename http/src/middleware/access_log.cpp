@@ -55,6 +55,7 @@ void write_access(const Request& request, const Delivery& delivery, Duration tak
       json_string(request.remote_address().to_string()), json_string(request.method()),
       json_string(options.query ? without_secrets(request.target()) : request.raw_path()), json_string(request.route()),
       delivery.status, delivery.bytes, taken / 1.0ms);
+  line += fmt::format(R"(,"wait_ms":{:.3f})", request.waited() / 1.0ms);
   if (!delivery.complete) line += R"(,"aborted":true)";
   if (const auto id = request.headers().get("X-Request-Id")) line += R"(,"request_id":)" + json_string(*id);
   if (const auto agent = request.headers().get("User-Agent")) line += R"(,"user_agent":)" + json_string(*agent);
@@ -64,12 +65,12 @@ void write_access(const Request& request, const Delivery& delivery, Duration tak
 }  // namespace
 
 MiddlewareFunction access_log(const AccessLogOptions& options) {
-  return [options](Request& request, Next next) {
-    request.on_finish([&request, options, start = now()](const Delivery& delivery) {
+  return detail::SeesRefusals{[options](Request& request, Next next) {
+    request.on_finish([&request, options, start = now() - request.waited()](const Delivery& delivery) {
       write_access(request, delivery, now() - start, options);
     });
     return next(request);
-  };
+  }};
 }
 
 }  // namespace dunlin::http

@@ -31,7 +31,7 @@ MiddlewareFunction timeout(Duration limit) {
 }
 
 MiddlewareFunction request_id() {
-  return [](Request& request, Next next) {
+  return detail::SeesRefusals{[](Request& request, Next next) {
     constexpr std::string_view name = "X-Request-Id";
     std::string id(request.headers().get(name).value_or(""));
     if (!is_acceptable_id(id)) id = detail::random_token();
@@ -40,17 +40,13 @@ MiddlewareFunction request_id() {
     Response response = next(request);
     response.headers.set(name, id);
     return response;
-  };
+  }};
 }
 
 MiddlewareFunction max_in_flight(std::size_t most) {
   if (most == 0) throw std::invalid_argument("http::max_in_flight must be above zero");
   return [places = std::make_shared<Semaphore>(most)](Request& request, Next next) {
-    if (!places->try_acquire()) {
-      Response refusal = detail::status_response(503, "the server is busy");
-      refusal.headers.add("Retry-After", "1");
-      return refusal;
-    }
+    if (!places->try_acquire()) return detail::busy_response("the server is busy");
     request.on_finish([places](const Delivery& /*delivery*/) { places->release(); });
     return next(request);
   };

@@ -47,7 +47,7 @@ Response answer_preflight(const Request& request, const CorsOptions& options, bo
 MiddlewareFunction cors(CorsOptions options) {
   check_origins(options);
   const bool any_origin = std::ranges::count(options.origins, "*") != 0;
-  return [options = std::move(options), any_origin](Request& request, Next next) {
+  return detail::SeesRefusals{[options = std::move(options), any_origin](Request& request, Next next) {
     const std::string origin(request.headers().get("Origin").value_or(""));
     const bool allowed = any_origin || std::ranges::count(options.origins, detail::normal_origin(origin)) != 0;
     const bool is_preflight =
@@ -63,7 +63,7 @@ MiddlewareFunction cors(CorsOptions options) {
       response.headers.set("Access-Control-Expose-Headers", as_list(options.expose_headers));
     }
     return response;
-  };
+  }};
 }
 
 }  // namespace dunlin::http

@@ -16,14 +16,14 @@ bool is_plain_error(const Response& response) {
 }  // namespace
 
 MiddlewareFunction json_errors() {
-  return [](Request& request, Next next) {
+  return detail::SeesRefusals{[](Request& request, Next next) {
     Response response = next(request);
     if (!is_plain_error(response)) return response;
     if (response.body.ends_with('\n')) response.body.pop_back();
     response.body = json({{"error", response.body}}).body;
     response.headers.remove("Content-Length").set("Content-Type", "application/json");
     return response;
-  };
+  }};
 }
 
 }  // namespace dunlin::http

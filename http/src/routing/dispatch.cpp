@@ -38,6 +38,9 @@ Dispatch::Dispatch(const http::Request& request, const MiddlewareChain& outermos
 }
 
 http::Response Dispatch::run(http::Request& request, std::size_t position) const {
+  if (RequestAccess::refusal(request) != Refusal::none) [[unlikely]] {
+    while (position != steps.size() && !steps[position].middleware->sees_refusals) ++position;
+  }
   const bool is_last = position == steps.size();
   const ParameterScope*& present = RequestAccess::scope(request);
   const Defer restore([&, outer = present] { present = outer; });
@@ -46,7 +49,7 @@ http::Response Dispatch::run(http::Request& request, std::size_t position) const
   if (position == first_own_step) RequestAccess::has_route_timeout(request) = false;
   if (is_last) return respond_or_recover(handler, request);
   const http::Next next(*this, position + 1);
-  return respond_or_recover([&](http::Request& passed) { return (*steps[position].middleware)(passed, next); },
+  return respond_or_recover([&](http::Request& passed) { return steps[position].middleware->call(passed, next); },
                             request);
 }
 

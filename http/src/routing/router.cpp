@@ -41,6 +41,7 @@ void inherit(http::RouteOptions& own, const http::RouteOptions& outer) {
   if (!own.max_body) own.max_body = outer.max_body;
   if (!own.body_timeout) own.body_timeout = outer.body_timeout;
   if (!own.timeout) own.timeout = outer.timeout;
+  if (!own.priority) own.priority = outer.priority;
 }
 
 /// The routes join the outer tree, so that specificity, 405 and Allow work across the seam.
@@ -151,10 +152,8 @@ bool evades_middleware(const RouteTree& tree, const http::Request& request, cons
 [[gnu::noinline]] http::Response dispatch(RouterState& router, const Route* route, http::Request& request) {
   const bool is_nested = !request.route().empty();
   if (route != nullptr) note_route(router, request, *route);
-  if (!(route != nullptr ? route->origins.enter(request, request.route())
-                         : router.unmatched.enter(request, "with no route"))) {
-    return RouteOrigins::no_thread();
-  }
+  const bool has_turn = route != nullptr ? route->origins.enter(request, request.route(), route->options.priority)
+                                         : router.unmatched.enter(request, "with no route");
 
   boost::container::small_vector<std::string_view, 1> readings = {request.raw_path()};
   const bool takes_the_rest = route != nullptr && route->takes_the_rest;
@@ -174,6 +173,7 @@ bool evades_middleware(const RouteTree& tree, const http::Request& request, cons
   head.body_timeout = options.body_timeout.value_or(head.body_timeout);
 
   const auto answer = [&](http::Request& passed) {
+    if (!has_turn) return refusal_of(passed);
     if (head.body_is_too_large()) return failure_response(body_too_large(head.max_body).error());
     if (route == nullptr) return refuse(router.tree, passed);
     if (guards.dispute == Guards::Dispute::open || evades_middleware(router.tree, passed, *route, all_readings)) {
@@ -251,7 +251,7 @@ Response Router::operator()(Request& request) const {
                                       request.route().empty() && !RequestAccess::head(request).body_is_too_large();
   if (!needs_only_the_handler) return detail::dispatch(*state_, route, request);
   RequestAccess::set_route(request, route->pattern);
-  return route->origins.enter(request, route->pattern) ? (*route->handler)(request) : detail::RouteOrigins::no_thread();
+  return route->origins.enter(request, route->pattern) ? (*route->handler)(request) : detail::refusal_of(request);
 }
 
 }  // namespace http

@@ -3,6 +3,7 @@
 #include <dunlin/detail/recover.hpp>
 
 #include "message/failure.hpp"
+#include "net/internal/time_waited.hpp"
 #include "server/h1/exchange.hpp"
 #include "server/h2/connection.hpp"
 
@@ -82,12 +83,13 @@ bool Connection::serve_input(Transport& transport) {
     return false;
   }
   if (!has_request(transport.input)) return true;
-  TimePoint clock;
+  const TimePoint start = now();
+  Timing timing{start, time_waited(transport.socket(), start, is_new_)};
   do {
     blank_bytes_ = 0;
     const bool is_first = is_new_;
     is_new_ = false;
-    Exchange exchange(server(), transport, seat(), clock);
+    Exchange exchange(server(), transport, seat(), timing);
     if (const Result<> head = exchange.read_head(); !head) {
       if (!is_first || !pass_to_http2(transport)) exchange.refuse(head.error());
       return false;
@@ -97,7 +99,7 @@ bool Connection::serve_input(Transport& transport) {
 
   const bool is_posted = transport.post();
   if (!is_posted && !transport.flush()) return false;
-  wait_at_most(server().options.idle_timeout, is_posted && clock != TimePoint() ? clock : now());
+  wait_at_most(server().options.idle_timeout, is_posted && timing.clock != TimePoint() ? timing.clock : now());
   return true;
 }
 

@@ -58,7 +58,8 @@ Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handl
     helpers.go(
         [port = *std::move(admin_listener), routes = options.admin->routes(ctx), site](const Context& until) mutable {
           const Result<> served =
-              run_server(until, std::move(port), routes, {.drain_timeout = 1s, .metrics = false}, site);
+              run_server(until, std::move(port), routes,
+                         {.drain_timeout = 1s, .metrics = false, .priority = Priority::critical}, site);
           if (!served && !until.done()) log("the admin port has closed: {}", served.error());
         },
         site);
@@ -71,7 +72,7 @@ Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handl
   const std::string name = fmt::format("to the server at {}:{}", site.file_name(), site.line());
   const auto answer = [&](http::Request& request) {
     const bool is_connect = options.connect && request.method() == "CONNECT";
-    if ((is_connect || !is_router) && !origins.enter(request, name)) return RouteOrigins::no_thread();
+    if ((is_connect || !is_router) && !origins.enter(request, name)) return refusal_of(request);
     return is_connect ? answer_connect(options, request) : handler(request);
   };
   return run_server(ctx, std::move(listener), answer, options, site);

@@ -46,7 +46,7 @@ bool run_or_close(Server& server, Link& link, FunctionRef<Result<>()> handler) {
       count_connection_error();
       log_if_explained(error, whose);
     } else {
-      log("{}: {}", printable(whose()), printable(error.explain()));
+      log_error(whose(), error);
     }
   }
   link.close(std::move(status), Errc::closed);
@@ -156,7 +156,7 @@ class Acceptance final : public Upgrade {
   template <class Kind, class... Rest>
   void start(Handover& handover, Rest&... rest) {
     std::ignore = link_->flush(link_->parent(), false);  // the 101; if it fails, the reader finds the connection gone
-    go_hibernating<Kind>(handover.tenancy.server().site, link_, handover, rest...);
+    go_hibernating<Kind>(handover.tenancy.server().site(), link_, handover, rest...);
   }
 
   const http::WebSocketLimits limits_;

@@ -70,14 +70,15 @@ Result<http::Message> Link::recv(const Context& ctx) {
   if (!inbox_) return fail(ending_->cause);
   receiver_is_busy_ = true;
   changed_.notify_all();
-  return std::move(*std::exchange(inbox_, nullptr));
+  return std::move(std::exchange(inbox_, nullptr)->message);
 }
 
 Result<> Link::hand_in(const Context& ctx, http::Message& message) {
   std::unique_lock lock(mutex_);
   DUNLIN_TRY(changed_.wait(ctx, lock, [this] { return !inbox_ || drops_messages_; }));
   if (drops_messages_ || !has_inbox_) return {};
-  inbox_ = std::make_unique<http::Message>(std::move(message));
+  inbox_ = std::make_unique<Unread>(Unread{std::move(message)});
+  inbox_->allowance.hold(inbox_->message.data.size());
   changed_.notify_all();
   return {};
 }

@@ -5,6 +5,7 @@
 // leave with the next `send`, or by a writer that lives only while there are any.
 #pragma once
 
+#include <dunlin/detail/allowance.hpp>
 #include <dunlin/http/websocket.hpp>
 
 #include "codec/ws/frame.hpp"
@@ -88,6 +89,11 @@ class Link final : public BackgroundWriter, public Subscriber {
   void end(Error cause);
 
  private:
+  struct Unread {
+    http::Message message;
+    Allowance allowance = {};
+  };
+
   void end_context(std::unique_lock<Mutex>& lock);
   void begin_closing(http::CloseStatus status, Error cause, Late late);
   Result<> write_queued(const Context& ctx, std::unique_lock<Mutex>& lock, Buffer& output);
@@ -119,7 +125,7 @@ class Link final : public BackgroundWriter, public Subscriber {
   Cond changed_;
   std::unique_ptr<CancelContext> ctx_;
   Buffer control_;
-  std::unique_ptr<http::Message> inbox_;
+  std::unique_ptr<Unread> inbox_;
   std::unique_ptr<Ending> ending_;
   const Ending* foreseen_ = nullptr;  // by `close_after_answer`, while it waits
   SocketRoutine* reader_ = nullptr;

@@ -29,6 +29,9 @@ Result<> Link::send(const Context& ctx, Opcode opcode, std::string_view payload)
   const std::scoped_lock turn(std::adopt_lock, write_turn_);
   std::unique_lock lock(mutex_);
   if (ending_) return fail(Errc::closed);
+  // An answer to a message counts as a reply. Anything else may be one buffer that many sockets share.
+  Allowance reply;
+  if (receiver_is_busy_) reply.hold(payload.size());
   Buffer output;
   DUNLIN_TRY(write_queued(ctx, lock, output));
   DUNLIN_TRY(put(ctx, output, opcode, payload));

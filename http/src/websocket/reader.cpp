@@ -78,7 +78,9 @@ void Reader::parse(Intake& intake) {
     } else if (opcode != Opcode::pong && !link().drops_messages()) {
       deliver({std::move(payload), opcode == Opcode::binary});
     }
+    if (intake.parser.is_between_messages()) intake.allowance.trim_to(0);
   }
+  if (phase_ != Phase::lingering && intake.parser.size() > Allowance::uncounted) await_room(intake);
   if (phase_ == Phase::lingering) {
     intake.bytes.reset();
     set_deadline(after(longest_quiet_linger));
@@ -86,6 +88,13 @@ void Reader::parse(Intake& intake) {
     phase_ = Phase::open;  // any byte is a sign of life
     set_deadline(after(link().limits().ping_interval));
   }
+}
+
+void Reader::await_room(Intake& intake) {
+  const FrameParser& parser = intake.parser;
+  const Result<> room =
+      intake.allowance.gather(link().parent(), parser.size(), {parser.least_size(), parser.most_size()});
+  if (!room) finish_closing({CloseStatus::try_again_later, "there is no memory for the message"}, room.error());
 }
 
 /// Nothing is read while the receiver is behind. Pings then find out a peer that has gone, by failing.

@@ -37,6 +37,7 @@ class Reader : public SocketRoutine {
   struct Intake {
     FrameParser parser;
     Buffer bytes = {};
+    Allowance allowance = {};  // for the message, until it has been delivered
   };
 
   bool resume(Event event) final;
@@ -45,6 +46,7 @@ class Reader : public SocketRoutine {
   [[nodiscard]] Intake new_intake() const noexcept { return {{link().role(), link().limits().max_message}}; }
   Result<> read(Intake& intake);
   void parse(Intake& intake);
+  void await_room(Intake& intake);
   void go_away();
   void finish_closing(http::CloseStatus status, Error cause);
   bool is_catching_up();

@@ -3,11 +3,11 @@
 namespace dunlin::net::detail {
 namespace {
 
-Result<> wait_for_place(const Context& ctx, const PoolState& pool, Semaphore& places) {
+Result<> wait_for_place(const Context& ctx, const PoolState& pool, Gate& places) {
   DUNLIN_TRY(ctx.check());
-  if (places.try_acquire()) return {};
+  if (places.try_enter()) return {};
   const TimePoint start = now();
-  Result<> acquired = places.acquire(ctx);
+  Result<> acquired = places.enter(ctx);
   if (pool.metrics) pool.metrics->waits.observe(std::chrono::duration<double>(now() - start).count());
   return acquired;
 }

@@ -29,7 +29,7 @@ void PoolState::leave(PoolShelf& shelf, std::unique_ptr<Pooled> kept, bool had_p
     shelf.idle.push_back(idle_.insert(idle_.end(), {&shelf, std::move(kept), now()}));
     count_idle(1);
   }
-  if (had_place) shelf.places.release();
+  if (had_place) shelf.places.leave();
   --shelf.loans;
   forget_if_unused(shelf);
   evict(options_.max_idle, evicted);

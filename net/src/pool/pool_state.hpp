@@ -2,7 +2,6 @@
 #pragma once
 
 #include <dunlin/core/mutex.hpp>
-#include <dunlin/core/semaphore.hpp>
 #include <dunlin/net/pool.hpp>
 
 #include <deque>
@@ -10,6 +9,7 @@
 #include <map>
 #include <optional>
 
+#include "core/internal/gate.hpp"
 #include "pool/pool_metrics.hpp"
 
 namespace dunlin::net::detail {
@@ -27,7 +27,7 @@ struct PoolShelf {
   PoolShelf(std::string_view name, std::size_t most) : key(name), places(most) {}
 
   const std::string key;
-  Semaphore places;
+  Gate places;
   std::size_t loans = 0;                       // the pool's mutex
   std::deque<IdleConnections::iterator> idle;  // the pool's mutex; the oldest first
 };

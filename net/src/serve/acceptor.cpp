@@ -6,16 +6,16 @@
 #include <dunlin/detail/hooks.hpp>
 #include <dunlin/net/serve.hpp>
 
-#include <sys/resource.h>
-
 #include <algorithm>
 
+#include "core/internal/descriptors.hpp"
+#include "core/internal/gate.hpp"
+#include "core/internal/inspect.hpp"
 #include "core/internal/log.hpp"
+#include "net/internal/conn_access.hpp"
 
 namespace dunlin {
 namespace {
-
-constexpr Key<Context> drain_key{"drain"};
 
 constexpr Duration shortest_backoff = 1ms;
 constexpr Duration longest_backoff = 100ms;
@@ -26,13 +26,13 @@ constexpr int most_late_arrivals = 4096;
 
 constexpr Duration time_between_complaints = 1min;
 
-/// Leaves descriptors for the runtime, and for what handlers open: files, and connections to other services.
-std::size_t connections_within_file_limit() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  const std::size_t spare = 4 * stats().procs + std::clamp<std::size_t>(files.rlim_cur / 64, 32, 4096);
-  return files.rlim_cur - std::min(spare, files.rlim_cur / 2);
-}
+/// A server that has fewer may use the last descriptors. That is how an admin port gets them.
+constexpr std::int64_t few_connections = 4;
+
+/// With `exit_grace`, how long the handlers that have been cut off may take before the next of them returns.
+constexpr Duration time_to_notice_cut_off = 1s;
+
+constinit std::atomic<int> servers_in_drain{0};
 
 bool is_shortage(const Error& error) noexcept {
   return error == std::errc::too_many_files_open || error == std::errc::too_many_files_open_in_system ||
@@ -42,16 +42,17 @@ bool is_shortage(const Error& error) noexcept {
 }  // namespace
 
 Context draining(const Context& ctx) {
-  const Context* drain = ctx.value(drain_key);
+  const Context* drain = ctx.value(detail::drain_key);
   return drain != nullptr ? detail::with_cancel_of(ctx, *drain) : ctx;
 }
 
 namespace net::detail {
 
-Acceptor::Acceptor(const Context& ctx, const Limits& limits)
+Acceptor::Acceptor(const Context& ctx, const Limits& limits, std::source_location site)
     : ctx_(ctx),
       limits_(limits),
-      capacity_(limits.max_connections != 0 ? limits.max_connections : connections_within_file_limit()),
+      site_(site),
+      capacity_(limits.max_connections != 0 ? limits.max_connections : connections_within_file_limit(stats().procs)),
       vacancies_(capacity_),
       handlers_(ctx.without_cancel().with_cancel()),
       drain_(Context().with_cancel()) {
@@ -69,15 +70,12 @@ const Acceptor::Shard& Acceptor::local_shard() const noexcept {
 
 Result<> Acceptor::run(net::Listener listener, Start start) {
   // Also if something here throws: the connections refer to the caller's frame.
-  const Defer cut_off([&] {
-    begin_drain();
-    if (seated_.wait(Context().with_timeout(0s))) return;
-    handlers_.cancel({Errc::closed, "the server's drain timeout ran out"});
-    seated_.wait();
-  });
+  const Defer finish([&] { cut_off(); });
 
-  Result<> accepted = accept_until_done(ctx_, listener, start);
-  if (accepted) accepted = accept_until_done(Context().with_timeout(limits_.drain_delay), listener, start);
+  Result<> accepted = accept_until_done(with_cancel_of(ctx_, handover()), listener, start);
+  ++servers_in_drain;
+  const Defer uncount([] { --servers_in_drain; });
+  if (accepted) accepted = accept_until_done(handover().with_timeout(limits_.drain_delay), listener, start);
   // Clients in the backlog believe that they are connected, and would get a reset. So the limit is waived for them.
   counts_vacancies_.store(false, std::memory_order_relaxed);
   for (int count = 0; count < most_late_arrivals; ++count) {
@@ -94,6 +92,30 @@ Result<> Acceptor::run(net::Listener listener, Start start) {
   return accepted;
 }
 
+void Acceptor::cut_off() {
+  begin_drain();
+  if (seated_.wait(Context().with_timeout(0s))) return;
+  handlers_.cancel({Errc::closed, "the server's drain timeout ran out"});
+  bool has_named_them = false;
+  const auto all_return = [&] {
+    return seated_.wait(Context().with_deadline(later(after(exit_grace()), time_to_notice_cut_off)));
+  };
+  for (std::int64_t left = seated_.count(); !all_return();) {
+    if (const std::int64_t before = std::exchange(left, seated_.count()); left != before) continue;
+    if (!std::exchange(has_named_them, true)) {
+      log("the drain has run out, and handlers that ignore their contexts have not returned:\n{}",
+          dump_goroutines_started_at(site_));
+    }
+    // They refer to the caller's frame, so this cannot return without them.
+    if (is_process_ending() && servers_in_drain == 0) exit_without_waiting();
+  }
+}
+
+Duration Acceptor::idle_time_in_drain(Duration allowance) const noexcept {
+  const Duration most = std::max(limits_.drain_timeout / 2, std::min(limits_.drain_timeout, idle_grace));
+  return std::min(allowance + grace_in_drain(), most);
+}
+
 void Acceptor::begin_drain() {
   drain_.cancel({Errc::canceled, "the server is draining"});
   idle_queue_.interrupt_all();
@@ -101,11 +123,19 @@ void Acceptor::begin_drain() {
 }
 
 Result<net::Conn> Acceptor::accept_for_vacancy(const Context& ctx, net::Listener& listener) {
+  if (has_run_low_ && seated_.count() >= few_connections) {
+    DUNLIN_TRY(listener.await_arrival(ctx));
+    if (!has_descriptor_for(DescriptorUse::connection)) return fail(std::errc::too_many_files_open);
+  }
   if (!vacancies_.try_acquire()) {
     DUNLIN_TRY(listener.await_arrival(ctx));
     DUNLIN_TRY(make_room(ctx));
   }
   Result<net::Conn> conn = listener.accept(ctx);
+  if (conn && !has_run_low_) {
+    has_run_low_ =
+        ConnAccess::socket(*conn).control([](int fd) { return is_kept_back(fd, DescriptorUse::connection); }) == 1U;
+  }
   if (!conn) vacancies_.release();
   return conn;
 }

@@ -58,7 +58,7 @@ Result<> serve_hibernating_conns(const Context& ctx, net::Listener listener, OnO
   }
   const HibernatingServer server{.on_open = on_open, .options = options};
   const auto acceptor = std::make_unique<Acceptor>(
-      ctx, Acceptor::Limits{options.max_connections, options.drain_delay, options.drain_timeout});
+      ctx, Acceptor::Limits{options.max_connections, options.drain_delay, options.drain_timeout}, site);
   return acceptor->run(std::move(listener), [&](net::Conn conn, Acceptor::Seat seat) {
     go_hibernating<HibernatingConn>(site, server, std::move(conn), std::move(seat));
   });

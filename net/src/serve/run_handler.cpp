@@ -21,7 +21,7 @@ void report(const Error& error, const net::Address& remote) {
     count_connection_error();
     log_if_explained(error, [&] { return fmt::format("connection from {}", remote); });
   } else {
-    log("connection from {}: {}", printable(remote.to_string()), printable(error.explain()));
+    log_error(fmt::format("connection from {}", remote), error);
   }
 }
 

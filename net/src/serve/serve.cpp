@@ -33,7 +33,7 @@ Result<> serve_conns(const Context& ctx, net::Listener listener, ConnHandlerRef 
     void operator()() { handle(handler, *options, seat.shard(), std::move(conn)); }
   };
   const auto acceptor = std::make_unique<Acceptor>(
-      ctx, Acceptor::Limits{options.max_connections, options.drain_delay, options.drain_timeout});
+      ctx, Acceptor::Limits{options.max_connections, options.drain_delay, options.drain_timeout}, site);
   return acceptor->run(std::move(listener), [&](net::Conn conn, Acceptor::Seat seat) {
     go({.stack_size = handler_stack},
        Connection{.seat = std::move(seat), .conn = std::move(conn), .handler = handler, .options = &options}, site);

@@ -7,7 +7,7 @@ namespace dunlin::net::detail {
 bool ServedConn::resume(Event event) {
   if (event != Event::interrupt) return serve(event);
   if (drain().done()) {
-    shorten_wait(after(std::min(idle_grace, seat_.acceptor().limits().drain_timeout)));
+    shorten_wait(after(seat_.acceptor().idle_time_in_drain(std::max(idle_since() - now(), Duration()))));
     return true;
   }
   // It was chosen to make room. If a request came first, another will be.

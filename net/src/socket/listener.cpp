@@ -1,6 +1,8 @@
 #include <dunlin/net/listener.hpp>
 #include <dunlin/net/resolve.hpp>
 
+#include <fcntl.h>
+#include <linux/tcp.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -11,7 +13,7 @@
 
 #include "address/host_port.hpp"
 #include "address/socket_address.hpp"
-#include "core/internal/shared_port.hpp"
+#include "core/internal/listener_record.hpp"
 #include "net/internal/conn_access.hpp"
 #include "socket/open.hpp"
 
@@ -76,12 +78,11 @@ bool nobody_listens_at(const SocketAddress& address) {
   return probe && connect(probe->get(), address.get(), address.size) < 0 && errno == ECONNREFUSED;
 }
 
-Result<UniqueFd> bind_and_listen(const Address& address, ListenOptions options,
-                                 std::shared_ptr<detail::PortClaim>& claim) {
+Result<UniqueFd> bind_and_listen(const Address& address, ListenOptions options, const detail::ListenerRecord& record) {
   SocketAddress raw(address);
   if (detail::is_worker_process()) {
     if (raw.family() == AF_UNIX) return fail(std::errc::not_supported, "several processes cannot share a Unix socket");
-    claim = DUNLIN_TRY(detail::claim_shared_port(raw.storage, raw.size, options.reuse_port));
+    DUNLIN_TRY(record.reserve_port(raw.storage, raw.size, options.reuse_port));
     options.reuse_port = true;
   }
   // Older kernels accept the option there, and ignore it.
@@ -94,6 +95,23 @@ Result<UniqueFd> bind_and_listen(const Address& address, ListenOptions options,
   if (options.reuse_port) DUNLIN_TRY(detail::set_option(fd.get(), SOL_SOCKET, SO_REUSEPORT, 1));
   DUNLIN_TRY(detail::check_call(bind(fd.get(), raw.get(), raw.size)));
   DUNLIN_TRY(detail::check_call(::listen(fd.get(), options.backlog)));
+  return fd;
+}
+
+/// Whether a socket that systemd has bound to `given` serves for `wanted`.
+bool serves_for(const Address& given, const Address& wanted) {
+  if (given.family() == Address::Family::local || wanted.family() == Address::Family::local) return given == wanted;
+  const auto is_wildcard = [](const Address& each) { return each.host() == "::" || each.host() == "0.0.0.0"; };
+  if (wanted.port() == 0) return given.host() == wanted.host();
+  return given.port() == wanted.port() && (given.host() == wanted.host() || is_wildcard(given) || is_wildcard(wanted));
+}
+
+/// Gives it the settings that a socket of dunlin's own would have.
+Result<UniqueFd> adapt_inherited(UniqueFd fd) {
+  DUNLIN_TRY(detail::check_call(fcntl(fd.get(), F_SETFL, O_NONBLOCK)));
+  const SocketAddress bound = SocketAddress::of(fd.get());
+  if (bound.family() != AF_UNIX) DUNLIN_TRY(detail::set_option(fd.get(), IPPROTO_TCP, TCP_NODELAY, 1));
+  DUNLIN_TRY(detail::probe_remote_clients(fd.get(), bound.to_address()));
   return fd;
 }
 
@@ -115,14 +133,19 @@ Result<Listener> listen(const Context& ctx, std::string_view address, const List
   const Address wanted = DUNLIN_TRY(address_to_bind(ctx, address));
   const std::string path = wanted.family() == Address::Family::local ? wanted.host() : "";
   const bool has_file = !path.empty() && !path.starts_with('@');
-  if (has_file && Listener::SocketFile::inode_at(path) != 0 && nobody_listens_at(SocketAddress(wanted))) {
+  Listener listener;
+  listener.record_ = std::make_unique<detail::ListenerRecord>(wanted.to_string());
+  UniqueFd inherited =
+      listener.record_->inherit([&](int given) { return serves_for(SocketAddress::of(given).to_address(), wanted); });
+  if (!inherited && has_file && Listener::SocketFile::inode_at(path) != 0 && nobody_listens_at(SocketAddress(wanted))) {
     unlink(path.c_str());
   }
-  Listener listener;
-  Result<UniqueFd> fd = bind_and_listen(wanted, options, listener.claim_);
+  Result<UniqueFd> fd =
+      inherited ? adapt_inherited(std::move(inherited)) : bind_and_listen(wanted, options, *listener.record_);
   if (!fd) return fail(fd.error().wrap(fmt::format("listen on {}", address)));
 
   listener.address_ = SocketAddress::of(fd->get()).to_address();
+  listener.record_->open(fd->get());
   listener.socket_ = detail::Socket(*std::move(fd), SocketAddress(wanted).family());
   if (has_file) listener.file_ = std::make_unique<Listener::SocketFile>(path);
   return listener;
@@ -136,7 +159,7 @@ Listener& Listener::operator=(Listener&& other) noexcept {
   std::swap(socket_, taken.socket_);
   std::swap(address_, taken.address_);
   std::swap(file_, taken.file_);
-  std::swap(claim_, taken.claim_);
+  std::swap(record_, taken.record_);
   return *this;
 }
 
@@ -145,12 +168,13 @@ Listener::~Listener() {
 }
 
 void Listener::close() noexcept {
-  if (file_) file_->remove();
-  if (claim_) claim_->released = true;
+  if (file_ && record_->is_last_user()) file_->remove();
+  if (record_) record_->close();
   socket_.close();
 }
 
 Result<Conn> Listener::accept(const Context& ctx) {
+  if (record_) record_->note_accepting();
   SocketAddress peer;
   // The kernel makes a whole socket before it looks at the backlog, so a vain accept costs several polls. A later try
   // follows the news of a client, and is seldom vain.

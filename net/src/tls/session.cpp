@@ -3,6 +3,7 @@
 
 #include <dunlin/detail/hooks.hpp>
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <mutex>
@@ -25,6 +26,14 @@ std::string der_of(const X509& certificate) {
   auto* end = reinterpret_cast<unsigned char*>(der.data());
   i2d_X509(&certificate, &end);
   return der;
+}
+
+bool has_finished(const Socket& peer) {
+  const auto ask = [](int fd) {
+    pollfd polled{.fd = fd, .events = POLLRDHUP, .revents = 0};
+    return poll(&polled, 1, 0);
+  };
+  return peer.control(ask) != 0U;
 }
 
 }  // namespace
@@ -61,9 +70,11 @@ TlsSession::TlsSession(SSL_CTX& context, std::shared_ptr<void> owner)
 
 Result<> TlsSession::await_hello(const Context& ctx, const Context& drain, Socket& socket) {
   const Result<std::size_t> count = socket.read(with_cancel_of(ctx, drain), received_);
-  if (count) return {};
+  // A server that is behind must not spend a millisecond on each client that has given up.
+  if (count)
+    return received_.view().starts_with(SSL3_RT_HANDSHAKE) && has_finished(socket) ? fail(Errc::eof) : Result<>();
   if (!drain.done()) return fail(count.error());
-  return socket.read(ctx.with_timeout(idle_grace), received_) ? Result<>() : fail(Errc::eof);
+  return socket.read(ctx.with_timeout(grace_in_drain()), received_) ? Result<>() : fail(Errc::eof);
 }
 
 // Nobody else has the session yet, so it takes no lock.

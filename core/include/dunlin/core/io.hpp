@@ -45,20 +45,24 @@ struct ReadAllOptions {
   std::size_t max_size = std::size_t{8} << 20;
 };
 
-/// All that is left of `from`.
+/// All that is left of `from`. If that is a request's body, it counts against the memory budget.
 template <ByteReader From>
 [[nodiscard]] Result<std::string> read_all(const Context& ctx, From&& from, const ReadAllOptions& options = {}) {
   struct Gatherer {
-    Result<> write(const Context& /*ctx*/, std::string_view piece) {
+    Result<> write(const Context& limit, std::string_view piece) {
       if (piece.size() > most - all.size())
         return fail(Errc::too_large, fmt::format("it is larger than {} bytes", most));
+      if constexpr (requires { source.keep(limit, piece.size()); }) {
+        if (Result<> kept = source.keep(limit, piece.size()); !kept) return kept;
+      }
       all += piece;
       return {};
     }
 
+    From& source;
     std::size_t most;
     std::string all = {};
-  } gatherer{options.max_size};
+  } gatherer{from, options.max_size};
   const Result<std::uint64_t> copied = dunlin::copy(ctx, from, gatherer);
   if (!copied) return fail(copied.error());
   return std::move(gatherer.all);

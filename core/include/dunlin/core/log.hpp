@@ -62,13 +62,18 @@ struct LogEntry {
   const Context* context = nullptr;
 };
 
-/// Many goroutines and threads may call it at once. It may park.
+/// Many goroutines and threads may call it at once. It may park, and whoever logs waits for it.
 using LogSink = std::function<void(const LogEntry&)>;
 
 /// Sends the process's entries to `sink`; or, if that is empty, to stderr again. It returns once the sink that it
 /// replaces is no longer in use, so a sink must not call it. An entry whose sink throws goes to stderr, as do the last
 /// words of a process that is about to abort.
 void set_log_sink(LogSink sink);
+
+/// Blocks the thread until the entries that are queued for stderr have been written. A server gives up once stderr
+/// has taken nothing for a second. The end of a runtime, `exit` and a crash do this by themselves; `_exit` and `exec`
+/// do not.
+void flush_log() noexcept;
 
 namespace detail {
 void log_for_program(fmt::string_view format, fmt::format_args args);

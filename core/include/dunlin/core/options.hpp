@@ -63,6 +63,11 @@ struct Options {
   /// Promises that no goroutine relies on a `thread_local` across a park, in the program or in its libraries. Then none
   /// keeps its thread for the sake of one. To say so of a single variable, make it a PerThread.
   bool thread_locals_are_harmless = false;
+
+  /// The bytes that a process may hold in request bodies, replies, WebSocket messages and parsed JSON. Past it, their
+  /// readers wait, and are then refused. Zero means a third of the cgroup's memory limit, or else of the machine's
+  /// memory, shared out among `processes`.
+  std::size_t memory_budget = 0;
 };
 
 }  // namespace dunlin

@@ -37,6 +37,8 @@ int run_here(const Options& options, Main main, std::source_location site, bool&
 /// as does a runtime that cannot start. The Context ends on SIGINT or SIGTERM (a second signal has its usual effect),
 /// and when `fn` returns. Goroutines that outlast `exit_grace` are then named on stderr and abandoned.
 /// `run` may be called again afterwards. While it runs, SIGQUIT prints `dump_goroutines()`.
+/// SIGUSR2, unless the program handles it, restarts a server: the program's file is run again with the listeners, and
+/// the Context ends once the new process is ready.
 /// With `Options::processes` it returns only in the parent: a worker exits when `fn` returns.
 template <detail::TakesContextOrNothing F>
 int run(const Options& options, F&& fn, std::source_location site = std::source_location::current()) {
@@ -61,10 +63,15 @@ int run(F&& fn, std::source_location site = std::source_location::current()) {
   return run(Options{}, std::forward<F>(fn), site);
 }
 
+/// Tells systemd, or the process that this one is replacing, that the program is ready. A server need not call it: it
+/// is ready once it accepts on all its listeners, and has listened on every address that its predecessor had. So this
+/// is for a program without listeners, and for a version that gives up an address.
+void report_ready();
+
 /// Which of `Options::processes` this is, from zero. A replacement has the number of the one that it replaces.
 [[nodiscard]] std::size_t process_index() noexcept;
 
-/// A runtime inside a program that has threads of its own. It leaves SIGINT, SIGTERM and SIGQUIT alone.
+/// A runtime inside a program that has threads of its own. It leaves SIGINT, SIGTERM, SIGQUIT and SIGUSR2 alone.
 /// Any thread may call its members.
 class Runtime {
  public:

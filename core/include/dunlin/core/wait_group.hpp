@@ -38,6 +38,9 @@ class WaitGroup {
   void add(std::int64_t count = 1);
   void done() { add(-1); }
 
+  /// Others may be changing it.
+  [[nodiscard]] std::int64_t count() const noexcept { return count_.load(std::memory_order_relaxed); }
+
   /// Parks until the count is zero.
   void wait();
 

@@ -27,6 +27,7 @@ struct WorkerPoolStats {
 /// Runs jobs in order, on a bounded number of goroutines. A job takes a Context or nothing. One that throws is logged
 /// with its backtrace and counted, and costs nothing else. Any thread may use the pool; like `go`, it needs a runtime.
 ///
+/// A wait for room with the Context of a server's handler fails with `Errc::full` while the pool is overloaded.
 /// Once it is stopping, every way of adding a job fails with `Errc::closed`. One that fails leaves the job alone.
 class WorkerPool {
  public:

@@ -19,7 +19,10 @@ class Backtrace {
   bool add(std::uintptr_t address) noexcept;
   [[nodiscard]] bool empty() const noexcept { return addresses_[0] == 0; }
 
-  /// A line for each frame, each after a newline and indented, without the runtime's own frames at the top.
+  [[nodiscard]] std::size_t hash() const noexcept;
+
+  /// A line for each frame, each after a newline and indented: the program's own, and the calls that it had made. The
+  /// runtime's frames above those are left out, and so are dunlin's and the standard library's below.
   /// The first call reads the program's debug information, which takes a while and needs a thread's own stack.
   [[nodiscard]] std::string describe() const;
 

@@ -51,7 +51,7 @@ struct ContextNode {
   std::atomic<std::size_t> references{1};
   NodeRef parent;
   CancelNode* scope;  // the nearest node that can be cancelled: this one, an ancestor, or none
-  const void* key;    // null unless this is a ValueNode
+  const void* key;    // of a ValueNode; or a mark that no Key has; or null
 };
 
 template <class T>

@@ -1,9 +1,11 @@
-// From JSON to a user's types. Boost's value_to does that too, but cannot say which field was wrong.
+// From JSON to a user's types. Boost's value_to does that too, but cannot say which field was wrong, and needs a tree
+// of the whole text, which can be twenty times its size.
 #pragma once
 
 #include <dunlin/core/result.hpp>
-#include <dunlin/detail/http_namespace.hpp>
+#include <dunlin/detail/json_reader.hpp>
 
+#include <bitset>
 #include <boost/describe.hpp>
 #include <boost/json/value.hpp>
 #include <boost/json/value_to.hpp>
@@ -25,10 +27,11 @@ struct JsonPath {
 /// The error "the field `path` `complaint`".
 std::unexpected<Error> json_mismatch(const JsonPath* path, std::string_view complaint);
 
-Result<boost::json::value> parse_json_text(std::string_view text);
+/// About what malloc and a container's links add to an element that has a block of its own.
+inline constexpr std::size_t bytes_per_node = 48;
 
 template <class T>
-Result<> decode_json(const boost::json::value& value, T& out, const JsonPath* path);
+Result<> decode_json(JsonReader& json, T& out, const JsonPath* path);
 
 template <class T>
 inline constexpr bool is_optional = false;
@@ -58,55 +61,88 @@ Result<> decode_json_number(const boost::json::value& value, T& out, const JsonP
   return {};
 }
 
+inline Result<> decode_json_string(JsonReader& json, std::string& out, const JsonPath* path) {
+  if (json.peek() != '"') return json_mismatch(path, "must be a string");
+  const std::string_view text = json.string(out);
+  DUNLIN_TRY(json.count(text.size()));
+  if (text.data() != out.data()) out = text;
+  return {};
+}
+
 template <class T>
-Result<> decode_json_enum(const boost::json::value& value, T& out, const JsonPath* path) {
-  if (value.is_string() && !std::string_view(value.get_string()).contains('\0') &&
-      boost::describe::enum_from_string(value.get_string().c_str(), out)) {
-    return {};
-  }
+Result<> decode_json_enum(JsonReader& json, T& out, const JsonPath* path) {
+  std::string scratch;
+  const std::string_view given = json.peek() == '"' ? json.string(scratch) : "";
+  bool is_known = false;
+  boost::mp11::mp_for_each<boost::describe::describe_enumerators<T>>([&](auto each) {
+    if (given != each.name) return;
+    out = each.value;
+    is_known = true;
+  });
+  if (is_known) return {};
   std::string names;
   boost::mp11::mp_for_each<boost::describe::describe_enumerators<T>>(
       [&](auto each) { names += fmt::format("{}\"{}\"", names.empty() ? "" : ", ", each.name); });
   return json_mismatch(path, "must be one of " + names);
 }
 
+/// If a key comes twice, both values must be valid, and nothing is kept of the earlier one.
 template <class T>
-Result<> decode_json_struct(const boost::json::value& value, T& out, const JsonPath* path) {
-  if (!value.is_object()) return json_mismatch(path, "must be an object");
+void forget_json(T& out) {
+  if constexpr (requires { out = T(); }) out = T();
+}
+
+template <class T>
+Result<> decode_json_struct(JsonReader& json, T& out, const JsonPath* path) {
+  if (!json.enter('{')) return json_mismatch(path, "must be an object");
   using Members = boost::describe::describe_members<T, boost::describe::mod_public | boost::describe::mod_inherited>;
+  std::bitset<boost::mp11::mp_size<Members>::value> given;
+  const auto index_of = [](auto member) { return boost::mp11::mp_find<Members, decltype(member)>::value; };
   Result<> result;
+  for (std::string scratch; result && json.has_more();) {
+    const std::string_view key = json.string(scratch);
+    bool is_known = false;
+    boost::mp11::mp_for_each<Members>([&](auto member) {
+      if (is_known || key != member.name) return;
+      const JsonPath inner{path, member.name};
+      if (given[index_of(member)]) forget_json(out.*member.pointer);
+      given[index_of(member)] = is_known = true;
+      result = decode_json(json, out.*member.pointer, &inner);
+    });
+    if (!is_known) json.skip();
+  }
   boost::mp11::mp_for_each<Members>([&](auto member) {
-    if (!result) return;
+    if (!result || given[index_of(member)] || is_optional<std::remove_cvref_t<decltype(out.*member.pointer)>>) return;
     const JsonPath inner{path, member.name};
-    auto& field = out.*member.pointer;
-    if (const boost::json::value* given = value.get_object().if_contains(member.name)) {
-      result = decode_json(*given, field, &inner);
-    } else if (!is_optional<std::remove_cvref_t<decltype(field)>>) {
-      result = json_mismatch(&inner, "is missing");
-    }
+    result = json_mismatch(&inner, "is missing");
   });
   return result;
 }
 
 template <class T>
-Result<> decode_json_map(const boost::json::value& value, T& out, const JsonPath* path) {
-  if (!value.is_object()) return json_mismatch(path, "must be an object");
+Result<> decode_json_map(JsonReader& json, T& out, const JsonPath* path) {
+  if (!json.enter('{')) return json_mismatch(path, "must be an object");
   out.clear();
-  for (const boost::json::key_value_pair& member : value.get_object()) {
-    const JsonPath inner{path, member.key()};
-    DUNLIN_TRY(decode_json(member.value(), out[std::string(member.key())], &inner));
+  for (std::string scratch; json.has_more();) {
+    const JsonPath inner{path, json.string(scratch)};
+    DUNLIN_TRY(json.count(inner.key.size() + sizeof(std::string) + sizeof out[scratch] + bytes_per_node));
+    auto& element = out[std::string(inner.key)];
+    forget_json(element);
+    DUNLIN_TRY(decode_json(json, element, &inner));
   }
   return {};
 }
 
 template <class T>
-Result<> decode_json_sequence(const boost::json::value& value, T& out, const JsonPath* path) {
-  if (!value.is_array()) return json_mismatch(path, "must be an array");
+Result<> decode_json_sequence(JsonReader& json, T& out, const JsonPath* path) {
+  if (!json.enter('[')) return json_mismatch(path, "must be an array");
   out.clear();
-  for (std::size_t i = 0; i < value.get_array().size(); ++i) {
+  for (std::size_t i = 0; json.has_more(); ++i) {
     const JsonPath inner{path, {}, i};
     typename T::value_type element{};
-    DUNLIN_TRY(decode_json(value.get_array()[i], element, &inner));
+    // An array that grows is, for a moment, there twice.
+    DUNLIN_TRY(json.count(sizeof element + (requires { out.capacity(); } && i != 0 ? sizeof element : bytes_per_node)));
+    DUNLIN_TRY(decode_json(json, element, &inner));
     out.insert(out.end(), std::move(element));
   }
   return {};
@@ -114,9 +150,14 @@ Result<> decode_json_sequence(const boost::json::value& value, T& out, const Jso
 
 /// A user's conversion reports by throwing, and what it says was not written for clients.
 template <class T>
-Result<> decode_json_by_boost(const boost::json::value& value, T& out, const JsonPath* path) {
+Result<> decode_json_by_boost(JsonReader& json, T& out, const JsonPath* path) {
+  boost::json::value tree = DUNLIN_TRY(json.tree());
   try {
-    out = boost::json::value_to<T>(value);
+    if constexpr (std::is_same_v<T, boost::json::value>) {
+      out = std::move(tree);
+    } else {
+      out = boost::json::value_to<T>(tree);
+    }
     return {};
   } catch (const std::exception&) {
     return json_mismatch(path, "is not valid");
@@ -124,37 +165,45 @@ Result<> decode_json_by_boost(const boost::json::value& value, T& out, const Jso
 }
 
 template <class T>
-Result<> decode_json(const boost::json::value& value, T& out, const JsonPath* path) {
+Result<> decode_json(JsonReader& json, T& out, const JsonPath* path) {
   if constexpr (is_optional<T>) {
-    if (!value.is_null()) return decode_json(value, out.emplace(), path);
+    if (json.peek() != 'n') return decode_json(json, out.emplace(), path);
+    json.skip();
     out.reset();
     return {};
   } else if constexpr (std::is_same_v<T, bool>) {
+    const boost::json::value value = json.scalar();
     if (!value.is_bool()) return json_mismatch(path, "must be true or false");
     out = value.get_bool();
     return {};
   } else if constexpr (std::is_arithmetic_v<T>) {
-    return decode_json_number(value, out, path);
+    return decode_json_number(json.scalar(), out, path);
   } else if constexpr (std::is_same_v<T, std::string>) {
-    if (!value.is_string()) return json_mismatch(path, "must be a string");
-    out = std::string_view(value.get_string());
-    return {};
+    return decode_json_string(json, out, path);
   } else {
     static_assert(!std::is_same_v<T, std::string_view>, "a view would outlive the JSON: use std::string");
     constexpr bool standard = !HasOwnConversion<T> && !requires { out.storage(); };  // Boost's own types have that
     if constexpr (standard && boost::describe::has_describe_enumerators<T>::value) {
-      return decode_json_enum(value, out, path);
+      return decode_json_enum(json, out, path);
     } else if constexpr (standard && boost::describe::has_describe_members<T>::value) {
-      return decode_json_struct(value, out, path);
+      return decode_json_struct(json, out, path);
     } else if constexpr (standard && requires { out[std::string()]; }) {
-      return decode_json_map(value, out, path);
+      return decode_json_map(json, out, path);
     } else if constexpr (standard &&
                          requires(typename T::value_type element) { out.insert(out.end(), std::move(element)); }) {
-      return decode_json_sequence(value, out, path);
+      return decode_json_sequence(json, out, path);
     } else {
-      return decode_json_by_boost(value, out, path);
+      return decode_json_by_boost(json, out, path);
     }
   }
+}
+
+template <class T>
+Result<T> decode_json_text(std::string_view text, http::Request* request) {
+  JsonReader json = DUNLIN_TRY(JsonReader::open(text, request));
+  T decoded{};
+  DUNLIN_TRY(decode_json(json, decoded, nullptr));
+  return decoded;
 }
 
 }  // namespace dunlin::http::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dunlin/core/context.hpp>
+#include <dunlin/core/priority.hpp>
 #include <dunlin/core/result.hpp>
 #include <dunlin/detail/http_namespace.hpp>
 #include <dunlin/net/conn.hpp>
@@ -25,9 +26,11 @@ struct RequestHead {
   std::string_view header_lines;    // "Name: value\r\n" for each field, already checked
   TimePoint deadline = never;       // the caller's own
   std::uint64_t declared_size = 0;  // of the body
+  Duration waited = {};             // between being ready and its turn
   bool expects_continue = false;
 
   // These are the server's, until a route has others.
+  Priority priority = Priority::normal;
   std::size_t max_body = 0;
   Duration body_timeout = {};
 };
@@ -51,6 +54,16 @@ class BodySource {
   ~BodySource() = default;
 };
 
+/// What is known of a caller before its handler has begun to watch it.
+enum class Presence : std::uint8_t {
+  present,
+  finished,  // it has sent all that it will, and may or may not be reading
+  gone,
+};
+
+/// Why a request is answered without its handler.
+enum class Refusal : std::uint8_t { none, overload, caller_gone, no_thread };
+
 /// Whoever sent a request. Any thread may use it.
 class Caller {
  public:
@@ -59,6 +72,7 @@ class Caller {
   /// A child of that, which also ends when the caller hangs up. It is made when it is first asked for.
   [[nodiscard]] virtual const Context& context() = 0;
   [[nodiscard]] virtual bool hung_up() const noexcept = 0;
+  [[nodiscard]] virtual Presence presence() const noexcept { return hung_up() ? Presence::gone : Presence::present; }
   /// For the work of answering, which goes on after a hang-up that may be only a half-close.
   [[nodiscard]] virtual Context ignoring_hangup(const Context& ctx) const noexcept = 0;
 

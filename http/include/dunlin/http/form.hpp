@@ -40,7 +40,7 @@ class Multipart {
   /// At least one byte of the present part, or `Errc::eof` at its end.
   [[nodiscard]] Result<std::size_t> read(const Context& ctx, std::span<char> buffer);
 
-  /// All that is left of it. Only the server's `max_body` bounds that.
+  /// All that is left of it. Only the server's `max_body` bounds that. It counts against the memory budget.
   [[nodiscard]] Result<std::string> read_all(const Context& ctx);
 
  private:

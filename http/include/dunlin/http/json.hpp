@@ -33,16 +33,14 @@ template <class T>
 /// Reads `text` as a T: a number, a bool, a string, a container, an enum with BOOST_DESCRIBE_ENUM, a struct with
 /// BOOST_DESCRIBE_STRUCT, a `boost::json::value`, or anything else that `value_to` makes. A member must be there unless
 /// it is a `std::optional`, and unknown ones are ignored. It fails with `std::errc::bad_message`, naming the field or
-/// the line; also for more than 64 levels.
+/// the line; also for more than 64 levels. It allocates only for what the T keeps.
 template <std::default_initializable T>
 [[nodiscard]] Result<T> parse_json(std::string_view text) {
-  const boost::json::value value = DUNLIN_TRY(detail::parse_json_text(text));
-  T decoded{};
-  DUNLIN_TRY(detail::decode_json(value, decoded, nullptr));
-  return decoded;
+  return detail::decode_json_text<T>(text, nullptr);
 }
 
-/// The same for a request's body. It parks, and its error is a 400 that the client sees.
+/// The same for a request's body. It parks, and its error is a 400 that the client sees. The T counts against the
+/// memory budget until the request ends: past that, the error is a 503, or a 413 if it could never fit.
 ///
 /// A POST from a page of another origin gets a 415 unless its Content-Type is JSON. A browser sends the types of a form
 /// from any site, with its user's cookies, and asks the server first only for other types. Clients that are not
@@ -50,8 +48,8 @@ template <std::default_initializable T>
 template <std::default_initializable T>
 [[nodiscard]] Result<T> read_json(Request& request) {
   const std::string_view body = DUNLIN_TRY(detail::json_body(request));
-  Result<T> decoded = parse_json<T>(body);
-  if (!decoded) return fail(400, decoded.error().message());
+  Result<T> decoded = detail::decode_json_text<T>(body, &request);
+  if (!decoded && decoded.error() == std::errc::bad_message) return fail(400, decoded.error().message());
   return decoded;
 }
 

@@ -2,6 +2,7 @@
 
 #include <dunlin/core/context.hpp>
 #include <dunlin/core/result.hpp>
+#include <dunlin/detail/allowance.hpp>
 #include <dunlin/detail/request_parts.hpp>
 #include <dunlin/http/headers.hpp>
 #include <dunlin/http/query.hpp>
@@ -30,17 +31,24 @@ class BodyReader final : private detail::BodySource {
   /// At least one byte, or `Errc::eof` at the end of the body. It parks, and fails when the context ends.
   [[nodiscard]] Result<std::size_t> read(const Context& ctx, std::span<char> buffer);
 
+  /// For a handler that collects the body itself: counts `count` more bytes against the memory budget, until the
+  /// request ends. It parks while the budget is used up, and then fails with `Errc::full`, which is a 503.
+  [[nodiscard]] Result<> keep(const Context& ctx, std::size_t count);
+
  private:
   friend class Request;
   friend struct detail::RequestAccess;
 
-  explicit BodyReader(detail::BodySource& source) noexcept : source_(source) {}
+  BodyReader(detail::BodySource& source, const detail::RequestHead* head) noexcept : source_(source), head_(head) {}
 
   Result<std::string_view> next(const Context& ctx) override;
   bool finished() const noexcept override { return unread_.empty() && source_.finished(); }
 
   detail::BodySource& source_;
-  std::string_view unread_;  // of the source's last piece
+  const detail::RequestHead* head_;  // null if the bytes have been counted before
+  std::string_view unread_;          // of the source's last piece
+  std::size_t kept_ = 0;
+  detail::Allowance allowance_;
 };
 
 /// What became of a response.
@@ -100,7 +108,8 @@ class Request {
   [[nodiscard]] std::optional<std::string_view> bearer_token() const noexcept;
 
   /// The whole body, less what `body_reader()` has taken. The first call parks until it has come, or `context()` ends.
-  /// A handler that returns the error answers with the right status: 400, 408, or 413 past `max_body`.
+  /// A handler that returns the error answers with the right status: 400, 408, 413 past `max_body`, or 503 if the
+  /// memory budget has had no room for it for ten seconds.
   [[nodiscard]] Result<std::string_view> body();
   /// After `body()`, it gives those bytes again.
   [[nodiscard]] BodyReader& body_reader() noexcept { return reader_; }
@@ -112,6 +121,9 @@ class Request {
   /// passed, or when the server's drain runs out. A hang-up is watched for from the handler's first park or yield.
   /// This call never parks.
   [[nodiscard]] Context context() const;
+  /// How long the request waited before its turn came: in the kernel's queues, and for a P. Its timeouts and its
+  /// latency include that time.
+  [[nodiscard]] Duration waited() const noexcept { return head_.waited; }
   /// For middleware: the Context that later handlers get.
   void set_context(Context ctx) noexcept { ctx_ = std::move(ctx); }
 
@@ -141,7 +153,9 @@ class Request {
   mutable bool server_failed_ = false;
   bool path_is_disputed_ = false;
   bool has_route_timeout_ = false;
+  detail::Refusal refusal_ = detail::Refusal::none;
   BodyReader reader_;
+  detail::Allowance made_from_body_;
   std::string gathered_;  // the body, if it came in more than one piece
   std::optional<std::string_view> body_;
   mutable std::optional<Query> query_;

@@ -73,7 +73,7 @@ inline constexpr int status_hung_up = 499;
 [[nodiscard]] const std::error_category& status_category() noexcept;
 
 /// The status that an error becomes: that of `http::fail`, or of a failed read of the request's body; 504 for a
-/// deadline; 503 for `Errc::full`; and otherwise 500.
+/// deadline; 503 for `Errc::full` or too many open files; and otherwise 500.
 [[nodiscard]] int status_of(const Error& error) noexcept;
 
 }  // namespace dunlin::http

@@ -28,6 +28,9 @@ struct RouteOptions {
   /// For the request's Context, while the middleware and the handler run. It stands in for a `timeout` middleware that
   /// was given to `use`.
   std::optional<Duration> timeout = {};
+  /// Who goes first when the server is behind. Without one, a route that ends in /healthz, /readyz or /livez is
+  /// critical.
+  std::optional<Priority> priority = {};
 
   friend bool operator==(const RouteOptions&, const RouteOptions&) = default;
 };
@@ -57,13 +60,30 @@ class Next {
 namespace dunlin::http::detail {
 
 using ErasedHandler = std::move_only_function<http::Response(http::Request&)>;
-using ErasedMiddleware = std::move_only_function<http::Response(http::Request&, http::Next)>;
+
+/// A middleware of the library's that is quick and reads no body. It runs also for a request that is being refused,
+/// which then gets its access line and its CORS headers.
+struct SeesRefusals {
+  http::Response operator()(http::Request& request, http::Next next) const { return fn(request, next); }
+
+  std::function<http::Response(http::Request&, http::Next)> fn;
+};
+
+struct ErasedMiddleware {
+  bool sees_refusals;
+  std::move_only_function<http::Response(http::Request&, http::Next)> call;
+};
 
 template <class F>
 ErasedMiddleware erase_middleware(F&& middleware) {
-  return [fn = std::forward<F>(middleware)](http::Request& request, http::Next next) mutable {
+  bool sees_refusals = false;
+  if constexpr (std::same_as<std::decay_t<F>, decltype(SeesRefusals::fn)>) {
+    sees_refusals = middleware.template target<SeesRefusals>() != nullptr;
+  }
+  auto call = [fn = std::forward<F>(middleware)](http::Request& request, http::Next next) mutable {
     return respond_as_middleware(fn, request, next);
   };
+  return {sees_refusals, std::move(call)};
 }
 
 /// What follows a route's pattern.

@@ -56,6 +56,8 @@ struct ServeOptions {
   /// Answers CONNECT, with `tunnel` or a refusal; `host()` is the target. Without it CONNECT gets a 501. No router's
   /// middleware runs for it.
   std::optional<HandlerFunction> connect = {};
+  /// Of the routes that have none of their own. With `critical`, the server refuses nothing for being overloaded.
+  Priority priority = Priority::normal;
 };
 
 }  // namespace dunlin::http

@@ -40,6 +40,7 @@ struct CloseStatus {
   static constexpr int policy_violation = 1008;
   static constexpr int too_large = 1009;
   static constexpr int internal_error = 1011;
+  static constexpr int try_again_later = 1013;
 
   int code = normal;
   std::string reason = {};

@@ -36,6 +36,11 @@ class FrameParser {
   /// If so, a new parser would do as well.
   [[nodiscard]] bool is_between_messages() const noexcept { return opcode_ == Opcode::continuation; }
 
+  /// Of the message that has begun: how much has come, and the least and the most that it will be.
+  [[nodiscard]] std::size_t size() const noexcept { return message_.size(); }
+  [[nodiscard]] std::uint64_t least_size() const noexcept { return size() + remainder_; }
+  [[nodiscard]] std::uint64_t most_size() const noexcept { return is_final_ ? least_size() : max_message_; }
+
  private:
   struct Header;
 

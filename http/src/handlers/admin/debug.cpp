@@ -99,7 +99,7 @@ Router debug(DebugOptions options) {
   // As a group, so that the check stays with these routes wherever they are mounted.
   routes.use(only_for_hosts(std::move(options.hosts)));
   Router page;
-  page.group("", std::move(routes));
+  page.group("", std::move(routes), {.priority = Priority::critical});
   return page;
 }
 

@@ -11,9 +11,6 @@
 namespace dunlin::http::detail {
 namespace {
 
-/// Up to this size, a file is read and leaves with its headers in one write.
-constexpr std::uint64_t largest_file_in_memory = std::uint64_t{32} << 10;
-
 /// Some text, and then a range of the file.
 struct Segment {
   std::string text;

@@ -1,4 +1,5 @@
 // From a request's path to an open file. The kernel keeps the walk beneath the root, so no check here can be raced.
+#include <dunlin/core/mutex.hpp>
 #include <dunlin/http/files.hpp>
 
 #include <stdexcept>
@@ -12,6 +13,9 @@
 
 namespace dunlin::http::detail {
 namespace {
+
+constexpr Duration longest_wait_for_descriptor = 10s;
+constexpr Duration longest_pause_for_descriptor = 50ms;
 
 Result<std::string_view> wanted_path(http::Request& request) {
   const std::string_view route = RequestAccess::innermost_route(request);
@@ -45,8 +49,33 @@ Result<FoundFile> or_status(Result<FoundFile> found) {
   return found;
 }
 
-Result<FoundFile> find_file(const Context& ctx, const file::Path& root, std::string_view path) {
-  return or_status(open_beneath(ctx, root, path.empty() ? "." : std::string(path)));
+bool must_wait_for_descriptor(const Result<FoundFile>& found) noexcept {
+  if (found) return found->is_kept_back && found->info.size > largest_file_in_memory;
+  return found.error() == std::errc::too_many_files_open || found.error() == std::errc::too_many_files_open_in_system;
+}
+
+/// Nothing tells of a descriptor that has been closed. So the first in line keeps trying, and the others wait for it.
+[[gnu::noinline]] Result<FoundFile> open_in_turn(const Context& ctx, FunctionRef<Result<FoundFile>()> open) {
+  static constinit Mutex line;
+  const Context patience = ctx.with_timeout(longest_wait_for_descriptor);
+  if (line.lock(patience)) {
+    const std::scoped_lock first(std::adopt_lock, line);
+    for (Duration pause = 0s; sleep(patience, pause); pause = std::min(2 * pause + 1ms, longest_pause_for_descriptor)) {
+      if (Result<FoundFile> found = open(); !must_wait_for_descriptor(found)) return found;
+    }
+  }
+  DUNLIN_TRY(ctx.check());
+  return dunlin::fail(std::errc::too_many_files_open, "ulimit -n leaves no descriptor for the file");
+}
+
+Result<FoundFile> open_for(const http::Request& request, FunctionRef<Result<FoundFile>()> open) {
+  if (Result<FoundFile> found = open(); !must_wait_for_descriptor(found)) return or_status(std::move(found));
+  return or_status(open_in_turn(request.context(), open));
+}
+
+Result<FoundFile> find_file(const http::Request& request, const Context& ctx, const file::Path& root,
+                            std::string_view path) {
+  return open_for(request, [&] { return open_beneath(ctx, root, path.empty() ? "." : std::string(path)); });
 }
 
 /// The Location is relative, so that a path such as "//host" cannot make it lead to another site.
@@ -67,9 +96,9 @@ Result<http::Response> serve_file(http::Request& request, const file::Path& root
   std::string_view name = DUNLIN_TRY(wanted_path(request));
   if (!is_servable(name, options)) return http::fail(404);
   const Context ctx = RequestAccess::steady_context(request);
-  FoundFile found = DUNLIN_TRY(find_file(ctx, root, name));
+  FoundFile found = DUNLIN_TRY(find_file(request, ctx, root, name));
   if (found.info.type == file::Type::directory && !options.index.empty()) {
-    found = DUNLIN_TRY(find_file(ctx, root, fmt::format("./{}/{}", name, options.index)));
+    found = DUNLIN_TRY(find_file(request, ctx, root, fmt::format("./{}/{}", name, options.index)));
     if (!request.raw_path().ends_with('/')) return redirect_to_folder(request);
     name = options.index;
   }
@@ -96,7 +125,7 @@ HandlerFunction files(file::Path root, FilesOptions options) {
 
 Result<Response> send_file(const Request& request, const file::Path& path) {
   const Context ctx = detail::RequestAccess::steady_context(request);
-  detail::FoundFile found = DUNLIN_TRY(detail::or_status(detail::open_to_serve(ctx, path)));
+  detail::FoundFile found = DUNLIN_TRY(detail::open_for(request, [&] { return detail::open_to_serve(ctx, path); }));
   if (found.info.type != file::Type::regular) return fail(404);
   // For another method, conditions speak of the resource that it acts on, and not of this file.
   const Headers none;

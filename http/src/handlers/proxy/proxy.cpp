@@ -164,7 +164,7 @@ class Proxy {
   }
 
   std::unexpected<Error> explain(const Error& error, const Context& ctx, const http::Request& request) {
-    if (is_status(error)) return fail(error);
+    if (is_status(error) || http::status_of(error) == 503) return fail(error);
     if (ctx.done()) return fail(ctx.check().error().wrap(fmt::format("the upstream {}", upstream_.origin())));
     if (log_limit_.allow())
       log("{}: the upstream {}: {}", describe(request), upstream_.origin(), printable(error.explain()));

@@ -28,11 +28,19 @@ bool is_about_the_exchange(std::string_view name) {
   return lower.starts_with("access-control-") || lower == "vary" || lower == "x-request-id";
 }
 
+void replace(http::Response& response, http::Response refusal) {
+  for (const http::Field field : response.headers) {
+    if (is_about_the_exchange(field.name)) refusal.headers.add(field.name, field.value);
+  }
+  response = std::move(refusal);
+}
+
 [[gnu::noinline]] void judge(http::Response& response, http::Request& request) {
   if (response.status >= 200 && response.status <= 999) {
     excuse_if_caller_gave_up(response, request);
   } else if (response.status != 101 || !response.takeover || request.version() != "HTTP/1.1") {
-    log("{}: {} cannot be a response's status", describe(request), response.status);
+    log_error(describe(request),
+              {std::errc::invalid_argument, fmt::format("{} cannot be a response's status", response.status)});
     response = status_response(500);
   }
 }
@@ -49,11 +57,17 @@ http::Response ask_handler(HandlerRef handler, http::Request& request) {
 void overrule(http::Response& response, const Error& fault_of_body) {
   count_connection_error();
   if (response.status >= 400 && response.status < 500 && !response.stream) return;
-  http::Response refusal = failure_response(fault_of_body);
-  for (const http::Field field : response.headers) {
-    if (is_about_the_exchange(field.name)) refusal.headers.add(field.name, field.value);
-  }
-  response = std::move(refusal);
+  replace(response, failure_response(fault_of_body));
+}
+
+void count_reply(Allowance& allowance, http::Response& response, const http::Request& request) {
+  // Another request may have changed something, and only its reply can say so.
+  const bool can_be_repeated = request.method() == "GET" || request.method() == "HEAD";
+  if (allowance.try_hold(response.body.size(), !can_be_repeated)) return;
+  const Error error(Errc::full, "the memory budget has no room for the reply");
+  log_error(describe(request), error);
+  std::string().swap(response.body);  // an assignment would keep its memory
+  replace(response, failure_response(error));
 }
 
 http::Response refusal_of_head(const Server& server, const Error& error) {
@@ -76,7 +90,7 @@ void run_stream(http::Stream& stream, FramedWriter& writer, const http::Request&
   const bool caller_left = writer.connection_lost() || (!result && caller.hung_up() && is_cancellation(result.error()));
   if (caller_left && !caller.server_context().done()) delivery.status = http::status_hung_up;
   if (!result && !caller_left && result.error() != Errc::canceled) {
-    log("the stream of {} failed: {}", describe(request), printable(result.error().explain()));
+    log_error(fmt::format("the stream of {} failed", describe(request)), result.error());
   }
 }
 

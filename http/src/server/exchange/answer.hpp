@@ -13,6 +13,10 @@ http::Response ask_handler(HandlerRef handler, http::Request& request);
 /// A handler that did not notice that its request's body was bad has not succeeded; nor has the server failed.
 void overrule(http::Response& response, const Error& fault_of_body);
 
+/// Counts the response's body against the memory budget while the client reads it; or, past that, replaces it with a
+/// 503.
+void count_reply(Allowance& allowance, http::Response& response, const http::Request& request);
+
 /// The response to a head that the parser has refused.
 http::Response refusal_of_head(const Server& server, const Error& error);
 

@@ -30,6 +30,11 @@ std::atomic<const RequestSeries*>& slot_for(std::string_view method, std::string
   return known_series[(key * golden_ratio >> 32) % known_series.size()];
 }
 
+metrics::Counter shed_counter(metrics::Registry& registry, std::string_view reason) {
+  return registry.counter("dunlin_http_shed_total", "Requests whose handlers were not run.", {.labels = {"reason"}})
+      .with({reason});
+}
+
 }  // namespace
 
 ServerMetrics::ServerMetrics(metrics::Registry& registry)
@@ -37,7 +42,12 @@ ServerMetrics::ServerMetrics(metrics::Registry& registry)
       requests_(registry.counter("dunlin_http_requests_total", "Requests answered.",
                                  {.labels = {"method", "route", "status"}})),
       durations_(registry.histogram("dunlin_http_request_duration_seconds",
-                                    "From a request's headers to the end of its response.", {.labels = {"route"}})) {}
+                                    "From when a request was ready to the end of its response.",
+                                    {.labels = {"route"}})),
+      waits_(registry.histogram("dunlin_http_request_wait_seconds", "From when a request was ready to its turn.")
+                 .with({})),
+      overloads_(shed_counter(registry, "overload")),
+      departures_(shed_counter(registry, "caller_gone")) {}
 
 // Making one may park, which must not happen under a static's guard; and two that are made at once are the same.
 const ServerMetrics& ServerMetrics::get() {
@@ -63,6 +73,11 @@ void ServerMetrics::count_request(std::string_view method, std::string_view rout
   const auto* made = new RequestSeries{std::string(method), std::string(route), status,
                                        requests_.with({method, route, digits.c_str()}), durations_.with({route})};
   if (!slot.compare_exchange_strong(known, made, std::memory_order_release, std::memory_order_relaxed)) delete made;
+}
+
+void ServerMetrics::count_wait(Duration waited, Refusal refusal) const {
+  waits_.observe(std::chrono::duration<double>(waited).count());
+  if (refusal != Refusal::none) (refusal == Refusal::caller_gone ? departures_ : overloads_).add();
 }
 
 void ServerMetrics::count_refusal(int status) const {

@@ -2,7 +2,7 @@
 
 #include <dunlin/core/metrics.hpp>
 #include <dunlin/core/time.hpp>
-#include <dunlin/detail/http_namespace.hpp>
+#include <dunlin/detail/request_parts.hpp>
 
 namespace dunlin::http::detail {
 
@@ -13,6 +13,7 @@ class ServerMetrics {
 
   void count_connection(double change) const { connections_.add(change); }
   void count_request(std::string_view method, std::string_view route, int status, Duration taken) const;
+  void count_wait(Duration waited, Refusal refusal) const;
   /// For a head that could not be read.
   void count_refusal(int status) const;
 
@@ -25,6 +26,9 @@ class ServerMetrics {
   metrics::Gauge connections_;
   metrics::Counter requests_;
   metrics::Histogram durations_;
+  metrics::Histogram waits_;
+  metrics::Counter overloads_;
+  metrics::Counter departures_;
 };
 
 }  // namespace dunlin::http::detail

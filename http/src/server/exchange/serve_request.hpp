@@ -30,10 +30,11 @@ concept RequestCarrier = requires(T& carrier, http::Response& response, const ht
   carrier.deliver(response, request, delivery);
 };
 
-/// If the server keeps metrics, `clock` is the request's start, or zero if that is not known; and becomes its end.
+/// `head.waited` is how long the request had been ready at `clock`, which becomes the time of its end.
 template <RequestCarrier Carrier>
 void serve_request(Server& server, RequestHead& head, Carrier& carrier, TimePoint& clock) {
-  const TimePoint start = server.metrics != nullptr && clock == TimePoint() ? now() : clock;
+  const TimePoint ready_at = clock - head.waited;
+  if (head.deadline != never) head.deadline -= head.waited;
   const RequestScope scope;
   // The next request may have this goroutine too, and behind a proxy it is another user's.
   const Defer forget([&] {
@@ -44,8 +45,13 @@ void serve_request(Server& server, RequestHead& head, Carrier& carrier, TimePoin
     if (carrier.caller().server_context().done()) server.cut_off = true;
   });
   head.body_timeout = server.options.body_timeout;
+  head.priority = server.options.priority;
   http::Request request = RequestAccess::make(head, carrier.body(), carrier.caller());
   http::Response response = carrier.while_handling([&] { return ask_handler(server.handler, request); });
+  scope.end_handler();
+  Allowance reply;
+  if (response.body.size() > Allowance::uncounted) [[unlikely]]
+    count_reply(reply, response, request);
   if (const Error* fault = carrier.settle_body(response)) {
     overrule(response, *fault);
   } else if (head.body_is_too_large()) [[unlikely]] {
@@ -57,9 +63,12 @@ void serve_request(Server& server, RequestHead& head, Carrier& carrier, TimePoin
   http::Delivery delivery{.status = is_excused ? http::status_hung_up : response.status};
   carrier.deliver(response, request, delivery);
 
+  clock = now();
+  const Refusal refusal = RequestAccess::refusal(request);
+  if (refusal == Refusal::none) scope.note_cost(clock - ready_at - head.waited);
   if (server.metrics != nullptr) {
-    clock = now();
-    server.metrics->count_request(request.method(), request.route(), delivery.status, clock - start);
+    server.metrics->count_request(request.method(), request.route(), delivery.status, clock - ready_at);
+    server.metrics->count_wait(head.waited, refusal);
   }
   carrier.while_reporting([&] { RequestAccess::finish(request, delivery); });
   if (carrier.caller().server_context().done()) server.cut_off = true;

@@ -15,10 +15,10 @@ namespace dunlin::http::detail {
 struct Server : Acceptor {
   Server(const Context& ctx, HandlerRef request_handler, http::ServeOptions serve_options,
          std::source_location serve_site)
-      : Acceptor(ctx, {serve_options.max_connections, serve_options.drain_delay, serve_options.drain_timeout}),
+      : Acceptor(ctx, {serve_options.max_connections, serve_options.drain_delay, serve_options.drain_timeout},
+                 serve_site),
         handler(request_handler),
         options(std::move(serve_options)),
-        site(serve_site),
         metrics(options.metrics ? &ServerMetrics::get() : nullptr) {}
 
   /// For a Seat that an HTTP server has given out.
@@ -28,7 +28,6 @@ struct Server : Acceptor {
 
   const HandlerRef handler;
   const http::ServeOptions options;
-  const std::source_location site;
   const ServerMetrics* const metrics;
   std::atomic<bool> cut_off{false};  // a request was in flight when the drain ran out
 };

@@ -104,8 +104,7 @@ class TunnelUpgrade final : public Upgrade {
     if (handover.delivery.complete) return finish(transport, tunnel.has_written_all());
     transport.abort();
     if (result) return;
-    is_a_peers_doing(result.error()) ? count_connection_error()
-                                     : log("{}: {}", whose(), printable(result.error().explain()));
+    is_a_peers_doing(result.error()) ? count_connection_error() : log_error(whose(), result.error());
   }
 
   http::Stream as_stream(http::Request& request, Duration idle_timeout) override {

@@ -19,6 +19,10 @@ class ConnCaller final : public Caller {
   const Context& server_context() const noexcept override { return transport_.context(); }
   const Context& context() override { return watch_.context(); }
   bool hung_up() const noexcept override { return watch_.fired(); }
+  Presence presence() const noexcept override {
+    const Hangup hangup = watch_.reported();
+    return hangup == Hangup::none ? Presence::present : hangup == Hangup::reset ? Presence::gone : Presence::finished;
+  }
   Context ignoring_hangup(const Context& ctx) const noexcept override { return watch_.ignoring_hangup(ctx); }
   const net::Address& address() const noexcept override { return transport_.conn().remote_address(); }
   std::optional<net::TlsInfo> tls() const override { return transport_.conn().tls(); }

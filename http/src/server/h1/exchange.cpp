@@ -4,6 +4,7 @@
 #include <dunlin/detail/hooks.hpp>
 
 #include "core/internal/patience.hpp"
+#include "net/internal/time_waited.hpp"
 #include "server/exchange/serve_request.hpp"
 #include "server/exchange/tenancy.hpp"
 #include "server/h1/response_stream.hpp"
@@ -62,7 +63,6 @@ struct Exchange::Carrier {
 
 Result<> Exchange::read_head() {
   if (DUNLIN_TRY(parser_.parse_head(transport_.input))) return {};
-  clock_ = {};
   // Earlier responses must not wait for this request.
   DUNLIN_TRY(transport_.flush());
   Patience patience(server_.options.header_timeout);
@@ -73,6 +73,10 @@ Result<> Exchange::read_head() {
     if (count.error() == Errc::deadline_exceeded) return http::fail(408, "the headers came too slowly");
     return http::fail(400, "the connection ended before the headers did");
   } while (!DUNLIN_TRY(parser_.parse_head(transport_.input)));
+  // It became ready with its last byte; but if that was there all along, the wait so far stands.
+  const TimePoint moment = now();
+  const Duration waited = time_waited(transport_.socket(), moment, false);
+  timing_ = {moment, std::max(waited, std::min(timing_.waited, time_since_last_input(transport_.socket())))};
   return {};
 }
 
@@ -87,14 +91,17 @@ bool Exchange::answer() {
   RequestBody body(parser_, transport_, caller_);
   // Reading a body parks, perhaps in another goroutine; so earlier responses go now.
   if (!body.finished() && !transport_.output.empty()) {
-    clock_ = {};
+    timing_.clock = {};
     if (!transport_.flush()) {
       if (transport_.context().done()) server_.cut_off = true;
       return false;
     }
   }
   Carrier carrier{*this, body};
-  serve_request(server_, parser_.head(), carrier, clock_);
+  if (timing_.clock == TimePoint()) timing_.clock = now();
+  parser_.head().waited = timing_.waited;
+  serve_request(server_, parser_.head(), carrier, timing_.clock);
+  timing_.waited = parser_.head().waited;
   return carrier.keep_alive;
 }
 
@@ -102,7 +109,7 @@ bool Exchange::answer() {
 /// does not begin when this one ended.
 void Exchange::post_and_lose_time() {
   transport_.post();
-  clock_ = {};
+  timing_.clock = {};
 }
 
 bool Exchange::send(http::Response& response, const http::Request& request, RequestBody& body,

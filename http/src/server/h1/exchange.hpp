@@ -10,15 +10,21 @@
 
 namespace dunlin::http::detail {
 
+/// What one pipelined request passes to the next. That one is not ready until this one has been answered, but it has
+/// waited for a P just as long.
+struct Timing {
+  TimePoint clock;  // the present; or zero, if a park may have come between
+  Duration waited;
+};
+
 /// One HTTP/1 request and its response.
 class Exchange {
  public:
-  /// `clock` carries the end of one pipelined request to the next, as its start.
-  Exchange(Server& server, Transport& transport, Acceptor::Seat& seat, TimePoint& clock) noexcept
+  Exchange(Server& server, Transport& transport, Acceptor::Seat& seat, Timing& timing) noexcept
       : server_(server),
         transport_(transport),
         seat_(seat),
-        clock_(clock),
+        timing_(timing),
         parser_(server.options.max_header, server.options.max_body, server.connect()),
         caller_(transport, server.options.cancel_on_half_close) {}
 
@@ -45,7 +51,7 @@ class Exchange {
   Server& server_;
   Transport& transport_;
   Acceptor::Seat& seat_;
-  TimePoint& clock_;
+  Timing& timing_;
   Upgrade::Pointer upgrade_;  // it may have the connection, and so outlives caller_
   RequestParser parser_;
   ConnCaller caller_;

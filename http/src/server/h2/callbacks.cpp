@@ -90,6 +90,7 @@ struct Session::Callbacks {
     if (ends_stream(*frame)) stream->end_request(has_trailers ? self.head_.finish_trailers() : Buffer());
     if (begins_request(*frame)) {
       stream->head = self.head_.finish();
+      stream->ready_at = self.input_ready_at_;
       stream->handler = Stream::Handler::queued;
       self.others_.remove(*stream);
       self.queued_.push_back(*stream);

@@ -4,6 +4,7 @@
 
 #include <dunlin/detail/recover.hpp>
 
+#include "net/internal/time_waited.hpp"
 #include "server/h2/session.hpp"
 
 namespace dunlin::http::detail::h2 {
@@ -11,6 +12,9 @@ namespace {
 
 /// For the client to show that it has seen the first GOAWAY. What it sends later is refused, and safe to retry.
 constexpr Duration longest_round_trip = 1s;
+
+/// A read of this size may have left more in the kernel.
+constexpr std::size_t large_input = 2048;
 
 class Reader final : public SocketRoutine {
  public:
@@ -47,7 +51,7 @@ class Reader final : public SocketRoutine {
     if (event == Event::start) {
       session_->open(*this);
       begin_wait(0s, newcomer_grace);
-      const Session::Status status = session_->feed(std::exchange(first_input_, {}).view());
+      const Session::Status status = feed(std::exchange(first_input_, {}), true);
       if (status.over) return status;
     }
     if (event == Event::interrupt && tenancy_.drain().done()) {
@@ -63,9 +67,17 @@ class Reader final : public SocketRoutine {
     for (;;) {
       Buffer input;
       DUNLIN_TRY(ConnAccess::try_read(session_->conn(), input));
-      const Session::Status status = input.empty() ? session_->status() : session_->feed(input.view());
+      const Session::Status status = input.empty() ? session_->status() : feed(input, false);
       if (status.over || !ConnAccess::holds_end_of_input(session_->conn())) return status;
     }
+  }
+
+  Session::Status feed(const Buffer& input, bool is_first) {
+    const TimePoint moment = now();
+    // More of the same input may follow without a wake-up.
+    const Duration waited = time_waited(socket(), moment, is_first || std::exchange(is_behind_, false));
+    is_behind_ = waited > 0s && input.size() >= large_input;
+    return session_->feed(input.view(), moment - waited);
   }
 
   /// Sets the deadline. Returns false if it has passed, which a flood of input must not hide.
@@ -124,12 +136,13 @@ class Reader final : public SocketRoutine {
   TimePoint cut_off_at_ = never;
   std::int32_t partial_head_ = 0;
   bool is_idle_ = false;
+  bool is_behind_ = false;
 };
 
 }  // namespace
 
 void start(Tenancy tenancy, net::Conn conn, Buffer input) {
-  const std::source_location site = tenancy.server().site;
+  const std::source_location site = tenancy.server().site();
   go_hibernating<Reader>(site, std::move(tenancy), std::move(conn), std::move(input));
 }
 

@@ -80,7 +80,8 @@ void serve_stream(Session& session, Stream& stream) {
   }
   stream.begin(*head);
   StreamCarrier carrier{session, stream};
-  TimePoint clock;
+  TimePoint clock = now();
+  head->waited = clock - stream.ready_at;
   serve_request(server, *head, carrier, clock);
 }
 

@@ -45,8 +45,9 @@ void Session::open(SocketRoutine& reader) {
   nghttp2_session_set_local_window_size(engine(), NGHTTP2_FLAG_NONE, 0, connection_window);
 }
 
-Session::Status Session::feed(std::string_view bytes) {
+Session::Status Session::feed(std::string_view bytes, TimePoint ready_at) {
   const std::scoped_lock lock(mutex_);
+  input_ready_at_ = ready_at;
   const ssize_t outcome =
       guard_.admit(bytes)
           ? nghttp2_session_mem_recv(engine(), reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size())
@@ -91,11 +92,12 @@ void Session::start_handlers() {
     stream.handler = Stream::Handler::running;
     ++running_;
     unstarted_.fetch_add(1, std::memory_order_relaxed);
-    handlers_.go([this, &stream] {
+    const auto serve = [this, &stream] {
       unstarted_.fetch_sub(1, std::memory_order_relaxed);
       const Defer done([&] { retire(stream); });
       serve_stream(*this, stream);
-    });
+    };
+    handlers_.go(serve, server_.site());
   }
 }
 

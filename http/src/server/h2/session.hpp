@@ -39,7 +39,7 @@ class Session final : public BackgroundWriter {
   // the mutex.
 
   void open(SocketRoutine& reader);
-  Status feed(std::string_view bytes);
+  Status feed(std::string_view bytes, TimePoint ready_at);
   Status status();
   /// Tells the client to start no more streams. Those that are on their way are still served, until `refuse_more`.
   void announce_end();
@@ -95,7 +95,8 @@ class Session final : public BackgroundWriter {
   SocketRoutine* reader_ = nullptr;  // null once it has stopped
   FloodGuard guard_;
   HeadBuilder head_;
-  List<Stream> queued_;  // for a handler
+  TimePoint input_ready_at_;  // of the bytes that are being fed
+  List<Stream> queued_;       // for a handler
   List<Stream> others_;
   std::size_t open_streams_ = 0;
   std::size_t running_ = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dunlin/core/mutex.hpp>
+#include <dunlin/detail/allowance.hpp>
 #include <dunlin/detail/list.hpp>
 #include <dunlin/detail/request_parts.hpp>
 
@@ -78,10 +79,12 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
 
   const std::int32_t id;
   Handler handler = Handler::none;
-  ReceivedHead head;  // the handler's, once it is running
+  ReceivedHead head;   // the handler's, once it is running
+  TimePoint ready_at;  // the same
 
  private:
   void invite();
+  void widen_window();
   Result<> submit(std::span<const nghttp2_nv> fields, bool has_body);
   void take_turns() const noexcept;
   Result<> await_sending(const Context& ctx, std::unique_lock<Mutex>& lock);
@@ -97,11 +100,14 @@ class Stream final : public ListNode<Stream>, public BodySource, public Caller {
   const RequestHead* request_ = nullptr;
   Buffer request_trailers_;  // constant once finished_
   Buffer inbox_;
-  Buffer piece_;  // that the handler has
+  Buffer piece_;         // that the handler has
+  Allowance allowance_;  // for those two
   std::uint64_t received_ = 0;
   BodyPace pace_;
   bool request_ended_ = false;
   bool awaits_invitation_ = false;
+  bool has_wide_window_ = false;
+  bool has_overflowed_ = false;  // the budget, so that the rest of the body is dropped
   std::atomic<bool> finished_{false};
   BodyFault fault_;
 

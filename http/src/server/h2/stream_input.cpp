@@ -8,14 +8,16 @@ namespace dunlin::http::detail::h2 {
 Stream::Stream(Session& session, std::int32_t stream_id) noexcept : id(stream_id), session_(session) {}
 
 void Stream::receive(std::string_view content) {
-  inbox_.append(content);
+  // The protocol lets a client fill a stream's first window without being asked, so it cannot be made to wait.
+  has_overflowed_ = has_overflowed_ || !allowance_.try_queue(piece_.size() + inbox_.size() + content.size());
+  has_overflowed_ ? inbox_.reset() : inbox_.append(content);
   changed_.notify_all();
 }
 
 void Stream::end_request(Buffer trailers) noexcept {
   request_ended_ = true;
   request_trailers_ = std::move(trailers);
-  if (inbox_.empty() && request_trailers_.empty() && handler != Handler::running)
+  if (inbox_.empty() && !has_overflowed_ && request_trailers_.empty() && handler != Handler::running)
     finished_.store(true, std::memory_order_release);
   if (handler == Handler::running) changed_.notify_all();
 }
@@ -25,9 +27,9 @@ Result<std::string_view> Stream::next(const Context& ctx) {
   if (request_->body_is_too_large()) return fault_.set(body_too_large(request_->max_body));
   if (finished()) return {};
   std::unique_lock lock(session_.mutex());
-  if (received_ == 0 && !request_ended_) invite();
+  if (!request_ended_) invite();
 
-  const auto has_news = [this] { return !inbox_.empty() || request_ended_ || closed_ || hung_up(); };
+  const auto has_news = [this] { return !inbox_.empty() || request_ended_ || has_overflowed_ || closed_ || hung_up(); };
   pace_.renew(request_->body_timeout);
   for (;;) {
     const TimePoint start = now();
@@ -38,6 +40,7 @@ Result<std::string_view> Stream::next(const Context& ctx) {
     if (pace_.patience() <= 0s) return fault_.set(http::fail(408, "the body came too slowly"));
   }
   if ((closed_ || hung_up()) && !request_ended_) return fail(hang_up_error());
+  if (has_overflowed_) return fail(Errc::full, "the memory budget is used up");
 
   received_ += inbox_.size();
   if (received_ > request_->max_body) return fault_.set(body_too_large(request_->max_body));
@@ -45,6 +48,7 @@ Result<std::string_view> Stream::next(const Context& ctx) {
   finished_.store(request_ended_, std::memory_order_release);
   if (inbox_.empty()) return {};
   piece_ = std::move(inbox_);
+  if (request_ended_) allowance_.trim_to(piece_.size());
   if (!request_ended_ && !closed_) {
     nghttp2_session_consume_stream(session_.engine(), id, piece_.size());
     session_.push();
@@ -52,15 +56,24 @@ Result<std::string_view> Stream::next(const Context& ctx) {
   return piece_.view();
 }
 
-/// Until the handler shows that it wants the body, the client has only the protocol's first window to fill.
 void Stream::invite() {
   if (closed_) return;
   if (std::exchange(awaits_invitation_, false)) {
     const nghttp2_nv status = to_field(":status", "100");
     nghttp2_submit_headers(session_.engine(), NGHTTP2_FLAG_NONE, id, nullptr, &status, 1, nullptr);
+    session_.push();
   }
-  nghttp2_session_set_local_window_size(session_.engine(), NGHTTP2_FLAG_NONE, id,
-                                        static_cast<std::int32_t>(session_.options().stream_window));
+  if (!has_wide_window_) widen_window();
+}
+
+/// Until the handler wants the body, and the budget has room, the client has only the protocol's first window to fill.
+void Stream::widen_window() {
+  const std::size_t window = session_.options().stream_window;
+  const std::uint64_t declared = request_->declared_size != 0 ? request_->declared_size : UINT64_MAX;
+  if (declared <= NGHTTP2_INITIAL_WINDOW_SIZE) return;
+  has_wide_window_ = allowance_.try_gather(std::min<std::uint64_t>(2 * window, declared));
+  if (!has_wide_window_) return;
+  nghttp2_session_set_local_window_size(session_.engine(), NGHTTP2_FLAG_NONE, id, static_cast<std::int32_t>(window));
   session_.push();
 }
 

@@ -29,7 +29,10 @@ Result<> Stream::respond(std::span<const nghttp2_nv> fields, std::string body) {
   DUNLIN_TRY(submit(fields, !body_.empty()));
   if (body_.size() > most_left_behind) take_turns();
   session_.push();
-  return body_.size() > most_left_behind ? await_sending(server_context(), lock) : Result<>();
+  if (body_.size() <= most_left_behind) return {};
+  Result<> sent = await_sending(server_context(), lock);
+  std::string().swap(body_);  // the client can keep the stream open, and the memory budget no longer counts this
+  return sent;
 }
 
 Result<> Stream::begin_response(std::span<const nghttp2_nv> fields) {

@@ -10,7 +10,7 @@
 #include <string_view>
 
 namespace dunlin::detail {
-struct PortClaim;
+class ListenerRecord;
 }
 
 namespace dunlin::net::detail {
@@ -59,12 +59,15 @@ class Listener {
   detail::Socket socket_;
   Address address_;
   std::unique_ptr<SocketFile> file_;
-  std::shared_ptr<dunlin::detail::PortClaim> claim_;  // in a worker process
+  std::unique_ptr<dunlin::detail::ListenerRecord> record_;
 };
 
 /// Listens on "127.0.0.1:8080", "[::1]:80", ":80" (every address, IPv4 and IPv6), "localhost:80" or "unix:path".
 /// A socket file that a dead process left behind is replaced. For a name it parks, until the context ends at most, and
 /// takes the first IPv4 address if there is one.
+///
+/// If systemd (`LISTEN_FDS`) or a restart has given the process a socket for the address, that is used, and `options`
+/// are not.
 ///
 /// Under `Options::processes`, the workers that listen on one address share it, also with port 0. A Unix socket cannot
 /// be shared.

@@ -72,8 +72,8 @@ class Pool {
                                          },
                                  })) {}
 
-  /// Parks for a place, first come first served. Then gives the connection for `key` that was used last, or opens one.
-  /// It fails with the context's error, or with that of `open`.
+  /// Parks for a place. Then gives the connection for `key` that was used last, or opens one. It fails with the
+  /// context's error, or with that of `open`; or with `Errc::full`, if the pool is overloaded and `ctx` is a handler's.
   [[nodiscard]] Result<Lease> take(const Context& ctx, std::string_view key = {}) const {
     return lend(ctx, key, detail::PoolLoan::Want::any);
   }

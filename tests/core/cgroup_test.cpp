@@ -1,4 +1,4 @@
-#include "base/cpu_quota.hpp"
+#include "base/cgroup.hpp"
 
 #include <sched.h>
 
@@ -12,7 +12,7 @@ namespace {
 
 using detail::cgroup_cpu_quota;
 
-TEST(CpuQuotaUnit, TheTightestAncestorCountsAndIsRoundedUp) {
+TEST(CgroupUnit, TheTightestAncestorCountsAndIsRoundedUp) {
   const TempFolder root;
   root.put("proc/self/cgroup", "0::/pod/app\n");
   root.put("sys/fs/cgroup/pod/app/cpu.max", "max 100000\n");
@@ -22,7 +22,7 @@ TEST(CpuQuotaUnit, TheTightestAncestorCountsAndIsRoundedUp) {
   EXPECT_EQ(cgroup_cpu_quota(root.path()), 3);
 }
 
-TEST(CpuQuotaUnit, Version1IsReadFromInsideAContainer) {
+TEST(CgroupUnit, Version1IsReadFromInsideAContainer) {
   const TempFolder root;
   root.put("proc/self/cgroup", "5:cpuset:/other\n4:cpu,cpuacct:/docker/abc\n");
   root.put("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
@@ -32,7 +32,21 @@ TEST(CpuQuotaUnit, Version1IsReadFromInsideAContainer) {
   EXPECT_EQ(cgroup_cpu_quota(root.path()), 1);
 }
 
-TEST(CpuQuotaUnit, TheAffinityMaskLimitsIt) {
+TEST(CgroupUnit, TheLowestLimitOnMemoryCountsInEitherVersion) {
+  const TempFolder root;
+  root.put("proc/self/cgroup", "0::/pod/app\n");
+  root.put("sys/fs/cgroup/pod/app/memory.max", "max\n");
+  EXPECT_EQ(detail::cgroup_memory_limit(root.path()), std::nullopt);
+  root.put("sys/fs/cgroup/pod/memory.max", "536870912\n");
+  EXPECT_EQ(detail::cgroup_memory_limit(root.path()), 512 << 20);
+  root.put("sys/fs/cgroup/pod/app/memory.high", "268435456\n");
+  EXPECT_EQ(detail::cgroup_memory_limit(root.path()), 256 << 20);
+  root.put("proc/self/cgroup", "4:memory:/docker/abc\n");
+  root.put("sys/fs/cgroup/memory/memory.limit_in_bytes", "134217728\n");
+  EXPECT_EQ(detail::cgroup_memory_limit(root.path()), 128 << 20);
+}
+
+TEST(CgroupUnit, TheAffinityMaskLimitsIt) {
   std::jthread([] {
     cpu_set_t one{};
     CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
