@@ -58,8 +58,8 @@ USES = {
 }
 
 DECLARES = {
-    "core/base": "backtrace body braces_guard buffer context_call decimal descriptors function_ref list log nodiscard_expected "
-    "per_thread spin_lock triage unique_fd utf8",
+    "core/base": "backtrace body braces_guard buffer context_call decimal descriptors function_ref list log "
+    "nodiscard_expected per_thread spin_lock triage unique_fd utf8",
     "core/poll": "direction poll_listener wait_queue",
     "core/sched": "blocking_call hibernator hooks request_scope",
     "core/sync": "allowance channel context_node gate patience select_case",

@@ -5,7 +5,8 @@
 // waited 200 ms becomes *stale*, and gives way to any that is about to. After a burst or a pause few are about to, and
 // the stale are served in order. In an overload there always is one, so those who are served have waited less than
 // 200 ms, and the stale get no turns. The queue then *stands*: the stale are refused, and so is anyone who waits 100
-// ms, until nobody has for a while.
+// ms, until nobody has for a while. Clients who send in waves leave the stale some turns, so the queue also stands if
+// it goes on growing.
 #pragma once
 
 #include <dunlin/core/time.hpp>
@@ -31,7 +32,10 @@ class Triage {
     bool is_refused = false;
   };
 
-  void add(Member& member) noexcept { fresh_.push_back(member); }
+  void add(Member& member) noexcept {
+    fresh_.push_back(member);
+    if (member.since >= trial_.began) ++trial_.arrivals;
+  }
   /// Does nothing to one that has been taken out.
   void remove(Member& member) noexcept;
 
@@ -52,6 +56,8 @@ class Triage {
     Duration longest_gap = {};  // between reviews; it is left out, since the process or a dependency may have paused
     std::size_t reviews = 0;
     std::size_t stale_served = 0;
+    std::size_t served = 0;
+    std::size_t arrivals = 0;
   };
 
   bool fails_to_clear(TimePoint moment) noexcept;

@@ -59,23 +59,5 @@ ALLOWANCE_TEST(OneThingLargerThanTheBudgetIsStillServed) {
   EXPECT_TRUE(Allowance().try_hold(2 * test_budget));
 }
 
-ALLOWANCE_TEST(OfTwoThatGrowOneGivesUp) {
-  std::atomic<int> finished = 0;
-  WaitGroup parsers;
-  for (int i = 0; i < 2; ++i) {
-    parsers.go([&] {
-      Allowance allowance;
-      for (std::size_t size = 0; size <= 10 * one_mebibyte; size += one_mebibyte) {
-        if (!allowance.grow(ctx.with_timeout(1s), size)) return;
-        sleep(1ms);
-      }
-      ++finished;
-    });
-  }
-  parsers.wait();
-  EXPECT_EQ(finished, 1);
-  EXPECT_FAILS(Allowance().grow(ctx, test_budget), Errc::too_large);
-}
-
 }  // namespace
 }  // namespace test

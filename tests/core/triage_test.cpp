@@ -64,6 +64,18 @@ TEST(TriageUnit, AnOverloadIsServedAtCapacityAndInTimeAndThenForgotten) {
   }
 }
 
+TEST(TriageUnit, SoIsOneThatComesInWaves) {
+  for (const Duration period : {50ms, 100ms, 250ms}) {
+    SimulatedQueue queue;
+    for (Duration offered = 0s; offered < 30s; offered += period) {
+      queue.offer(static_cast<int>(period / 1ms), 0s);
+      queue.offer(0, period);
+    }
+    queue.run();
+    EXPECT_LT(std::ranges::max(queue.waits), 1s);
+  }
+}
+
 TEST(TriageUnit, ABurstIsServedWhole) {
   SimulatedQueue queue;
   queue.offer(1500, 100ms);

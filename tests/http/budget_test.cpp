@@ -148,6 +148,17 @@ GO_TEST(Budget, JsonCountsWhatIsKept, .memory_budget = whole_budget) {
   EXPECT_EQ(post(json_with_zeros("kept", 400'000)).status, 413);
 }
 
+GO_TEST(Budget, ThoseWhoseJsonHasNoRoomWaitAndAreAllServed, .memory_budget = whole_budget) {
+  const HttpServer server(ctx, [](http::Request& req) -> Result<http::Response> {
+    const Named named = DUNLIN_TRY(http::read_json<Named>(req));
+    yield();
+    return http::text(std::to_string(named.kept->size()));
+  });
+  const std::string bytes = request("POST", "/", "", json_with_zeros("kept", 100'000));
+  WaitGroup clients;
+  for (int i = 0; i < 12; ++i) clients.go([&] { EXPECT_EQ(server.ask(bytes).body, "100000"); });
+}
+
 #ifndef DUNLIN_SANITIZED
 TEST(BudgetUnit, JsonThatIsIgnoredAllocatesNothing) {
   const std::string text = json_with_zeros("ignored", 100'000);

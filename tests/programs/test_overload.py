@@ -48,8 +48,9 @@ class Overload(unittest.TestCase):
                 self.assertEqual(curl(server.url + COSTLY)[0], 200)
 
     def test_so_is_the_excess_of_a_route_that_parks_before_it_computes(self):
-        with demo("--lab", "--procs", "1", *ADMIN) as server, loading(
-            "-c", "3000", "--rate", "1500", "--duration", "1m", f"{server.url}/spin/later?ms=2&after_ms=5"
+        with (
+            demo("--lab", "--procs", "1", *ADMIN) as server,
+            loading("-c", "3000", "--rate", "1500", "--duration", "1m", f"{server.url}/spin/later?ms=2&after_ms=5"),
         ):
             wait_until(lambda: metric(server, "dunlin_http_shed_total") > 100)
 

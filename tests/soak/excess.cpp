@@ -30,7 +30,7 @@ bool is_refusal(const Reply& reply) {
 
 std::size_t overload(const Context& ctx, const Target& target) {
   const Context until = ctx.with_timeout(5s);
-  return in_a_crowd(ctx, 8, [&](std::atomic<std::size_t>& refused) {
+  return in_a_crowd(ctx, 40, [&](std::atomic<std::size_t>& refused) {
     net::Conn conn = target.connect(ctx, "");
     Http2Client client(ctx, conn);
     std::deque<int> open;
@@ -41,8 +41,8 @@ std::size_t overload(const Context& ctx, const Target& target) {
         return true;
       });
     };
-    while (refused == 0 && sleep(until, 10ms)) {
-      for (int i = 0; i < 2 && open.size() < 100; ++i) open.push_back(client.get("/logged?us=2000"));
+    while (refused == 0 && sleep(until, 50ms)) {
+      for (int i = 0; i < 5 && open.size() < 100; ++i) open.push_back(client.get("/logged?us=2000"));
       client.settle();
       take_answers();
     }

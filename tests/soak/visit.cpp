@@ -22,6 +22,11 @@ struct Left {};
 /// The same after a 503, which may end it.
 struct Refused {};
 
+Reply unless_refused(Reply reply) {
+  if (is_refusal(reply)) throw Refused();
+  return reply;
+}
+
 class Visit {
  public:
   Visit(const Context& ctx, const Target& target, std::mt19937& random, Counts& counts)
@@ -118,8 +123,7 @@ class Visit {
   }
 
   void check(const Reply& reply, const Ask& ask) {
-    if (is_refusal(reply)) throw Refused();
-    if (reply.status != ask.status)
+    if (unless_refused(reply).status != ask.status)
       throw std::logic_error(fmt::format("{}, {}: status {}", doing_, ask.target, reply.status));
     check(reply.body, ask.answer, ask.target);
   }
@@ -217,7 +221,7 @@ class Visit {
     const char* style = one_in(2) ? "/loop" : "/handler";
     doing_ += style;
     send_in_pieces(client.conn, request("GET", style, upgrade_lines));
-    check(std::to_string(client.read().status), "101", "the upgrade");
+    check(std::to_string(unless_refused(client.read()).status), "101", "the upgrade");
     is_owed_ = true;
     for (std::uint32_t rounds = below(40); rounds != 0; --rounds) {
       const std::string message = pattern(any_size(), static_cast<std::uint32_t>(random_()));
@@ -238,7 +242,7 @@ class Visit {
   void events() {
     RawClient client(ctx_, connect("http/1.1"));
     send_in_pieces(client.conn, request("GET", "/events"));
-    must(client.read_head());
+    unless_refused(must(client.read_head()));
     is_owed_ = true;
     for (std::uint32_t rounds = below(5); rounds != 0; --rounds) {
       std::istringstream words(must(client.read_chunk()));

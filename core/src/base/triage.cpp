@@ -1,6 +1,7 @@
 #include "core/internal/triage.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace dunlin::detail {
@@ -48,11 +49,16 @@ bool Triage::fails_to_clear(TimePoint moment) noexcept {
   const Duration observed = moment - trial_.began - trial_.longest_gap;
   if (++trial_.reviews < fewest_reviews_in_trial || observed < trial_length) return false;
   const double within_horizon = static_cast<double>(trial_.stale_served) * trial_horizon / observed;
+  // By a quarter, and by more than chance would give. What came during a pause proves nothing.
+  const auto served = static_cast<double>(trial_.served);
+  const bool has_grown =
+      static_cast<double>(trial_.arrivals) > 1.25 * served + 3 * std::sqrt(served) && trial_.longest_gap < observed / 4;
   restart_trial(moment);
-  return within_horizon < static_cast<double>(stale_count_);
+  return has_grown || within_horizon < static_cast<double>(stale_count_);
 }
 
 Triage::Member* Triage::next(TimePoint moment) noexcept {
+  ++trial_.served;
   if (stale_.empty() || (!fresh_.empty() && moment - fresh_.front()->since >= nearly_stale)) return fresh_.pop_front();
   --stale_count_;
   ++trial_.stale_served;

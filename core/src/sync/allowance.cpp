@@ -97,7 +97,7 @@ class Ledger {
   void grant(const RuntimeCall& call, std::unique_lock<SpinLock>& lock, const Claim& claim) noexcept {
     record(claim);
     ReadyList woken;
-    admit(growing_, woken);
+    admit(making_, woken);
     admit(gathering_, woken);
     lock.unlock();
     ready(call, woken);
@@ -118,10 +118,7 @@ class Ledger {
       grant(call, lock, claim);
       return true;
     }
-    // Two that each hold an unbounded part could be waiting for each other.
-    const bool is_growing = claim.share == Share::finished;
-    if (is_growing && !growing_.empty()) return false;
-    List<Claim>& line = is_growing ? growing_ : gathering_;
+    List<Claim>& line = claim.share == Share::finished ? making_ : gathering_;
     claim.parker = &arm(call, Activity::semaphore, ctx);
     line.push_back(claim);
     lock.unlock();
@@ -136,7 +133,7 @@ class Ledger {
   Holdings held_{};                    // lock_
   std::atomic<std::size_t> total_{0};  // written under lock_
   List<Claim> gathering_;              // lock_
-  List<Claim> growing_;                // lock_
+  List<Claim> making_;                 // lock_
 };
 
 namespace {
@@ -163,11 +160,8 @@ bool Allowance::try_gather(std::size_t size) noexcept {
   return covers(size) || ledger().try_grant({*this, size, Share::gathering});
 }
 
-Result<> Allowance::grow(const Context& ctx, std::size_t size) {
-  if (covers(size)) return {};
-  if (size <= Ledger::largest_small && ledger().try_grant({*this, size, Share::small})) return {};
-  if (size > budget() / 8 * 5) return fail(Errc::too_large, "it needs more than the memory budget has room for");
-  return ledger().await_grant(ctx, {*this, size, Share::finished});
+Result<> Allowance::reserve(const Context& ctx, std::size_t size) {
+  return try_hold(size) ? Result<>() : ledger().await_grant(ctx, {*this, size, Share::finished});
 }
 
 bool Allowance::try_queue(std::size_t size) noexcept {

@@ -26,7 +26,7 @@ Result<std::string> boundary_of(const Request& request) {
 /// The fields are a copy of it.
 Result<std::string_view> body_of_form(Request& request) {
   const std::string_view body = DUNLIN_TRY(request.body());
-  DUNLIN_TRY(detail::RequestAccess::count_as_parsed(request, body.size()));
+  DUNLIN_TRY(detail::RequestAccess::reserve_for_parsing(request, body.size()));
   return body;
 }
 

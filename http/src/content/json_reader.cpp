@@ -73,9 +73,16 @@ Result<JsonReader> JsonReader::open(std::string_view text, http::Request* reques
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   DUNLIN_TRY(check_json(text));
-  JsonReader reader(text, request);
-  reader.advance(0);
-  return reader;
+  return JsonReader(text, request);
+}
+
+JsonReader::JsonReader(std::string_view text, http::Request* request) noexcept
+    : text_(text),
+      rest_(text),
+      request_(request),
+      counted_before_(request != nullptr ? RequestAccess::parsed(*request).size() : 0),
+      granted_(request != nullptr ? Allowance::uncounted : SIZE_MAX) {
+  advance(0);
 }
 
 void JsonReader::advance(std::size_t count) noexcept {
@@ -142,9 +149,26 @@ bool JsonReader::has_more() noexcept {
   return !enter(']') && !enter('}');
 }
 
-Result<> JsonReader::count_step() {
-  const std::size_t bytes = std::exchange(uncounted_, 0);
-  return request_ != nullptr ? RequestAccess::count_as_parsed(*request_, bytes) : Result<>();
+Result<> JsonReader::ask_for_more() {
+  const std::size_t wanted = counted_ + Allowance::uncounted;
+  if (counted_ > Allowance::largest_reservation() ||
+      !RequestAccess::parsed(*request_).try_hold(counted_before_ + wanted)) {
+    return dunlin::fail(Errc::full);
+  }
+  granted_ = wanted;
+  return {};
+}
+
+// Each guess is at least twice the last, so the text is walked only a few times.
+Result<> JsonReader::start_again() {
+  const double share_walked = 1 - static_cast<double>(rest_.size()) / static_cast<double>(text_.size());
+  const double guess = std::max(static_cast<double>(counted_) / share_walked, 2 * static_cast<double>(granted_));
+  const double most = static_cast<double>(Allowance::largest_reservation());
+  granted_ = std::max(std::exchange(counted_, 0), static_cast<std::size_t>(std::min(guess, most)));
+  rest_ = text_;
+  advance(0);
+  RequestAccess::parsed(*request_).trim_to(counted_before_);
+  return RequestAccess::reserve_for_parsing(*request_, granted_);
 }
 
 }  // namespace dunlin::http::detail

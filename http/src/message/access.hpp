@@ -69,8 +69,10 @@ struct RequestAccess {
   /// Set if its route has a timeout, which stands in for that of any middleware.
   static bool& has_route_timeout(http::Request& request) noexcept { return request.has_route_timeout_; }
 
-  /// Counts `count` more bytes, which have been made from the body, until the request ends. It may park.
-  static Result<> count_as_parsed(http::Request& request, std::size_t count);
+  /// For what has been parsed from the body. It lasts until the request ends.
+  static Allowance& parsed(http::Request& request) noexcept { return request.parsed_; }
+  /// Parks until that has room for `count` bytes more.
+  static Result<> reserve_for_parsing(http::Request& request, std::size_t count);
 
   /// Takes it that the handler no longer has more than `most` of what it has kept.
   static void limit_kept(http::BodyReader& reader, std::size_t most) noexcept {

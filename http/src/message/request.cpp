@@ -142,11 +142,11 @@ Context RequestAccess::with_values(const http::Request& request, const Context& 
   return request.ctx_ ? with_values_of(ending, *request.ctx_) : ending;
 }
 
-Result<> RequestAccess::count_as_parsed(http::Request& request, std::size_t count) {
-  Allowance& allowance = request.made_from_body_;
-  const Result<> grown = allowance.grow(steady_context(request), allowance.size() + count);
-  if (grown || grown.error() != Errc::too_large) return grown;
-  return http::fail(413, "once parsed, the body would not fit the server's memory");
+Result<> RequestAccess::reserve_for_parsing(http::Request& request, std::size_t count) {
+  if (count > Allowance::largest_reservation()) {
+    return http::fail(413, "once parsed, the body would not fit the server's memory");
+  }
+  return request.parsed_.reserve(steady_context(request), request.parsed_.size() + count);
 }
 
 void RequestAccess::finish(http::Request& request, const http::Delivery& delivery) {

@@ -41,9 +41,11 @@ class Allowance {
   /// The same for room that would only be useful. It does not park.
   [[nodiscard]] bool try_gather(std::size_t size) noexcept;
 
-  /// For something whose size will be known only at its end. It parks and fails as `gather` does, but fails at once if
-  /// another is parked here; and with `Errc::too_large` for more than the budget could ever give it.
-  [[nodiscard]] Result<> grow(const Context& ctx, std::size_t size);
+  /// For something that is about to be made. It parks and fails as `gather` does. Whoever has made a part and finds no
+  /// room for more must drop that part before it calls this, or two such could wait for each other.
+  [[nodiscard]] Result<> reserve(const Context& ctx, std::size_t size);
+  /// The most that can be reserved, while others hold all that they may while they wait.
+  [[nodiscard]] static std::size_t largest_reservation() noexcept { return budget() / 8 * 5; }
 
   /// For bytes that a peer sends unasked, and that wait for a reader who may be parked in `gather`.
   [[nodiscard]] bool try_queue(std::size_t size) noexcept;

@@ -201,9 +201,15 @@ Result<> decode_json(JsonReader& json, T& out, const JsonPath* path) {
 template <class T>
 Result<T> decode_json_text(std::string_view text, http::Request* request) {
   JsonReader json = DUNLIN_TRY(JsonReader::open(text, request));
-  T decoded{};
-  DUNLIN_TRY(decode_json(json, decoded, nullptr));
-  return decoded;
+  for (;;) {
+    {
+      T decoded{};
+      const Result<> outcome = decode_json(json, decoded, nullptr);
+      if (outcome) return decoded;
+      if (outcome.error() != Errc::full) return dunlin::fail(outcome.error());
+    }
+    DUNLIN_TRY(json.start_again());
+  }
 }
 
 }  // namespace dunlin::http::detail

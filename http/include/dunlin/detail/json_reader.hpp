@@ -37,26 +37,30 @@ class JsonReader {
   /// Whether an element or a key comes next. If not, it leaves the array or the object.
   [[nodiscard]] bool has_more() noexcept;
 
-  /// For memory that is about to be allocated. It may park.
-  Result<> count(std::size_t bytes) { return (uncounted_ += bytes) < step ? Result<>() : count_step(); }
+  /// For memory that is about to be allocated. After `Errc::full`, drop all that has been made, and `start_again`.
+  Result<> count(std::size_t bytes) { return (counted_ += bytes) <= granted_ ? Result<>() : ask_for_more(); }
+
+  /// Parks until the budget has room for what the whole text seems to need.
+  Result<> start_again();
 
  private:
-  static constexpr std::size_t step = std::size_t{32} << 10;
-
   struct Text {
     std::string_view bytes;
     std::size_t values;  // at most, with itself
   };
 
-  JsonReader(std::string_view text, http::Request* request) noexcept : rest_(text), request_(request) {}
+  JsonReader(std::string_view text, http::Request* request) noexcept;
 
   Text take_text() noexcept;
   void advance(std::size_t count) noexcept;
-  Result<> count_step();
+  Result<> ask_for_more();
 
+  std::string_view text_;
   std::string_view rest_;  // it starts at a value, a key or a closing bracket
   http::Request* request_;
-  std::size_t uncounted_ = 0;
+  std::size_t counted_before_;  // for the request, by other readers
+  std::size_t counted_ = 0;
+  std::size_t granted_;
 };
 
 }  // namespace dunlin::http::detail

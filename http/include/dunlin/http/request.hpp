@@ -155,7 +155,7 @@ class Request {
   bool has_route_timeout_ = false;
   detail::Refusal refusal_ = detail::Refusal::none;
   BodyReader reader_;
-  detail::Allowance made_from_body_;
+  detail::Allowance parsed_;
   std::string gathered_;  // the body, if it came in more than one piece
   std::optional<std::string_view> body_;
   mutable std::optional<Query> query_;
