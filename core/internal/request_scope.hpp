@@ -48,6 +48,9 @@ struct Arrival {
 void mark_as_critical(OriginId route) noexcept;
 [[nodiscard]] bool is_in_critical_route() noexcept;
 
+/// True if the route is cheap and harmless, so that the next three calls are not needed.
+[[nodiscard]] bool try_enter_route(OriginId route) noexcept;
+
 /// Whether a request for `route` that has `waited` is to `wait_for_turn`. Outside a RequestScope it never is.
 [[nodiscard]] bool must_wait_for_turn(OriginId route, Duration waited) noexcept;
 /// Parks in the lobby (sched/lobby.hpp), and adds that time to `waited`. False if the request is to be refused.

@@ -31,6 +31,11 @@ class Series {
   void add(std::size_t column, double amount) noexcept {
     cell(processor_hint() & last_shard_, column).fetch_add(amount, std::memory_order_relaxed);
   }
+  void observe(std::size_t bucket, std::size_t sum, double value) noexcept {
+    const std::size_t shard = processor_hint() & last_shard_;
+    cell(shard, bucket).fetch_add(1, std::memory_order_relaxed);
+    cell(shard, sum).fetch_add(value, std::memory_order_relaxed);
+  }
   void set(std::size_t column, double value) noexcept;
   [[nodiscard]] double total(std::size_t column) const noexcept;
 

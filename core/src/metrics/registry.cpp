@@ -115,9 +115,9 @@ Gauge Gauge::with(Labels labels) const {
 void Histogram::observe(double value, Labels labels) const {
   const std::vector<double>& bounds = handle_.family->shape.buckets;
   detail::Series& series = handle_.find(labels);
-  const auto bucket = std::ranges::find_if(bounds, [value](double bound) { return value <= bound; });
-  series.add(static_cast<std::size_t>(bucket - bounds.begin()), 1);
-  series.add(bounds.size() + 1, value);
+  std::size_t bucket = 0;
+  while (bucket != bounds.size() && !(value <= bounds[bucket])) ++bucket;
+  series.observe(bucket, bounds.size() + 1, value);
 }
 
 Distribution Histogram::total() const {

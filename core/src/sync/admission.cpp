@@ -66,6 +66,20 @@ bool enter_with_care(Goroutine& goroutine, OriginId route, FunctionRef<Context()
   return is_admitted;
 }
 
+/// False, with nothing done, if the route needs care or `is_unusual`.
+bool enter_unless(OriginId route, auto is_unusual) noexcept {
+  Machine* machine = Machine::current();
+  Goroutine* goroutine = machine != nullptr ? machine->goroutine() : nullptr;
+  if (goroutine == nullptr || goroutine->route == 0) return true;
+  Origin& origin = Origin::of(route, goroutine->site.load(std::memory_order_relaxed));
+  const bool has_ever_held_a_thread = origin.hogs(TimePoint());
+  if (has_ever_held_a_thread || machine->watches_thread_locals() || is_unusual(origin)) [[unlikely]]
+    return false;
+  origin.note_request();
+  machine->set_route(route);
+  return true;
+}
+
 }  // namespace
 
 void begin_user_code(Goroutine& goroutine) noexcept {
@@ -108,17 +122,13 @@ RequestScope::~RequestScope() {
   goroutine_->machine->set_route(0);
 }
 
+bool try_enter_route(OriginId route) noexcept {
+  return enter_unless(route, [](const Origin& origin) { return origin.is_costly() || origin.runs_long(TimePoint()); });
+}
+
 bool enter_route(OriginId route, FunctionRef<Context()> context) {
-  Machine* machine = Machine::current();
-  Goroutine* goroutine = machine != nullptr ? machine->goroutine() : nullptr;
-  if (goroutine == nullptr || goroutine->route == 0) return true;
-  Origin& origin = Origin::of(route, goroutine->site.load(std::memory_order_relaxed));
-  const bool has_ever_held_a_thread = origin.hogs(TimePoint());
-  if (has_ever_held_a_thread || machine->watches_thread_locals()) [[unlikely]]
-    return enter_with_care(*goroutine, route, context);
-  origin.note_request();
-  machine->set_route(route);
-  return true;
+  return enter_unless(route, [](const Origin& /*origin*/) { return false; }) ||
+         enter_with_care(*Machine::current()->goroutine(), route, context);
 }
 
 }  // namespace dunlin::detail

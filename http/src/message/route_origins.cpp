@@ -29,16 +29,17 @@ bool caller_has_gone(const http::Request& request, Presence at_first, Duration w
   return waited > shortest_patience && (presence == Presence::gone || presence != at_first);
 }
 
-[[gnu::noinline]] Refusal await_turn(http::Request& request, OriginId id, std::optional<Priority> priority,
-                                     bool queues) {
+[[gnu::noinline]] Refusal await_turn(http::Request& request, OriginId id, std::optional<Priority> priority) {
   RequestHead& head = RequestAccess::head(request);
-  const Presence at_first = RequestAccess::caller(request).presence();
-  if (caller_has_gone(request, at_first, head.waited)) return Refusal::caller_gone;
-  if (!queues) return Refusal::none;
-  if (!priority) priority = is_probe(request) ? Priority::critical : head.priority;
-  const bool has_turn = wait_for_turn(id, *priority, head.waited);
-  if (caller_has_gone(request, at_first, head.waited)) return Refusal::caller_gone;
-  return has_turn ? Refusal::none : Refusal::overload;
+  if (const bool queues = must_wait_for_turn(id, head.waited); queues || head.waited > shortest_patience) {
+    const Presence at_first = RequestAccess::caller(request).presence();
+    if (caller_has_gone(request, at_first, head.waited)) return Refusal::caller_gone;
+    if (!priority) priority = is_probe(request) ? Priority::critical : head.priority;
+    const bool has_turn = !queues || wait_for_turn(id, *priority, head.waited);
+    if (caller_has_gone(request, at_first, head.waited)) return Refusal::caller_gone;
+    if (!has_turn) return Refusal::overload;
+  }
+  return enter_route(id, [&] { return request.context(); }) ? Refusal::none : Refusal::no_thread;
 }
 
 }  // namespace
@@ -60,14 +61,9 @@ bool RouteOrigins::enter(http::Request& request, std::string_view route, std::op
     }
     known.store(id, std::memory_order_release);
   }
-  Refusal& refusal = RequestAccess::refusal(request);
-  if (const bool queues = must_wait_for_turn(id, request.waited()); queues || request.waited() > shortest_patience) {
-    refusal = await_turn(request, id, priority, queues);
-    if (refusal != Refusal::none) return false;
-  }
-  if (enter_route(id, [&] { return request.context(); })) return true;
-  refusal = Refusal::no_thread;
-  return false;
+  if (request.waited() <= shortest_patience && try_enter_route(id)) [[likely]]
+    return true;
+  return (RequestAccess::refusal(request) = await_turn(request, id, priority)) == Refusal::none;
 }
 
 http::Response refusal_of(http::Request& request) {
