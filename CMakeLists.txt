@@ -6,6 +6,10 @@ option(DUNLIN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DUNLIN_INSTALL "Install dunlin with the project" ${PROJECT_IS_TOP_LEVEL})
 option(DUNLIN_WERROR "Treat warnings as errors" OFF)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "dunlin needs g++ 12 or later, and this is ${CMAKE_CXX_COMPILER_VERSION}. `./dev build` fetches one.")
+endif()
+
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)

@@ -7,9 +7,19 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(liburing REQUIRED IMPORTED_TARGET liburing>=2.3)
 pkg_check_modules(libnghttp2 REQUIRED IMPORTED_TARGET libnghttp2>=1.52)
 
-# libbacktrace comes with g++. clang finds the library there, and has to be told where the header is.
-file(GLOB gcc_include_dirs /usr/lib/gcc/*/*/include)
-find_file(DUNLIN_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES} ${gcc_include_dirs} REQUIRED)
+# libbacktrace comes with g++: as a library of its own on Debian and Ubuntu, and elsewhere inside libstdc++exp.
+include(CheckLibraryExists)
+check_library_exists(backtrace backtrace_pcinfo "" DUNLIN_HAS_LIBBACKTRACE)
+check_library_exists(stdc++exp __glibcxx_backtrace_pcinfo "" DUNLIN_HAS_LIBSTDCXXEXP)
+if(DUNLIN_HAS_LIBBACKTRACE)
+  set(dunlin_backtrace_library backtrace)
+  set(dunlin_backtrace_prefix "")
+elseif(DUNLIN_HAS_LIBSTDCXXEXP)
+  set(dunlin_backtrace_library stdc++exp)
+  set(dunlin_backtrace_prefix __glibcxx_)
+else()
+  message(FATAL_ERROR "dunlin needs libbacktrace. Install it, or use g++ 14 or later, which includes it.")
+endif()
 
 # llhttp before 9.2.1 accepts a bare CR or a folded line in a header block, which lets requests be smuggled.
 set(dunlin_llhttp_version 9.2.1)
@@ -27,8 +37,8 @@ endfunction()
 find_path(DUNLIN_LLHTTP_INCLUDE_DIR llhttp.h PATHS ${PROJECT_SOURCE_DIR}/.deps/usr/include
           VALIDATOR dunlin_accept_llhttp)
 if(DUNLIN_LLHTTP_INCLUDE_DIR)
-  find_library(DUNLIN_LLHTTP_LIBRARY libllhttp.a
-               HINTS ${DUNLIN_LLHTTP_INCLUDE_DIR}/../lib/${CMAKE_LIBRARY_ARCHITECTURE} ${DUNLIN_LLHTTP_INCLUDE_DIR}/../lib)
+  set(dunlin_llhttp_lib ${DUNLIN_LLHTTP_INCLUDE_DIR}/../lib)
+  find_library(DUNLIN_LLHTTP_LIBRARY libllhttp.a HINTS ${dunlin_llhttp_lib}/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu ${dunlin_llhttp_lib})
 endif()
 if(DUNLIN_LLHTTP_LIBRARY)
   add_library(dunlin::llhttp STATIC IMPORTED GLOBAL)

@@ -17,7 +17,7 @@ endfunction()
 dunlin_pkg_config(dunlin-core
                   CFLAGS "-pthread -fstack-clash-protection -isystem \${includedir}/dunlin/detail/libc -D__NO_CTYPE=1"
                   REQUIRES fmt LIBS "-ldunlin_core -pthread -Wl,-z,now"
-                  PRIVATE_REQUIRES liburing PRIVATE_LIBS "-lboost_context -lbacktrace")
+                  PRIVATE_REQUIRES liburing PRIVATE_LIBS "-lboost_context -l${dunlin_backtrace_library}")
 dunlin_pkg_config(dunlin-net REQUIRES dunlin-core LIBS -ldunlin_net PRIVATE_REQUIRES "libssl libcrypto")
 dunlin_pkg_config(dunlin-http REQUIRES dunlin-net LIBS "-ldunlin_http -lboost_json"
                   PRIVATE_REQUIRES "libcrypto libnghttp2 zlib" PRIVATE_LIBS "\${libdir}/dunlin/libllhttp.a")

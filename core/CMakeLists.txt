@@ -1,7 +1,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 dunlin_library(core ${sources})
-target_link_libraries(dunlin_core PUBLIC fmt::fmt Threads::Threads PRIVATE Boost::context PkgConfig::liburing backtrace)
-target_compile_definitions(dunlin_core PRIVATE DUNLIN_BACKTRACE_HEADER="${DUNLIN_BACKTRACE_HEADER}"
+target_link_libraries(dunlin_core PUBLIC fmt::fmt Threads::Threads
+                                  PRIVATE Boost::context PkgConfig::liburing ${dunlin_backtrace_library})
+target_compile_definitions(dunlin_core PRIVATE DUNLIN_BACKTRACE_PREFIX="${dunlin_backtrace_prefix}"
                                                DUNLIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # A large frame must touch each page on its way down, or it could step over the guard. And binding a symbol lazily

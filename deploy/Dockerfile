@@ -1,23 +1,32 @@
 # From the root of the repository:  docker build -f deploy/Dockerfile -t dunlin-demo .
+# For the other processor, add --platform linux/arm64 or linux/amd64. That compiles across, and needs no emulator.
 
-FROM debian:13-slim AS tools
-RUN apt-get update \
- && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-      ca-certificates cmake g++ ninja-build pkgconf \
-      libboost-context-dev libboost-json-dev libcli11-dev libfmt-dev libllhttp-dev libnghttp2-dev libssl-dev \
-      liburing-dev zlib1g-dev \
+ARG TOOLS="ca-certificates cmake dpkg-dev ninja-build pax-utils"
+ARG LIBRARIES="pkgconf libboost-context-dev libboost-json-dev libcli11-dev libfmt-dev libllhttp-dev libnghttp2-dev \
+libssl-dev liburing-dev zlib1g-dev"
+
+FROM --platform=$BUILDPLATFORM debian:13-slim AS build
+ARG TOOLS LIBRARIES TARGETARCH
+RUN dpkg --add-architecture "$TARGETARCH" \
+ && apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends $TOOLS \
+      $(printf "%s:$TARGETARCH " g++-for-host $LIBRARIES) \
  && rm -rf /var/lib/apt/lists/*
-
-FROM tools AS build
 COPY . /dunlin
 WORKDIR /dunlin
-RUN cmake --preset release -DDUNLIN_BUILD_TESTS=OFF -DDUNLIN_WERROR=OFF -DCMAKE_UNITY_BUILD=ON \
+RUN target=$(dpkg-architecture --host-arch "$TARGETARCH" --query DEB_HOST_GNU_TYPE) \
+ && export CC=$target-gcc CXX=$target-g++ PKG_CONFIG=$target-pkgconf STRIP=$target-strip \
+ && cmake --preset release -DDUNLIN_BUILD_TESTS=OFF \
  && cmake --build --preset release --parallel "$(nproc)" --target dunlin-demo dunlin-load \
  && cmake --install build/release --prefix /installed \
  && deploy/gather.sh /image /installed/bin/dunlin-demo /installed/bin/dunlin-load
 
 # A compiler, and dunlin installed: what the image of your own service builds on.
-FROM tools AS sdk
+FROM debian:13-slim AS sdk
+ARG TOOLS LIBRARIES
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends $TOOLS g++ $LIBRARIES \
+ && rm -rf /var/lib/apt/lists/*
 COPY --from=build /installed /usr/local
 
 FROM scratch

@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
 # gather.sh ROOT PROGRAM...: fills ROOT with the programs and all that they need, for an image that has nothing else.
+# It needs pax-utils. For programs of another processor, STRIP names their strip.
 set -euo pipefail
 root=$1
 shift
 
 # The symbols stay, so that a backtrace names its functions.
 install -D --target-directory "$root/usr/bin" "$@"
-strip --strip-debug "$root"/usr/bin/*
+"${STRIP:-strip}" --strip-debug "$root"/usr/bin/*
 
-ldd "$@" | grep -oP '/\S+(?= \(0x)' | sort --unique | while read -r library; do
+for program; do lddtree --list "$program" | tail -n +2; done | sort --unique | while read -r library; do
   install -D "$library" "$root$library"
   # Debian's libraries come with their licences. A library that was built by hand belongs to no package.
   { dpkg-query --search "*/$(basename "$(realpath "$library")")" 2>/dev/null || true; } |

@@ -2,8 +2,9 @@
 # The steps of ./dev check.
 
 # CI runs these after ./dev test. Each quick- step is a part of the step of that name.
-readonly quick_steps=(format lint layering manual quick-package quick-soak scale budgets quick-asan quick-tsan)
-readonly all_steps=(format lint layering manual models scale budgets soak asan tsan lto shared clang package manifests)
+readonly quick_steps=(format lint layering manual reference quick-package quick-soak scale budgets quick-asan quick-tsan)
+readonly all_steps=(format lint layering manual reference models scale budgets soak asan tsan lto shared clang package
+  manifests arm64)
 readonly every_test='^batch|^programs|^api'
 
 # check [STEP...]
@@ -43,9 +44,10 @@ check_step() {
       sources dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources
       ruff check --quiet
       biome lint --error-on-warnings
+      actionlint
       mypy
       # Before version 22, clang-tidy spends most of its time on the standard headers.
-      cmake --preset tidy --log-level WARNING >/dev/null
+      configure tidy
       run-clang-tidy-22 -quiet -p build/tidy -j "$(nproc)" 2>&1 |
         { grep -Ev '^(\[ *[0-9]+/[0-9]+\]|[0-9]+ warnings? generated|$)' || true; }
       ;;
@@ -56,7 +58,10 @@ check_step() {
     manual)
       need_packages python3
       python3 tools/manual.py
+      python3 tools/figures.py
       ;;
+    reference) reference ;;
+    arm64) check_arm64 ;;
     models)
       need_packages gcc spin
       tests/models/check.sh
@@ -111,7 +116,7 @@ check_step() {
       tests/delivery/build_images.sh
       isolated_delivery_test image
       ;;
-    fresh) for release in bookworm trixie; do tests/delivery/fresh.sh "$release"; done ;;
+    fresh) for root in bookworm trixie conda; do tests/delivery/fresh.sh "$root"; done ;;
     *) die "\"$1\" is not a step of check; ./dev help lists them" ;;
   esac
 }

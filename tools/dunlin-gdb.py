@@ -1,4 +1,4 @@
-"""Goroutines in gdb, for a live process or a core file on x86-64.
+"""Goroutines in gdb, for a live process or a core file.
 
 (gdb) source dunlin-gdb.py
 (gdb) info goroutines
@@ -12,10 +12,11 @@ from typing import Any
 import gdb
 import gdb.unwinder
 
-# As Boost.Context leaves them on a suspended stack: see Fiber::saved_registers_offset.
-SAVED_REGISTERS = ("r12", "r13", "r14", "r15", "rbx", "rbp", "rip")
-SAVED_REGISTERS_OFFSET = 16
 WORD = 8
+
+# What Boost.Context leaves on a suspended stack, a word for each name. A dash stands for a word of no use here.
+SAVED_ON_X86 = "- - r12 r13 r14 r15 rbx rbp rip"
+SAVED_ON_ARM = "- - - - - - - - x19 x20 x21 x22 x23 x24 x25 x26 x27 x28 x29 x30 pc -"
 
 
 def number_at(address: int, size: int = WORD) -> int:
@@ -56,9 +57,11 @@ class Goroutine:
         return f"{file}:{number_at(location + 2 * WORD, 4)}"
 
     def saved_registers(self) -> dict[str, int]:
-        start = number_in(self.record["fiber"]["context"]) + SAVED_REGISTERS_OFFSET
-        registers = {name: number_at(start + index * WORD) for index, name in enumerate(SAVED_REGISTERS)}
-        return registers | {"rsp": start + len(SAVED_REGISTERS) * WORD}
+        is_arm = gdb.selected_inferior().architecture().name().startswith("aarch64")
+        names = (SAVED_ON_ARM if is_arm else SAVED_ON_X86).split()
+        start = number_in(self.record["fiber"]["context"])
+        registers = {name: number_at(start + index * WORD) for index, name in enumerate(names) if name != "-"}
+        return registers | {"sp" if is_arm else "rsp": start + len(names) * WORD}
 
 
 def goroutines() -> Iterator[Goroutine]:
@@ -95,7 +98,7 @@ class Detour(gdb.unwinder.Unwinder):
         if not self.registers or frame.level() != 0:
             return None
         pointer = gdb.lookup_type("void").pointer()
-        caller = frame.create_unwind_info(FrameId(gdb.Value(1).cast(pointer), frame.read_register("rip")))
+        caller = frame.create_unwind_info(FrameId(gdb.Value(1).cast(pointer), frame.read_register("pc")))
         for name, value in self.registers.items():
             caller.add_saved_register(name, gdb.Value(value).cast(pointer))
         return caller

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What ./dev needs, and how it gets it. Each function installs only what is missing, and says so.
+# What each command of ./dev needs. Each function installs only what is missing, and says so.
 
 say() { printf 'dev: %s\n' "$*" >&2; }
 
@@ -8,97 +8,72 @@ die() {
   exit 1
 }
 
-as_root() {
-  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+# shellcheck source=tools/apt.sh
+source tools/apt.sh
+# shellcheck source=tools/conda.sh
+source tools/conda.sh
+
+# Where the compiler and the libraries come from: apt, conda, or system for those that are already installed.
+toolchain=${DUNLIN_TOOLCHAIN:-}
+
+apt_serves() {
+  local wanted='g++ (>= 4:12), cmake (>= 3.25), liburing-dev (>= 2.3), libfmt-dev (>= 9), libssl-dev (>= 3),
+    libnghttp2-dev (>= 1.52), libboost-json-dev (>= 1.81)'
+  command -v apt-get >/dev/null && { [ "$(id -u)" = 0 ] || command -v sudo >/dev/null; } || return
+  is_debian_12 || apt_has "$wanted" || { as_root apt-get update -qq && apt_has "$wanted"; }
 }
 
-is_installed() {
-  [ "$(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
+# configure PRESET: a warning is an error only with Debian's compilers, which the checks keep free of warnings.
+configure() {
+  local strict=OFF
+  if [ "$toolchain" = apt ] && is_debian; then strict=ON; fi
+  [ -f "build/$1/build.ninja" ] || cmake --preset "$1" --fresh --log-level WARNING -DDUNLIN_WERROR=$strict >/dev/null
 }
 
-is_debian_12() {
-  grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release
-}
-
-need_packages() {
-  local package missing=()
-  command -v apt-get >/dev/null || die "this needs Debian 12 or 13; elsewhere, install $* and use CMake directly"
-  for package; do is_installed "$package" || missing+=("$package"); done
-  [ ${#missing[@]} = 0 ] && return
-  say "installing ${missing[*]}"
-  as_root apt-get update -qq
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
-}
-
-# need_conda PROGRAM PACKAGE: for a program that Debian lacks, or has too old.
-need_conda() {
-  local prefix=$PWD/.deps/$1
-  PATH=$prefix/bin:$PATH
-  command -v "$1" >/dev/null && return
-  command -v micromamba >/dev/null || die "$1 is not on the PATH; install it, or micromamba to have it fetched"
-  say "installing $2 from conda-forge into .deps/$1"
-  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$2"
-}
-
-debian_mirror() {
-  local mirror
-  as_root apt-get update -qq
-  # shellcheck disable=SC2016  # apt expands these
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
-  [ -n "$mirror" ] || die "apt has no Debian mirror to fetch from"
-  echo "$mirror"
-}
-
-# bootstrap RELEASE FOLDER [OPTION...]
-bootstrap() {
-  local mirror
-  need_packages debootstrap
-  mirror=$(debian_mirror)
-  say "bootstrapping Debian $1 into $2/"
-  debootstrap "${@:3}" "$1" "$2" "$mirror" >/dev/null
-}
-
-# unpack_from RELEASE FOLDER PATTERN: the last of the packages that match, from any release of Debian. It has a source
-# list and a state folder of its own, so the system's apt set-up is not touched.
-unpack_from() {
-  local state=$PWD/.deps/apt mirror package
-  mirror=$(debian_mirror)
-  mkdir -p "$state/lists/partial" "$2"
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main" >"$state/sources.list"
-  local own=(-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=- -o Dir::State::Status=/dev/null
-    -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state" -o "APT::Sandbox::User=$(id -un)")
-  apt-get -qq "${own[@]}" update
-  package=$(apt-cache "${own[@]}" pkgnames | grep -Ex "$3" | sort --version-sort | tail -n 1)
-  say "unpacking $package of Debian $1 into $2/"
-  (cd "$state" && apt-get -qq "${own[@]}" download "$package")
-  dpkg -x "$state/$package"_*.deb "$2"
-  rm -rf "$state"
-}
-
-# Debian 12's llhttp accepts a bare CR in a header block. Debian 13's needs only libc.
-need_llhttp_of_debian_13() {
-  [ -f .deps/usr/include/llhttp.h ] || unpack_from trixie .deps libllhttp-dev
-}
-
-need_build_tools() {
-  local common=(g++ cmake ninja-build pkgconf liburing-dev libfmt-dev libssl-dev zlib1g-dev libcli11-dev
-    libnghttp2-dev libgtest-dev libgmock-dev libpq-dev python3)
-  if is_debian_12; then
-    need_packages "${common[@]}" libboost-context1.81-dev libboost-json1.81-dev
-    need_llhttp_of_debian_13
+choose_toolchain() {
+  if [ -n "$toolchain" ]; then
+    return
+  elif [ -d .deps/conda ]; then
+    toolchain=conda
+  elif apt_serves; then
+    toolchain=apt
+  elif configure release 2>/dev/null; then
+    toolchain=system
   else
-    need_packages "${common[@]}" libboost-context-dev libboost-json-dev libllhttp-dev
+    toolchain=conda
   fi
 }
 
-# need_unpacked PROGRAM PACKAGE: installing a server's package would also start it, on every interface.
-need_unpacked() {
-  PATH=$PWD/.deps/usr/bin:$PWD/.deps/usr/sbin:$PATH
-  [ -x ".deps/usr/bin/$1" ] || [ -x ".deps/usr/sbin/$1" ] && return
-  say "unpacking $2 into .deps/"
-  as_root apt-get update -qq
-  mkdir -p .deps
-  (cd .deps && apt-get -qq -o "APT::Sandbox::User=$(id -un)" download "$2" && dpkg -x "$2"_*.deb . && rm "$2"_*.deb)
+# An llhttp before 9.2.1 accepts a bare CR in a header block. Debian 13's is newer, and needs only libc.
+need_llhttp_from_apt() {
+  if is_debian_12; then
+    [ -f .deps/usr/include/llhttp.h ] || unpack_from trixie .deps libllhttp-dev
+  elif apt_has 'libllhttp-dev (>= 9.2.1)'; then
+    need_packages libllhttp-dev
+  else
+    need_packages git ca-certificates # CMake downloads it
+  fi
+}
+
+debian_libraries() {
+  local boost=
+  if is_debian_12; then boost=1.81; fi
+  echo liburing-dev libfmt-dev libssl-dev zlib1g-dev libcli11-dev libnghttp2-dev libgtest-dev libgmock-dev libpq-dev \
+    "libboost-context$boost-dev" "libboost-json$boost-dev"
+}
+
+need_build_tools() {
+  choose_toolchain
+  case $toolchain in
+    apt)
+      # shellcheck disable=SC2046  # a list of words
+      need_packages g++ cmake ninja-build pkgconf python3 $(debian_libraries)
+      need_llhttp_from_apt
+      ;;
+    conda) use_conda_toolchain ;;
+    system) ;;
+    *) die "DUNLIN_TOOLCHAIN is \"$toolchain\"; it must be apt, conda or system" ;;
+  esac
 }
 
 need_nginx() {
@@ -106,11 +81,45 @@ need_nginx() {
   need_unpacked nginx nginx
 }
 
+need_postgresql() {
+  choose_toolchain
+  if [ "$toolchain" = apt ]; then need_packages postgresql; else need_conda initdb postgresql; fi
+}
+
+# do_without PROGRAM...: the tests skip what needs one that is missing. They skip nothing that is not named here.
+do_without() {
+  local program
+  for program; do
+    command -v "$program" >/dev/null && continue
+    say "$program is not installed and cannot be fetched for this system, so the tests that need it are skipped"
+    export DUNLIN_WITHOUT="${DUNLIN_WITHOUT:-} $program"
+  done
+}
+
 need_test_tools() {
-  need_packages curl gdb python3 openssl default-jdk-headless chromium chromium-driver nghttp2-client \
-    python3-websockets postgresql
-  need_nginx
-  if is_debian_12; then need_unpacked promtool prometheus; else need_unpacked promtool promtool; fi
+  need_build_tools
+  need_postgresql
+  if [ "$toolchain" = apt ]; then
+    need_packages curl gdb openssl libseccomp2 default-jdk-headless nghttp2-client python3-websockets
+    need_nginx
+    if apt_has promtool; then need_unpacked promtool promtool; else need_unpacked promtool prometheus; fi
+    # Ubuntu has Chromium only as a snap.
+    if is_debian; then need_packages chromium chromium-driver; else do_without chromedriver; fi
+  else
+    need_conda curl curl
+    need_conda gdb gdb
+    need_conda openssl openssl
+    need_conda javac openjdk
+    need_conda nginx nginx
+    need_conda promtool prometheus
+    python3 -c 'import websockets' 2>/dev/null || { conda_install python websockets && PATH=$PWD/.deps/python/bin:$PATH; }
+    do_without chromedriver h2load nghttp
+  fi
+}
+
+need_docs_tools() {
+  conda_install doxygen doxygen
+  PATH=$PWD/.deps/doxygen/bin:$PATH
 }
 
 need_format_tools() {
@@ -122,6 +131,7 @@ need_format_tools() {
 need_lint_tools() {
   need_build_tools
   need_packages git clang-19 clang-tidy-22 shellcheck mypy
+  need_conda actionlint actionlint
   need_conda ruff ruff
   need_conda biome biome=2
 }
@@ -144,7 +154,7 @@ need_manifest_tools() {
 }
 
 need_image_tools() {
-  need_packages podman buildah runc catatonit curl python3 iproute2 util-linux
+  need_packages podman buildah runc catatonit curl python3 iproute2 util-linux qemu-user
 }
 
 need_bench_tools() {

@@ -18,7 +18,7 @@ from .launch import Instance
 from .routes import PLAINTEXT
 from .servers import Server
 
-INSTRUCTIONS_PER_REQUEST = 4200
+INSTRUCTIONS_PER_REQUEST = 4500
 BYTES_PER_IDLE_CONNECTION = 350
 
 BUSY_CONNECTIONS = 64

@@ -13,17 +13,23 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 # PostgreSQL refuses to run as root.
-OWNER = "postgres" if os.geteuid() == 0 else None
+OWNER = "nobody" if os.geteuid() == 0 else None
+
+
+def _find_initdb() -> Path:
+    if on_path := shutil.which("initdb"):
+        return Path(on_path)
+    of_debian = list(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    if not of_debian:
+        sys.exit("PostgreSQL is not installed: its initdb must be on the PATH, or in /usr/lib/postgresql")
+    return max(of_debian, key=lambda path: float(path.parts[-3]))
 
 
 class Postgres:
     """It listens only on a Unix socket, in a folder that other users cannot enter."""
 
     def __init__(self, folder: Path) -> None:
-        releases = list(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-        if not releases:
-            sys.exit("PostgreSQL is not installed: apt install postgresql")
-        self._programs = max(releases, key=lambda path: float(path.parts[-3])).parent
+        self._programs = _find_initdb().parent
         self.folder = folder
         self.conninfo = f"host='{folder}' port=5432 user=shortener dbname=postgres"
         if OWNER is not None:

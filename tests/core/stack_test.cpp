@@ -1,3 +1,4 @@
+#include <cfenv>
 #include <csignal>
 
 #include "fiber/stack_arena.hpp"
@@ -11,7 +12,7 @@ using detail::Guard;
 using detail::Stack;
 using detail::StackArena;
 
-constexpr std::size_t deep = std::size_t{200} << 10;
+constexpr std::size_t deep = std::size_t{192} << 10;
 
 /// Recurses until the stack reaches `floor`, and parks there.
 [[gnu::noinline]] int descend(const char* floor) {
@@ -22,7 +23,7 @@ constexpr std::size_t deep = std::size_t{200} << 10;
   return 0;
 }
 
-GO_TEST(Stack, GrowsTo200KiBAndIsGivenBack) {
+GO_TEST(Stack, GrowsTo192KiBAndIsGivenBack) {
   std::vector<const char*> floors(100);
   {
     WaitGroup group;
@@ -86,11 +87,36 @@ GO_TEST(Stack, AGoroutineMayHaveASizeOfItsOwn) {
   EXPECT_THROW(group.go({.stack_size = SIZE_MAX}, [] {}), std::invalid_argument);
 }
 
+GO_TEST(Stack, KeepsItsRoundingModeAcrossAWait) {
+  WaitGroup group;
+  for (const int mode : {FE_UPWARD, FE_DOWNWARD, FE_TONEAREST}) {
+    group.go([mode] {
+      std::fesetround(mode);
+      for (int i = 0; i < 3; ++i) sleep(1ms);
+      EXPECT_EQ(std::fegetround(), mode);
+      std::fesetround(FE_TONEAREST);
+    });
+  }
+}
+
 TEST(Stack, AnOverflowNamesTheGoroutineAndTheOption) {
   const auto overflow = [] { WaitGroup().go({.stack_size = 64 << 10}, [] { descend(nullptr); }); };
   EXPECT_DEATH(run(overflow),
                "goroutine [0-9]+, started at .*stack_test.cpp:[0-9]+, overflowed its 64 KiB "
                "stack.*Options::stack_size.*descend");
+}
+
+[[gnu::noinline]] void touch_the_bottom_of_a_large_frame() {
+  std::array<char, std::size_t{1} << 20> large;  // NOLINT(*-member-init): the rest must stay untouched
+  large[0] = 1;
+  asm volatile("" : : "r"(large.data()) : "memory");
+}
+
+TEST(Stack, ALargeFrameCannotStepOverTheGuard) {
+  for (const std::size_t kib : {64U, 80U, 96U, 112U}) {
+    const auto overflow = [] { touch_the_bottom_of_a_large_frame(); };
+    EXPECT_DEATH(run({.stack_size = kib << 10}, overflow), "overflowed its");
+  }
 }
 
 TEST(Stack, AnotherFaultStillReachesTheApplicationsHandler) {

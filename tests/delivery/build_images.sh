@@ -7,7 +7,7 @@ source tools/install.sh
 [ "$(id -u)" = 0 ] || die "this needs root"
 podman=tests/delivery/podman.sh
 
-base=$(awk '$1 == "FROM" { print $2; exit }' deploy/Dockerfile)
+base=$(awk '$1 == "FROM" { print $3; exit }' deploy/Dockerfile)
 if ! $podman image exists "$base"; then
   root=$(mktemp --directory -p /var/tmp)
   trap 'rm -rf --one-file-system "$root"' EXIT
@@ -18,5 +18,6 @@ fi
 # Docker's format, since the other has no place for a health check.
 build=("$podman" build --isolation chroot --pull=never --format docker)
 "${build[@]}" -f deploy/Dockerfile -t dunlin-demo .
+"${build[@]}" -f deploy/Dockerfile --platform linux/arm64 -t dunlin-demo-arm64 .
 "${build[@]}" -f deploy/Dockerfile --target sdk -t dunlin-sdk .
 "${build[@]}" -t dunlin-starter examples/starter

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # fresh.sh RELEASE: the README's two commands, in a new root of that release of Debian. Then the .deb that they can
 # make, in a second root that has nothing else.
+# fresh.sh conda: the two commands as an ordinary user, in a root that has neither apt nor a compiler.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 # shellcheck source=tools/install.sh
@@ -40,12 +41,40 @@ answers() {
   wait $!
 }
 
+copy_checkout() {
+  mkdir "$1"
+  git ls-files --cached --others --exclude-standard -z | tar --create --null --files-from - | tar --extract --directory "$1"
+}
+
+if [ "$1" = conda ]; then
+  root=$scratch/root
+  need_micromamba
+  bootstrap trixie "$root" --variant minbase
+  rm "$root"/usr/bin/apt*
+  install "$(command -v micromamba)" "$root/usr/local/bin/"
+  cp --parents /etc/hosts /etc/ssl/certs/ca-certificates.crt "$root"
+  copy_checkout "$root/home/dunlin"
+  # In place of CMake's download, so that the check needs no host but those of the packages.
+  unpack_from trixie "$root/home/dunlin/.deps" libllhttp-dev
+  chroot "$root" useradd user --home-dir /home
+  chroot "$root" chown -R user /home
+  inside "$root" <<'SCRIPT'
+# Ubuntu's compiler has these flags by default.
+export CXXFLAGS='-D_FORTIFY_SOURCE=3 -fstack-protector-strong' HOME=/home
+dev=(setpriv --reuid user --regid user --clear-groups /home/dunlin/dev)
+answers "${dev[@]}" run
+"${dev[@]}" test
+/home/dunlin/.deps/conda/bin/g++ --version
+grep 'define BOOST_LIB_VERSION' /home/dunlin/.deps/conda/include/boost/version.hpp
+SCRIPT
+  say "conda-forge: all passed"
+  exit
+fi
+
 bootstrap "$1" "$scratch/builder"
 cp --archive "$scratch/builder" "$scratch/user"
 
-mkdir "$scratch/builder/root/dunlin"
-git ls-files --cached --others --exclude-standard -z | tar --create --null --files-from - |
-  tar --extract --directory "$scratch/builder/root/dunlin"
+copy_checkout "$scratch/builder/root/dunlin"
 inside "$scratch/builder" <<'SCRIPT'
 cd /root/dunlin
 answers ./dev run

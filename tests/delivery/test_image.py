@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import socket
 import subprocess
 import unittest
@@ -10,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
-from support import BUILD, HANG_LIMIT, ROOT, Server, curl, make_certificate, metric, run, wait_until
+from support import BUILD, HANG_LIMIT, ROOT, Server, curl, make_certificate, metric, run, serving, wait_until
 
 PODMAN = Path(__file__).with_name("podman.sh")
 URL = "http://127.0.0.1:8080"
@@ -58,6 +59,15 @@ class Image(unittest.TestCase):
         self.assertIn(
             "not found", run(PODMAN, "run", "--rm", "--network=none", "--entrypoint=sh", "dunlin-demo").stderr
         )
+
+    def test_the_arm64_image_has_all_that_it_needs_to_serve(self):
+        [image] = json.loads(podman("image", "inspect", "dunlin-demo-arm64"))
+        self.assertEqual(image["Architecture"], "arm64")
+        root = podman("image", "mount", "dunlin-demo-arm64")
+        self.addCleanup(podman, "image", "unmount", "dunlin-demo-arm64")
+        emulated = shutil.which("qemu-aarch64"), "-L", root, f"{root}/usr/bin/dunlin-demo"
+        with serving(*emulated, "--listen", "127.0.0.1:0", "--poller", "epoll") as server:
+            self.assertEqual(curl(f"{server.url}/plaintext"), (200, "Hello, World!"))
 
     def test_the_default_profile_gives_epoll_and_one_line_of_advice(self):
         for flags in ((), ("--processes", "3")):

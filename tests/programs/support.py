@@ -8,6 +8,7 @@ import signal
 import subprocess
 import threading
 import time
+import unittest
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +16,11 @@ BUILD = Path(os.environ["DUNLIN_BUILD"])
 ROOT = Path(__file__).resolve().parents[2]
 HANG_LIMIT = int(os.environ.get("DUNLIN_HANG_LIMIT", "60"))
 os.environ["PATH"] += f":{ROOT}/.deps/usr/bin:{ROOT}/.deps/usr/sbin"
+
+
+def needs(program):
+    """Skips a test only where ./dev has said that it cannot install the program. Elsewhere its lack is a failure."""
+    return unittest.skipIf(program in os.environ.get("DUNLIN_WITHOUT", "").split(), f"{program} is not installed")
 
 
 def assert_sanitizers_quiet(log):

@@ -1,3 +1,4 @@
+import ctypes
 import resource
 import signal
 import socket
@@ -59,10 +60,13 @@ class Debugging(unittest.TestCase):
 
     @unittest.skipIf(SANITIZED, "a sanitizer's shadow memory is too much for a core file")
     def test_gdb_shows_parked_goroutines_live_and_in_a_core_file(self):
-        def allow_core():
+        def allow_debugging():
+            # Ubuntu lets a debugger attach only to its own children, and to a process that says this.
+            set_ptracer, anyone = 0x59616D61, ctypes.c_long(-1)
+            ctypes.CDLL(None).prctl(set_ptracer, anyone, 0, 0, 0)
             resource.setrlimit(resource.RLIMIT_CORE, (resource.getrlimit(resource.RLIMIT_CORE)[1],) * 2)
 
-        with tempfile.TemporaryDirectory() as folder, demo(cwd=folder, preexec_fn=allow_core) as server:
+        with tempfile.TemporaryDirectory() as folder, demo(cwd=folder, preexec_fn=allow_debugging) as server:
             with request_in_flight(server, "/sleep?ms=600000"):
                 await_dump(server, "sleep")
                 self.assert_shows_the_sleeper(gdb("-p", str(server.process.pid)))

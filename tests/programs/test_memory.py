@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support import BUILD, curl, demo, make_certificate, metric, run, status_bytes, wait_until
+from support import BUILD, curl, demo, make_certificate, metric, run, status_bytes, wait_until, needs
 
 SIZE = 256 << 20
 ALLOWANCE = 16_000_000
@@ -41,6 +41,7 @@ class Memory(unittest.TestCase):
         slowly = ["--limit-rate", "300M", "--output", "/dev/null", "--write-out", "%{size_download}%{http_code}"]
         self.assertEqual(list(self.transfer("/static/large", *slowly)), [str(SIZE)] * 2)
 
+    @needs("h2load")
     def test_a_subscriber_that_never_reads(self):
         message = self.folder / "message"
         message.write_text("x" * (64 << 10))

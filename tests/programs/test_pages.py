@@ -7,11 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from browser import chromium
-from support import curl, demo, make_certificate, serving, wait_until
+from support import curl, demo, make_certificate, serving, wait_until, needs
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
+@needs("chromedriver")
 def setUpModule():
     global browser
     browser = unittest.enterModuleContext(chromium())

@@ -12,7 +12,7 @@ import unittest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support import BUILD, HANG_LIMIT, assert_sanitizers_quiet, curl, demo, make_certificate, metric, run, wait_until
+from support import BUILD, HANG_LIMIT, assert_sanitizers_quiet, curl, demo, make_certificate, metric, run, wait_until, needs
 
 sys.path.append("/usr/lib/python3/dist-packages")  # Debian's packages, also for a Python that is not Debian's
 import websockets
@@ -141,11 +141,13 @@ class Http2(WithAndWithoutTls):
         for server in self.servers("--max-body", "1KiB"):
             self.assertEqual(self.curl(server, "/echo", "--data-binary", f"@{file}")[0], 413)
 
+    @needs("nghttp")
     def test_nghttp_gets_the_quick_answer_first(self):
         for server in self.servers():
             result = run("nghttp", "--no-verify-peer", f"{server.url}/sleep?ms=1000", f"{server.url}/hello/you")
             self.assertEqual(result.stdout, "Hello, you!slept 1000 ms\n", result.stderr)
 
+    @needs("h2load")
     def test_h2load_has_no_failure(self):
         body = self.folder / "body"
         body.write_bytes(bytes(3000))

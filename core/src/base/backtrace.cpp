@@ -8,10 +8,10 @@
 #include <map>
 #include <mutex>
 #include <vector>
-
-#include DUNLIN_BACKTRACE_HEADER
 #include <algorithm>
 #include <array>
+
+#include "base/libbacktrace.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -57,10 +57,10 @@ class Symbols {
     const std::scoped_lock lock(mutex_);
     std::vector<Frame>& frames = known_[address];
     if (!frames.empty()) return frames;
-    backtrace_pcinfo(state_, address, add_frame, ignore_error, &frames);
+    libbacktrace::find_frames(state_, address, add_frame, ignore_error, &frames);
     if (frames.empty()) frames.push_back({.function = fmt::format("{:#x}", address), .place = ""});
     // The symbol table has the full name, where debug information may have only "operator()".
-    backtrace_syminfo(state_, address, rename, ignore_error, &frames.back());
+    libbacktrace::find_symbol(state_, address, rename, ignore_error, &frames.back());
     return frames;
   }
 
@@ -85,7 +85,7 @@ class Symbols {
   }
 
   std::mutex mutex_;
-  backtrace_state* state_ = backtrace_create_state(nullptr, 0, ignore_error, nullptr);  // mutex_
+  libbacktrace::State* state_ = libbacktrace::create_state(nullptr, 0, ignore_error, nullptr);  // mutex_
   std::map<std::uintptr_t, std::vector<Frame>> known_;                                  // mutex_
 };
 

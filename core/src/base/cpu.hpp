@@ -8,6 +8,10 @@
 
 #include "core/internal/per_thread.hpp"
 
+#if !defined(__x86_64__) && !defined(__aarch64__)
+#error "dunlin runs on x86-64 and arm64"
+#endif
+
 #if defined(__has_feature)
 #define DUNLIN_HAS_FEATURE(name) __has_feature(name)
 #else
@@ -27,8 +31,10 @@ inline constexpr std::size_t cache_line = 64;
 
 /// Orders a store before a later load.
 inline void full_fence() noexcept {
-#ifdef DUNLIN_TSAN
-  // TSan refuses fences. A locked instruction on a private word is one, and adds no edge between threads.
+#if defined(DUNLIN_TSAN) && defined(__aarch64__)
+  asm volatile("dmb ish" ::: "memory");
+#elif defined(DUNLIN_TSAN)
+  // TSan refuses fences. On x86 a locked instruction on a private word is one, and adds no edge between threads.
   std::atomic<int> word{0};
   word.fetch_add(1);
 #else
@@ -39,8 +45,8 @@ inline void full_fence() noexcept {
 inline void cpu_relax() noexcept {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
+#else
+  asm volatile("isb");  // `yield` takes no time on a core that has one thread
 #endif
 }
 

@@ -27,14 +27,15 @@ const TlsVariable* late_thread_local_in(unsigned locks) noexcept {
 
 }  // namespace dunlin::detail
 
+/// The argument begins with the module's number. Some compilers for x86 make this call with the stack out of line.
 #ifdef __x86_64__
-
-/// The argument begins with the module's number. Some compilers make this call with the stack out of line.
+#define DUNLIN_ALIGNS_STACK [[gnu::force_align_arg_pointer]]
+#else
+#define DUNLIN_ALIGNS_STACK
+#endif
 // NOLINTNEXTLINE(readability-*): the ABI's name
-DUNLIN_INTERPOSE [[gnu::force_align_arg_pointer]] void* __tls_get_addr(const std::size_t* module) noexcept {
+DUNLIN_INTERPOSE DUNLIN_ALIGNS_STACK void* __tls_get_addr(const std::size_t* module) noexcept {
   using namespace dunlin::detail;
   if (*module >= first_watched_module.load(std::memory_order_relaxed)) held_locks() |= late_use;
   return DUNLIN_NEXT(__tls_get_addr)(module);
 }
-
-#endif

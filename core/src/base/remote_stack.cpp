@@ -1,6 +1,7 @@
 // A signal would make the thread walk its own stack, but would also end its sleep with EINTR. And libgcc's unwinder
 // crashes on a register that is unknown, or a stack that changes. So this reads the unwind tables itself, as far as
-// compilers use them for ordinary functions, and reads the stack through /proc.
+// compilers use them for ordinary functions, and reads the stack through /proc. arm64 needs no tables, since there every
+// function that makes a call keeps a frame pointer.
 #include "base/remote_stack.hpp"
 
 #include <dunlin/detail/unique_fd.hpp>
@@ -12,8 +13,6 @@
 #include <cstring>
 #include <optional>
 #include <string_view>
-
-#ifdef __x86_64__
 
 namespace dunlin::detail {
 
@@ -28,15 +27,20 @@ const unsigned char* find_fde(std::uintptr_t address, FdeBases* bases) asm("_Unw
 
 namespace {
 
-constexpr std::uint64_t dwarf_rbp = 6;
-constexpr std::uint64_t dwarf_rsp = 7;
+// DWARF's numbers for rbp and rsp.
+constexpr std::uint64_t frame_register = 6;
+constexpr std::uint64_t stack_register = 7;
 
 /// A frame's *base* is the stack pointer before the call that made it. The return address lies just below.
 struct FrameRule {
-  std::uint64_t base_register = dwarf_rsp;
+  std::uint64_t base_register = stack_register;
   std::uint64_t base_offset = 0;
-  std::uint64_t saved_rbp = 0;  // words below the base; zero if it is not saved
+  std::uint64_t saved_frame_pointer = 0;  // words below the base; zero if it is not saved
 };
+
+#ifdef __x86_64__
+
+constexpr std::uintptr_t address_bits = UINTPTR_MAX;
 
 /// Runs DWARF's call frame instructions.
 class RuleFinder {
@@ -98,10 +102,10 @@ class RuleFinder {
       case 0x0d: rule_.base_register = take_leb128(); break;
       case 0x2e: take_leb128(); break;  // the size of arguments
       case 0x80:                        // a register is saved
-        if (const std::uint64_t words = take_leb128(); operand == dwarf_rbp) rule_.saved_rbp = words;
+        if (const std::uint64_t words = take_leb128(); operand == frame_register) rule_.saved_frame_pointer = words;
         break;
       case 0xc0:  // and restored
-        if (operand == dwarf_rbp) rule_.saved_rbp = 0;
+        if (operand == frame_register) rule_.saved_frame_pointer = 0;
         break;
       default: return false;
     }
@@ -115,14 +119,30 @@ class RuleFinder {
   FrameRule remembered_;
 };
 
+std::optional<FrameRule> rule_at(const unsigned char* fde, std::uintptr_t offset_in_function) noexcept {
+  return RuleFinder(offset_in_function).find(fde);
+}
+
+#else
+
+/// The bits above these may hold a signature of the return address.
+constexpr std::uintptr_t address_bits = (std::uintptr_t{1} << 48) - 1;
+
+/// If the innermost function makes no call, its return address is in a register, and so its caller is left out.
+std::optional<FrameRule> rule_at(const unsigned char* /*fde*/, std::uintptr_t /*offset_in_function*/) noexcept {
+  return FrameRule{.base_register = frame_register, .base_offset = 16, .saved_frame_pointer = 2};
+}
+
+#endif
+
 /// Zero where nothing is mapped.
 std::uintptr_t word_at(const UniqueFd& memory, std::uintptr_t address) noexcept {
   std::uintptr_t word = 0;
-  return pread(memory.get(), &word, sizeof word, static_cast<off_t>(address)) == sizeof word ? word : 0;
+  return pread(memory.get(), &word, sizeof word, static_cast<off_t>(address)) == sizeof word ? word & address_bits : 0;
 }
 
 /// For a frame pointer that no inner frame has saved: the first link to an outer frame with a return address above it.
-std::uintptr_t guess_rbp(const UniqueFd& memory, std::uintptr_t stack_pointer) noexcept {
+std::uintptr_t guess_frame_pointer(const UniqueFd& memory, std::uintptr_t stack_pointer) noexcept {
   constexpr std::uintptr_t largest_frame = 16 << 10;
   for (std::uintptr_t at = stack_pointer; at < stack_pointer + largest_frame; at += 8) {
     FdeBases bases{};
@@ -143,28 +163,20 @@ bool is_allocator(std::uintptr_t function) noexcept {
 RemoteStack walk_remote_stack(std::uintptr_t stack_pointer, std::uintptr_t instruction) noexcept {
   const UniqueFd memory(open("/proc/self/mem", O_RDONLY | O_CLOEXEC));
   RemoteStack stack;
-  std::uintptr_t rbp = 0;
+  std::uintptr_t frame_pointer = 0;
   while (instruction != 0) {
     FdeBases bases{};
     const unsigned char* const fde = find_fde(instruction - 1, &bases);
     if (fde == nullptr || !stack.trace.add(instruction - 1)) break;
     stack.is_in_allocator |= is_allocator(bases.function);
-    const std::optional<FrameRule> rule = RuleFinder(instruction - 1 - bases.function).find(fde);
-    if (!rule || (rule->base_register != dwarf_rsp && rule->base_register != dwarf_rbp)) break;
-    if (rule->base_register == dwarf_rbp && rbp == 0) rbp = guess_rbp(memory, stack_pointer);
-    stack_pointer = (rule->base_register == dwarf_rbp ? rbp : stack_pointer) + rule->base_offset;
-    if (rule->saved_rbp != 0) rbp = word_at(memory, stack_pointer - 8 * rule->saved_rbp);
+    const std::optional<FrameRule> rule = rule_at(fde, instruction - 1 - bases.function);
+    if (!rule || (rule->base_register != stack_register && rule->base_register != frame_register)) break;
+    if (rule->base_register == frame_register && frame_pointer == 0) frame_pointer = guess_frame_pointer(memory, stack_pointer);
+    stack_pointer = (rule->base_register == frame_register ? frame_pointer : stack_pointer) + rule->base_offset;
+    if (rule->saved_frame_pointer != 0) frame_pointer = word_at(memory, stack_pointer - 8 * rule->saved_frame_pointer);
     instruction = word_at(memory, stack_pointer - 8);
   }
   return stack;
 }
 
 }  // namespace dunlin::detail
-
-#else
-
-dunlin::detail::RemoteStack dunlin::detail::walk_remote_stack(std::uintptr_t, std::uintptr_t) noexcept {
-  return {};
-}
-
-#endif

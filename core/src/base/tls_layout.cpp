@@ -47,7 +47,7 @@ struct TlsBlock {
 
 struct TlsModules {
   std::vector<TlsBlock> blocks;
-  std::size_t reach = 0;       // of the blocks that lie beside the thread pointer
+  std::size_t reach = 16;      // of the blocks that lie beside the thread pointer; on arm64 two words come first
   std::size_t first_late = 1;  // the loader numbers them from one, in the order in which it loads them
 };
 

@@ -47,8 +47,15 @@ DUNLIN_PER_THREAD [[gnu::naked, gnu::no_sanitize_address, gnu::no_sanitize_threa
   )");
 }
 #else
+// Boost saves the floating-point mode with a stack on x86, and not on arm64.
 raw::transfer_t jump_and_return(raw::fcontext_t to, void* message, decltype(&raw::jump_fcontext) jump) noexcept {
-  return jump(to, message);
+  std::uint64_t own = 0;
+  std::uint64_t found = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(own) : : "memory");
+  const raw::transfer_t transfer = jump(to, message);
+  asm volatile("mrs %0, fpcr" : "=r"(found) : : "memory");
+  if (found != own) asm volatile("msr fpcr, %0" : : "r"(own) : "memory");
+  return transfer;
 }
 #endif
 

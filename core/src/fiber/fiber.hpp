@@ -38,9 +38,6 @@ boost::context::detail::transfer_t jump_and_return(boost::context::detail::fcont
                                                    decltype(&boost::context::detail::jump_fcontext) jump) noexcept;
 
 struct Fiber : ListNode<Fiber> {
-  /// Boost.Context leaves r12 to r15, rbx, rbp and the return address this far above `context`.
-  static constexpr std::size_t saved_registers_offset = 16;
-
   /// Never returns. `message` is that of the first switch to the fiber.
   using Main = void (*)(Fiber& self, void* message);
 

@@ -25,7 +25,7 @@ struct Slab : ListNode<Slab> {
 namespace {
 
 constexpr int madv_guard_install = 102;
-constexpr std::size_t smallest_slab = std::size_t{68} << 20;  // 256 small stacks, or 8 full ones
+constexpr std::size_t smallest_slab = std::size_t{68} << 20;  // up to 256 small stacks, or 8 full ones
 constexpr std::size_t most_slots_by_growth = 256;
 constexpr std::size_t canary_words = 64;
 

@@ -24,8 +24,13 @@ struct Slab;
 enum class Guard : std::uint8_t { marker, protection, canary };
 
 struct Stack {
+#ifdef __aarch64__
+  /// The compiler's stack probes are this far apart on arm64, and a page may be as large.
+  static constexpr std::size_t guard_size = std::size_t{64} << 10;
+#else
   /// Wider than a page, because libraries built without stack probes can step over one.
   static constexpr std::size_t guard_size = std::size_t{16} << 10;
+#endif
 
   /// Whether a stack with a canary has overflowed.
   [[nodiscard]] bool canary_is_dead() const noexcept;

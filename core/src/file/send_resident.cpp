@@ -4,6 +4,7 @@
 
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -16,17 +17,18 @@
 namespace dunlin::detail {
 namespace {
 
-constexpr std::size_t cache_page = 4096;
-constexpr std::size_t most_pages_asked = 257;
+constexpr std::size_t most_bytes_asked = std::size_t{1} << 20;
+constexpr std::size_t smallest_page = 4096;
 
 /// How many bytes from `offset` on are in memory, up to `size`.
 std::size_t resident_prefix(int fd, std::uint64_t offset, std::size_t size) noexcept {
+  const auto cache_page = static_cast<std::size_t>(getpagesize());
   const std::size_t skipped = offset % cache_page;
-  const std::size_t length = std::min(skipped + size, most_pages_asked * cache_page);
+  const std::size_t length = std::min(skipped + size, most_bytes_asked + cache_page);
   void* view = mmap(nullptr, length, PROT_NONE, MAP_SHARED, fd, static_cast<off_t>(offset - skipped));
   if (view == MAP_FAILED) return 0;
   const Defer unmap([&] { munmap(view, length); });
-  std::array<unsigned char, most_pages_asked> pages{};
+  std::array<unsigned char, most_bytes_asked / smallest_page + 1> pages{};
   if (mincore(view, length, pages.data()) != 0) return 0;
   const auto missing = std::ranges::find_if(pages, [](unsigned char page) { return (page & 1) == 0; });
   const std::size_t resident = std::min(length, static_cast<std::size_t>(missing - pages.begin()) * cache_page);

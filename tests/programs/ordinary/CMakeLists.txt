@@ -12,4 +12,7 @@ target_link_libraries(ordinary-server PRIVATE dunlin::http ordinary-library ${CM
 
 add_library(plugin MODULE plugin.cpp)
 set_target_properties(plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:ordinary-server>)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  target_compile_options(plugin PRIVATE -mtls-dialect=trad) # as docs/ordinary-cpp.md asks
+endif()
 add_dependencies(ordinary-server plugin)
