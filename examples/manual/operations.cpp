@@ -1,4 +1,4 @@
-// The code of docs/operations.md.
+// The code of docs/operations.md, docs/overload.md and docs/security.md.
 
 #include <dunlin/http.hpp>
 
@@ -8,11 +8,17 @@ namespace operations_page {
 
 using namespace dunlin;
 
+Result<> serve_with_an_admin_port(const Context& ctx, http::Router& app) {
+  // [admin]
+  return http::serve(ctx, "127.0.0.1:8080", app, {.admin = "127.0.0.1:9090"});
+  // [/admin]
+}
+
 Result<> service(const Context& ctx) {
   http::Router app;
   // [service]
-  app.get("/readyz", http::readiness(ctx));
-  return http::serve(ctx, "127.0.0.1:8080", app, {.drain_delay = 5s, .admin = "127.0.0.1:9090"});
+  app.get("/readyz", http::readiness(ctx));  // not needed if the load balancer can reach the admin port
+  return http::serve(ctx, "127.0.0.1:8080", app, {.drain_delay = 5s});
   // [/service]
 }
 
@@ -25,7 +31,7 @@ void set_priorities(http::Router& app, const http::HandlerFunction& pay, const h
 
 // [processes]
 int main() {
-  return run({.processes = 8}, service);  // forks; each worker runs service(ctx)
+  return run({.processes = 8}, service);  // forks eight workers, each of which runs service(ctx)
 }
 // [/processes]
 
@@ -42,10 +48,22 @@ void log_to_syslog() {
   // [/log]
 }
 
-void log_with_fields(const Context& ctx, int order, const Error& error) {
+void log_with_fields(const Context& ctx, int order, const Error& error, int count) {
   // [fields]
+  write_log("stored {} clicks", count);
   write_log(ctx, LogLevel::error, "not paid", {{"order", order}, {"why", error}});  // error: not paid order=7 why="..."
   // [/fields]
+}
+
+http::Client client_for_one_host() {
+  // [allowed-hosts]
+  const auto dial = [](const Context& ctx, std::string_view address) -> Result<net::Conn> {
+    if (address != "images.example.com:443") return fail(std::errc::permission_denied, "that host is not allowed");
+    return net::dial(ctx, address);
+  };
+  const http::Client client({.dial = dial});
+  // [/allowed-hosts]
+  return client;
 }
 
 }  // namespace operations_page
