@@ -33,7 +33,7 @@ std::vector<std::pair<std::string, std::string>> fields_in_http2(RequestSpec& sp
 Result<Request> Request::make(RequestSpec spec, bool http2) {
   if (spec.method.empty()) spec.method = spec.body ? "POST" : "GET";
   if (!http::Headers::is_name(spec.method)) {
-    return fail(std::errc::invalid_argument, fmt::format("{:?} is not a method", spec.method));
+    return fail(std::errc::invalid_argument, fmt::format("{:?} is not a valid HTTP method", spec.method));
   }
   Request request{spec.method, spec.url.target, spec.expect_status, std::move(spec.expect_body)};
   if (http2) request.http2_fields = fields_in_http2(spec);

@@ -58,7 +58,7 @@ Result<> plan_websocket(const Context& ctx, Plan& plan) {
   const Flags& flags = plan.flags;
   if (!flags.method.empty() || flags.expect_status != 0 || flags.http2 || !flags.requests.empty()) {
     return fail(std::errc::invalid_argument,
-                "--http2, --requests, --method and --expect-status are not for a WebSocket");
+                "--http2, --requests, --method and --expect-status cannot be used with a WebSocket URL");
   }
   plan.method = "WebSocket";
   plan.message = flags.body.value_or("Hello, World!");

@@ -44,7 +44,7 @@ Result<> read_from(std::istream& input, std::vector<Report>& reports) {
     reports.push_back(*std::move(report));
   }
   if (!input.eof()) return fail(Error(static_cast<std::errc>(errno)));
-  if (reports.size() == before) return fail(Errc::empty, "it has no report; run the tester with --json");
+  if (reports.size() == before) return fail(Errc::empty, "it has no report; run dunlin-load with --json");
   return {};
 }
 

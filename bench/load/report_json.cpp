@@ -56,7 +56,8 @@ Result<> restore_tally(StoredReport& stored, Tally& tally) {
   for (const auto& [top, count] : stored.histogram_ms) tally.latency.record(from_milliseconds(top), count);
   for (const auto& [name, count] : stored.errors_by_kind) {
     const auto* const kind = std::ranges::find(fault_names, name);
-    if (kind == fault_names.end()) return fail(std::errc::bad_message, fmt::format("{:?} is no kind of error", name));
+    if (kind == fault_names.end())
+      return fail(std::errc::bad_message, fmt::format("{:?} is not a known kind of error", name));
     tally[static_cast<Fault>(kind - fault_names.begin())].add(stored.error_examples[name], count);
   }
   return {};

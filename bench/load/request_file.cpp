@@ -39,7 +39,7 @@ Result<> read_headers(const json::value& value, http::Headers& headers) {
   for (const auto& [name, field] : value.get_object()) {
     const std::string text = text_of(field);
     if (!http::Headers::is_name(name))
-      return invalid(fmt::format("{:?} is not a header's name", std::string_view(name)));
+      return invalid(fmt::format("{:?} is not a valid header name", std::string_view(name)));
     if (field.is_double()) return invalid(fmt::format("{} needs quotes around its value", std::string_view(name)));
     if (field.is_structured() || text.find_first_of("\r\n") != std::string::npos) {
       return invalid(fmt::format("{} must be one line of text", std::string_view(name)));
@@ -54,7 +54,7 @@ Result<http::Url> url_in(const json::value& value, const http::Url& base) {
   const std::string reference = DUNLIN_TRY(string_in(value));
   http::Url url = DUNLIN_TRY(base.resolve(reference));
   if (url.origin() != base.origin())
-    return invalid(fmt::format("it leads to {}, and not to {}", url.origin(), base.origin()));
+    return invalid(fmt::format("it leads to {}, but every request must go to {}", url.origin(), base.origin()));
   return url;
 }
 
@@ -138,7 +138,8 @@ class FileReader {
     } else if (key == "expect_body") {
       spec.expect_body = DUNLIN_TRY(string_in(value));
     } else {
-      return invalid("the keys are weight, method, path, headers, body, body_file, expect_status and expect_body");
+      return invalid(
+          "unknown key; the keys are weight, method, path, headers, body, body_file, expect_status and expect_body");
     }
     return {};
   }

@@ -19,7 +19,7 @@ constexpr std::size_t kept_publications = 100;
 
 Result<std::string> check_topic(std::string_view name) {
   if (name.size() <= longest_topic) return std::string(name);
-  return http::fail(400, fmt::format("a topic's name has at most {} bytes", longest_topic));
+  return http::fail(400, fmt::format("a topic's name may have at most {} bytes", longest_topic));
 }
 
 Result<http::Response> echo_messages(http::Request& req, const http::Hub& hub, const http::WebSocketOptions& options) {
@@ -65,7 +65,7 @@ Result<http::Response> publish(http::Request& req, const http::Hub& hub) {
   const std::string topic = DUNLIN_TRY(check_topic(req.param("name")));
   const std::string_view text = DUNLIN_TRY(req.body());
   if (text.size() > longest_publication) {
-    return http::fail(413, fmt::format("a message has at most {} bytes", longest_publication));
+    return http::fail(413, fmt::format("a message may have at most {} bytes", longest_publication));
   }
   if (const Result<> published = hub.publish(topic, text); !published)
     return http::fail(400, published.error().message());

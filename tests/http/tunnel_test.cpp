@@ -74,7 +74,7 @@ GO_TEST(Tunnel, ConnectReachesOnlyItsOwnHandler) {
   for (const char* target : {"echo", "echo:70000", ":7"})
     EXPECT_EQ(server.ask(request("CONNECT", target)).status, 400) << target;
   EXPECT_EQ(server.ask(request("CONNECT", "plain:1")).status, 500);
-  EXPECT_THAT(log.next(ctx), testing::HasSubstr("must come from http::tunnel"));
+  EXPECT_THAT(log.next(ctx), testing::HasSubstr("return http::tunnel"));
 
   RawClient refused = server.connect();
   EXPECT_EQ(refused.ask(request("CONNECT", "other:7") + request("GET", "/smuggled")).status, 403);

@@ -82,7 +82,7 @@ TEST(FallbackUnit, AnOrdinaryUserWithAlmostNoLockedMemoryStillRuns) {
 }
 
 TEST(FallbackUnit, ASandboxWithoutOpenat2IsNamed) {
-  EXPECT_EXIT(open_without_openat2(), testing::ExitedWithCode(1), "there is no openat2");
+  EXPECT_EXIT(open_without_openat2(), testing::ExitedWithCode(1), "openat2 system call is unavailable");
 }
 
 }  // namespace

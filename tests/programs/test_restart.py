@@ -147,7 +147,7 @@ class Restart(unittest.TestCase):
             server.await_log("has blocked its thread")
             server.kill(signal.SIGTERM)
             self.assertEqual(server.process.returncode, 1)
-            server.await_log("ignore their contexts")
+            server.await_log("handlers have not returned")
             server.await_log("serving GET /stall")
 
 

@@ -22,7 +22,7 @@ ThreadValue* ThreadSlot::find() const noexcept {
 
 ThreadValue* ThreadSlot::add(std::unique_ptr<ThreadValue> value) const {
   const auto check = [](int error) {
-    if (error != 0) throw std::system_error(error, std::system_category(), "no room for another PerThread");
+    if (error != 0) throw std::system_error(error, std::system_category(), "cannot create another PerThread variable");
   };
   if (std::uint64_t known = key_.load(std::memory_order_acquire); known == none) {
     pthread_key_t key = 0;

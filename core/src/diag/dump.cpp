@@ -132,7 +132,7 @@ std::string dump_and_park(Scheduler& scheduler, std::optional<std::source_locati
     on_own_thread(scheduler, [&] { text = dump(scheduler, only_from); });
     return text;
   } catch (const std::system_error& error) {
-    return fmt::format("the dump needs a thread: {}\n", error.what());
+    return fmt::format("cannot start a thread for the goroutine dump: {}\n", error.what());
   }
 }
 

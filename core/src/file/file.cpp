@@ -44,7 +44,8 @@ Result<off_t> to_offset(std::uint64_t offset, std::string_view operation, const 
 Result<int> flags_of(const OpenOptions& options) {
   const bool writes = options.write || options.append;
   if (!writes && (options.create || options.truncate || options.exclusive)) {
-    return fail(std::errc::invalid_argument, "create, truncate and exclusive need write or append");
+    return fail(std::errc::invalid_argument,
+                "the options create, truncate and exclusive need write or append to be set too");
   }
   int flags = O_CLOEXEC | O_NOCTTY;
   if (writes) flags |= options.read ? O_RDWR : O_WRONLY;
@@ -94,7 +95,10 @@ Result<std::size_t> read_piece(const Context& ctx, const Shared& file, off_t off
 
 /// For a pipe or a device. A piece that was abandoned is still written whole, so only a write of several can be torn.
 Result<> write_pieces(const Context& ctx, const Shared& file, off_t offset, std::string_view bytes) {
-  const auto torn = [&] { return file_error("write", file->path, {Errc::closed, "an earlier write was cut short"}); };
+  const auto torn = [&] {
+    return file_error("write", file->path,
+                      {Errc::closed, "an earlier write was cut short by its context, so no more can be written"});
+  };
   if (file->has_half_a_write) return torn();
   // An abandoned piece keeps the turn. So later writes wait without a thread each, and stay in order.
   const Result<> taken = file->write_turn.acquire(ctx);
@@ -197,7 +201,8 @@ Result<> File::write_at(const Context& ctx, std::uint64_t offset, std::string_vi
   const off_t start = DUNLIN_TRY(to_offset(offset, "write", open_));
   // Linux would ignore the offset.
   if (open_->appends)
-    return file_error("write", open_->path, {std::errc::invalid_argument, "the file was opened to append"});
+    return file_error("write", open_->path,
+                      {std::errc::invalid_argument, "the file was opened to append; use write, not write_at"});
   if (!open_->regular) return write_pieces(ctx, open_, start, bytes);
   return change(ctx, "write", open_, [&](const FileChange& file) { return file.write(start, bytes); });
 }

@@ -21,7 +21,9 @@ Result<UniqueFd> open_at(int folder, const std::string& path, std::uint64_t flag
   const auto fd = system_call(call);
   if (fd) return UniqueFd(static_cast<int>(*fd));
   if (fd.error() != std::errc::function_not_supported) return fail(fd.error());
-  return fail(fd.error(), "there is no openat2: it needs Linux 5.6, and gVisor or RestrictSUIDSGID may refuse it");
+  return fail(fd.error(),
+              "the openat2 system call is unavailable: it needs Linux 5.6, and gVisor or systemd's RestrictSUIDSGID "
+              "may block it");
 }
 
 Result<FoundFile> describe_opened(Result<UniqueFd> fd, std::string path) {

@@ -64,8 +64,8 @@ MetricFamily::~MetricFamily() {
 
 std::atomic<Series*>& MetricFamily::chain_of(std::span<const std::string_view> labels) {
   if (labels.size() != shape.labels.size()) [[unlikely]] {
-    throw std::invalid_argument(
-        fmt::format("the metric {} has {} labels, and was given {}", name, shape.labels.size(), labels.size()));
+    throw std::invalid_argument(fmt::format("the metric {} has {} labels, and was given {} label values", name,
+                                            shape.labels.size(), labels.size()));
   }
   std::size_t hash = 0;
   for (const std::string_view label : labels) hash = hash * 31 + std::hash<std::string_view>()(label);

@@ -26,16 +26,17 @@ bool is_metric_name(std::string_view name) {
 }
 
 void check_shape(std::string_view name, const MetricShape& shape) {
-  if (!is_metric_name(name)) refuse_metric(name, "a name is a letter, and then letters, digits and underscores");
+  if (!is_metric_name(name))
+    refuse_metric(name, "a name must start with a letter, and have only letters, digits and underscores");
   for (const std::string& label : shape.labels) {
     const bool reserved = label == "le" && shape.type == MetricType::histogram;
     if (!is_metric_name(label) || reserved || std::ranges::count(shape.labels, label) != 1) {
-      refuse_metric(name, fmt::format("\"{}\" cannot be one of its labels", label));
+      refuse_metric(name, fmt::format("the label name \"{}\" is invalid, reserved or repeated", label));
     }
   }
   if (!std::ranges::all_of(shape.buckets, [](double bound) { return std::isfinite(bound); }) ||
       std::ranges::adjacent_find(shape.buckets, std::greater_equal()) != shape.buckets.end()) {
-    refuse_metric(name, "its buckets must be finite, and rise");
+    refuse_metric(name, "its buckets must be finite and in increasing order");
   }
 }
 
@@ -47,7 +48,7 @@ double value_of(const MetricHandle& handle, metrics::Labels labels) {
 
 Series& MetricHandle::find(metrics::Labels labels) const {
   if (series == nullptr) return family->series(labels);
-  if (labels.size() != 0) refuse_metric(family->name, "with() has given it its labels already");
+  if (labels.size() != 0) refuse_metric(family->name, "with() has already set the labels; do not pass labels again");
   return *series;
 }
 
@@ -57,14 +58,15 @@ struct MetricRegistry {
     check_shape(name, shape);
     const std::scoped_lock lock(mutex);
     if (const auto found = families.find(name); found != families.end()) {
-      if (found->second->shape != shape || found->second->read || read) refuse_metric(name, "another has that name");
+      if (found->second->shape != shape || found->second->read || read)
+        refuse_metric(name, "a different metric already has that name");
       return found->second;
     }
     for (const std::string suffix : {"_bucket", "_sum", "_count"}) {
       const auto owner = families.find(name.substr(0, name.size() - suffix.size()));
       if ((name.ends_with(suffix) && owner != families.end() && owner->second->shape.type == MetricType::histogram) ||
           (shape.type == MetricType::histogram && families.contains(std::string(name) + suffix))) {
-        refuse_metric(name, fmt::format("a histogram's {} would have the name of another metric", suffix));
+        refuse_metric(name, fmt::format("a histogram's {} series would have the same name as another metric", suffix));
       }
     }
     auto family = std::make_shared<MetricFamily>(name, help, std::move(shape), std::move(read));
@@ -84,7 +86,9 @@ using detail::MetricType;
 using detail::value_of;
 
 void Counter::add(double amount, Labels labels) const {
-  if (!(amount >= 0)) detail::refuse_metric(handle_.family->name, fmt::format("a counter cannot grow by {}", amount));
+  if (!(amount >= 0))
+    detail::refuse_metric(handle_.family->name,
+                          fmt::format("cannot add {} to a counter; use a gauge for a value that can fall", amount));
   handle_.find(labels).add(0, amount);
 }
 

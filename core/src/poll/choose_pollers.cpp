@@ -39,10 +39,10 @@ Result<Pollers> make_rings(std::size_t count) {
 }
 
 std::string_view remedy(const Error& error) noexcept {
-  if (error == std::errc::not_enough_memory) return "; raise the memlock limit, ulimit -l";
+  if (error == std::errc::not_enough_memory) return "; raise the memlock limit with ulimit -l";
   if (error == std::errc::invalid_argument) return "; it needs Linux 5.19";
   if (error == std::errc::operation_not_permitted || error == std::errc::function_not_supported) {
-    return "; in a container, allow it with --security-opt seccomp=deploy/seccomp.json; elsewhere, see "
+    return "; in a container, allow it with --security-opt seccomp=deploy/seccomp.json; elsewhere, check the sysctl "
            "kernel.io_uring_disabled";
   }
   return "";

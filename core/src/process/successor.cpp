@@ -107,7 +107,8 @@ std::optional<Successor> Successor::start(std::vector<NamedListener> listeners) 
   const UniqueFd theirs(ends[1]);
   const Result<pid_t> pid = [&]() -> Result<pid_t> {
     if (!is_linked) return fail(system_error(errno).wrap("socketpair"));
-    if (getpid() == 1) return fail(std::errc::not_supported, "the end of process 1 would end its container");
+    if (getpid() == 1)
+      return fail(std::errc::not_supported, "this is process 1, and its container would stop when it exits");
     return spawn_again(theirs.get(), listeners);
   }();
   if (!pid) {
@@ -132,7 +133,8 @@ Successor::State Successor::check() {
   }
   if (real_now() < deadline_) return State::starting;
   if (link_)
-    log("after {} s, process {} is not accepting on every address that this one has", longest_start / 1s, pid_);
+    log("after {} s, the new process {} is not accepting on every address of the old process; stopping the new process",
+        longest_start / 1s, pid_);
   dismiss();
   return State::starting;
 }

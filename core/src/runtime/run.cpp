@@ -76,7 +76,8 @@ int run(const Options& options, Main main, std::source_location site) {
   if (!resolved) return exit_status(fail(resolved.error()));
   if (Scheduler::any_running() || SignalWatch::any()) {
     return exit_status(fail(std::errc::invalid_argument,
-                            "run() cannot fork its processes while there is a runtime or a signals() channel"));
+                            "run() cannot fork its processes while a Runtime or a signals() channel exists; call run() "
+                            "before creating either"));
   }
   auto role = supervise(std::exchange(resolved->processes, 1));
   if (!role) return exit_status(fail(role.error()));

@@ -31,7 +31,8 @@ class Watcher {
       next_check = real_now() + deadlock_check_period;
       // A body that has just ended has left no goroutine that could move.
       if (is_deadlocked() && !body.wait(at_once))
-        return complaint(std::errc::resource_deadlock_would_occur, "deadlock: every goroutine is parked");
+        return complaint(std::errc::resource_deadlock_would_occur,
+                         "deadlock: every goroutine is waiting, and nothing can wake them");
     }
     return {};
   }

@@ -83,7 +83,8 @@ Result<Options> resolve_options(Options options) {
   }
   if (options.procs == 0) options.procs = DUNLIN_TRY(default_procs(options.processes));
   if (options.procs > most_procs) {
-    return fail(std::errc::invalid_argument, fmt::format("procs is {}; the most is {}", options.procs, most_procs));
+    return fail(std::errc::invalid_argument,
+                fmt::format("procs is {}; it must be at most {}", options.procs, most_procs));
   }
   if (const auto name = environment("DUNLIN_POLLER"); options.poller == Poller::automatic && !name.empty()) {
     const Result<Poller> poller = parse_poller(name);
@@ -111,11 +112,14 @@ Result<Options> resolve_options(Options options) {
 }
 
 Result<std::unique_ptr<Scheduler>> start_scheduler(const Options& options, std::optional<std::uint64_t> shuffle_seed) {
-  if (options.processes != 1) return fail(std::errc::invalid_argument, "only run() can start several processes");
+  if (options.processes != 1)
+    return fail(std::errc::invalid_argument,
+                "only run() can start several processes; use run(), or leave Options::processes at 1");
   Options resolved = DUNLIN_TRY(resolve_options(options));
   Allowance::set_budget(resolved.memory_budget);
   if (!locks_are_counted()) {
-    log("libdunlin_core comes after libc, so a std::mutex is not safe across a park; link the executable itself to it");
+    log("libdunlin_core was loaded after libc, so a goroutine cannot safely wait while it holds a std::mutex; link the "
+        "executable itself to libdunlin_core");
   }
   return Scheduler::start(
       {.options = std::move(resolved), .run_user_code = run_user_code, .shuffle_seed = shuffle_seed});

@@ -71,8 +71,8 @@ bool MachinePool::is_exhausted() noexcept {
 void MachinePool::report_limit() noexcept {
   if (!limit_reports_.allow(10s)) return;
   log_from_runtime(
-      "Options::max_threads ({}) is reached: goroutines hold that many threads by blocking, by computing, or by "
-      "waiting with a lock or a thread_local in use, and other work has to wait; SIGQUIT lists them",
+      "Options::max_threads ({}) is reached, so other work has to wait. A goroutine holds a thread while it blocks, "
+      "computes, or waits with a lock or a thread_local in use. Send SIGQUIT to list the goroutines",
       most_threads_);
 }
 

@@ -51,8 +51,8 @@ void watch_for_overflows() noexcept {
 
 void report_overflow(const Machine& machine, const Stack& stack) noexcept {
   log_from_runtime<Severity::fatal>(
-      "{} overflowed its {} KiB stack; look for a recursion or a large local below, or raise Options::stack_size or "
-      "GoOptions::stack_size",
+      "{} overflowed its {} KiB stack; look for deep recursion or a large local variable in the frames below, or raise "
+      "Options::stack_size or GoOptions::stack_size",
       machine.culprit(), stack.size >> 10);
   write_frames(Backtrace::here_without_repeats());
 }

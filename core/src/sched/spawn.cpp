@@ -44,7 +44,7 @@ void with_runtime(Use use) {
 
 void spawn_in(Scheduler& scheduler, const SpawnRequest& request) {
   if (request.stack_size > StackClasses::largest && request.stack_size != handler_stack)
-    throw std::invalid_argument("a goroutine's stack_size is at most 1 GiB");
+    throw std::invalid_argument("a goroutine's stack_size must be at most 1 GiB");
   const RuntimeCall call;
   Goroutine& goroutine = call.is_in(scheduler) ? call.processor().new_goroutine() : scheduler.new_goroutine();
   ready(call, prepare(goroutine, request, call.goroutine()));

@@ -19,11 +19,12 @@ const char* advice_for(const std::optional<KernelWait>& wait) noexcept {
   switch (wait ? wait->call : SYS_read) {
     case SYS_futex:
       return "it waits for a lock, a condition variable or another thread; hold the lock more briefly, or use dunlin's "
-             "Mutex, Cond or channels, whose waiters hold no thread";
+             "Mutex, Cond or channels, which do not block the thread";
     case SYS_nanosleep:
-    case SYS_clock_nanosleep: return "it sleeps; use dunlin::sleep, or blocking() around a library that does";
-    case KernelWait::page_fault: return "it waits for memory to be read from a disk; touch that inside blocking()";
-    default: return "wrap the call in blocking(), which makes it on another thread";
+    case SYS_clock_nanosleep: return "it sleeps; use dunlin::sleep, or wrap the library call that sleeps in blocking()";
+    case KernelWait::page_fault:
+      return "it waits for memory to be read from a disk; access that memory inside blocking()";
+    default: return "wrap the call in blocking(), which runs it on another thread";
   }
 }
 

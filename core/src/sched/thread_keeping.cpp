@@ -21,9 +21,9 @@ void report_once(const Goroutine& goroutine) noexcept {
   const TlsVariable* variable = origin.thread_local_used;
   if (variable == nullptr || origin.was_reported || origin.was_reported.exchange(true)) return;
   log_from_runtime(
-      "{} uses {:.100}, so each like it now keeps a thread while it waits, and about {} (max_threads) can wait at "
-      "once; if the variable is harmless, as a cache or a random generator is, make it a dunlin::PerThread, or set "
-      "Options::thread_locals_are_harmless",
+      "{} uses {:.100}, so each such goroutine now keeps a thread while it waits, and only about {} (max_threads) can "
+      "wait at once. If goroutines may share the variable (a cache, a random generator), make it a dunlin::PerThread, "
+      "or set Options::thread_locals_are_harmless",
       goroutine.culprit(), variable->name, goroutine.scheduler.config().options.max_threads);
 }
 
@@ -115,7 +115,8 @@ void Machine::suspend_with_care() noexcept {
   while (self.machine->thread_locals_.changed() != nullptr && !self.scheduler.stopping()) {
     if (self.machine->move_to_clean_thread()) return;
     if (static LogLimit limit; limit.allow()) {
-      log_from_runtime("{} waits for a thread with unused thread-locals, and none can be started", self.culprit());
+      log_from_runtime("{} must wait: it needs a thread with unused thread-locals, and no new thread can be started",
+                       self.culprit());
     }
     self.machine->postpone(self);
     self.machine->go_home();

@@ -83,7 +83,7 @@ Transfer receive_from(Channel* channel, void* landing, const Context& ctx) noexc
 }
 
 void close_channel(Channel* channel) {
-  if (channel == nullptr) throw std::logic_error("close of a Sender that has no channel");
+  if (channel == nullptr) throw std::logic_error("close() was called on a Sender that has no channel");
   const RuntimeCall call;
   ReadyList woken;
   if (const auto lock = channel->acquire(); !channel->close(woken)) throw std::logic_error("close of a closed channel");

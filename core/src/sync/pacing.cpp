@@ -54,7 +54,7 @@ Result<> RateLimiter::acquire(const Context& ctx, std::size_t count) {
   DUNLIN_TRY(ctx.check());
   if (count > options_.burst)
     return fail(Errc::too_large,
-                fmt::format("a RateLimiter with a burst of {} was asked for {}", options_.burst, count));
+                fmt::format("a RateLimiter with a burst of {} cannot grant {} at once", options_.burst, count));
   std::optional<Reservation> reservation = reserve(count, ctx.deadline().value_or(detail::never));
   if (!reservation) return fail(Errc::deadline_exceeded);
   Result<> waited = sleep(ctx, reservation->wait);

@@ -33,7 +33,8 @@ Result<> Semaphore::acquire(const Context& ctx, std::size_t weight) {
   DUNLIN_TRY(ctx.check());
   if (try_acquire(weight)) return {};
   if (weight > capacity_)
-    return fail(Errc::too_large, fmt::format("a Semaphore of {} was asked for {}", capacity_, weight));
+    return fail(Errc::too_large,
+                fmt::format("a Semaphore with a capacity of {} cannot grant {} at once", capacity_, weight));
 
   const RuntimeCall call(RuntimeCall::may_park);
   std::unique_lock lock(lock_);

@@ -13,7 +13,7 @@ ErrGroup::~ErrGroup() {
   members_.wait();
   // A cancellation is what the destructor asked for, and a panic has been logged.
   if (result_ || reported_ || result_.error() == Errc::canceled || result_.error() == Errc::panicked) return;
-  detail::log_error("an ErrGroup that nobody waited for failed", result_.error());
+  detail::log_error("an ErrGroup failed, and nobody called wait() to get the error", result_.error());
 }
 
 Result<> ErrGroup::wait() {

@@ -20,7 +20,7 @@ namespace {
 
 /// "type: what".
 std::string describe(const std::exception_ptr& exception) {
-  if (!exception) return "a foreign exception";
+  if (!exception) return "an exception that is not a C++ exception";
   std::string name = boost::core::demangle(exception.__cxa_exception_type()->name());
   try {
     std::rethrow_exception(exception);

@@ -71,7 +71,7 @@ Result<StreamingReply> follow_redirects(const Context& ctx, const detail::Networ
     ReplyStream::of(reply->body).discard(ctx);
     reply.reset();  // its upload uses the request
     Result<Url> next = url.resolve(*location);
-    if (!next) return dunlin::fail(next.error().wrap("its redirect"));
+    if (!next) return dunlin::fail(next.error().wrap("cannot follow the redirect"));
     adapt_to_redirect(*request, status, next->origin() == url.origin(), options);
     url = *std::move(next);
   }

@@ -45,7 +45,9 @@ Result<http::ReplyHead> read_reply(const Context& ctx, net::Conn& conn, bool ans
 namespace dunlin::http {
 
 Result<PreparedRequest> PreparedRequest::make(const Url& url, ClientRequest request) {
-  if (request.stream) return dunlin::fail(std::errc::invalid_argument, "a stream cannot be sent twice");
+  if (request.stream)
+    return dunlin::fail(std::errc::invalid_argument,
+                        "a PreparedRequest cannot have a stream, which can be sent only once; set body instead");
   url.authorize(request.headers);
   detail::Buffer head;
   DUNLIN_TRY(detail::write_request_head(head, request, url.target, url.authority));

@@ -51,7 +51,7 @@ Result<Query> read_form(Request& request) {
   const std::string_view type = detail::without_parameters(request.headers().get("Content-Type").value_or(""));
   if (detail::equal_in_any_case(type, "multipart/form-data")) return read_multipart_form(request);
   if (!type.empty() && !detail::equal_in_any_case(type, "application/x-www-form-urlencoded")) {
-    return fail(415, "a form is application/x-www-form-urlencoded or multipart/form-data");
+    return fail(415, "the Content-Type must be application/x-www-form-urlencoded or multipart/form-data");
   }
   std::string_view body = DUNLIN_TRY(body_of_form(request));
   if (std::cmp_greater_equal(std::ranges::count(body, '&'), most_form_fields)) {

@@ -10,7 +10,9 @@ Result<> BodyWriter::write_file(const Context& ctx, const file::File& file, std:
     const std::span<char> piece = space.reserve(piece_size).first(std::min(size, piece_size));
     const Result<std::size_t> count = file.read_at(ctx, offset, piece);
     if (!count)
-      return dunlin::fail(count.error() == Errc::eof ? Error(Errc::eof, "the file is too short") : count.error());
+      return dunlin::fail(count.error() == Errc::eof
+                              ? Error(Errc::eof, "the file is too short for the given offset and size")
+                              : count.error());
     DUNLIN_TRY(write(ctx, {piece.data(), *count}));
     offset += *count;
     size -= *count;
@@ -19,7 +21,7 @@ Result<> BodyWriter::write_file(const Context& ctx, const file::File& file, std:
 }
 
 Result<> BodyWriter::set_trailers(const Headers& /*trailers*/) {
-  return dunlin::fail(std::errc::not_supported, "this BodyWriter does not pass trailers on");
+  return dunlin::fail(std::errc::not_supported, "this BodyWriter does not support trailers");
 }
 
 }  // namespace dunlin::http

@@ -25,7 +25,8 @@ Result<> FramedWriter::set_trailers(const http::Headers& trailers) {
 
 Result<> FramedWriter::finish() {
   DUNLIN_TRY(state_);
-  if (remaining_ != 0) return fail(Errc::eof, fmt::format("it is {} bytes short of its Content-Length", remaining_));
+  if (remaining_ != 0)
+    return fail(Errc::eof, fmt::format("the body is {} bytes short of its Content-Length", remaining_));
   if (framing_ != BodyFraming::chunked) return {};
   output_.append("0\r\n");
   for (const http::Field field : trailers_) write_field(output_, field);
@@ -44,7 +45,7 @@ Result<std::size_t> FramedWriter::bypassed(Result<std::size_t> sent) {
 Result<> FramedWriter::send(const Context& ctx, std::string_view bytes) {
   DUNLIN_TRY(ctx.check());
   if (framing_ == BodyFraming::counted) {
-    if (bytes.size() > remaining_) return fail(Errc::too_large, "it is longer than its Content-Length");
+    if (bytes.size() > remaining_) return fail(Errc::too_large, "the body is longer than its Content-Length");
     remaining_ -= bytes.size();
   }
   if (framing_ != BodyFraming::chunked) return flush_or_lose(ctx, bytes);

@@ -107,7 +107,8 @@ Result<> HeadRules::apply(RequestHead& head, Connect connect) const {
   }
   if (head.method != "GET" && !is_served_method(head.method)) {
     if (head.method != "CONNECT") return unknown_method();
-    return connect == Connect::served ? read_tunnel_target(head) : http::fail(501, "this server is not a tunnel");
+    return connect == Connect::served ? read_tunnel_target(head)
+                                      : http::fail(501, "this server does not support CONNECT");
   }
   if (hosts_ > 1 || (hosts_ == 0 && head.version != "HTTP/1.0")) {
     return http::fail(400, "a request needs exactly one Host header");

@@ -62,7 +62,8 @@ http::Response error_response(const Error& error, const http::Request& request) 
   if (is_cancellation(error) && caller.server_context().done()) return status_response(503);  // the drain has run out
   if (is_cancellation(error) && caller.hung_up()) return status_response(http::status_hung_up);
   if ((is_cancellation(error) || error == Errc::deadline_exceeded) && RequestAccess::is_overdue(request)) {
-    return status_response(http::status_hung_up, fmt::format("the time in {} has passed", http::timeout_header));
+    return status_response(http::status_hung_up,
+                           fmt::format("the timeout in the {} header has passed", http::timeout_header));
   }
 
   RequestAccess::server_failed(request) = true;

@@ -31,7 +31,7 @@ std::string basic_authorization(const std::string& credentials) {
 
 /// Fills in all that comes from "user:password@host:port".
 Result<> read_authority(std::string_view text, Url& url) {
-  if (text.contains('\\')) return bad_url("it has a backslash, where a browser would end the host");
+  if (text.contains('\\')) return bad_url("it has a backslash before the path, which a browser would read as a slash");
   if (const std::size_t at = text.rfind('@'); at != std::string_view::npos) {
     const std::string_view user = text.substr(0, at);
     url.authorization = basic_authorization(percent_decode(user) + (user.contains(':') ? "" : ":"));
@@ -43,7 +43,7 @@ Result<> read_authority(std::string_view text, Url& url) {
   url.host = is_ipv6 ? host.substr(1, host.size() - 2) : host;
   if (url.host.empty()) return bad_url("it has no host");
   if (!has_only(url.host, is_ipv6 ? ":." : "-._~")) return bad_url("its host is not an ASCII name or an IP address");
-  if (url.host == "unix") return bad_url("\"unix\" is not a host");
+  if (url.host == "unix") return bad_url("the host name \"unix\" is reserved for Unix sockets");
 
   const std::string_view digits = text.substr(std::min(host.size() + 1, text.size()));
   const std::uint64_t usual_port = url.secure ? 443 : 80;

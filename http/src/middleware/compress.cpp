@@ -57,7 +57,7 @@ class GzipWriter final : public http::BodyWriter {
   Result<> set_trailers(const http::Headers& trailers) override { return out_.set_trailers(trailers); }
 
   Result<> finish(const Context& ctx, std::optional<std::uint64_t> length) {
-    if (length && *length != written_) return fail(Errc::eof, "it is not as long as its Content-Length");
+    if (length && *length != written_) return fail(Errc::eof, "the body's length does not match its Content-Length");
     return out_.write(ctx, encoder_.finish({}));
   }
 

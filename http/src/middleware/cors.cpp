@@ -20,7 +20,8 @@ void check_origins(CorsOptions& options) {
   for (std::string& origin : options.origins) {
     origin = detail::normal_origin(origin);
     if (origin == "*" && options.credentials) {
-      throw std::invalid_argument("http::cors: with credentials, \"*\" would let any site act as the user");
+      throw std::invalid_argument(
+          "http::cors: with credentials, \"*\" would let any site act as the user; list the allowed origins");
     }
     if (origin != "*" && (!origin.contains("://") || std::ranges::count(origin, '/') != 2 || origin.contains('*'))) {
       throw std::invalid_argument(

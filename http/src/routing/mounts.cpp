@@ -54,10 +54,11 @@ void check_beside(const Mount& added, const Mount& other) {
   const bool has_middleware = !added.middleware.empty() || !other.middleware.empty();
   if (!has_middleware || !added.has_routes || !other.has_routes || shape_of(added.prefix) != shape_of(other.prefix))
     return;
-  throw std::invalid_argument(printable(fmt::format(
-      "two routers are mounted at {}, so the middleware of one would run for the routes of both. If it is for its own "
-      "routes alone, add that router with group(). If it is for all, put the routes in one router and mount() that",
-      added.prefix.empty() ? "/" : added.prefix)));
+  throw std::invalid_argument(
+      printable(fmt::format("two routers are mounted at {}, so the middleware of one would run for the routes of both. "
+                            "To run it only for its own router's routes, add that router with group(). To run it for "
+                            "all the routes, put them in one router and mount() that router",
+                            added.prefix.empty() ? "/" : added.prefix)));
 }
 
 }  // namespace

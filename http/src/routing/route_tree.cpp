@@ -23,7 +23,7 @@ void check(const Route& route) {
   if (route.options.timeout.value_or(1s) <= 0s || route.options.body_timeout.value_or(1s) <= 0s)
     refuse(route, "a timeout must be above zero");
   if (route.method != Route::any_method && !is_served_method(route.method)) {
-    refuse(route, "the server answers 501 to that method before any route is chosen");
+    refuse(route, "the server does not route that method, and answers it with 501");
   }
   if (const std::string_view fault = fault_of_pattern(route.pattern); !fault.empty()) refuse(route, fault);
 }
@@ -43,17 +43,18 @@ const Route* with_method(const Routes& routes, std::string_view method) noexcept
 }  // namespace
 
 std::string_view fault_of_pattern(std::string_view pattern) {
-  if (!pattern.starts_with('/')) return "a pattern starts with a slash";
-  if (pattern.contains('?')) return "a pattern has no query; read that with Request::query";
-  if (climbs(pattern)) return "a path with a \"..\" segment is refused";
+  if (!pattern.starts_with('/')) return "a pattern must start with a slash";
+  if (pattern.contains('?')) return "a pattern may not have a query; read the query with Request::query";
+  if (climbs(pattern)) return "a pattern may not have a \"..\" segment";
   std::vector<std::string_view> names;
   while (!pattern.empty()) {
     const PatternSegment segment(take_segment(pattern));
-    if (segment.name.find_first_of("{}") != std::string_view::npos) return "a parameter is a whole segment";
+    if (segment.name.find_first_of("{}") != std::string_view::npos)
+      return "a parameter must be a whole segment, as in /users/{id}";
     if (segment.kind == PatternSegment::literal) continue;
     if (segment.name.empty()) return "a parameter needs a name";
-    if (segment.kind == PatternSegment::rest && !pattern.empty()) return "{name...} comes last";
-    if (std::ranges::count(names, segment.name) != 0) return "two parameters have one name";
+    if (segment.kind == PatternSegment::rest && !pattern.empty()) return "{name...} must be the last segment";
+    if (std::ranges::count(names, segment.name) != 0) return "two parameters have the same name";
     names.push_back(segment.name);
   }
   return {};

@@ -80,7 +80,8 @@ std::unexpected<Error> bad_acceptance(std::string_view why) {
 Result<> check_options(const std::vector<std::string>& protocols, const http::WebSocketLimits& limits) {
   for (const std::string& protocol : protocols) {
     if (is_token(protocol)) continue;
-    return fail(std::errc::invalid_argument, fmt::format("\"{}\" cannot name a subprotocol", printable(protocol)));
+    return fail(std::errc::invalid_argument,
+                fmt::format("\"{}\" is not a valid subprotocol name", printable(protocol)));
   }
   for (const auto& [name, value] : {std::pair{"ping_interval", limits.ping_interval},
                                     {"pong_timeout", limits.pong_timeout},
@@ -93,16 +94,17 @@ Result<> check_options(const std::vector<std::string>& protocols, const http::We
 
 http::Response answer_handshake(const http::Request& request, const http::WebSocketOptions& options) {
   const http::Headers& headers = request.headers();
-  if (request.version() != "HTTP/1.1") return status_response(400, "a WebSocket is opened with HTTP/1.1");
-  if (!lists(headers, "Upgrade", "websocket")) return upgrade_required("this is a WebSocket");
+  if (request.version() != "HTTP/1.1") return status_response(400, "a WebSocket must be opened with HTTP/1.1");
+  if (!lists(headers, "Upgrade", "websocket")) return upgrade_required("this URL needs a WebSocket client");
   if (request.method() != "GET") {
-    http::Response response = status_response(405, "a WebSocket is opened with GET");
+    http::Response response = status_response(405, "a WebSocket must be opened with GET");
     response.headers.add("Allow", "GET");
     return response;
   }
-  if (!lists(headers, "Connection", "upgrade")) return status_response(400, "Connection does not have Upgrade");
+  if (!lists(headers, "Connection", "upgrade"))
+    return status_response(400, "the Connection header must include Upgrade");
   if (headers.contains("Transfer-Encoding") || parse_decimal(headers.get("Content-Length").value_or("0")) != 0) {
-    return status_response(400, "the request that opens a WebSocket has no body");
+    return status_response(400, "the request that opens a WebSocket may not have a body");
   }
   const std::vector<std::string_view> keys = headers.all("Sec-WebSocket-Key");
   if (keys.size() != 1 || !is_handshake_key(keys[0])) {
@@ -110,7 +112,7 @@ http::Response answer_handshake(const http::Request& request, const http::WebSoc
   }
   const std::vector<std::string_view> versions = headers.all(version_header);
   if (versions.size() != 1) return status_response(400, "there must be one Sec-WebSocket-Version");
-  if (versions[0] != only_version) return upgrade_required("the only Sec-WebSocket-Version here is 13");
+  if (versions[0] != only_version) return upgrade_required("Sec-WebSocket-Version must be 13");
   if (!is_list_of(headers, protocol_header, is_token) ||
       !is_list_of(headers, "Sec-WebSocket-Extensions", is_extension)) {
     return status_response(400, "Sec-WebSocket-Protocol or Sec-WebSocket-Extensions is malformed");

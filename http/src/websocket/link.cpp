@@ -66,7 +66,9 @@ Result<http::Message> Link::recv(const Context& ctx) {
   const auto is_ready = [this] { return inbox_ || drops_messages_ || !has_inbox_; };
   // The connection's own Context ends with it, and the cause says more than that.
   if (const Result<> woken = changed_.wait(ctx, lock, is_ready); !woken && !is_ready()) return fail(woken.error());
-  if (!has_inbox_) return fail(std::errc::operation_not_supported, "this WebSocket's messages are handled or ignored");
+  if (!has_inbox_)
+    return fail(std::errc::operation_not_supported,
+                "cannot receive: this WebSocket's messages go to on_message, or ignore_messages() was called");
   if (!inbox_) return fail(ending_->cause);
   receiver_is_busy_ = true;
   changed_.notify_all();

@@ -37,7 +37,8 @@ void WebSocket::ignore_messages() const {
 
 void WebSocket::close(int code, std::string_view reason) const {
   if (!detail::ws::is_sendable_close_code(code)) {
-    throw std::invalid_argument(fmt::format("{} is not a close code that may be sent; 4000 to 4999 are free", code));
+    throw std::invalid_argument(
+        fmt::format("{} is not a close code that may be sent; use 4000 to 4999 for your own codes", code));
   }
   link_->close({code, std::string(reason)}, Errc::closed);
 }

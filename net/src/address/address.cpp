@@ -22,7 +22,7 @@ std::unexpected<Error> invalid(std::string_view text, std::string_view why) {
 }  // namespace
 
 Result<net::detail::HostPort> net::detail::split_host_port(std::string_view text) {
-  if (text.contains('\0')) return invalid(text, "it holds a NUL");
+  if (text.contains('\0')) return invalid(text, "it contains a NUL byte");
   if (text.contains("://")) return invalid(text, "write host:port, not a URL");
   const std::size_t colon = text.rfind(':');
   if (colon == std::string_view::npos || text.ends_with(']')) return invalid(text, "it has no port; write host:port");
@@ -49,7 +49,7 @@ Address Address::of_path(std::string path) {
 Result<Address> Address::parse(std::string_view text) {
   if (text.starts_with(detail::unix_prefix)) {
     const std::string_view path = text.substr(detail::unix_prefix.size());
-    if (path.empty() || path.contains('\0')) return invalid(text, "it has no usable path");
+    if (path.empty() || path.contains('\0')) return invalid(text, "the path is empty or contains a NUL byte");
     if (path.size() >= sizeof(sockaddr_un::sun_path)) return invalid(text, "the path is longer than 107 bytes");
     return of_path(std::string(path));
   }

@@ -25,7 +25,7 @@ std::vector<Address> alternate_families(std::span<const Address> addresses) {
 }  // namespace
 
 Result<Conn> dial(const Context& ctx, std::span<const Address> addresses, const DialOptions& options) {
-  if (addresses.empty()) return fail(std::errc::invalid_argument, "dial: there is no address");
+  if (addresses.empty()) return fail(std::errc::invalid_argument, "dial: the list of addresses is empty");
   if (addresses.size() == 1) return dial(ctx, addresses.front(), options);
 
   const CancelContext race = ctx.with_cancel();

@@ -103,7 +103,7 @@ void Acceptor::cut_off() {
   for (std::int64_t left = seated_.count(); !all_return();) {
     if (const std::int64_t before = std::exchange(left, seated_.count()); left != before) continue;
     if (!std::exchange(has_named_them, true)) {
-      log("the drain has run out, and handlers that ignore their contexts have not returned:\n{}",
+      log("the drain timeout ran out, and these handlers have not returned although their contexts were cancelled:\n{}",
           dump_goroutines_started_at(site_));
     }
     // They refer to the caller's frame, so this cannot return without them.
@@ -145,8 +145,8 @@ Result<> Acceptor::make_room(const Context& ctx) {
   while (!vacancies_.try_acquire()) {
     const TimePoint moment = now();
     if (complaints_.allow(time_between_complaints)) {
-      log("at the limit of {} connections ({}); the longest idle make room, or new ones wait", capacity_,
-          limits_.max_connections != 0 ? "max_connections" : "what ulimit -n allows");
+      log("at the limit of {} connections ({}); closing the longest idle connections, or making new connections wait",
+          capacity_, limits_.max_connections != 0 ? "max_connections" : "what ulimit -n allows");
     }
     const TimePoint since = idle_queue_.interrupt_longest(moment - idle_grace);
     const bool too_recent = since > moment - idle_grace && since < moment;
@@ -168,7 +168,7 @@ Result<> Acceptor::accept_until_done(const Context& ctx, net::Listener& listener
     if (ctx.done()) return {};
     const Error error = conn.error().wrap(fmt::format("accept on {}", listener.address()));
     if (!is_shortage(error)) return fail(error);
-    if (log_limit.allow()) log("{}; the longest idle connections make room, or new ones wait", error);
+    if (log_limit.allow()) log("{}; closing the longest idle connections, or making new connections wait", error);
     // Handlers, or another server, have the descriptors that these connections were to have.
     const TimePoint latest = now() - idle_grace;
     const bool evicted = listener.await_arrival(ctx) && idle_queue_.interrupt_longest(latest) <= latest;

@@ -77,7 +77,7 @@ Result<> trust_the_system(SSL_CTX& context) {
 
   const int number = ERR_SYSTEM_ERROR(failure) ? ERR_GET_REASON(failure) : 0;
   if (number != EMFILE && number != ENFILE && number != ENOMEM) return {};
-  return fail(system_error(number).wrap("read the system's authorities"));
+  return fail(system_error(number).wrap("read the system's CA certificates"));
 }
 
 Result<Openssl<SSL_CTX>> make_client_context(const Context& ctx, const net::TlsClientOptions& options) {
@@ -160,7 +160,8 @@ Result<Conn> TlsClient::connect(const Context& ctx, Conn conn, std::string_view 
       std::make_unique<detail::TlsSession>(*context, std::make_shared<detail::TicketAddress>(state_, server));
   if (!detail::expect_host(session->ssl(), std::string(host)) && !options.insecure_skip_verify) {
     return fail(std::errc::invalid_argument,
-                fmt::format("TLS needs a host to verify, and \"{}\" is not one", detail::printable(host)));
+                fmt::format("TLS needs a host to verify, and \"{}\" is not a host name or an IP address",
+                            detail::printable(host)));
   }
   if (const auto earlier = state_->sessions.find(server)) SSL_set_session(session->ssl(), earlier.get());
   SSL_set_connect_state(session->ssl());

@@ -65,7 +65,8 @@ Result<TlsIdentity> load_identity(const Context& ctx, const net::Certificate& fi
   const std::string text = DUNLIN_TRY(file::read(ctx, files.key_file, {.max_size = largest_pem_file}));
   identity.key.reset(PEM_read_bio_PrivateKey(reader_of_text(text).get(), nullptr, no_passphrase, nullptr));
   if (!identity.key) {
-    return bad_file(files.key_file, text.contains("ENCRYPTED") ? "the key has a passphrase" : "it holds no PEM key");
+    return bad_file(files.key_file, text.contains("ENCRYPTED") ? "the key has a passphrase; use an unencrypted key"
+                                                               : "it holds no PEM key");
   }
   if (X509_check_private_key(identity.leaf.get(), identity.key.get()) != 1) {
     return bad_file(files.key_file, "it is not the key of the first certificate in " + files.cert_file.native());
@@ -93,7 +94,7 @@ Result<> check_tls_options(std::span<const std::string> protocols, Duration hand
   if (handshake_timeout <= 0s) return fail(std::errc::invalid_argument, "handshake_timeout must be above zero");
   for (const std::string& protocol : protocols) {
     if (protocol.empty() || protocol.size() > longest_protocol) {
-      return fail(std::errc::invalid_argument, "an ALPN protocol's name has 1 to 255 bytes");
+      return fail(std::errc::invalid_argument, "an ALPN protocol's name must be 1 to 255 bytes long");
     }
   }
   return {};

@@ -185,7 +185,9 @@ R finish_case(std::size_t index, First& first, Rest&... rest) {
 
 template <class... Cases>
 SelectResult<Cases...> select_among(Cases&&... cases) {
-  static_assert(!(may_dangle<Cases> || ...), "write on_send inside the call of select, or give it std::ref(value)");
+  static_assert(!(may_dangle<Cases> || ...),
+                "this on_send case may refer to a destroyed temporary: write on_send inside the call of select, or "
+                "give it std::ref(value)");
   std::size_t index = 0;
   std::array<Choice*, sizeof...(Cases)> choices{&cases.prepare(index++)...};
   std::array<Channel*, sizeof...(Cases)> scratch;

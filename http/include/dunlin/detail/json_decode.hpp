@@ -181,7 +181,8 @@ Result<> decode_json(JsonReader& json, T& out, const JsonPath* path) {
   } else if constexpr (std::is_same_v<T, std::string>) {
     return decode_json_string(json, out, path);
   } else {
-    static_assert(!std::is_same_v<T, std::string_view>, "a view would outlive the JSON: use std::string");
+    static_assert(!std::is_same_v<T, std::string_view>,
+                  "a std::string_view would dangle once the JSON is freed: use std::string");
     constexpr bool standard = !HasOwnConversion<T> && !requires { out.storage(); };  // Boost's own types have that
     if constexpr (standard && boost::describe::has_describe_enumerators<T>::value) {
       return decode_json_enum(json, out, path);

@@ -140,7 +140,7 @@ Result<> RequestParser::interpret() {
   framing_.has_body = chunked_ || remainder_ != 0;
   finished_ = !framing_.has_body;
   if (connect_ == Connect::served && head_.method == "CONNECT") [[unlikely]] {
-    if (framing_.has_body) return http::fail(400, "CONNECT has no body");
+    if (framing_.has_body) return http::fail(400, "a CONNECT request may not have a body");
     framing_.keep_alive = false;  // if it is refused, what follows was meant for the tunnel
   }
   return {};
@@ -153,11 +153,11 @@ Result<> RequestParser::read_fields() {
   framing_.keep_alive = (fields.keep_alive || !framing_.http_1_0) && !fields.close;
 
   if (fields.codings == 0) return {};
-  if (framing_.http_1_0) return http::fail(400, "HTTP/1.0 has no Transfer-Encoding");
+  if (framing_.http_1_0) return http::fail(400, "an HTTP/1.0 request may not have Transfer-Encoding");
   chunked_ = (llhttp_.flags & F_CHUNKED) != 0 && !fields.coding.empty();
   if (!chunked_) return http::fail(400, "Transfer-Encoding does not end in chunked");
   if (fields.codings > 1 || !equal_in_any_case(fields.coding, "chunked"))
-    return http::fail(501, "the only transfer coding is chunked");
+    return http::fail(501, "the only supported transfer coding is chunked");
   return {};
 }
 

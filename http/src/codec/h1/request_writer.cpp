@@ -7,13 +7,14 @@ namespace dunlin::http::detail {
 
 Result<OutgoingFraming> write_request_head(Buffer& out, const http::ClientRequest& request, std::string_view target,
                                            std::string_view host) {
-  if (!is_token(request.method)) return fail(std::errc::invalid_argument, "that is not a method");
+  if (!is_token(request.method))
+    return fail(std::errc::invalid_argument, "the request's method is not a valid HTTP method name");
   const auto breaks_line = [](char c) { return c == ' ' || is_control(c); };
   if (std::ranges::any_of(target, breaks_line) || std::ranges::any_of(host, breaks_line)) {
     return fail(std::errc::invalid_argument, "a URL's target and host may not have a space or a control character");
   }
   if (request.stream && !request.body.empty()) {
-    return fail(std::errc::invalid_argument, "a request has a body or a stream, and not both");
+    return fail(std::errc::invalid_argument, "a request may have a body or a stream, but not both");
   }
   out.append(fmt::format("{} {} HTTP/1.1\r\n", request.method, target));
   write_field(out, {"Host", request.headers.get("Host").value_or(host)});

@@ -68,7 +68,8 @@ Response show_page(Request& request) {
 }
 
 Result<Response> run_action(const DebugAction& action, Request& request) {
-  if (!request.headers().contains(action_header)) return fail(403, fmt::format("{} is missing", action_header));
+  if (!request.headers().contains(action_header))
+    return fail(403, fmt::format("the header {} is missing", action_header));
   const Result<> outcome = action.run(request.context());
   if (!outcome) return fail(status_of(outcome.error()), outcome.error().message());
   return Response{.status = 204};

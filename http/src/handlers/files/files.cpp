@@ -65,7 +65,7 @@ bool must_wait_for_descriptor(const Result<FoundFile>& found) noexcept {
     }
   }
   DUNLIN_TRY(ctx.check());
-  return dunlin::fail(std::errc::too_many_files_open, "ulimit -n leaves no descriptor for the file");
+  return dunlin::fail(std::errc::too_many_files_open, "no file descriptor is free to open the file; raise ulimit -n");
 }
 
 Result<FoundFile> open_for(const http::Request& request, FunctionRef<Result<FoundFile>()> open) {
@@ -117,7 +117,7 @@ Result<http::Response> serve_file(http::Request& request, const file::Path& root
 namespace dunlin::http {
 
 HandlerFunction files(file::Path root, FilesOptions options) {
-  if (root.empty()) throw std::invalid_argument("http::files needs a folder; the present one is \".\"");
+  if (root.empty()) throw std::invalid_argument("http::files needs a folder; write \".\" for the current folder");
   return [root = std::move(root), options = std::move(options)](Request& request) {
     return detail::serve_file(request, root, options);
   };

@@ -152,7 +152,8 @@ http::Response answer_connect(const http::ServeOptions& options, http::Request& 
   http::Response response = respond_as_handler(*options.connect, request);
   if (response.status / 100 != 2) return response;
   // A client would take whatever followed for the other end's bytes.
-  if (!response.takeover) throw std::logic_error("a success for CONNECT must come from http::tunnel");
+  if (!response.takeover)
+    throw std::logic_error("to accept a CONNECT request, return http::tunnel(...), not a plain 2xx response");
   if (request.version() == "HTTP/2") {
     response.stream = Upgrade::of(response.takeover)->as_stream(request, options.idle_timeout);
   }
@@ -179,7 +180,8 @@ Response upgrade(const Request& request, std::string_view protocol, TunnelFuncti
 }
 
 Response tunnel(const Request& request, TunnelFunction run) {
-  if (request.method() != "CONNECT") throw std::invalid_argument("http::tunnel answers only CONNECT");
+  if (request.method() != "CONNECT")
+    throw std::invalid_argument("http::tunnel is only for CONNECT requests; to switch protocols, use http::upgrade");
   return detail::with_tunnel({}, std::move(run));
 }
 
