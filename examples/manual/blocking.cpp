@@ -11,15 +11,15 @@ Rows legacy_query(const std::string& sql);
 
 void declared_calls(const Context& ctx, const std::string& sql) {
   // [declared]
-  Rows rows = blocking([&] { return legacy_query(sql); });                 // returns or throws what the call did
-  Result<Rows> late = blocking(ctx, [sql] { return legacy_query(sql); });  // stops waiting when ctx ends
+  Rows rows = blocking([&] { return legacy_query(sql); });                 // returns or throws what legacy_query does
+  Result<Rows> late = blocking(ctx, [sql] { return legacy_query(sql); });  // stops waiting if ctx is cancelled
   // [/declared]
 }
 
 Result<std::string> files(const Context& ctx, std::string_view json, std::string_view line) {
   // [files]
-  std::string text = DUNLIN_TRY(file::read(ctx, "app.conf"));  // all of it, up to max_size
-  DUNLIN_TRY(file::replace(ctx, "state.json", json));          // all or nothing, even in a crash
+  std::string text = DUNLIN_TRY(file::read(ctx, "app.conf"));  // the whole file, up to max_size
+  DUNLIN_TRY(file::replace(ctx, "state.json", json));          // atomic, even if the machine crashes
   file::File log = DUNLIN_TRY(file::open(ctx, "app.log", {.append = true, .create = true}));
   DUNLIN_TRY(log.write(ctx, line));
   // [/files]

@@ -31,28 +31,28 @@ int main() {
 int own_threads() {
   // [runtime]
   Runtime runtime;
-  runtime.go([] { refresh_cache(); });
-  int answer = runtime.block_on([] { return 42; });
+  runtime.go([] { refresh_cache(); });               // starts a goroutine, and returns at once
+  int answer = runtime.block_on([] { return 42; });  // starts a goroutine, and waits for its value
   // [/runtime]
   return answer;
 }
 
 void goroutines(std::vector<Item>& items) {
   // [goroutines]
-  go([] { sleep(10ms); });                     // the function may be move-only; it may not return a Result
-  go({.stack_size = 64 << 20}, parse_deeply);  // a stack of its own size
-  yield();
+  go([] { sleep(10ms); });                     // returns at once
+  go({.stack_size = 64 << 20}, parse_deeply);  // with a stack of 64 MiB
+  yield();                                     // lets other goroutines run
 
-  WaitGroup group;  // its destructor waits, so the goroutines may borrow what came before it
+  WaitGroup group;
   for (auto& item : items) group.go([&item] { process(item); });
-  group.wait();
+  group.wait();  // waits until every item has been processed
   // [/goroutines]
 }
 
 // [results]
 Result<bool> is_number(std::string_view text) {
   if (text.empty()) return fail(Errc::empty, "there is nothing to parse");
-  const int digits = DUNLIN_TRY(count_digits(text));  // or returns the error
+  const int digits = DUNLIN_TRY(count_digits(text));  // on failure, returns the error from is_number
   return digits == std::ssize(text);
 }
 
@@ -63,26 +63,26 @@ bool is_worth_retrying(const Error& error) {
 
 void contexts(const Context& ctx, Query& query) {
   // [contexts]
-  Context soon = ctx.with_timeout(2s);       // no allocation, and no timer until something waits
-  CancelContext work = ctx.with_cancel();    // dropping it neither leaks nor cancels
-  work.cancel({Errc::full, "out of room"});  // work.check() gives Errc::canceled, and work.cause() this error
+  Context soon = ctx.with_timeout(2s);       // cancelled after 2 s
+  CancelContext work = ctx.with_cancel();    // cancelled when you say so
+  work.cancel({Errc::full, "out of room"});  // work.check() gives Errc::canceled, and work.cause() gives this error
 
   static const Key<std::string> user{"user"};
-  Context as_ann = ctx.with_value(user, "ann");  // as_ann.value(user) is a pointer to it; ctx.value(user) is null
+  Context as_ann = ctx.with_value(user, "ann");  // as_ann.value(user) points to "ann"; ctx.value(user) is null
 
-  Context detached = ctx.without_cancel();      // the values, and no end
-  Result<> slept = sleep(ctx, 1s);              // fails if ctx ends first
-  AfterFunc hook(ctx, [&] { query.abort(); });  // runs in a goroutine when ctx ends, while hook lives
+  Context detached = ctx.without_cancel();      // has the values of ctx, and is never cancelled
+  Result<> slept = sleep(ctx, 1s);              // fails if ctx is cancelled first
+  AfterFunc hook(ctx, [&] { query.abort(); });  // runs in a goroutine if ctx is cancelled while hook exists
   // [/contexts]
 }
 
 void channels(Job job) {
   // [channels]
-  Chan<int> meeting;  // a handle: copies share the channel; Sender<T> and Receiver<T> are one-way
-  Chan<Job> queue(128);
-  queue.send(std::move(job));              // panics if it is closed
-  queue.close();                           // a second close panics
-  std::optional<Job> next = queue.recv();  // empty once it is closed and drained
+  Chan<int> meeting;                       // no buffer: a sender and a receiver wait for each other
+  Chan<Job> queue(128);                    // a buffer of 128 values
+  queue.send(std::move(job));              // waits while the buffer is full
+  queue.close();                           // says that no more values will come
+  std::optional<Job> next = queue.recv();  // empty when the channel is closed and has no values left
   for (const Job& each : queue) perform(each);
   // [/channels]
 }
@@ -92,10 +92,10 @@ bool choose(const Context& ctx, const Chan<int>& in, const Chan<int>& out, Ticke
   // [select]
   bool more = select(
       on_recv(in, [](std::optional<int> n) { return n.has_value(); }),
-      on_send(out, 42, [] { return true; }).when(have_something),  // switched off otherwise
+      on_send(out, 42, [] { return true; }).when(have_something),  // ignored if have_something is false
       on_tick(ticker, [] { return true; }),
       on_timeout(1s, [] { return true; }),
-      on_done(ctx, [] { return false; }));                         // otherwise(fn) is Go's default
+      on_done(ctx, [] { return false; }));                         // ready when ctx is cancelled
   // [/select]
   // clang-format on
   return more;
@@ -103,19 +103,32 @@ bool choose(const Context& ctx, const Chan<int>& in, const Chan<int>& out, Ticke
 
 Result<> groups(const Context& ctx, const std::vector<std::string>& urls) {
   // [groups]
-  ErrGroup group(ctx, {.limit = 8});  // the first error or panic cancels the rest; the destructor cancels, then waits
+  ErrGroup group(ctx, {.limit = 8});  // at most 8 goroutines at a time
   for (const auto& url : urls) group.go([&url](const Context& until) { return fetch(until, url); });
   DUNLIN_TRY(group.wait());
-
-  WorkerPool pool({.workers = 4, .queue = 100});  // the destructor drains
   // [/groups]
   return {};
 }
 
+Result<int> pools(const Context& ctx, const Job& job, std::string_view text) {
+  // [pool]
+  WorkerPool pool({.workers = 4, .queue = 100});
+  DUNLIN_TRY(pool.submit(ctx, [job] { perform(job); }));      // returns when the job is in the queue
+  return pool.call(ctx, [&] { return count_digits(text); });  // returns when the job has finished
+  // [/pool]
+}
+
+// [mutex]
+void count_visit(Mutex& mutex, int& visits) {
+  const std::scoped_lock lock(mutex);
+  ++visits;
+}
+// [/mutex]
+
 Result<int> futures(const Context& ctx, std::string_view text) {
   // [future]
   Future<int> digits = async(ctx, [&] { return count_digits(text); });  // the function may also take a Context
-  DUNLIN_TRY(work(ctx));  // meanwhile; if this fails, `digits` is cancelled and waited for
+  DUNLIN_TRY(work(ctx));                                                // runs while count_digits does
   return digits.wait();
   // [/future]
 }
@@ -125,7 +138,8 @@ struct SqlState {
   std::string code;
 };
 
-Error explain_insert(const Error& error) {  // made by Error(...).with_detail(SqlState{"23505"})
+// The database layer made `error` with Error(...).with_detail(SqlState{"23505"}).
+Error explain_insert(const Error& error) {
   const auto* state = error.find_detail<SqlState>();
   if (state == nullptr || state->code != "23505") return error.wrap("insert");
   return Error(std::errc::file_exists, "that name is taken").caused_by(error);

@@ -15,4 +15,12 @@ int roll_a_die() {
 }
 // [/harmless]
 
+// [local]
+inline Local<std::string> current_user;
+
+void remember_user(std::string_view name) {
+  *current_user = name;  // no other goroutine sees this value
+}
+// [/local]
+
 }  // namespace ordinary_page

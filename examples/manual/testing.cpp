@@ -21,9 +21,9 @@ Result<> transfer_money(const Context& ctx);
 namespace {
 
 // [test]
-DUNLIN_TEST(Session, ExpiresAfterAnHour, .fake_clock = true) {  // GoogleTest's TEST, in a goroutine, with a ctx
+DUNLIN_TEST(Session, ExpiresAfterAnHour, .fake_clock = true) {
   Session session = open_session(ctx);
-  sleep(1h);  // takes no time
+  sleep(1h);  // takes no real time
   EXPECT_TRUE(session.expired());
 }
 // [/test]
@@ -31,20 +31,23 @@ DUNLIN_TEST(Session, ExpiresAfterAnHour, .fake_clock = true) {  // GoogleTest's 
 }  // namespace
 
 Result<> in_another_framework() {
-  // [test]
-  Result<> outcome = run_test({.shuffle_seed = 7}, transfer_money);  // for any other framework
-  // [/test]
+  // [run-test]
+  Result<> outcome = run_test({.shuffle_seed = 7}, transfer_money);
+  // [/run-test]
   return outcome;
 }
 
 http::Reply handlers(const Context& ctx, const http::Router& app) {
   // [handlers]
-  http::Reply reply = *http::call_handler(ctx, app, {.method = "POST", .url = "/notes", .body = "{}"});  // no socket
+  // Call the routes directly, without a socket.
+  http::Reply reply = *http::call_handler(ctx, app, {.method = "POST", .url = "/notes", .body = "{}"});
 
-  http::TestServer server(ctx, app);  // on a free port; the destructor drains it
+  // Serve them on a free port. The destructor shuts the server down.
+  http::TestServer server(ctx, app);
   reply = *http::Client().get(ctx, server.url("/notes/1"));
 
-  const http::Client client({.transport = http::transport_to(app)});  // app answers its calls, with no socket
+  // Fake another service: app answers every call that this client makes, without a socket.
+  const http::Client client({.transport = http::transport_to(app)});
   reply = *client.get(ctx, "https://notes.example/notes/1");
   // [/handlers]
   return reply;

@@ -62,7 +62,7 @@ class Sites {
 
  private:
   Mutex mutex_;
-  std::map<std::string, Site> sites_;  // mutex_
+  std::map<std::string, Site> sites_;  // guarded by mutex_
 };
 
 Result<http::Response> put_site(http::Request& req, Sites& sites) {
