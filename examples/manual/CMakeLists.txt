@@ -1,6 +1,8 @@
 # The code that docs/ shows; tools/manual.py copies it there.
 
 dunlin_program(example-tutorial SOURCES tutorial.cpp LIBRARIES dunlin::http)
+dunlin_program(example-goroutines SOURCES goroutines.cpp LIBRARIES dunlin::core)
+dunlin_program(example-recipes SOURCES recipes.cpp LIBRARIES dunlin::http)
 
 # Compiled and never linked, so what a page leaves to the reader is only declared.
 add_library(manual OBJECT blocking.cpp concurrency.cpp content.cpp debugging.cpp http.cpp networking.cpp

@@ -46,7 +46,7 @@ class Bias {
   template <class Outcome>
   [[gnu::always_inline]] Outcome try_without_lock(Badge* badge, Outcome refusal, auto work) noexcept {
     if (badge == nullptr || !favours(badge)) return refusal;
-    badge->inside_.store(this, std::memory_order_relaxed);
+    badge->inside_.store(this, std::memory_order_release);  // revoke may read this in place of the last null
     std::atomic_signal_fence(std::memory_order_seq_cst);
     const Outcome outcome = favours(badge) ? work() : refusal;
     badge->inside_.store(nullptr, std::memory_order_release);  // pairs with revoke

@@ -29,6 +29,9 @@ void catch_fatal_signals() noexcept {
 
 void flush_stderr_at_crash() noexcept {
   catch_fatal_signals<SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL>();
+#ifdef __aarch64__
+  catch_fatal_signals<SIGTRAP>();  // what __builtin_trap raises there
+#endif
 }
 
 }  // namespace dunlin::detail

@@ -22,7 +22,7 @@ void IdleSet::join(Processor& processor, bool was_spinning) noexcept {
   {
     const std::scoped_lock lock(lock_);
     sleepers_.push_back(&processor);
-    asleep_.store(sleepers_.size(), std::memory_order_relaxed);
+    asleep_.store(sleepers_.size(), std::memory_order_release);  // pairs with all_asleep
   }
   if (was_spinning) spinning_.fetch_sub(1);
   full_fence();  // pairs with announce_work

@@ -64,8 +64,9 @@ Context with_values_of(const Context& ctx, const Context& other) {
   return ContextAccess::make(NodeRef(new GraftedNode(ContextAccess::node(other), ctx)), ContextAccess::deadline(ctx));
 }
 
+// It acquires, so that the caller sees a cancellation by a goroutine that has since dropped its reference.
 bool is_shared(const CancelContext& ctx) noexcept {
-  return ContextAccess::node(ctx).get()->references.load(std::memory_order_relaxed) > 1;
+  return ContextAccess::node(ctx).get()->references.load(std::memory_order_acquire) > 1;
 }
 
 }  // namespace detail

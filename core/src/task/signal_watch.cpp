@@ -26,7 +26,11 @@ namespace dunlin::detail {
 namespace {
 
 // A handler that returns from a fault only meets it again.
-constexpr std::array uncatchable = {SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+constexpr std::array uncatchable = {SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGFPE, SIGILL,
+#ifdef __aarch64__
+ SIGTRAP,
+#endif
+};
 
 #if __has_cpp_attribute(clang::disable_sanitizer_instrumentation)
 #define DUNLIN_UNSEEN_BY_TSAN [[clang::disable_sanitizer_instrumentation]]
