@@ -24,11 +24,18 @@ void notes(http::Router& app) {
   // [/json]
 }
 
+Result<http::Response> greet(http::Request& req) {
+  // [form]
+  const http::Query form = DUNLIN_TRY(http::read_form(req));
+  return http::text(fmt::format("Hello, {}!", form.get("name").value_or("stranger")));
+  // [/form]
+}
+
 Result<> uploads(const Context& ctx, http::Request& req) {
   // [multipart]
   http::Multipart parts = DUNLIN_TRY(http::read_multipart(req));
   while (const std::optional<http::Part> part = DUNLIN_TRY(parts.next(ctx))) {
-    // part->name, part->filename, part->headers; then parts.read(ctx, buffer) until Errc::eof
+    // Look at part->name, part->filename and part->headers. Call parts.read(ctx, buffer) until Errc::eof.
   }
   // [/multipart]
   return {};

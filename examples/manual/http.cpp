@@ -19,6 +19,27 @@ Result<> routes(const Context& ctx, http::Router api) {
   // [/routes]
 }
 
+void handlers(http::Router& app) {
+  // [handler]
+  app.get("/squares/{n}", [](http::Request& req) -> Result<http::Response> {
+    const int n = DUNLIN_TRY(http::parse_number("n", req.param("n"), 1, 100));  // or a 400 that gives the range
+    return http::text(fmt::format("{}\n", n * n));
+  });
+  // [/handler]
+}
+
+bool compute_next_step();
+
+Result<> long_computation(http::Request& req) {
+  // [cancellation]
+  while (compute_next_step()) {
+    yield();                            // lets dunlin notice a client that has disconnected
+    DUNLIN_TRY(req.context().check());  // returns an error once the request is cancelled
+  }
+  // [/cancellation]
+  return {};
+}
+
 void middleware(http::Router& app) {
   // [middleware]
   app.use(http::request_id()).use(http::access_log()).use(http::max_in_flight(1000)).use(http::timeout(5s));
@@ -26,8 +47,8 @@ void middleware(http::Router& app) {
 
   // [own-middleware]
   app.use([](http::Request& req, http::Next next) -> Result<http::Response> {
-    if (!req.headers().contains("Authorization")) return http::fail(401);
-    http::Response response = next(req);  // an error or a panic is a status by now
+    if (!req.headers().contains("Api-Version")) return http::fail(400, "send an Api-Version header");
+    http::Response response = next(req);  // runs the remaining middleware and the handler
     response.headers.set("Cache-Control", "no-store");
     return response;
   });
@@ -40,26 +61,34 @@ void scopes(http::Router& app) {
   // [mount]
   http::Router admin;
   admin.use(require_login).get("/notes/{id}", show);
-  app.mount("/admin", std::move(admin));  // require_login runs for everything under /admin,
-  app.get("/admin/export", download);     // and so for this route too
+  app.mount("/admin", std::move(admin));  // require_login runs for every path under /admin,
+  app.get("/admin/export", download);     // including this route
   // [/mount]
 
   // [group]
   http::Router members;
   members.use(require_login).get("/drafts/{id}", show).post("/drafts", create);
-  app.group("/api", std::move(members));          // require_login runs for those two routes alone
-  app.get("/api/notes/{id}", show);               // anyone may read a note,
-  app.post("/api/notes", require_login, create);  // and one route can have middleware of its own
+  app.group("/api", std::move(members));          // require_login runs only for these two routes
+  app.get("/api/notes/{id}", show);               // anyone may read a note
+  app.post("/api/notes", require_login, create);  // middleware for a single route
   // [/group]
 }
 
 Result<http::Reply> calls(const Context& ctx, const std::string& url, std::string_view tag, const std::string& text) {
   // [client]
-  const http::Client client;  // a handle to a pool: make one, and share it
+  const http::Client client;  // holds a pool of connections, so make one client and share it
   http::Reply reply = DUNLIN_TRY(client.get(ctx.with_timeout(2s), "https://example.com/notes"));
   reply = DUNLIN_TRY(client.fetch(ctx, {.method = "PUT", .url = url, .headers = {{"If-Match", tag}}, .body = text}));
   // [/client]
   return reply;
+}
+
+Result<> save(const Context& ctx, const http::Client& client, const std::string& url, file::File& out) {
+  // [client-stream]
+  http::StreamingReply reply = DUNLIN_TRY(client.send(ctx, {.url = url}));  // returns once the headers have arrived
+  if (reply.status == 200) DUNLIN_TRY(copy(ctx, reply.body, out));
+  // [/client-stream]
+  return {};
 }
 
 void proxy(http::Router& app) {
@@ -72,7 +101,7 @@ http::Response upload(http::Request& req);
 
 void limits(http::Router& app, http::Router reports) {
   // [limits]
-  app.post("/videos", http::RouteOptions{.max_body = 1 << 30, .timeout = 1h}, upload);  // the rest keep 8 MiB
+  app.post("/videos", http::RouteOptions{.max_body = 1 << 30, .timeout = 1h}, upload);
   app.group("/reports", std::move(reports), {.timeout = 60s});
   // [/limits]
 }

@@ -53,7 +53,7 @@ void events(http::Router& app) {
     return http::event_stream([](const Context& ctx, http::EventWriter& out) -> Result<> {
       for (int count = 1;; ++count) {
         DUNLIN_TRY(out.send(ctx, {.data = "tick\ntock", .type = "time", .id = std::to_string(count)}));
-        DUNLIN_TRY(sleep(ctx, 1s));  // fails when the client hangs up, or the server drains
+        DUNLIN_TRY(sleep(ctx, 1s));  // fails when the client disconnects or the server drains
       }
     });
   });
