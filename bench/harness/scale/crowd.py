@@ -8,7 +8,7 @@ from typing import Any
 from .. import load, report
 from ..errors import BenchError
 from ..launch import Instance
-from ..routes import PLAINTEXT
+from ..routes import HEALTH, PLAINTEXT
 from . import kernel
 from .settings import Settings
 
@@ -24,11 +24,13 @@ def gathered(instance: Instance, settings: Settings, *, seconds: int = 0) -> Ite
     """Each has had a checked response, and then they have been loaded for `seconds`."""
     count = settings.connections
     report.progress(f"{count:,} connections to {instance.name}: {settings.layout()}")
+    # An emulated server may fall behind the ramp, and would then shed any request but a probe.
+    route = HEALTH if settings.emulated and instance.name != "nginx" else PLAINTEXT
     flags = [f"--connections={count}", f"--rate={settings.rate}", f"--duration={seconds}s", "--hold"]
-    flags += [f"--expect-body={PLAINTEXT.body.decode()}", "--expect-status=200"]
+    flags += [f"--expect-body={route.body.decode()}", "--expect-status=200"]
     if settings.emulated:
         flags += ["--ramp=800", f"--timeout={settings.patience}s"]
-    with load.running(instance, PLAINTEXT.path, *flags) as tester:
+    with load.running(instance, route.path, *flags) as tester:
         outcome = tester.report(within=settings.patience)
         counts = {
             "responses in the ramp": (outcome["ramp_requests"], count),
