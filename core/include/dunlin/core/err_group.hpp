@@ -1,3 +1,5 @@
+/// @file
+/// `ErrGroup`: goroutines that succeed or fail together.
 #pragma once
 
 #include <dunlin/core/semaphore.hpp>
@@ -9,30 +11,43 @@
 
 namespace dunlin {
 
+/// Options for an ErrGroup.
 struct ErrGroupOptions {
-  /// How many run at once. Zero means any number.
+  /// The most goroutines that run at once. Zero means no limit.
   std::size_t limit = 0;
 };
 
-/// Goroutines that succeed or fail together. The first error or panic cancels the Context of the rest, and is its
-/// cause. Any thread may use it.
+/// Runs several goroutines, and cancels the others as soon as one fails.
+///
+/// ```cpp
+/// ErrGroup group(ctx);
+/// group.go([](const Context& until) { return file::write(until, "a.txt", "A"); });
+/// group.go([](const Context& until) { return file::write(until, "b.txt", "B"); });
+/// DUNLIN_TRY(group.wait());
+/// ```
+///
+/// The first error or panic cancels the group's context, and becomes that context's `cause()`. The destructor waits, so
+/// the goroutines can safely refer to variables that were declared before the group. Any thread may use the group.
 class ErrGroup {
  public:
+  /// Makes an empty group, whose context is a child of `ctx`.
   explicit ErrGroup(const Context& ctx, const ErrGroupOptions& options = {});
   ErrGroup(const ErrGroup&) = delete;
   ErrGroup& operator=(const ErrGroup&) = delete;
 
-  /// Cancels, and then waits. An error that `wait` has not returned is logged.
+  /// Cancels the group's context, and waits for the goroutines. Logs their error if `wait` has not returned it.
   ~ErrGroup();
 
-  /// Runs `fn`, which takes the group's Context or nothing, and returns void or `Result<>`. At the limit it parks.
+  /// Runs `fn` in a new goroutine. `fn` takes the group's Context or nothing, and returns `void` or `Result<>`.
+  ///
+  /// If the group is at its `limit`, `go` first waits for a goroutine to finish, even if the context is cancelled.
   template <detail::Task F>
   void go(F&& fn, std::source_location site = std::source_location::current()) {
     slots_.acquire();
     start(std::forward<F>(fn), site);
   }
 
-  /// The same, but at the limit it returns false and leaves `fn` alone.
+  /// Like `go`, but never waits. If the group is at its `limit`, returns false and does not move from `fn`.
   template <detail::Task F>
   [[nodiscard]] bool try_go(F&& fn, std::source_location site = std::source_location::current()) {
     if (!slots_.try_acquire()) return false;
@@ -40,10 +55,13 @@ class ErrGroup {
     return true;
   }
 
-  /// Parks until all have returned, ends the group's Context, and gives the first error. A panic is `Errc::panicked`,
-  /// and goes before any error: its unwinding can make another fail before it has been caught.
+  /// Waits until every goroutine has returned, cancels the group's context, and returns the first error, if any.
+  ///
+  /// If a goroutine panicked, the error is `Errc::panicked`, even if another goroutine failed earlier. The reason is
+  /// that a panic's unwinding can make another goroutine fail before the panic is caught.
   [[nodiscard]] Result<> wait();
 
+  /// Returns the group's context, which is the one that its goroutines get.
   [[nodiscard]] Context context() const noexcept { return ctx_; }
 
  private:

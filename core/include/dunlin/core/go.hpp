@@ -1,4 +1,5 @@
-// Goroutines. One that parks may wake on another thread.
+/// @file
+/// Starting goroutines, and making a goroutine sleep or yield.
 #pragma once
 
 #include <dunlin/core/context.hpp>
@@ -10,47 +11,66 @@
 
 namespace dunlin {
 
-/// Runs `fn` in a new goroutine, and returns without parking. `fn` may be move-only, and may not return a Result.
-/// If it throws, the panic is printed and the process aborts, unless `Options::on_panic` is set.
-/// A plain thread may call this while exactly one runtime is running; otherwise it panics.
+/// Runs `fn` in a new goroutine, and returns without waiting.
+///
+/// ```cpp
+/// go([name = std::string("Ann")] { write_log("hello, {}", name); });
+/// ```
+///
+/// A goroutine is a lightweight thread. While a goroutine waits, its thread runs other goroutines, and the goroutine
+/// may resume on a different thread.
+///
+/// `fn` takes no arguments, may be move-only, and must not return a Result. It can outlive the caller, so it should own
+/// what it captures. To wait for goroutines, use a WaitGroup or an ErrGroup.
+///
+/// If `fn` throws, dunlin prints the panic and aborts the process, unless `Options::on_panic` is set. On a plain
+/// thread, `go` panics unless exactly one runtime is running.
 template <detail::GoroutineFunction F>
 void go(F&& fn, std::source_location site = std::source_location::current()) {
   detail::request_spawn(std::forward<F>(fn), site, 0, detail::spawn);
 }
 
+/// Does not compile, because nobody would see the error that `fn` returns. Handle the error inside `fn`, or use an
+/// ErrGroup.
 template <detail::FallibleFunction F>
 void go(F&& fn) = delete;  // nobody would see its error: handle that inside, or use an ErrGroup
 
+/// Options for one goroutine.
 struct GoOptions {
-  /// In place of `Options::stack_size`. It is rounded up to a power of two, from 16 KiB; more than 1 GiB panics.
+  /// The size of this goroutine's stack, or zero to follow `Options::stack_size`. The size is rounded up to a power of
+  /// two, and is at least 16 KiB. `go` panics for more than 1 GiB.
   std::size_t stack_size = 0;
 };
 
+/// Runs `fn` in a new goroutine that has the given options: `go({.stack_size = 64 << 20}, parse)`.
 template <detail::GoroutineFunction F>
 void go(const GoOptions& options, F&& fn, std::source_location site = std::source_location::current()) {
   detail::request_spawn(std::forward<F>(fn), site, options.stack_size, detail::spawn);
 }
 
-/// Lets other goroutines run.
+/// Lets other goroutines run, and then continues. On a plain thread, it yields the thread.
 void yield();
 
 namespace detail {
 Result<> sleep(const Context& ctx, Duration duration);
 }
 
-/// Parks for at least `duration`.
+/// Waits for at least `duration`. Other goroutines use the thread meanwhile.
 template <class Rep, class Period>
 void sleep(std::chrono::duration<Rep, Period> duration) {
   std::ignore = detail::sleep(Context(), detail::saturate(duration));  // it cannot fail
 }
 
-/// Without these two, a bare number would reach libc's `sleep`, which blocks the thread.
+/// Does not compile: write a unit, as in `sleep(1s)`. Without this overload, a bare number would call libc's `sleep`,
+/// which blocks the thread.
 void sleep(unsigned) = delete;  // give it a unit, as in sleep(1s)
+
+/// Does not compile for any other type of number either: write a unit, as in `sleep(500ms)`.
 template <class Number>
   requires std::is_arithmetic_v<Number>
 void sleep(Number) = delete;  // give it a unit, as in sleep(1s)
 
-/// Parks for `duration`, or fails with the context's error if that ends first.
+/// Waits for `duration`. Fails with the context's error if `ctx` is cancelled first.
 template <class Rep, class Period>
 [[nodiscard]] Result<> sleep(const Context& ctx, std::chrono::duration<Rep, Period> duration) {
   return detail::sleep(ctx, detail::saturate(duration));

@@ -1,4 +1,5 @@
-// Routine failures are values. Exceptions are kept for panics: a throw costs microseconds and kilobytes of stack.
+/// @file
+/// `Result`, `fail` and `DUNLIN_TRY`: how functions report failures and pass them on.
 #pragma once
 
 #include <dunlin/core/error.hpp>
@@ -13,15 +14,29 @@
 
 namespace dunlin {
 
-/// What can fail returns one of these. The compiler warns about one that is dropped, whichever function returned it.
+/// The return type of a function that can fail: either a `T` or an Error. `Result<>` has no value.
+///
+/// ```cpp
+/// Result<int> half(int n) {
+///   if (n % 2 != 0) return fail(std::errc::invalid_argument, "the number is odd");
+///   return n / 2;
+/// }
+/// ```
+///
+/// dunlin returns routine failures, such as timeouts, as values. It keeps exceptions for panics, because a throw costs
+/// microseconds and kilobytes of stack.
+///
+/// The compiler warns when you drop a Result, whichever function returned it. Assign a Result that does not matter to
+/// `std::ignore`.
 template <class T = void>
 using Result = std::expected<T, Error>;
 
-/// The failing value of any Result: `return fail(Errc::full);`
+/// Makes a failure that converts to any Result: `return fail(Errc::full);`
 [[nodiscard]] inline std::unexpected<Error> fail(Error error) noexcept {
   return std::unexpected(std::move(error));
 }
 
+/// Makes a failure with a message of your own: `return fail(Errc::full, "no seats are left");`
 [[nodiscard]] inline std::unexpected<Error> fail(const Error& error, std::string message) {
   return std::unexpected(Error(error, std::move(message)));
 }
@@ -41,9 +56,19 @@ auto unwrap(R&& result) {
 }  // namespace detail
 }  // namespace dunlin
 
-/// The value of a Result; or, if it failed, returns its error from the enclosing function.
-/// Use it as a whole statement or a whole initializer. Inside a braced list g++ would leak the members already built,
-/// so g++ 12 refuses most such uses.
+/// Gives the value of a Result. If the Result is a failure, returns its error from the enclosing function instead.
+///
+/// ```cpp
+/// Result<std::size_t> size_of(const Context& ctx, const file::Path& path) {
+///   const std::string text = DUNLIN_TRY(file::read(ctx, path));
+///   return text.size();
+/// }
+/// ```
+///
+/// The enclosing function must return a Result. In a lambda, write the return type out, as in `-> Result<>`.
+///
+/// Use the macro as a whole statement or a whole initializer, and not inside a braced list. There, g++ would never
+/// destroy the members that it had already built. On g++ 12, most such uses do not compile.
 #define DUNLIN_TRY(...) DUNLIN_DETAIL_TRY_AT(__COUNTER__, __VA_ARGS__)
 
 // Each use has a number and a name of its own, so that one inside another shadows nothing.

@@ -1,4 +1,5 @@
-// JSON, on Boost.JSON.
+/// @file
+/// Reading and writing JSON, with Boost.JSON. `<dunlin/http.hpp>` does not include this header.
 #pragma once
 
 #include <dunlin/detail/json_decode.hpp>
@@ -12,39 +13,64 @@
 namespace dunlin::http::detail {
 http::Response json_response(const boost::json::value& value, int status);
 
-/// The body, unless another site may have forged the request.
+/// Returns the request's body, or fails if another site may have forged the request.
 Result<std::string_view> json_body(http::Request& request);
 }  // namespace dunlin::http::detail
 
 namespace dunlin::http {
 
-/// A response of type "application/json". Bytes in a string that are not UTF-8 become U+FFFD; NaN and the
-/// infinities become null.
+/// Makes a response of type `application/json` from a Boost.JSON value. In strings, bytes that are not UTF-8 become
+/// U+FFFD. NaN and the infinities become `null`.
 [[nodiscard]] inline Response json(const boost::json::value& value, int status = 200) {
   return detail::json_response(value, status);
 }
 
-/// The same, for a container, a struct with BOOST_DESCRIBE_STRUCT, or anything else that `value_from` takes.
+/// Makes a JSON response from a container, a struct with `BOOST_DESCRIBE_STRUCT`, or anything else that
+/// `boost::json::value_from` accepts.
+///
+/// ```cpp
+/// struct Note {
+///   std::string title;
+/// };
+/// BOOST_DESCRIBE_STRUCT(Note, (), (title))
+/// ```
+///
+/// ```cpp
+/// Result<http::Response> create(http::Request& req) {
+///   const Note note = DUNLIN_TRY(http::read_json<Note>(req));
+///   return http::json(note, 201);
+/// }
+/// ```
 template <class T>
 [[nodiscard]] Response json(const T& value, int status = 200) {
   return json(boost::json::value_from(value), status);
 }
 
-/// Reads `text` as a T: a number, a bool, a string, a container, an enum with BOOST_DESCRIBE_ENUM, a struct with
-/// BOOST_DESCRIBE_STRUCT, a `boost::json::value`, or anything else that `value_to` makes. A member must be there unless
-/// it is a `std::optional`, and unknown ones are ignored. It fails with `std::errc::bad_message`, naming the field or
-/// the line; also for more than 64 levels. It allocates only for what the T keeps.
+/// Parses `text` as JSON, and returns it as a `T`. It never waits, and allocates only for what the `T` keeps.
+///
+/// `T` may be a number, a `bool`, a string, a container, an enum with `BOOST_DESCRIBE_ENUM`, a struct with
+/// `BOOST_DESCRIBE_STRUCT`, a `boost::json::value`, or anything else that `boost::json::value_to` makes. Each member of
+/// a struct must be present, unless it is a `std::optional`. Unknown members are ignored.
+///
+/// Fails with `std::errc::bad_message` if the text is not JSON, does not fit `T`, or is nested more than 64 levels
+/// deep. The error's message names the field or the line.
 template <std::default_initializable T>
 [[nodiscard]] Result<T> parse_json(std::string_view text) {
   return detail::decode_json_text<T>(text, nullptr);
 }
 
-/// The same for a request's body. It parks, and its error is a 400 that the client sees. The T counts against the
-/// memory budget until the request ends: past that, the error is a 503, or a 413 if it could never fit.
+/// Reads the request's body, and parses it as `parse_json` does. It waits for the body as `Request::body` does, and has
+/// the same errors.
 ///
-/// A POST from a page of another origin gets a 415 unless its Content-Type is JSON. A browser sends the types of a form
-/// from any site, with its user's cookies, and asks the server first only for other types. Clients that are not
-/// browsers, such as `curl -d`, may send any type.
+/// Return the error from your handler to answer with the right status:
+/// - 400, with a message that the client sees, if the body is not a valid `T`.
+/// - 503 if the memory budget has no room for the `T`, or 413 if the `T` could never fit. The `T` counts against
+///   `Options::memory_budget` until the request ends.
+/// - 415 for a POST from a page of another origin, unless its Content-Type is JSON.
+///
+/// The last rule stops forged requests. A browser lets any site post a form's content types with the user's cookies,
+/// and asks the server's permission only for other types. Clients that are not browsers, such as `curl -d`, may send
+/// any type.
 template <std::default_initializable T>
 [[nodiscard]] Result<T> read_json(Request& request) {
   const std::string_view body = DUNLIN_TRY(detail::json_body(request));

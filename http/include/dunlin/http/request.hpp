@@ -1,3 +1,5 @@
+/// @file
+/// `Request`: what a handler receives.
 #pragma once
 
 #include <dunlin/core/context.hpp>
@@ -21,18 +23,22 @@ struct RequestAccess;
 
 namespace dunlin::http {
 
-/// A request's body, as a stream.
+/// Reads a request's body piece by piece. Get it from `Request::body_reader`.
 class BodyReader final : private detail::BodySource {
  public:
   BodyReader(const BodyReader&) = delete;
   BodyReader& operator=(const BodyReader&) = delete;
   ~BodyReader() = default;
 
-  /// At least one byte, or `Errc::eof` at the end of the body. It parks, and fails when the context ends.
+  /// Waits for at least one byte of the body, copies what has come into `buffer`, and returns the count. Fails with
+  /// `Errc::eof` at the end of the body, or with the context's error if `ctx` is cancelled.
   [[nodiscard]] Result<std::size_t> read(const Context& ctx, std::span<char> buffer);
 
-  /// For a handler that collects the body itself: counts `count` more bytes against the memory budget, until the
-  /// request ends. It parks while the budget is used up, and then fails with `Errc::full`, which is a 503.
+  /// Counts `count` more bytes against `Options::memory_budget` until the request ends. Call this for each piece if you
+  /// collect the body in memory yourself.
+  ///
+  /// It waits while the budget is used up. After ten seconds it fails with `Errc::full`, which a handler can return as
+  /// a 503. Fails with the context's error if `ctx` is cancelled during the wait.
   [[nodiscard]] Result<> keep(const Context& ctx, std::size_t count);
 
  private:
@@ -51,83 +57,125 @@ class BodyReader final : private detail::BodySource {
   detail::Allowance allowance_;
 };
 
-/// What became of a response.
+/// How the sending of a response ended: see `Request::on_finish`.
 struct Delivery {
-  /// That of the response; or `status_hung_up`, if it failed or was cut short because the caller gave up.
+  /// The response's status. It is `status_hung_up` if the response failed or was cut short because the client gave up.
   int status = 0;
-  /// Of the body.
+  /// How many bytes of the body were sent.
   std::uint64_t bytes = 0;
+  /// False if the response was cut short.
   bool complete = true;
 };
 
-/// A request that the server has received. It and its views are valid until the response has been sent, even if its
-/// headers are changed meanwhile.
-/// One goroutine at a time may use it, but any may call `context`.
+/// A request that the server has received, and passes to your handler.
+///
+/// The Request, and every `std::string_view` that it returns, is valid until the response has been sent. That holds
+/// even if you change its headers. Only one goroutine may use a Request at a time, but any goroutine may call
+/// `context`. Only reading the body waits.
 class Request {
  public:
   Request(const Request&) = delete;
   Request& operator=(const Request&) = delete;
   ~Request() = default;
 
+  /// Returns the method, such as `GET`.
   [[nodiscard]] std::string_view method() const noexcept { return head_.method; }
-  /// As it was sent: "/a%20b?x=1".
+
+  /// Returns the request's target as the client sent it, such as `/a%20b?x=1`.
   [[nodiscard]] std::string_view target() const noexcept { return head_.target; }
-  /// Its two parts, not decoded: "/a%20b" and "x=1". They have no scheme or host, even if the target does.
+
+  /// Returns the target's path, not decoded, such as `/a%20b`. It has no scheme or host, even if the target has.
   [[nodiscard]] std::string_view raw_path() const noexcept { return head_.path; }
+
+  /// Returns the target's query, not decoded and without the question mark, such as `x=1`.
   [[nodiscard]] std::string_view raw_query() const noexcept { return head_.query; }
-  /// Decoded, and without the query: "/a b".
+
+  /// Returns the decoded path, without the query, such as `/a b`.
   [[nodiscard]] std::string_view path() const;
-  /// The authority of an absolute target, or else the Host header.
+
+  /// Returns the host and any port: from the target if that is an absolute URL, and otherwise from the Host header.
   [[nodiscard]] std::string_view host() const noexcept { return head_.host; }
-  /// "HTTP/1.0", "HTTP/1.1" or "HTTP/2".
+
+  /// Returns `HTTP/1.0`, `HTTP/1.1` or `HTTP/2`.
   [[nodiscard]] std::string_view version() const noexcept { return head_.version; }
 
-  /// The pattern of the route that matched, or nothing. If that route's handler is another Router, it has each segment
-  /// from whichever of the two patterns is the more specific there.
+  /// Returns the pattern of the route that matched, such as `/notes/{id}`, or an empty string if none did.
+  ///
+  /// If that route's handler is another Router, each segment comes from whichever of the two patterns is more specific
+  /// there.
   [[nodiscard]] std::string_view route() const noexcept { return route_; }
-  /// The decoded value of `{name}` or `{name...}` in the route. Empty if the route has no such part. A value never has
-  /// ".." between slashes, and never starts with a slash. The middleware of a mounted Router also
-  /// gets the parameters of its prefix, whichever route answers.
+
+  /// Returns the decoded value of `{name}` or `{name...}` in the route's pattern, or an empty string if the pattern has
+  /// no such part.
+  ///
+  /// A value never has a `..` segment, and never starts with a slash. The middleware of a mounted Router can also read
+  /// the parameters of its prefix, whichever route answers.
   [[nodiscard]] std::string_view param(std::string_view name) const;
 
+  /// Returns all the decoded parameters of the query.
   [[nodiscard]] const Query& query() const;
-  /// The first value of `name` in the query.
+
+  /// Returns the first value of `name` in the query, decoded, or nothing if there is none.
   [[nodiscard]] std::optional<std::string_view> query(std::string_view name) const { return query().get(name); }
 
+  /// Returns the request's headers.
   [[nodiscard]] const Headers& headers() const noexcept { return headers_; }
+
+  /// Returns the request's headers, which middleware may change before the handler sees them.
   [[nodiscard]] Headers& headers() noexcept { return headers_; }
+
+  /// Returns the address of the connection's other end. Behind a proxy, that is the proxy's address.
   [[nodiscard]] const net::Address& remote_address() const noexcept { return caller_.address(); }
-  /// Nothing on a plain connection.
+
+  /// Returns what the TLS handshake agreed, or nothing on a plain connection.
   [[nodiscard]] std::optional<net::TlsInfo> tls() const { return caller_.tls(); }
 
-  /// Unquoted and percent-decoded, from every Cookie header.
+  /// Returns the cookies of every Cookie header, unquoted and percent-decoded.
   [[nodiscard]] const Query& cookies() const;
+
+  /// Returns the value of the first cookie called `name`, or nothing if there is none.
   [[nodiscard]] std::optional<std::string_view> cookie(std::string_view name) const { return cookies().get(name); }
 
-  /// What follows "Bearer", in any case, in the Authorization header. Never empty.
+  /// Returns the token of an `Authorization: Bearer token` header, or nothing if there is none. The word Bearer may be
+  /// in any case. The token is never empty.
   [[nodiscard]] std::optional<std::string_view> bearer_token() const noexcept;
 
-  /// The whole body, less what `body_reader()` has taken. The first call parks until it has come, or `context()` ends.
-  /// A handler that returns the error answers with the right status: 400, 408, 413 past `max_body`, or 503 if the
-  /// memory budget has had no room for it for ten seconds.
+  /// Returns the whole body, except for any part that you have already read with `body_reader()`.
+  ///
+  /// The first call waits until the body has arrived. It fails with the context's error if `context()` is cancelled
+  /// first. Return an error from your handler to answer with the right status:
+  /// - 400 if the body is malformed.
+  /// - 408 if the client is slower than `body_timeout` allows.
+  /// - 413 if the body is longer than `max_body`.
+  /// - 503 if `Options::memory_budget` has had no room for the body for ten seconds.
   [[nodiscard]] Result<std::string_view> body();
-  /// After `body()`, it gives those bytes again.
+
+  /// Returns a reader, to take the body piece by piece. After a call of `body()`, the reader gives those bytes again.
   [[nodiscard]] BodyReader& body_reader() noexcept { return reader_; }
-  /// The fields that followed the body. There are none until all of it has been read. Middleware has not seen them, so
-  /// trust them no more than the body.
+
+  /// Returns the header fields that followed the body. They are empty until the whole body has been read. Middleware
+  /// has not checked them, so trust them no more than the body.
   [[nodiscard]] Headers trailers() const;
 
-  /// It has the server's values. It ends when the caller hangs up, when the time in the caller's `timeout_header` has
-  /// passed, or when the server's drain runs out. A hang-up is watched for from the handler's first park or yield.
-  /// This call never parks.
+  /// Returns the request's context, to pass to whatever your handler waits for. This call never waits.
+  ///
+  /// The context has the values of the context that was given to `http::serve`. It is cancelled when the client
+  /// disconnects, when the time in the client's `timeout_header` has passed, or when `ServeOptions::drain_timeout` runs
+  /// out during a shutdown.
+  ///
+  /// dunlin notices that a client has disconnected only after the handler first waits for something. In a long loop
+  /// that only computes, call `yield()` and then check `req.context().done()`.
   [[nodiscard]] Context context() const;
-  /// How long the request waited before its turn came: in the kernel's queues, and for a P. Its timeouts and its
-  /// latency include that time.
+
+  /// Returns how long the request waited before the server started on it, in the kernel's queues and for a CPU. That
+  /// time counts towards the request's timeouts and its latency.
   [[nodiscard]] Duration waited() const noexcept { return head_.waited; }
-  /// For middleware: the Context that later handlers get.
+
+  /// Replaces the context that later middleware and the handler get. Middleware uses this to add a value or a deadline.
   void set_context(Context ctx) noexcept { ctx_ = std::move(ctx); }
 
-  /// Has `fn` called when the response has ended, streamed or not, complete or not. The last to be added runs first.
+  /// Has the server call `fn` when the response has ended, whether it was streamed or not, and complete or not. The
+  /// function that was added last runs first. If `fn` throws, the server logs the panic.
   void on_finish(std::move_only_function<void(const Delivery&)> fn) { on_finish_.push_front(std::move(fn)); }
 
  private:

@@ -1,3 +1,5 @@
+/// @file
+/// `Response`, and the functions that make the common kinds of response.
 #pragma once
 
 #include <dunlin/core/context.hpp>
@@ -18,20 +20,22 @@ class Feed;
 
 namespace dunlin::http {
 
-/// Where a streamed body goes. One goroutine at a time may use it.
+/// Sends a body piece by piece: see `http::stream`. Only one goroutine may use a BodyWriter at a time.
 class BodyWriter {
  public:
-  /// Sends `bytes` now. It parks while the peer is slow, and fails when the context ends or the peer has gone; a
-  /// caller that has only half-closed is still written to. After a failure the body is aborted, whatever the stream
-  /// returns.
+  /// Sends `bytes` at once, and waits while the peer is slow to read.
+  ///
+  /// Fails with the context's error if `ctx` is cancelled, and also fails if the peer has gone. A client that has only
+  /// closed its sending side is still written to. After a failure the body is aborted, whatever your function returns.
   [[nodiscard]] virtual Result<> write(const Context& ctx, std::string_view bytes) = 0;
 
-  /// The same for a range of a file: without a copy, where that is possible and cannot wait for the disk.
+  /// Sends `size` bytes of `file`, starting at `offset`. It waits and fails as `write` does, and also fails if the file
+  /// is too short. dunlin avoids a copy where it can do so without blocking on the disk.
   [[nodiscard]] virtual Result<> write_file(const Context& ctx, const file::File& file, std::uint64_t offset,
                                             std::uint64_t size);
 
-  /// Gives the fields that are to follow the body, such as its checksum. It fails if the body has a Content-Length.
-  /// Those that frame a message are left out, and a client of HTTP/1.0 gets none.
+  /// Sets the header fields that follow the body, such as a checksum. Fails if the body has a Content-Length. Fields
+  /// that frame a message are left out, and an HTTP/1.0 client gets no trailers.
   [[nodiscard]] virtual Result<> set_trailers(const Headers& trailers);
 
  protected:
@@ -40,40 +44,54 @@ class BodyWriter {
  private:
   friend class detail::Feed;
 
-  /// Whether the peer is known not to be what holds a write up. Any thread may call it.
+  // True if the peer is known not to be the cause of a slow write. Any thread may call it.
   [[nodiscard]] virtual bool peer_has_room() const { return false; }
 };
 
+/// A function that writes a body piece by piece: see `http::stream` and `ClientRequest::stream`.
 using Stream = std::move_only_function<Result<>(const Context&, BodyWriter&)>;
 
-/// The server adds Date, and takes care of Content-Length, Transfer-Encoding and Connection.
-/// A "Connection: close" here closes the connection afterwards; in HTTP/2, once its other requests have ended.
+/// What a handler returns. Fill one in yourself, as in `http::Response{.status = 204}`, or call a function such as
+/// `http::text`, `http::json` or `http::redirect`.
+///
+/// The server adds the Date header, and manages Content-Length, Transfer-Encoding and Connection. If you set
+/// `Connection: close`, the server closes the connection after this response. In HTTP/2, it first lets the connection's
+/// other requests finish.
 struct Response {
+  /// The HTTP status code.
   int status = 200;
+  /// The headers to send, such as Content-Type.
   Headers headers = {};
+  /// The whole body, for a response that has no `stream`.
   std::string body = {};
-  /// If set, it writes the body. See `stream`.
+  /// If set, the server calls this function to write the body: see `http::stream`.
   Stream stream = {};
-  /// If set, the connection leaves HTTP after this response.
+  /// If set, the connection stops speaking HTTP after this response.
   Takeover takeover = {};
 };
 
-/// For a request whose caller gave up before it was answered: it hung up, or the time in its `timeout_header` passed.
-/// It is nginx's number, and no standard's.
+/// The status of a request whose client gave up before the answer. The client either disconnected, or the time in its
+/// `timeout_header` passed. The number is nginx's, and is in no standard.
 inline constexpr int status_hung_up = 499;
 
-/// The standard phrase for a status, such as "Not Found"; empty if it has none.
+/// Returns the standard phrase for a status, such as "Not Found", or an empty string if there is none.
 [[nodiscard]] std::string_view reason_phrase(int status) noexcept;
 
-/// An error that answers with `status`, from 400 to 599, and shows `message` to the client.
-/// The text of any other error is logged, and never sent.
+/// Makes an error that a handler returns to answer with `status`: `return http::fail(404, "no such note");`
+///
+/// The client sees `message`, or the status's standard phrase if `message` is empty. For any other kind of error, the
+/// server logs the message and never sends it. Panics unless `status` is from 400 to 599.
 [[nodiscard]] std::unexpected<Error> fail(int status, std::string message = {});
 
-/// The category of those errors. Their code is the status.
+/// Returns the category of the errors that `http::fail` makes. The value of such an error's code is the status.
 [[nodiscard]] const std::error_category& status_category() noexcept;
 
-/// The status that an error becomes: that of `http::fail`, or of a failed read of the request's body; 504 for a
-/// deadline; 503 for `Errc::full` or too many open files; and otherwise 500.
+/// Returns the status that the server answers with when a handler returns `error`.
+///
+/// - An error from `http::fail`, or from reading the request's body, has its own status.
+/// - `Errc::deadline_exceeded` is 504.
+/// - `Errc::full` and "too many open files" are 503.
+/// - Any other error is 500.
 [[nodiscard]] int status_of(const Error& error) noexcept;
 
 }  // namespace dunlin::http
@@ -84,25 +102,36 @@ http::Response text_response(std::string body, int status);
 
 namespace dunlin::http {
 
-/// A response of type "text/plain; charset=utf-8".
+/// Makes a response of type `text/plain; charset=utf-8`.
 template <class Text>
   requires std::constructible_from<std::string, Text>
 [[nodiscard]] Response text(Text&& body, int status = 200) {
   return detail::text_response(std::string(std::forward<Text>(body)), status);
 }
 
-/// A response whose body many requests share, such as a catalogue that is built once. A long one is not copied.
+/// Makes a response whose body many requests share, such as a catalogue that you build once. A long body is not copied.
+/// Panics if `bytes` is null.
 [[nodiscard]] Response shared_bytes(std::shared_ptr<const std::string> bytes, std::string_view content_type);
 
-/// Sends the client to `location`, in which whatever a URL cannot hold is percent-encoded.
-/// Panics unless `status` is 301, 302, 303, 307 or 308.
+/// Makes a response that sends the client to `location`. Bytes that a URL cannot hold are percent-encoded. Panics
+/// unless `status` is 301, 302, 303, 307 or 308.
 [[nodiscard]] Response redirect(std::string_view location, int status = 302);
 
-/// A response whose body `write` produces, piece by piece. It is chunked, unless a Content-Length header is set.
+/// Makes a response whose body the function `write` produces piece by piece.
 ///
-/// `write` runs after the handler and the middleware have returned, so it must own what it captures. Its Context
-/// has the request's values, and ends when the caller hangs up or the server's drain runs out.
-/// If it fails or throws, the response is aborted, never ended as if complete.
+/// ```cpp
+/// return http::stream([](const Context& ctx, http::BodyWriter& out) -> Result<> {
+///   DUNLIN_TRY(out.write(ctx, "first\n"));
+///   return out.write(ctx, "second\n");
+/// });
+/// ```
+///
+/// The server calls `write` after the handler and the middleware have returned, so `write` must own what it captures.
+/// Its context has the request's values. That context is cancelled when the client disconnects, or when
+/// `ServeOptions::drain_timeout` runs out during a shutdown.
+///
+/// The body is chunked, unless you set a Content-Length header. If `write` fails or throws, the server aborts the
+/// response, so the client cannot mistake it for a complete one.
 [[nodiscard]] inline Response stream(Stream write, int status = 200) {
   return {.status = status, .stream = std::move(write)};
 }

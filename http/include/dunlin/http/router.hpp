@@ -1,3 +1,5 @@
+/// @file
+/// `Router`, which chooses a handler for each request, and runs middleware around it.
 #pragma once
 
 #include <dunlin/detail/respond.hpp>
@@ -19,31 +21,36 @@ struct RouterState;
 
 namespace dunlin::http {
 
-/// Limits for one route, or for all of a group or a mount. What is not set is as for the router around it, or the
-/// server.
+/// Limits for one route, or for all the routes of a group or a mount. A field that is not set takes its value from the
+/// enclosing router, or from the server.
 struct RouteOptions {
-  /// These two are as in ServeOptions, and may be higher or lower.
+  /// Replaces `ServeOptions::max_body`, and may be higher or lower.
   std::optional<std::size_t> max_body = {};
+  /// Replaces `ServeOptions::body_timeout`, and may be higher or lower.
   std::optional<Duration> body_timeout = {};
-  /// For the request's Context, while the middleware and the handler run. It stands in for a `timeout` middleware that
-  /// was given to `use`.
+  /// Cancels the request's context if the middleware and the handler take longer than this. It replaces the limit of an
+  /// `http::timeout` middleware that was given to `Router::use`.
   std::optional<Duration> timeout = {};
-  /// Who goes first when the server is behind. Without one, a route that ends in /healthz, /readyz or /livez is
-  /// critical.
+  /// Decides which requests go first when the server is overloaded. If this is not set, a route that ends in
+  /// `/healthz`, `/readyz` or `/livez` is critical.
   std::optional<Priority> priority = {};
 
+  /// Compares every field.
   friend bool operator==(const RouteOptions&, const RouteOptions&) = default;
 };
 
+/// Describes one route: see `Router::routes`.
 struct RouteInfo {
-  std::string method;  // "*" for `any`
-  std::string pattern;
-  RouteOptions options;
+  std::string method;  ///< Such as `GET`, or `*` for a route that `Router::any` added.
+  std::string pattern;  ///< The whole pattern, with the prefix of any group or mount.
+  RouteOptions options;  ///< The route's limits.
 };
 
-/// The rest of the chain, for a middleware. By the time it returns, an error or a panic has become a status.
+/// The rest of the chain that a middleware wraps: the later middleware, and then the handler.
 class Next {
  public:
+  /// Runs the rest of the chain, waits for it, and returns its response. An error or a panic has already become a
+  /// response, such as a 500. A streamed body has not been written yet.
   [[nodiscard]] Response operator()(Request& request) const;
 
  private:
@@ -61,8 +68,8 @@ namespace dunlin::http::detail {
 
 using ErasedHandler = std::move_only_function<http::Response(http::Request&)>;
 
-/// A middleware of the library's that is quick and reads no body. It runs also for a request that is being refused,
-/// which then gets its access line and its CORS headers.
+/// Marks one of dunlin's own middleware as quick, and as reading no body. Such middleware also runs for a request that
+/// the server is refusing, so the refusal gets its line in the access log and its CORS headers.
 struct SeesRefusals {
   http::Response operator()(http::Request& request, http::Next next) const { return fn(request, next); }
 
@@ -86,7 +93,7 @@ ErasedMiddleware erase_middleware(F&& middleware) {
   return {sees_refusals, std::move(call)};
 }
 
-/// What follows a route's pattern.
+/// The arguments that follow a route's pattern.
 struct RouteSteps {
   template <class First, class... Rest>
   void append(First&& first, Rest&&... rest) {
@@ -113,37 +120,60 @@ struct RouteSteps {
 
 namespace dunlin::http {
 
-/// Takes `(Request&)`, and returns `Response` or `Result<Response>`. Many goroutines call it at once.
+/// A function that answers requests. It takes `(Request&)`, and returns `Response` or `Result<Response>`. Many
+/// goroutines call the same handler at once.
 template <class F>
 concept Handler = detail::ReturnsResponse<std::decay_t<F>, Request&>;
 
-/// Takes `(Request&, Next)`, and returns the same.
+/// A function that runs around a handler. It takes `(Request&, Next)`, and returns `Response` or `Result<Response>`.
+///
+/// ```cpp
+/// app.use([](http::Request& req, http::Next next) -> Result<http::Response> {
+///   if (!req.bearer_token()) return http::fail(401);
+///   return next(req);
+/// });
+/// ```
 template <class F>
 concept Middleware = detail::ReturnsResponse<std::decay_t<F>, Request&, Next>;
 
-/// The types of the library's own handlers and middleware.
+/// Holds any handler. dunlin's own handlers, such as `http::files`, have this type.
 using HandlerFunction = std::function<Result<Response>(Request&)>;
+
+/// Holds a middleware. dunlin's own middleware, such as `http::gzip`, has this type.
 using MiddlewareFunction = std::function<Response(Request&, Next)>;
 
-/// Chooses a handler by method and path. It is itself a Handler, which matches the whole path wherever it is used.
-/// Set it up first, and then serve it.
+/// Chooses a handler for each request, by its method and path. Add all the routes first, and then serve the router.
 ///
-/// In a pattern, `{name}` is one segment that is not empty, and a final `{name...}` is all that follows the slash.
-/// The most specific route wins, whatever the order they were added in: from the left, a literal beats `{name}`, which
-/// beats `{name...}`. A GET route also answers HEAD. A path that matches only under other methods gets a 405, or for
-/// OPTIONS a 204, with `Allow`. A path with a ".." segment, however it is encoded, gets a 404.
+/// ```cpp
+/// http::Router app;
+/// app.get("/hello/{name}", [](http::Request& req) { return http::text(req.param("name")); });
+/// return http::serve(ctx, "127.0.0.1:8080", app);
+/// ```
 ///
-/// Adding a route panics if its pattern is malformed, if it is there already, if no request could reach it, or if a
-/// timeout is not above zero.
+/// - In a pattern, `{name}` matches one segment that is not empty. A final `{name...}` matches everything after the
+///   slash. `Request::param` returns the values.
+/// - The most specific route wins, whatever order you add routes in. Segments are compared from the left: a literal
+///   beats `{name}`, and `{name}` beats `{name...}`.
+/// - A GET route also answers HEAD.
+/// - A path that matches only under other methods gets a 405, or a 204 for OPTIONS, with an Allow header.
+/// - A path with a `..` segment gets a 404, however the segment is encoded.
+///
+/// Adding a route panics if its pattern is malformed, if the route is already there, if no request could reach it, or
+/// if one of its timeouts is not above zero.
+///
+/// A Router is itself a Handler. Wherever you use it, it matches its patterns against the whole path.
 class Router {
  public:
+  /// Makes a router with no routes, which answers 404 to everything.
   Router();
   Router(Router&& other) noexcept;
   Router& operator=(Router&& other) noexcept;
   ~Router();
 
-  /// `steps` is the route's handler. Middleware for this route alone may come before that, the outermost first:
-  /// `app.post("/notes", require_login, create)`. So may its RouteOptions.
+  /// Adds a route for `method` and `pattern`, and returns this router, so that calls can be chained.
+  ///
+  /// The last of `steps` is the route's handler. Before the handler you may pass RouteOptions, and middleware for this
+  /// route alone, the outermost first: `app.handle("POST", "/notes", require_login, create)`.
   template <class... Steps>
   Router& handle(std::string_view method, std::string_view pattern, Steps&&... steps) {
     static_assert(sizeof...(Steps) != 0, "a route needs a handler");
@@ -152,60 +182,72 @@ class Router {
     return add(method, pattern, std::move(erased));
   }
 
+  /// Adds a route for GET and HEAD. The arguments are as for `handle`.
   template <class... Steps>
   Router& get(std::string_view pattern, Steps&&... steps) {
     return handle("GET", pattern, std::forward<Steps>(steps)...);
   }
 
+  /// Adds a route for POST. The arguments are as for `handle`.
   template <class... Steps>
   Router& post(std::string_view pattern, Steps&&... steps) {
     return handle("POST", pattern, std::forward<Steps>(steps)...);
   }
 
+  /// Adds a route for PUT. The arguments are as for `handle`.
   template <class... Steps>
   Router& put(std::string_view pattern, Steps&&... steps) {
     return handle("PUT", pattern, std::forward<Steps>(steps)...);
   }
 
+  /// Adds a route for PATCH. The arguments are as for `handle`.
   template <class... Steps>
   Router& patch(std::string_view pattern, Steps&&... steps) {
     return handle("PATCH", pattern, std::forward<Steps>(steps)...);
   }
 
+  /// Adds a route for DELETE. The arguments are as for `handle`.
   template <class... Steps>
   Router& del(std::string_view pattern, Steps&&... steps) {
     return handle("DELETE", pattern, std::forward<Steps>(steps)...);
   }
 
-  /// For every method that has no route of its own at this pattern.
+  /// Adds a route for every method that has no route of its own at this pattern. The arguments are as for `handle`.
   template <class... Steps>
   Router& any(std::string_view pattern, Steps&&... steps) {
     return handle("*", pattern, std::forward<Steps>(steps)...);
   }
 
-  /// Runs `middleware` around every request, 404s, 405s and OPTIONS included. The first to be added is outermost.
+  /// Runs `middleware` around every request, including 404s, 405s and OPTIONS. The middleware that you add first is
+  /// outermost.
   template <class F>
   Router& use(F&& middleware) {
     return add(detail::erase_middleware(std::forward<F>(middleware)));
   }
 
-  /// Adds the routes of `router` under `prefix`. Its middleware runs inside this one's, for every request under the
-  /// prefix, whichever route answers. That includes paths which only a file system or another server would take to be
-  /// under it, such as "/a//b" and "/a%2Fb" for the prefix "/a/b".
+  /// Adds the routes of `router` under `prefix`, and runs the middleware of `router` for every request under the
+  /// prefix. Use this to guard a part of a site.
   ///
-  /// Panics if another router is mounted at that prefix and either has middleware: it would run for the routes of both,
-  /// where `group` may have been meant. A router that has no routes, and so only guards the prefix, is exempt.
+  /// That middleware runs inside this router's middleware, whichever route answers. It also runs for paths that only a
+  /// file system or another server would read as under the prefix, such as `/a//b` and `/a%2Fb` for the prefix `/a/b`.
+  /// `options` apply only to the routes of `router`.
   ///
-  /// `options` are for the routes of `router` alone.
+  /// Panics if `prefix` is malformed. Also panics if another router is mounted at that prefix and either router has
+  /// middleware, because the middleware would run for the routes of both. Use `group` for that. A router with no routes
+  /// only guards the prefix, and may be mounted beside another.
   Router& mount(std::string_view prefix, Router router, const RouteOptions& options = {});
 
-  /// The same, but the middleware of `router` runs only for its own routes, and for a browser's preflights to them.
-  /// Groups may share a prefix, which may be empty.
+  /// Adds the routes of `router` under `prefix`, and runs the middleware of `router` only for those routes and for a
+  /// browser's CORS preflights to them.
+  ///
+  /// Groups may share a prefix, and the prefix may be empty. `options` apply only to the routes of `router`. Panics if
+  /// `prefix` is malformed.
   Router& group(std::string_view prefix, Router router, const RouteOptions& options = {});
 
-  /// In the order in which they were added, with those of groups and mounts.
+  /// Returns every route in the order in which they were added, including the routes of groups and mounts.
   [[nodiscard]] std::vector<RouteInfo> routes() const;
 
+  /// Answers `request`: runs the middleware and the matching handler, and waits for them. The server calls this.
   [[nodiscard]] Response operator()(Request& request) const;
 
  private:
