@@ -1,4 +1,5 @@
-// Goroutines, contexts and results: everything that does not touch the network.
+/// @file
+/// Includes everything that does not touch the network: goroutines, contexts, results, channels, locks and files.
 #pragma once
 
 #include <dunlin/core/after_func.hpp>

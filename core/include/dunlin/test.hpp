@@ -1,4 +1,5 @@
-// Testing code that uses goroutines.
+/// @file
+/// Testing code that uses goroutines, with checks for deadlocks and leaks, and a fake clock.
 #pragma once
 
 #include <dunlin/core.hpp>
@@ -7,22 +8,27 @@
 
 namespace dunlin {
 
+/// Options for `run_test` and `DUNLIN_TEST`.
 struct TestOptions {
+  /// The options of the runtime that the test runs in.
   Options runtime = {};
 
-  /// Stops `now()`, for the whole process, and moves it to the next deadline whenever every goroutine is parked and no
-  /// `blocking` call is under way. It does not wait for plain threads or for other processes, and only a
-  /// goroutine's deadline moves it: a timed wait inside `blocking` never ends.
+  /// Replaces the clock, so that sleeps and timeouts take no real time. `now()` stands still for the whole process.
+  /// Whenever every goroutine is waiting and no `blocking` call is running, the clock jumps to the next deadline.
+  ///
+  /// The clock does not wait for plain threads or other processes. Only a goroutine's deadline moves the clock, so a
+  /// timed wait inside `blocking` never ends.
   bool fake_clock = false;
 
-  /// Runs goroutines in a random order, with run queues of four slots and switches at unlikely places.
+  /// If set, runs goroutines in a random order that comes from this seed, to expose races. Run queues then have only
+  /// four slots, and goroutines switch at unlikely places.
   std::optional<std::uint64_t> shuffle_seed = {};
 
-  /// How long every goroutine may be parked, with no deadline and no socket to wait for, before that is a deadlock.
-  /// Only a plain thread could still wake one.
+  /// The test fails as a deadlock when every goroutine has been waiting this long, with no deadline and no socket to
+  /// wait for. Only a plain thread could still wake such a goroutine.
   Duration deadlock_after = 1s;
 
-  /// For the whole test, in real time.
+  /// The time limit for the whole test, in real time.
   Duration timeout = 60s;
 };
 
@@ -30,15 +36,20 @@ namespace detail {
 Result<> run_test(const TestOptions& options, FunctionRef<Result<>(const Context&)> body, std::source_location site);
 }
 
-/// Runs `body`, which takes a Context or nothing and returns void or `Result<>`, in a new runtime. It fails with the
-/// body's error, or if the body throws. It also fails, with `dump_goroutines()` in its message, on a deadlock, at the
-/// timeout, and if a goroutine is still there `exit_grace` after the body has returned and its Context has ended.
+/// Runs `body` in a new runtime, and waits for it. `body` takes a Context or nothing, and returns `void` or `Result<>`.
+///
+/// Fails if `body` returns an error or throws. It also fails in these cases, with `dump_goroutines()` in the message:
+/// - The goroutines deadlock.
+/// - The test reaches its `timeout`.
+/// - A goroutine leaks: it is still there `Options::exit_grace` after `body` has returned and the context has been
+///   cancelled.
 template <detail::Task F>
 [[nodiscard]] Result<> run_test(const TestOptions& options, F&& body,
                                 std::source_location site = std::source_location::current()) {
   return detail::run_test(options, [&](const Context& ctx) { return detail::run_task(body, ctx); }, site);
 }
 
+/// Runs `body` as the other overload does, with the default TestOptions.
 template <detail::Task F>
 [[nodiscard]] Result<> run_test(F&& body, std::source_location site = std::source_location::current()) {
   return run_test(TestOptions{}, std::forward<F>(body), site);
@@ -46,8 +57,12 @@ template <detail::Task F>
 
 }  // namespace dunlin
 
-/// GoogleTest's TEST, with a body that has a `ctx` and runs under `run_test`. TestOptions may follow the name:
-///   DUNLIN_TEST(Cache, ExpiresAfterAnHour, .fake_clock = true) { ... }
+/// Defines a GoogleTest test whose body runs under `run_test`, and has a Context called `ctx`. Fields of TestOptions
+/// may follow the name.
+///
+/// ```cpp
+/// DUNLIN_TEST(Clock, SleepsForAnHour, .fake_clock = true) { EXPECT_TRUE(sleep(ctx, 1h)); }
+/// ```
 #define DUNLIN_TEST(suite, name, ...)                                                                  \
   static void suite##_##name##_body(const ::dunlin::Context& ctx);                                     \
   TEST(suite, name) {                                                                                  \

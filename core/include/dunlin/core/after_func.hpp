@@ -1,3 +1,5 @@
+/// @file
+/// `AfterFunc`: running a function when a context is cancelled.
 #pragma once
 
 #include <dunlin/core/context.hpp>
@@ -9,10 +11,19 @@
 
 namespace dunlin {
 
-/// Runs `fn` in a goroutine of its own when the context ends, or at once if it has. Until then it holds no stack.
-/// Like `go`, it needs a runtime.
+/// Runs a function in a new goroutine when a context is cancelled. Use it to interrupt work that does not take a
+/// Context.
+///
+/// ```cpp
+/// std::atomic<bool> should_stop = false;
+/// const AfterFunc hook(ctx, [&] { should_stop = true; });
+/// ```
+///
+/// An AfterFunc holds no stack until its function runs.
 class [[nodiscard]] AfterFunc {
  public:
+  /// Arranges for `fn` to run when `ctx` is cancelled, or at once if `ctx` is already cancelled. It does not wait. Like
+  /// `go`, it panics if there is no runtime.
   template <detail::GoroutineFunction F>
   AfterFunc(const Context& ctx, F&& fn, std::source_location site = std::source_location::current()) {
     start(ctx, std::forward<F>(fn), site);
@@ -20,11 +31,12 @@ class [[nodiscard]] AfterFunc {
   AfterFunc(const AfterFunc&) = delete;
   AfterFunc& operator=(const AfterFunc&) = delete;
 
-  /// Stops it, or parks until `fn` has returned. So `fn` may borrow what was declared earlier, but must not destroy
-  /// this.
+  /// Calls `stop`, and waits for `fn` to return if it was too late to stop it. So `fn` can safely refer to variables
+  /// that were declared before the AfterFunc. `fn` must not destroy the AfterFunc.
   ~AfterFunc();
 
-  /// Returns true if this call kept `fn` from running. Once the context has ended it is too late.
+  /// Keeps `fn` from running, and returns true if this call did so. Returns false once the context has been cancelled,
+  /// or after an earlier `stop`. It does not wait.
   bool stop();
 
  private:

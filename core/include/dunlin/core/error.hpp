@@ -1,4 +1,5 @@
-// Why something failed.
+/// @file
+/// `Error` and `Errc`, which say why a call failed.
 #pragma once
 
 #include <fmt/format.h>
@@ -13,17 +14,20 @@
 
 namespace dunlin {
 
+/// dunlin's own error codes. Compare an Error with one directly: `error == Errc::eof`. Errors from the system compare
+/// with `std::errc` instead.
 enum class Errc {
-  canceled = 1,       // the context was cancelled
-  deadline_exceeded,  // the context's deadline passed
-  eof,                // the peer has no more to send
-  closed,             // this side was closed
-  full,
-  empty,
-  too_large,
-  panicked,  // the work threw, and the panic was recovered
+  canceled = 1,  ///< The context was cancelled by a call of `cancel`.
+  deadline_exceeded,  ///< The context's deadline passed.
+  eof,  ///< There is nothing more to read.
+  closed,  ///< The connection, file, channel or pool was closed on this side.
+  full,  ///< There is no room, as in a channel, a pool or the memory budget.
+  empty,  ///< There is nothing to take yet.
+  too_large,  ///< The input or the amount asked for is over a limit.
+  panicked,  ///< The work threw an exception, and dunlin caught it.
 };
 
+/// Converts an Errc to a `std::error_code`. The standard library calls this for implicit conversions.
 std::error_code make_error_code(Errc code) noexcept;
 
 }  // namespace dunlin
@@ -33,43 +37,62 @@ struct std::is_error_code_enum<dunlin::Errc> : std::true_type {};
 
 namespace dunlin {
 
-/// An error code; and perhaps a message for people, details for programs, and a cause. It allocates only for those.
+/// Says why a call failed: an error code, and optionally a message for people, details for programs, and a cause.
+///
+/// ```cpp
+/// if (!result && result.error() == Errc::deadline_exceeded) write_log("too slow: {}", result.error());
+/// ```
+///
+/// An Error allocates only if it has a message, details or a cause. Printing an Error with fmt or a stream gives its
+/// `message()`.
 class Error {
  public:
+  /// Makes an error from any standard error code.
   Error(std::error_code code) noexcept : code_(code) {}
+
+  /// Makes an error from one of dunlin's codes.
   Error(Errc code) noexcept : code_(make_error_code(code)) {}
+
+  /// Makes an error from one of the system's codes, such as `std::errc::invalid_argument`.
   Error(std::errc code) noexcept : code_(std::make_error_code(code)) {}
-  /// `like`, with another message.
+
+  /// Makes a copy of `like` that has another message: `Error(Errc::full, "no seats are left")`.
   Error(const Error& like, std::string message);
 
+  /// Returns the error code.
   [[nodiscard]] std::error_code code() const noexcept { return code_; }
 
-  /// The message it was given, or else the description of its code.
+  /// Returns the message that the error was given, or else the description of its code.
   [[nodiscard]] std::string message() const;
 
-  /// The same, with the message "`what`: message()".
+  /// Returns a copy whose message starts with `what` and a colon, to say what was being done when the error happened.
   [[nodiscard]] Error wrap(std::string_view what) const;
 
-  /// The same, with `cause` as what led to it, in place of any other. Its code and message stay its own, so a client
-  /// that is shown the message learns nothing of the cause.
+  /// Returns a copy that records `cause` as the error that led to it, replacing any earlier cause. The code and the
+  /// message do not change, so a client that is shown the message learns nothing of the cause.
   [[nodiscard]] Error caused_by(Error cause) const;
-  /// Or null. It is valid while this Error is.
+
+  /// Returns the error that led to this one, or null. The pointer is valid for as long as this Error exists.
   [[nodiscard]] const Error* cause() const noexcept;
-  /// Its message and then those of its causes, for a log.
+
+  /// Returns the message, followed by the messages of all the causes. Use it for a log.
   [[nodiscard]] std::string explain() const;
 
-  /// The same, carrying `value`: an SQLSTATE, say. Give each kind of detail a type of its own.
+  /// Returns a copy that carries `value`, such as a database's SQLSTATE. Details are found by type, so give each kind
+  /// of detail a type of its own.
   template <std::copy_constructible T>
   [[nodiscard]] Error with_detail(T value) const {
     return with_any(std::any(std::move(value)));
   }
-  /// The latest `T` that it or any of its causes carries, or null. It is valid while this Error is.
+
+  /// Returns the latest detail of type `T` that this error or any of its causes carries, or null. The pointer is valid
+  /// for as long as this Error exists.
   template <std::copy_constructible T>
   [[nodiscard]] const T* find_detail() const noexcept {
     return std::any_cast<T>(find_any(typeid(T)));
   }
 
-  /// Errors compare by code alone, with each other, with an Errc and with a `std::errc`.
+  /// Compares two errors by their codes alone. Either side may also be an Errc or a `std::errc`.
   friend bool operator==(const Error& a, const Error& b) noexcept {
     return a.code_.default_error_condition() == b.code_.default_error_condition();
   }
@@ -86,6 +109,7 @@ class Error {
   std::shared_ptr<const Extra> extra_;
 };
 
+/// Writes the error's `message()` to `out`.
 std::ostream& operator<<(std::ostream& out, const Error& error);
 
 namespace detail {

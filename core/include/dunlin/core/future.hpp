@@ -1,4 +1,5 @@
-// A goroutine whose value is wanted later.
+/// @file
+/// `async` and `Future`: running a function in a goroutine, and collecting its value later.
 #pragma once
 
 #include <dunlin/core/wait_group.hpp>
@@ -12,27 +13,29 @@
 
 namespace dunlin {
 
-/// It is move-only. The destructor cancels the goroutine's Context and waits for it, so the function may borrow
-/// whatever was declared before the Future; a value or an error that nobody waited for is dropped.
+/// The value that a goroutine started by `async` will produce. A Future is move-only.
+///
+/// The destructor cancels the goroutine's context and waits for the goroutine. So the function can safely refer to
+/// variables that were declared before the Future. If nobody called `wait`, the value or error is dropped.
 template <class T = void>
 class [[nodiscard]] Future {
  public:
-  /// See `async`.
+  /// Starts `fn` in a goroutine. Call `async` instead, which works out `T` for you.
   template <detail::TakesContextOrNothing F>
   Future(const Context& ctx, F&& fn, std::source_location site) : state_(std::make_unique<State>(ctx)) {
     state_->running.go([state = state_.get(), fn = std::forward<F>(fn), site]() mutable { state->run(fn, site); },
                        site);
   }
 
-  /// Parks until the function has returned, and gives what it did. A panic has been logged, and is `Errc::panicked`.
-  /// A second call panics.
+  /// Waits until the function has returned, and returns its value or error. If the function threw, the panic has been
+  /// logged, and the error is `Errc::panicked`. Calling `wait` a second time panics.
   [[nodiscard]] Result<T> wait() {
     if (state_) state_->running.wait();
     if (!state_ || !state_->result) throw std::logic_error("this Future has no value left to give");
     return *std::exchange(state_->result, std::nullopt);
   }
 
-  /// Ends the goroutine's Context, and does not wait.
+  /// Cancels the goroutine's context, and does not wait.
   void cancel() const {
     if (state_) state_->ctx.cancel();
   }
@@ -67,8 +70,15 @@ class [[nodiscard]] Future {
   std::unique_ptr<State> state_;
 };
 
-/// Runs `fn` in a new goroutine, under a child of `ctx`. It takes that Context or nothing, and returns a `T`, a
-/// `Result<T>` or void.
+/// Runs `fn` in a new goroutine, and returns a Future for its value without waiting.
+///
+/// ```cpp
+/// Future<std::string> first = async(ctx, [](const Context& until) { return file::read(until, "a.txt"); });
+/// const std::string second = DUNLIN_TRY(file::read(ctx, "b.txt"));  // meanwhile
+/// const std::string both = DUNLIN_TRY(first.wait()) + second;
+/// ```
+///
+/// `fn` takes a Context, which is a child of `ctx`, or nothing. It returns a `T`, a `Result<T>` or `void`.
 template <detail::TakesContextOrNothing F>
 [[nodiscard]] auto async(const Context& ctx, F&& fn, std::source_location site = std::source_location::current()) {
   return Future<typename detail::Flattened<detail::ContextCallResult<F>>::value_type>(ctx, std::forward<F>(fn), site);

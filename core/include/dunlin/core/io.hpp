@@ -1,4 +1,5 @@
-// What connections, files and bodies have in common.
+/// @file
+/// `copy` and `read_all`, which work on connections, files and HTTP bodies alike.
 #pragma once
 
 #include <dunlin/core/context.hpp>
@@ -13,19 +14,22 @@
 
 namespace dunlin {
 
-/// Its `read` gives at least one byte, or `Errc::eof` at the end.
+/// Anything with a `read(ctx, buffer)` that returns a count of at least one byte, or `Errc::eof` at the end.
 template <class T>
 concept ByteReader = requires(T& reader, const Context& ctx, std::span<char> buffer) {
   { reader.read(ctx, buffer) } -> std::same_as<Result<std::size_t>>;
 };
 
-/// Its `write` takes everything, or fails.
+/// Anything with a `write(ctx, bytes)` that writes all the bytes, or fails.
 template <class T>
 concept ByteWriter = requires(T& writer, const Context& ctx, std::string_view bytes) {
   { writer.write(ctx, bytes) } -> std::same_as<Result<>>;
 };
 
-/// Writes each piece of `from` as it comes, until its end, and says how many bytes that was. It holds 32 KiB meanwhile.
+/// Copies everything from `from` to `to`, piece by piece, and returns the number of bytes.
+///
+/// It waits until `from` reaches its end, and holds a buffer of 32 KiB meanwhile. It fails with the first error of
+/// either side, such as the context's error if `ctx` is cancelled.
 template <ByteReader From, ByteWriter To>
 [[nodiscard]] Result<std::uint64_t> copy(const Context& ctx, From&& from, To&& to) {
   detail::Buffer space;
@@ -40,12 +44,14 @@ template <ByteReader From, ByteWriter To>
   }
 }
 
+/// Options for `read_all`.
 struct ReadAllOptions {
-  /// More is `Errc::too_large`.
+  /// The most bytes to read. Longer input fails with `Errc::too_large`.
   std::size_t max_size = std::size_t{8} << 20;
 };
 
-/// All that is left of `from`. If that is a request's body, it counts against the memory budget.
+/// Waits until `from` reaches its end, and returns all that it read. It fails with the reader's error, such as the
+/// context's error if `ctx` is cancelled. A request's body counts against `Options::memory_budget`.
 template <ByteReader From>
 [[nodiscard]] Result<std::string> read_all(const Context& ctx, From&& from, const ReadAllOptions& options = {}) {
   struct Gatherer {

@@ -1,4 +1,5 @@
-// State of one goroutine, and of one thread.
+/// @file
+/// Variables that belong to one goroutine or to one thread.
 #pragma once
 
 #include <atomic>
@@ -26,7 +27,7 @@ std::uint64_t new_local_key() noexcept;
 LocalValue* find_local(std::uint64_t key) noexcept;
 LocalValue* add_local(std::uint64_t key, std::unique_ptr<LocalValue> value) noexcept;
 
-/// Of the calling goroutine, the newest first.
+/// Destroys the calling goroutine's Locals, the newest first.
 void destroy_locals() noexcept;
 [[nodiscard]] bool has_locals() noexcept;
 
@@ -65,11 +66,13 @@ class ThreadSlot {
 
 }  // namespace detail
 
-/// A variable of which each goroutine, and each plain thread, has its own: `inline Local<std::string> scratch;`
-/// It is value-initialized at its first use, and destroyed when the goroutine ends. A reference to it is good across a
-/// park. A new goroutine inherits nothing; to pass a value down, use a Context.
+/// A variable of which each goroutine has its own copy, like `thread_local` for goroutines:
+/// `inline Local<std::string> scratch;`
 ///
-/// Each HTTP request, pool job and `blocking` call counts as a goroutine of its own, so none sees another's value.
+/// A goroutine's copy is value-initialized at its first use, and destroyed when the goroutine ends. A reference to the
+/// copy stays valid across a wait. A new goroutine inherits nothing, so use a Context to pass a value down.
+///
+/// Each plain thread also has its own copy. So does each HTTP request, pool job and `blocking` call.
 template <std::default_initializable T>
 class Local {
  public:
@@ -78,12 +81,17 @@ class Local {
   Local& operator=(const Local&) = delete;
   ~Local() = default;
 
+  /// Returns the calling goroutine's copy, and creates it on the first use.
   [[nodiscard]] T& get() const {
     detail::LocalValue* found = detail::find_local(key_);
     if (found == nullptr) found = detail::add_local(key_, std::make_unique<Holder>());
     return static_cast<Holder*>(found)->value;
   }
+
+  /// Returns `get()`.
   T& operator*() const { return get(); }
+
+  /// Accesses a member of `get()`.
   T* operator->() const { return std::addressof(get()); }
 
  private:
@@ -94,25 +102,37 @@ class Local {
   const std::uint64_t key_ = detail::new_local_key();  // not its address, which another Local may come to have
 };
 
-/// A `thread_local` that is declared harmless: any goroutine may use any thread's copy, as it may of a random generator
-/// or a cache. So, unlike a `thread_local`, it makes no goroutine keep its thread. It must be static:
+/// A variable of which each thread has its own copy, where any goroutine may use any thread's copy. It suits a random
+/// generator or a cache.
 ///
-///     static const PerThread<std::mt19937> generator([] { return std::mt19937(std::random_device()()); });
+/// ```cpp
+/// static const PerThread<std::mt19937> generator([] { return std::mt19937(std::random_device()()); });
+/// ```
 ///
-/// Each thread makes its copy at its first use, and destroys it when it ends. Do not keep a reference to the copy
-/// across a call that may park, and do not park in `make`.
+/// A goroutine that uses a `thread_local` keeps its thread while it waits. A goroutine that uses a PerThread does not,
+/// so do not keep a reference to the copy across a call that may wait.
+///
+/// A PerThread must be static. Each thread makes its copy at its first use, and destroys the copy when the thread ends.
 template <class T>
 class PerThread {
  public:
+  /// Makes a variable whose copies are value-initialized.
   constexpr PerThread() noexcept : make_([] { return T(); }) {}
+
+  /// Makes a variable whose copies come from `make`, which must not wait.
   constexpr explicit PerThread(T (*make)()) noexcept : make_(make) {}
 
+  /// Returns the calling thread's copy, and creates it on the first use. Panics if the process has no pthread key left.
   [[nodiscard]] T& get() const {
     detail::ThreadValue* found = slot_.find();
     if (found == nullptr) found = slot_.add(std::make_unique<Holder>(make_));
     return static_cast<Holder*>(found)->value;
   }
+
+  /// Returns `get()`.
   T& operator*() const { return get(); }
+
+  /// Accesses a member of `get()`.
   T* operator->() const { return std::addressof(get()); }
 
  private:
@@ -126,10 +146,14 @@ class PerThread {
   detail::ThreadSlot slot_;
 };
 
-/// While it lives, the goroutine that made it stays on its thread, and no other runs there. It is for per-thread state
-/// that dunlin cannot see, such as a library's pthread keys. Each park then costs two hand-overs between threads.
+/// Keeps the calling goroutine on its thread, and other goroutines off that thread, for as long as the ThreadPin
+/// exists.
+///
+/// Use it for per-thread state that dunlin cannot see, such as a library's pthread keys. Each wait of a pinned
+/// goroutine costs two hand-overs between threads.
 class [[nodiscard]] ThreadPin {
  public:
+  /// Pins the calling goroutine to its current thread.
   ThreadPin() noexcept;
   ThreadPin(const ThreadPin&) = delete;
   ThreadPin& operator=(const ThreadPin&) = delete;

@@ -1,4 +1,5 @@
-// The log: the library's messages, and the program's own.
+/// @file
+/// The log, which carries dunlin's messages and your own. It goes to stderr unless you set a sink.
 #pragma once
 
 #include <dunlin/core/error.hpp>
@@ -19,11 +20,18 @@ namespace dunlin {
 
 class Context;
 
-enum class LogLevel : std::uint8_t { debug, info, warning, error };
+/// How serious a log entry is.
+enum class LogLevel : std::uint8_t {
+  debug,  ///< Detail for finding a fault.
+  info,  ///< A normal event.
+  warning,  ///< Something that needs attention.
+  error,  ///< Something that failed.
+};
 
-/// A named value, for a sink that indexes them.
+/// A named value in a log entry, such as `{"order", 7}`. A sink can index entries by their fields.
 struct LogField {
-  /// Numbers and `bool` keep their kind. An Error is explained, and anything else is formatted.
+  /// Makes a field. A number or a `bool` keeps its kind, an Error becomes its `explain()`, and anything else is
+  /// formatted with fmt. The name is not copied.
   template <class T>
   LogField(std::string_view field_name, const T& given) : name(field_name) {
     if constexpr (std::same_as<T, bool>) {
@@ -39,56 +47,71 @@ struct LogField {
     }
   }
 
-  std::string_view name;
+  std::string_view name;  ///< The field's name.
+  /// The field's value, as text, a number or a `bool`.
   std::variant<std::string, std::int64_t, std::uint64_t, double, bool> value;
 };
 
-/// Its views and its pointer are valid during the sink's call.
+/// One entry of the log, as a LogSink receives it. Its views and its pointer are valid only during the sink's call.
 struct LogEntry {
+  /// Where an entry came from.
   enum class Kind : std::uint8_t {
-    message,  // something went wrong or needs attention; a panic's has several lines
-    access,   // one JSON object, from `http::access_log`
-    program,  // one line, from `write_log`
+    message,  ///< From dunlin: something went wrong or needs attention. A panic's entry has several lines.
+    access,  ///< From `http::access_log`: one JSON object.
+    program,  ///< From `write_log`: one line.
   };
 
+  /// Where the entry came from.
   Kind kind = Kind::message;
-  /// All of it, with control characters escaped, and without a final newline.
+  /// The whole entry, with control characters escaped, and without a final newline.
   std::string_view text;
+  /// How serious the entry is.
   LogLevel level = kind == Kind::message ? LogLevel::warning : LogLevel::info;
-  /// The parts of `text`, if it was written with fields. These are not escaped.
+  /// The message alone, not escaped, if the entry was written with fields.
   std::string_view message = {};
+  /// The entry's fields, not escaped.
   std::span<const LogField> fields = {};
-  /// Of the work that it is about, with values such as a request's id; or null.
+  /// The context of the work that the entry is about, with values such as a request's id. It may be null.
   const Context* context = nullptr;
 };
 
-/// Many goroutines and threads may call it at once. It may park, and whoever logs waits for it.
+/// A function that receives log entries: see `set_log_sink`. Many goroutines and threads may call a sink at once. A
+/// sink may wait, and whoever is logging then waits too.
 using LogSink = std::function<void(const LogEntry&)>;
 
-/// Sends the process's entries to `sink`; or, if that is empty, to stderr again. It returns once the sink that it
-/// replaces is no longer in use, so a sink must not call it. An entry whose sink throws goes to stderr, as do the last
-/// words of a process that is about to abort.
+/// Sends all the process's log entries to `sink`, or to stderr again if `sink` is empty.
+///
+/// It waits until the previous sink is no longer in use, so a sink must not call it. If the sink throws, that entry
+/// goes to stderr. So do the last entries of a process that is about to abort.
 void set_log_sink(LogSink sink);
 
-/// Blocks the thread until the entries that are queued for stderr have been written. A server gives up once stderr
-/// has taken nothing for a second. The end of a runtime, `exit` and a crash do this by themselves; `_exit` and `exec`
-/// do not.
+/// Blocks the thread until the entries that are queued for stderr have been written. In a server, it gives up once
+/// stderr has accepted nothing for a second.
+///
+/// dunlin flushes by itself at the end of a runtime, at `exit` and in a crash. Call this before `_exit` or `exec`.
 void flush_log() noexcept;
 
 namespace detail {
 void log_for_program(fmt::string_view format, fmt::format_args args);
 }
 
-/// Adds one line to the log. Control characters are escaped, so a client's text cannot forge another; a JSON object
-/// or array stays valid. A log that cannot be written is no error. Any thread may call it; it parks if the sink does.
+/// Formats one line with fmt, and adds it to the log: `write_log("loaded {} notes", count)`.
+///
+/// Control characters are escaped, so a client's text cannot forge a second line. A JSON object or array stays valid.
+/// Any thread may call this. It waits only if the sink waits, and reports no error if the log cannot be written.
 template <class... Args>
 void write_log(fmt::format_string<Args...> format, Args&&... args) {
   detail::log_for_program(format, fmt::make_format_args(args...));
 }
 
-/// The same, for an entry with a level and fields: `write_log(ctx, LogLevel::error, "not paid", {{"order", 7}})` has
-/// the text `error: not paid order=7`. A name or a value that is not a plain word is quoted, and so is a message that
-/// has `=` or a quote.
+/// Adds an entry that has a level and fields to the log. It waits only if the sink waits.
+///
+/// ```cpp
+/// write_log(ctx, LogLevel::error, "not paid", {{"order", 7}});  // error: not paid order=7
+/// ```
+///
+/// A name or a value that is not a plain word is quoted. So is a message that contains `=` or a quote. The sink gets
+/// `ctx` as `LogEntry::context`.
 void write_log(const Context& ctx, LogLevel level, std::string_view message,
                std::initializer_list<LogField> fields = {});
 

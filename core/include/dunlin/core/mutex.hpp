@@ -1,5 +1,5 @@
-// Locks that park a goroutine, block a plain thread, and may be held across a park. They fit `std::scoped_lock`,
-// `std::unique_lock` and `std::shared_lock`. None is recursive, and one goroutine may unlock what another locked.
+/// @file
+/// Locks and a condition variable that suspend a goroutine without blocking its thread.
 #pragma once
 
 #include <dunlin/core/defer.hpp>
@@ -14,8 +14,14 @@
 
 namespace dunlin {
 
-/// A running goroutine may take it ahead of those who wait, which is much faster; but once one has waited for a
-/// millisecond, it is handed from each to the next.
+/// A mutex for goroutines. Use it in place of `std::mutex`, with `std::scoped_lock` or `std::unique_lock`.
+///
+/// A goroutine that waits for a Mutex does not block its thread, and a goroutine may hold a Mutex while it waits for
+/// something else. Plain threads may use a Mutex too. It is not recursive. One goroutine may unlock what another
+/// locked.
+///
+/// A running goroutine may take the lock ahead of goroutines that are waiting, which is much faster. Once a goroutine
+/// has waited for a millisecond, the lock passes to the waiters in order.
 class Mutex {
  public:
   constexpr Mutex() noexcept = default;
@@ -23,20 +29,23 @@ class Mutex {
   Mutex& operator=(const Mutex&) = delete;
   ~Mutex() = default;
 
+  /// Waits until the mutex is free, and locks it.
   void lock() {
     if (!try_lock()) [[unlikely]]
       std::ignore = lock_contended(Context());
   }
 
-  /// The same, or fails with the context's error.
+  /// Waits until the mutex is free, and locks it. Fails with the context's error, without the lock, if `ctx` is
+  /// cancelled first.
   [[nodiscard]] Result<> lock(const Context& ctx) {
     DUNLIN_TRY(ctx.check());
     return try_lock() ? Result<>() : lock_contended(ctx);
   }
 
+  /// Locks the mutex and returns true if it is free. It never waits.
   [[nodiscard]] bool try_lock() noexcept { return (state_.fetch_or(locked, std::memory_order_acquire) & locked) == 0; }
 
-  /// Panics if it is not locked.
+  /// Unlocks the mutex. Panics if it is not locked.
   void unlock() {
     std::uint8_t state = locked;
     if (!state_.compare_exchange_strong(state, 0, std::memory_order_release)) [[unlikely]]
@@ -60,18 +69,34 @@ class Mutex {
   detail::WaitQueue waiters_;  // lock_
 };
 
-/// Many readers or one writer, first come first served: a writer that waits holds back the readers who come after it.
-/// So a goroutine must not take the read lock twice.
+/// A lock for many readers or one writer. Use it like a Mutex, and with `std::shared_lock` for reading.
+///
+/// Goroutines get the lock in the order in which they asked, so a waiting writer holds back later readers. A goroutine
+/// that takes the read lock twice can therefore deadlock.
 class RWMutex {
  public:
+  /// Waits until nobody holds the lock, and takes it for writing.
   void lock() { shares_.acquire(all); }
+
+  /// Waits for the write lock. Fails with the context's error, without the lock, if `ctx` is cancelled first.
   [[nodiscard]] Result<> lock(const Context& ctx) { return shares_.acquire(ctx, all); }
+
+  /// Takes the write lock and returns true if that needs no waiting.
   [[nodiscard]] bool try_lock() noexcept { return shares_.try_acquire(all); }
+
+  /// Releases the write lock. Panics if it is not held.
   void unlock() { shares_.release(all); }
 
+  /// Waits until no writer holds the lock or is ahead in the queue, and takes the lock for reading.
   void lock_shared() { shares_.acquire(); }
+
+  /// Waits for a read lock. Fails with the context's error, without the lock, if `ctx` is cancelled first.
   [[nodiscard]] Result<> lock_shared(const Context& ctx) { return shares_.acquire(ctx); }
+
+  /// Takes a read lock and returns true if that needs no waiting.
   [[nodiscard]] bool try_lock_shared() noexcept { return shares_.try_acquire(); }
+
+  /// Releases a read lock. Panics if the lock is not held.
   void unlock_shared() { shares_.release(); }
 
  private:
@@ -80,7 +105,8 @@ class RWMutex {
   Semaphore shares_{all};
 };
 
-/// A condition variable, for any of the locks here or a `std::unique_lock` of one. It has no spurious wake-ups.
+/// A condition variable for goroutines. It works with a Mutex, an RWMutex, or a `std::unique_lock` of either. It has no
+/// spurious wake-ups.
 class Cond {
  public:
   constexpr Cond() noexcept = default;
@@ -88,7 +114,8 @@ class Cond {
   Cond& operator=(const Cond&) = delete;
   ~Cond() = default;
 
-  /// Unlocks, parks until it is notified or the context ends, and locks again either way.
+  /// Unlocks `lock`, waits for a notification, and locks `lock` again. Fails with the context's error if `ctx` is
+  /// cancelled first. The caller holds the lock afterwards in both cases.
   template <class Lock>
   [[nodiscard]] Result<> wait(const Context& ctx, Lock& lock) {
     DUNLIN_TRY(ctx.check());
@@ -97,24 +124,30 @@ class Cond {
     return notified;
   }
 
+  /// Waits for notifications until `ready()` returns true. `ready` is called with the lock held. Fails with the
+  /// context's error if `ctx` is cancelled first, and the caller then still holds the lock.
   template <class Lock, std::predicate Ready>
   [[nodiscard]] Result<> wait(const Context& ctx, Lock& lock, Ready ready) {
     while (!ready()) DUNLIN_TRY(wait(ctx, lock));
     return {};
   }
 
+  /// Unlocks `lock`, waits for a notification, and locks `lock` again.
   template <class Lock>
   void wait(Lock& lock) {
     std::ignore = wait(Context(), lock);
   }
 
+  /// Waits for notifications until `ready()` returns true. `ready` is called with the lock held.
   template <class Lock, std::predicate Ready>
   void wait(Lock& lock, Ready ready) {
     std::ignore = wait(Context(), lock, std::move(ready));
   }
 
-  /// Wakes the one that has waited longest.
+  /// Wakes the goroutine that has waited longest, if there is one.
   void notify_one() noexcept;
+
+  /// Wakes every goroutine that is waiting.
   void notify_all() noexcept;
 
  private:
@@ -124,11 +157,14 @@ class Cond {
   detail::WaitQueue waiters_;  // lock_
 };
 
-/// Unlike `std::call_once` and a static local, it lets the function park.
+/// Runs a function only once, however many goroutines ask. The function may wait, which is not so for `std::call_once`
+/// or the initializer of a static local.
 class Once {
  public:
-  /// Runs `fn`, the first time. Other callers park until it has finished. As in Go, a throw counts as finishing.
-  /// `fn` may not return a Result, which only one caller would see.
+  /// Runs `fn` if this is the first call. Other callers wait until `fn` has finished.
+  ///
+  /// If `fn` throws, the exception reaches the first caller, and later calls do not try again. `fn` must not return a
+  /// Result, because only one caller would see it.
   template <detail::GoroutineFunction F>
   void call(F&& fn) {
     if (done_.load(std::memory_order_acquire)) return;

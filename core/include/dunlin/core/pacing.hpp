@@ -1,4 +1,5 @@
-// Doing things at a rate. Neither of these has a goroutine or a timer of its own, so there is nothing to stop.
+/// @file
+/// `Ticker` and `RateLimiter`: doing things at a steady rate.
 #pragma once
 
 #include <dunlin/core/context.hpp>
@@ -9,21 +10,30 @@
 
 namespace dunlin {
 
-/// Ticks on a fixed grid, so it does not drift. If its user is slow, one tick is kept and the rest are dropped.
-/// It is for one goroutine or thread at a time.
+/// Ticks at a fixed interval, without drifting.
+///
+/// ```cpp
+/// Ticker ticker(1s);
+/// while (ticker.wait(ctx)) write_log("tick");
+/// ```
+///
+/// If you are slow to take ticks, one tick is kept and the others are dropped. Only one goroutine or thread may use a
+/// Ticker at a time. A Ticker has no goroutine or timer of its own, so you need not stop it.
 class Ticker {
  public:
-  /// Panics unless `period` is above zero.
+  /// Makes a ticker whose first tick is one `period` from now. Panics unless `period` is above zero.
   explicit Ticker(Duration period) { reset(period); }
 
-  /// Parks until the next tick, or fails with the context's error.
+  /// Waits for the next tick. Fails with the context's error if `ctx` is cancelled first.
   [[nodiscard]] Result<> wait(const Context& ctx);
+
+  /// Waits for the next tick.
   void wait() { std::ignore = wait(Context()); }
 
-  /// Starts again from now.
+  /// Starts again, with the next tick one `period` from now. Panics unless `period` is above zero.
   void reset(Duration period);
 
-  /// When the next tick is due.
+  /// Returns the time at which the next tick is due.
   [[nodiscard]] TimePoint next() const noexcept { return next_; }
 
  private:
@@ -36,7 +46,7 @@ class Ticker {
   TimePoint next_;
 };
 
-/// A case for `select`, which is ready when a tick is due.
+/// Makes a case for `select` that is ready when a tick is due. If the case is chosen, it takes the tick and calls `fn`.
 template <std::invocable F>
 auto on_tick(Ticker& ticker, F fn) {
   return detail::TimeCase([&ticker] { return ticker.next(); },
@@ -46,26 +56,32 @@ auto on_tick(Ticker& ticker, F fn) {
                           });
 }
 
+/// The rate that a RateLimiter allows.
 struct RateLimiterOptions {
+  /// How many tokens are added each second, which is the sustained rate.
   double per_second = 1;
-  /// How many may pass at once, after a quiet time.
+  /// The most tokens that the bucket holds, and so the most that can be taken at once after a quiet time.
   std::size_t burst = 1;
 };
 
-/// A token bucket, which starts full. Any thread may use it.
+/// Limits how often something happens, with a bucket of tokens that starts full and refills at a steady rate.
+///
+/// Any thread may use it. It has no goroutine or timer of its own, so you need not stop it.
 class RateLimiter {
  public:
-  /// Panics unless both options are above zero.
+  /// Makes a full bucket. Panics unless both options are finite and above zero.
   explicit RateLimiter(const RateLimiterOptions& options);
 
-  /// Takes `count` tokens, if they are there now.
+  /// Takes `count` tokens and returns true if they are available now. It never waits.
   [[nodiscard]] bool try_acquire(std::size_t count = 1) noexcept;
 
-  /// Parks until they are; callers are served in order. It fails with `Errc::too_large` for more than the burst, with
-  /// the context's error, or at once with `Errc::deadline_exceeded` if the wait would outlast the deadline.
+  /// Waits until `count` tokens are available, and takes them. Callers are served in order.
+  ///
+  /// Fails with the context's error if `ctx` is cancelled first. Fails at once with `Errc::deadline_exceeded` if the
+  /// wait would outlast the context's deadline, or with `Errc::too_large` if `count` is more than `burst`.
   [[nodiscard]] Result<> acquire(const Context& ctx, std::size_t count = 1);
 
-  /// The same, but panics for more than the burst.
+  /// Waits until `count` tokens are available, and takes them. Panics if `count` is more than `burst`.
   void acquire(std::size_t count = 1);
 
  private:

@@ -1,11 +1,18 @@
+/// @file
+/// `Priority`: which requests an overloaded server serves first.
 #pragma once
 
 #include <cstdint>
 
 namespace dunlin {
 
-/// Which requests go first when a server is behind. One gets its turn only while none of a higher priority is waiting,
-/// so the lowest are the first to be refused. A critical one is never refused.
-enum class Priority : std::uint8_t { low, normal, high, critical };
+/// Decides which requests go first when a server is overloaded. A request gets its turn only while no request of a
+/// higher priority is waiting.
+enum class Priority : std::uint8_t {
+  low,  ///< The first to be refused.
+  normal,  ///< The default.
+  high,  ///< Served before normal requests.
+  critical,  ///< Served first, and never refused because of overload.
+};
 
 }  // namespace dunlin

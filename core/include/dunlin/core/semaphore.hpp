@@ -1,3 +1,5 @@
+/// @file
+/// `Semaphore`: limiting how much of something is in use at once.
 #pragma once
 
 #include <dunlin/core/context.hpp>
@@ -13,25 +15,29 @@ namespace detail {
 class ReadyList;
 }
 
-/// Shares out a fixed amount, first come first served: a large request that waits holds back smaller ones behind it.
-/// Any thread may use it.
+/// Shares out a fixed number of units, such as places or bytes, among goroutines. Any thread may use it.
+///
+/// Callers are served in order, so a large request that is waiting holds back smaller requests behind it.
 class Semaphore {
  public:
+  /// Makes a semaphore with `capacity` units, all of them free.
   constexpr explicit Semaphore(std::size_t capacity) noexcept
       : capacity_(std::min(capacity, contended - 1)), state_(capacity_) {}
   Semaphore(const Semaphore&) = delete;
   Semaphore& operator=(const Semaphore&) = delete;
   ~Semaphore() = default;
 
-  /// Parks until `weight` is free. Panics if that is more than the capacity.
+  /// Waits until `weight` units are free, and takes them. Panics if `weight` is more than the capacity.
   void acquire(std::size_t weight = 1);
 
-  /// The same, or fails with `Errc::too_large` or the context's error, and then has taken nothing.
+  /// Waits until `weight` units are free, and takes them. Fails with the context's error if `ctx` is cancelled first,
+  /// or with `Errc::too_large` if `weight` is more than the capacity. A call that fails takes nothing.
   [[nodiscard]] Result<> acquire(const Context& ctx, std::size_t weight = 1);
 
+  /// Takes `weight` units and returns true if they are free and nobody is waiting. It never waits.
   [[nodiscard]] bool try_acquire(std::size_t weight = 1) noexcept;
 
-  /// Panics if that is more than is held.
+  /// Gives `weight` units back. Panics if that is more than has been taken.
   void release(std::size_t weight = 1);
 
  private:

@@ -1,3 +1,5 @@
+/// @file
+/// Looking inside a running runtime: its counters, and a dump of its goroutines.
 #pragma once
 
 #include <dunlin/core/options.hpp>
@@ -8,27 +10,40 @@
 
 namespace dunlin {
 
-/// A runtime at one moment. The counts run from its start.
+/// A snapshot of a runtime. The totals count from the runtime's start.
 struct Stats {
-  std::size_t goroutines = 0;  // alive now, hibernating ones included
-  std::size_t threads = 0;     // Ms alive now, extra ones included
+  /// Goroutines that exist now, including those that hibernate (wait without a stack).
+  std::size_t goroutines = 0;
+  /// The runtime's threads that exist now, including `blocking_threads`.
+  std::size_t threads = 0;
+  /// How many goroutines can run at the same moment: see `Options::procs`.
   std::size_t procs = 0;
-  Poller poller = Poller::automatic;  // the one in use
+  /// The poller that is in use.
+  Poller poller = Poller::automatic;
+  /// Goroutines that have been started.
   std::uint64_t spawned = 0;
-  std::uint64_t steals = 0;             // times that one P took work from another
-  std::uint64_t panics = 0;             // recovered
-  std::uint64_t connection_errors = 0;  // resets, timeouts and malformed input, which servers count and do not log
-  std::uint64_t handoffs = 0;           // times that a P was taken from a thread that had blocked
-  std::uint64_t preemptions = 0;        // times that a goroutine was made to give way
-  std::uint64_t blocking_calls = 0;     // run on an extra M
-  std::size_t blocking_threads = 0;     // extra Ms alive now
+  /// Times that one of the scheduler's processors took goroutines from another's queue.
+  std::uint64_t steals = 0;
+  /// Panics that were caught.
+  std::uint64_t panics = 0;
+  /// Resets, timeouts and malformed input, which servers count and do not log.
+  std::uint64_t connection_errors = 0;
+  /// Times that a goroutine blocked its thread, and another thread took over the other goroutines.
+  std::uint64_t handoffs = 0;
+  /// Times that a goroutine was made to give way to others.
+  std::uint64_t preemptions = 0;
+  /// Calls that ran on an extra thread, such as those of `blocking`.
+  std::uint64_t blocking_calls = 0;
+  /// Extra threads for such calls that exist now.
+  std::size_t blocking_threads = 0;
 };
 
-/// Of the caller's runtime. On a plain thread, of the only one that is running; otherwise all zero.
+/// Returns the counters of the caller's runtime. On a plain thread, it returns those of the only running runtime, or
+/// all zeros if there is not exactly one.
 [[nodiscard]] Stats stats();
 
-/// Every goroutine of the same runtime, with why it waits, its age, where it was started and its stack. Those that are
-/// alike are one entry. It parks, and the others keep running.
+/// Returns a description of every goroutine in the caller's runtime: what it waits for, its age, where it was started,
+/// and its stack. Goroutines that are alike share one entry. The caller waits while the other goroutines keep running.
 [[nodiscard]] std::string dump_goroutines();
 
 }  // namespace dunlin

@@ -1,4 +1,5 @@
-// Time on the monotonic clock. `using namespace dunlin` brings in the literals: 250ms, 5s, 2min.
+/// @file
+/// Durations, and time on the monotonic clock. `using namespace dunlin` also brings in literals such as `250ms`.
 #pragma once
 
 #include <chrono>
@@ -7,10 +8,13 @@ namespace dunlin {
 
 using namespace std::chrono_literals;
 
+/// A length of time. Literals such as `250ms`, `5s` and `2min` convert to it.
 using Duration = std::chrono::nanoseconds;
+
+/// A moment on the monotonic clock, such as a deadline.
 using TimePoint = std::chrono::steady_clock::time_point;
 
-/// The clock that every deadline is measured against.
+/// Returns the current time on the clock that all deadlines use. In a test, `TestOptions::fake_clock` controls it.
 TimePoint now() noexcept;
 
 namespace detail {

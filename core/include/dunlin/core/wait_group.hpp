@@ -1,3 +1,5 @@
+/// @file
+/// `WaitGroup`: waiting for a set of goroutines to finish.
 #pragma once
 
 #include <dunlin/core/context.hpp>
@@ -11,44 +13,62 @@
 
 namespace dunlin {
 
-/// Waits for a set of goroutines. Plain threads may use it too.
+/// Waits for a set of goroutines to finish. For goroutines that can fail, use an ErrGroup.
+///
+/// ```cpp
+/// std::array<int, 3> squares = {};
+/// WaitGroup group;
+/// for (int n = 0; n < 3; ++n) group.go([&squares, n] { squares[n] = n * n; });
+/// group.wait();
+/// ```
+///
+/// The group keeps a count of unfinished work. Plain threads may use it too.
 class WaitGroup {
  public:
   WaitGroup() noexcept = default;
   WaitGroup(const WaitGroup&) = delete;
   WaitGroup& operator=(const WaitGroup&) = delete;
 
-  /// Waits, so that the goroutines cannot outlive what was declared before the group.
+  /// Waits until the count is zero. So the goroutines can safely refer to variables that were declared before the
+  /// group.
   ~WaitGroup() { wait(); }
 
-  /// Runs `fn` in a goroutine, which counts as done once `fn`, its captures and its Locals are gone.
+  /// Runs `fn` in a new goroutine, as `dunlin::go` does, and adds one to the count. The count drops again once `fn` has
+  /// returned, and its captures and its Local variables have been destroyed.
   template <detail::GoroutineFunction F>
   void go(F&& fn, std::source_location site = std::source_location::current()) {
     go({}, std::forward<F>(fn), site);
   }
+
+  /// Runs `fn` in a new goroutine of the group that has the given options.
   template <detail::GoroutineFunction F>
   void go(const GoOptions& options, F&& fn, std::source_location site = std::source_location::current()) {
     dunlin::go(options, Member<std::decay_t<F>>{Ticket(*this), std::forward<F>(fn)}, site);
   }
 
+  /// Does not compile, because nobody would see the error that `fn` returns. Handle the error inside `fn`, or use an
+  /// ErrGroup.
   template <detail::FallibleFunction F>
   void go(F&& fn) = delete;  // nobody would see its error: handle that inside, or use an ErrGroup
 
-  /// Panics if the count would go below zero.
+  /// Adds to the count, for work that you do not start with `go`. Panics if the count would go below zero.
   void add(std::int64_t count = 1);
+
+  /// Takes one from the count, when work that was counted with `add` has finished. Panics if the count is zero.
   void done() { add(-1); }
 
-  /// Others may be changing it.
+  /// Returns the count, which other goroutines may change at any moment.
   [[nodiscard]] std::int64_t count() const noexcept { return count_.load(std::memory_order_relaxed); }
 
-  /// Parks until the count is zero.
+  /// Waits until the count is zero.
   void wait();
 
-  /// The same, or fails with the context's error if that ends first.
+  /// Waits until the count is zero. Fails with the context's error if `ctx` is cancelled first. The goroutines then
+  /// keep running.
   [[nodiscard]] Result<> wait(const Context& ctx);
 
  private:
-  /// One unit of the count, given back on destruction.
+  // One unit of the count, given back on destruction.
   class Ticket {
    public:
     explicit Ticket(WaitGroup& group) : group_(&group) { group.add(); }
