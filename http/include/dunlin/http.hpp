@@ -1,4 +1,6 @@
-// The HTTP server and client. JSON is in <dunlin/http/json.hpp>, so that only those who use it compile it.
+/// @file
+/// Includes the HTTP server and client, and all of `<dunlin/net.hpp>`. For JSON, also include `<dunlin/http/json.hpp>`,
+/// which is separate so that only the files that use it compile it.
 #pragma once
 
 #include <dunlin/http/admin.hpp>

@@ -1,4 +1,5 @@
-// TCP, Unix sockets and TLS, for goroutines.
+/// @file
+/// Includes TCP, Unix sockets and TLS, and all of `<dunlin/core.hpp>`.
 #pragma once
 
 #include <dunlin/core.hpp>

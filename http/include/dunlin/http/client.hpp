@@ -1,4 +1,5 @@
-// An HTTP/1.1 client, for http and https.
+/// @file
+/// `Client`: an HTTP/1.1 client, for http and https.
 #pragma once
 
 #include <dunlin/http/headers.hpp>
@@ -20,38 +21,49 @@ struct ReplyStream;
 
 namespace dunlin::http {
 
+/// A request for `Client::fetch` or `Client::send`.
 struct ClientRequest {
+  /// The HTTP method, such as `PUT`.
   std::string method = "GET";
-  /// Spaces and other bytes that a URL cannot hold are percent-encoded. "user:password@" becomes Basic authorization.
+  /// The URL to ask for. Spaces and other bytes that a URL cannot hold are percent-encoded. A `user:password@` before
+  /// the host becomes Basic authorization.
   std::string url = {};
+  /// The headers to send. The client adds others, such as Host.
   Headers headers = {};
+  /// The whole body, for a request that has no `stream`.
   std::string body = {};
-  /// If set, it writes the body: chunked, unless a Content-Length header is set. It runs in a goroutine of its own,
-  /// until the reply has been read or dropped, which ends its Context and waits for it. If it fails, so does the call.
+  /// If set, the client calls this function to write the body. The body is chunked, unless you set a Content-Length
+  /// header. If the function fails, the request fails.
+  ///
+  /// The function runs in a goroutine of its own. Once the reply has been read or destroyed, the client cancels the
+  /// function's context and waits for it to return.
   Stream stream = {};
 };
 
-/// A reply's body, as a stream. It is move-only, and may outlive its Client. Reading it to the end frees the
-/// connection for another request; dropping it sooner closes that.
+/// Reads a reply's body piece by piece. It is move-only, and may outlive its Client.
+///
+/// If you read the body to its end, the connection is free for another request. If you destroy the body sooner, the
+/// connection is closed. Each read waits, and fails with the context's error if its context is cancelled.
 class ReplyBody {
  public:
-  /// For a Transport that has all of it already.
+  /// Makes a body from bytes that are already in memory, for a Transport of your own.
   explicit ReplyBody(std::string bytes = {}, const Headers& trailers = {});
   ReplyBody(ReplyBody&& other) noexcept;
   ReplyBody& operator=(ReplyBody&& other) noexcept;
   ~ReplyBody();
 
-  /// At least one byte, or `Errc::eof` at the end. A body that was cut short gives another error.
-  /// A read whose context ended loses nothing.
+  /// Waits for at least one byte, copies what has come into `buffer`, and returns the count. Fails with `Errc::eof` at
+  /// the end of the body, and with another error if the body was cut short. A cancelled read loses nothing.
   [[nodiscard]] Result<std::size_t> read(const Context& ctx, std::span<char> buffer);
 
-  /// The same without a copy: a view that is valid until the next read, and is empty at the end.
+  /// Like `read`, but without a copy. Returns a view that is valid until the next read, and is empty at the end of the
+  /// body.
   [[nodiscard]] Result<std::string_view> read_piece(const Context& ctx);
 
-  /// All that is left, up to `max_body`.
+  /// Waits for the rest of the body, and returns it. Fails with `Errc::too_large` beyond `ClientOptions::max_body`.
   [[nodiscard]] Result<std::string> read_all(const Context& ctx);
 
-  /// The fields that followed the body. There are none until all of it has been read.
+  /// Returns the header fields that followed the body. They are empty until the whole body has been read.
   [[nodiscard]] Headers trailers() const;
 
  private:
@@ -61,92 +73,127 @@ class ReplyBody {
   std::unique_ptr<detail::ReplyStream> stream_;
 };
 
+/// A server's answer to a Client. Use it by the names Reply and StreamingReply.
 template <class Body>
 struct BasicReply {
+  /// The HTTP status code. A status such as 404 or 500 is a reply too, and not an error.
   int status = 0;
+  /// The headers that the server sent.
   Headers headers = {};
+  /// The body: a string in a Reply, and a ReplyBody in a StreamingReply.
   Body body = Body();
-  /// The last one, after redirects.
+  /// The URL that gave this reply, after any redirects.
   std::string url = {};
-  /// In a StreamingReply they have yet to come, and the body has them.
+  /// The header fields that followed the body. In a StreamingReply this is empty: call `ReplyBody::trailers` instead.
   Headers trailers = {};
 };
 
+/// A reply whose whole body is in memory.
 using Reply = BasicReply<std::string>;
+
+/// A reply whose body you read piece by piece.
 using StreamingReply = BasicReply<ReplyBody>;
 
-/// Makes one exchange, and returns once the reply's headers are in. Redirects, gzip and `max_body` are the Client's
-/// business. The request is shared, since its body may still be going then; its `url` is the first that was asked for.
-/// Many goroutines call it at once.
+/// A function that sends one request for a Client, and returns once the reply's headers have arrived. Many goroutines
+/// call it at once.
+///
+/// The Client itself deals with redirects, gzip and `max_body`. Send the request to the Url argument, because the
+/// request's own `url` is the one from before any redirects. The request is a shared pointer because its body may still
+/// be being sent after the function returns.
 using Transport =
     std::function<Result<StreamingReply>(const Context&, const Url&, const std::shared_ptr<ClientRequest>&)>;
 
-/// Connects to "host:port". Many goroutines call it at once.
+/// A function that connects to `host:port` for a Client. Many goroutines call it at once.
 using Dialer = std::function<Result<net::Conn>(const Context&, std::string_view address)>;
 
-/// Every limit is on. `Duration::max()` lifts a timeout. The timeouts bound silence; a Context bounds the whole call.
+/// Options for a Client. `Duration::max()` turns a timeout off.
+///
+/// The timeouts limit how long the server may be silent. To limit a whole call, give its context a deadline.
 struct ClientOptions {
+  /// The TLS settings for https, such as the authorities to trust.
   net::TlsClient tls = {};
+  /// The time limit for connecting. The TLS handshake has its own limit, in `tls`.
   Duration dial_timeout = 10s;
-  /// From the end of the request to the end of the reply's headers.
+  /// The time limit from the end of the request to the end of the reply's headers.
   Duration header_timeout = 60s;
-  /// For each read of a reply's body, and for each 256 KiB of a request's.
+  /// The time limit for each read of a reply's body, and for sending each 256 KiB of a request's body.
   Duration body_timeout = 60s;
-  /// A connection that has been idle for longer is closed when the client is next used.
+  /// A connection that has been idle for longer than this is closed when the client is next used.
   Duration idle_timeout = 90s;
-  /// To one scheme, host and port. Further requests wait their turn. By default a Client has 256, and a proxy one
-  /// for each of its callers, so that long responses cannot starve the others.
+  /// The most connections to one scheme, host and port. Further requests wait their turn.
+  ///
+  /// If this is not set, a Client has 256. A `reverse_proxy` then has no limit, so that long responses cannot starve
+  /// other requests.
   std::optional<std::size_t> max_connections_per_host = {};
-  /// To all hosts together.
+  /// The most idle connections, to all hosts together.
   std::size_t max_idle = 256;
+  /// The most bytes in a reply's status line and headers.
   std::size_t max_header = std::size_t{64} << 10;
-  /// For a body that is read whole, after gzip has been undone. `Errc::too_large`.
+  /// The most bytes in a body that is read whole, after decompression. A longer body fails with `Errc::too_large`.
   std::size_t max_body = std::size_t{8} << 20;
-  /// More is an error. With zero, a redirect is returned like any other reply.
+  /// The most redirects that one call follows. One more is an error. With zero, a redirect is returned like any other
+  /// reply.
   std::size_t max_redirects = 10;
-  /// Asks for gzip and undoes it, unless the request has an Accept-Encoding or a Range of its own.
+  /// Asks for gzip and decompresses the reply, unless the request has its own Accept-Encoding or Range header.
   bool gzip = true;
-  /// Tells the server how long the Context has left, in `timeout_header`.
+  /// Tells the server how long is left until the context's deadline, in the header `timeout_header`.
   bool send_deadline = true;
 
-  /// Further headers that may follow a redirect to another origin.
+  /// The names of further headers that the client may keep when a redirect leads to another origin.
   std::vector<std::string> redirect_headers = {};
-  /// An older connection is not used again.
+  /// A connection that is older than this is not used again.
   Duration max_lifetime = Duration::max();
-  /// If set, its connections are counted in `metrics::registry()`, as the `net::Pool` of this name.
+  /// If set, the client's connections have metrics in `metrics::registry()`, as a `net::Pool` of this name.
   std::string pool_name = {};
-  /// In place of `net::dial`: to reach a Unix socket, or to refuse some addresses. For https, TLS is put on top of it.
+  /// Replaces `net::dial`, for example to reach a Unix socket or to refuse some addresses. For https, the client adds
+  /// TLS to the connection that this returns.
   Dialer dial = {};
-  /// In place of `network_transport` with these options.
+  /// Replaces the default, which is `network_transport` with these options.
   Transport transport = {};
 };
 
-/// The Transport that a Client has by default, with a pool of its own: for one that adds to it.
+/// Returns the Transport that a Client uses by default, with a connection pool of its own. Call it from a Transport of
+/// yours that adds something to each request.
 [[nodiscard]] Transport network_transport(const ClientOptions& options = {});
 
-/// A pool of keep-alive connections. It is a handle: copies share the pool, and any goroutine may use it.
+/// An HTTP/1.1 client with a pool of keep-alive connections. Make one Client, and share it.
 ///
-/// Its calls park, and fail with the context's error when that ends. Any status is a reply, and not an error.
-/// A request is sent again only if it is idempotent, has no stream, and met a pooled connection that was already dead.
-/// A redirect to another origin keeps only the standard headers that hold no secret, such as Accept, Content-Type,
-/// Range and User-Agent; and `redirect_headers`.
+/// ```cpp
+/// const http::Client client;
+/// const http::Reply reply = DUNLIN_TRY(client.get(ctx.with_timeout(2s), "http://127.0.0.1:8080/"));
+/// ```
+///
+/// A Client is a handle: its copies share the pool, and any goroutine may use it. Each request waits for its reply, and
+/// fails with the context's error if its context is cancelled. Any status is a reply, and not an error, so check
+/// `reply.status`.
+///
+/// The client sends a request a second time only if the request is idempotent, has no stream, and met a pooled
+/// connection that was already dead.
+///
+/// When a redirect leads to another origin, the client keeps only the standard headers that hold no secret, such as
+/// Accept, Content-Type, Range and User-Agent. It also keeps those in `ClientOptions::redirect_headers`.
 class Client {
  public:
-  /// Panics if `max_connections_per_host` is zero.
+  /// Makes a client with `options`. Panics if `max_connections_per_host` is zero.
   explicit Client(const ClientOptions& options);
+
+  /// Makes a client with the default options.
   Client() : Client(ClientOptions()) {}
 
+  /// Sends a GET request, and waits for the whole reply.
   [[nodiscard]] Result<Reply> get(const Context& ctx, std::string_view url) const;
+  /// Sends a POST request with `body`, and waits for the whole reply.
   [[nodiscard]] Result<Reply> post(const Context& ctx, std::string_view url, std::string_view content_type,
                                    std::string body) const;
 
-  /// Any request, and the whole of its reply.
+  /// Sends any request, and waits for the whole reply.
   [[nodiscard]] Result<Reply> fetch(const Context& ctx, ClientRequest request) const;
 
-  /// Returns once the headers are in. `ctx` has no more say after that.
+  /// Sends any request, and waits only for the reply's headers. Read the body from the reply. Cancelling `ctx` has no
+  /// effect once `send` has returned.
   [[nodiscard]] Result<StreamingReply> send(const Context& ctx, ClientRequest request) const;
 
-  /// It does nothing to a `transport` that was given.
+  /// Closes the connections that are not in use. It has no effect on a `ClientOptions::transport` that you supplied.
   void close_idle() const;
 
  private:

@@ -1,4 +1,5 @@
-// HTTP/1.1 on one connection that the caller holds: for a load tester, a prober, or a pool of another shape.
+/// @file
+/// HTTP/1.1 on one connection that you hold yourself, as in a load tester, a prober or a pool of your own.
 #pragma once
 
 #include <dunlin/detail/function_ref.hpp>
@@ -9,11 +10,12 @@
 
 namespace dunlin::http {
 
-/// A request that is written out once, to be sent many times. Nothing is added to it but Host, its length, and the
-/// URL's credentials.
+/// A request that is formatted once, for a ClientConn to send many times. dunlin adds only Host, the body's length, and
+/// any credentials in the URL.
 class PreparedRequest {
  public:
-  /// The `url` of `request` is ignored. It fails if the method is not a token, or if there is a `stream`.
+  /// Formats `request` for `url`, and ignores `request.url`. Fails if the method is not a valid HTTP token, or if the
+  /// request has a `stream`.
   [[nodiscard]] static Result<PreparedRequest> make(const Url& url, ClientRequest request);
 
  private:
@@ -25,30 +27,43 @@ class PreparedRequest {
   bool asks_to_close_ = false;
 };
 
+/// The status and the headers of a reply on a ClientConn.
 struct ReplyHead {
+  /// The HTTP status code.
   int status = 0;
+  /// The headers that the server sent.
   Headers headers = {};
-  /// Whether the connection can carry another request.
+  /// True if the connection can carry another request.
   bool keep_alive = false;
 };
 
-/// For one goroutine at a time. Between requests it holds no buffer. It follows no redirect, tries nothing again, and
-/// has no timeout but the context's.
+/// Sends HTTP/1.1 requests on one connection. Most programs use Client instead.
+///
+/// It follows no redirects, retries nothing, and has no timeout except the context's. It holds no buffer between
+/// requests. Only one goroutine may use it at a time.
 class ClientConn {
  public:
+  /// Makes a ClientConn whose connection is closed.
   ClientConn() noexcept = default;
+
+  /// Takes over `conn`, which may be plain or TLS.
   explicit ClientConn(net::Conn conn) noexcept : conn_(std::move(conn)) {}
 
-  /// Sends `request`, and parks until all of the reply has come. `on_body` is shown each piece of its body, as that was
-  /// sent. After an error the connection must be dropped. A reply that is not valid, or whose head is longer than
-  /// 256 KiB, is `std::errc::bad_message`.
+  /// Sends `request`, and waits for the whole reply. It calls `on_body` with each piece of the body, which is not
+  /// decompressed.
+  ///
+  /// Fails with the context's error if `ctx` is cancelled. Fails with `std::errc::bad_message` if the reply is not
+  /// valid, or if its status line and headers are longer than 256 KiB. After any error, do not use the connection
+  /// again.
   [[nodiscard]] Result<ReplyHead> exchange(const Context& ctx, const PreparedRequest& request,
                                            detail::FunctionRef<void(std::string_view)> on_body);
 
-  /// Between requests: fails if the server has closed the connection, or with `std::errc::bad_message` if it has sent
-  /// bytes that nothing asked for. It parks only if something has come, and then for 100 ms at most.
+  /// Checks between requests that the connection is still usable. Fails if the server has closed it, or with
+  /// `std::errc::bad_message` if the server has sent bytes that nothing asked for. It waits only if something has
+  /// arrived, and then for at most 100 ms.
   [[nodiscard]] Result<> check_idle();
 
+  /// Returns the underlying connection.
   [[nodiscard]] net::Conn& conn() noexcept { return conn_; }
 
  private:

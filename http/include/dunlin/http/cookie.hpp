@@ -1,3 +1,5 @@
+/// @file
+/// Setting cookies. To read cookies, use `Request::cookie`.
 #pragma once
 
 #include <dunlin/http/response.hpp>
@@ -9,23 +11,37 @@
 
 namespace dunlin::http {
 
-enum class SameSite : std::uint8_t { lax, strict, none };
+/// Whether a browser sends a cookie with requests that start on other sites.
+enum class SameSite : std::uint8_t {
+  lax,  ///< Only when the user navigates to your site, as by following a link.
+  strict,  ///< Never.
+  none,  ///< Always. The cookie is then also marked Secure.
+};
 
+/// A cookie for `set_cookie`.
 struct Cookie {
+  /// The cookie's name, which must be a valid HTTP token.
   std::string name = {};
-  /// Any bytes. Those that a cookie cannot hold are percent-encoded, and `Request::cookie` decodes them.
+  /// The value, which may be any bytes. Bytes that a cookie cannot hold are percent-encoded, and `Request::cookie`
+  /// decodes them.
   std::string value = {};
+  /// The browser sends the cookie only for this path and the paths below it.
   std::string path = "/";
+  /// If set, the browser sends the cookie to this domain and its subdomains. Otherwise only this host gets the cookie.
   std::string domain = {};
-  /// Without one, the cookie lasts until the browser closes. Zero deletes it.
+  /// How long the browser keeps the cookie. If this is not set, the cookie lasts until the browser closes. Zero deletes
+  /// the cookie.
   std::optional<std::chrono::seconds> max_age = {};
-  /// `SameSite::none` implies it, as does a name that starts with "__Secure-" or "__Host-".
+  /// Has the browser send the cookie only over HTTPS. `SameSite::none` implies this, and so does a name that starts
+  /// with `__Secure-` or `__Host-`.
   bool secure = false;
+  /// Hides the cookie from the page's scripts.
   bool http_only = true;
+  /// Whether the browser sends the cookie with requests that start on other sites.
   SameSite same_site = SameSite::lax;
 };
 
-/// Adds a Set-Cookie header. Panics if the name is not a token.
+/// Adds a Set-Cookie header to `response`. Panics if the cookie's name is not a valid HTTP token.
 void set_cookie(Response& response, const Cookie& cookie);
 
 }  // namespace dunlin::http

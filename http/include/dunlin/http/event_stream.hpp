@@ -1,4 +1,5 @@
-// Server-sent events: what a browser's EventSource reads.
+/// @file
+/// Server-sent events, which a browser reads with `EventSource`.
 #pragma once
 
 #include <dunlin/core/mutex.hpp>
@@ -18,27 +19,32 @@ namespace dunlin::http {
 
 class Subscription;
 
-/// All of it is UTF-8.
+/// One server-sent event. Every field must be valid UTF-8.
 struct Event {
-  /// It may have many lines. The client sees each line break as "\n".
+  /// The event's content, which may have many lines. The client sees each line break as an LF.
   std::string data = {};
-  /// One line. Without it, the client takes the type to be "message".
+  /// The event's type, without line breaks or NULs. If it is empty, the client takes the type to be `message`.
   std::string type = {};
-  /// One line. A client that reconnects sends the last one that it saw: see `last_event_id`.
+  /// The event's id, without line breaks or NULs. A client that reconnects sends the last id that it saw: see
+  /// `last_event_id`.
   std::string id = {};
 
+  /// Compares every field.
   friend bool operator==(const Event&, const Event&) = default;
 };
 
-/// Any goroutine may use it, until the stream's function returns.
+/// Sends events to one client: see `event_stream`. Any goroutine may use it until the stream's function returns.
 class EventWriter {
  public:
-  /// Sends `event` now. It parks and fails as `BodyWriter::write` does. An event that breaks the rules above is an
-  /// error, and does the stream no harm.
+  /// Sends `event` at once. It waits and fails as `BodyWriter::write` does. An event that breaks the rules of Event
+  /// also fails, but the stream stays usable.
   [[nodiscard]] Result<> send(const Context& ctx, const Event& event);
 
-  /// Sends what `subscription` brings, until the context ends or a write fails. A client that the hub has cut off for
-  /// falling behind gives `Errc::canceled`. If the subscription `has_gap`, an event of the type "gap" goes first.
+  /// Waits for the events of `subscription` and sends each one, until `ctx` is cancelled or a write fails. It then
+  /// returns that error.
+  ///
+  /// Fails with `Errc::canceled` if the hub has cut the client off for falling behind. If `Subscription::has_gap` is
+  /// true, it first sends an event of the type `gap`.
   [[nodiscard]] Result<> relay(const Context& ctx, Subscription& subscription);
 
  private:
@@ -52,25 +58,39 @@ class EventWriter {
   std::atomic<TimePoint> last_write_{now()};  // written under turn_
 };
 
+/// Options for `event_stream`.
 struct EventStreamOptions {
-  /// After this much silence a comment is sent, which keeps proxies from closing the connection, and finds out a client
-  /// that has vanished. `Duration::max()` turns it off.
+  /// After this much silence, the server sends a comment. That keeps proxies from closing the connection, and detects a
+  /// client that has vanished. `Duration::max()` turns it off.
   Duration heartbeat = 15s;
-  /// How long the client is to wait before it reconnects.
+  /// If set, tells the client how long to wait before it reconnects.
   std::optional<Duration> retry = {};
 };
 
+/// The function that sends the events of an `event_stream`. The stream ends when the function returns.
 using EventLoop = std::move_only_function<Result<>(const Context&, EventWriter&)>;
 
-/// A response whose events `loop` sends. It is a `stream`, but its Context ends as soon as the server begins to drain,
-/// as well as when the client hangs up. Panics unless `heartbeat` is above zero.
+/// Makes a response whose events the function `loop` sends. Panics unless `heartbeat` is above zero.
+///
+/// ```cpp
+/// return http::event_stream([](const Context& ctx, http::EventWriter& out) -> Result<> {
+///   for (;;) {
+///     DUNLIN_TRY(out.send(ctx, {.data = "tick"}));
+///     DUNLIN_TRY(sleep(ctx, 1s));
+///   }
+/// });
+/// ```
+///
+/// As with `http::stream`, `loop` runs after the handler has returned, so it must own what it captures. Its context is
+/// cancelled when the client disconnects, and also as soon as the server begins to shut down.
 [[nodiscard]] Response event_stream(const EventStreamOptions& options, EventLoop loop);
 
+/// Makes an event stream with the default options.
 [[nodiscard]] inline Response event_stream(EventLoop loop) {
   return event_stream({}, std::move(loop));
 }
 
-/// The id of the last event that the client saw before it reconnected. Empty for a new one.
+/// Returns the id of the last event that the client saw before it reconnected, or an empty string for a new client.
 [[nodiscard]] inline std::string_view last_event_id(const Request& request) noexcept {
   return request.headers().get("Last-Event-ID").value_or("");
 }

@@ -1,3 +1,5 @@
+/// @file
+/// Serving static files.
 #pragma once
 
 #include <dunlin/core/file.hpp>
@@ -7,24 +9,30 @@
 
 namespace dunlin::http {
 
+/// Options for `http::files`.
 struct FilesOptions {
-  /// The file that answers for its folder; or empty for none. Folders are never listed.
+  /// The file to send when a client asks for its folder, or empty for none. Folders are never listed.
   std::string index = "index.html";
-  /// Sent with every file, unless it is empty.
+  /// If set, the value of the Cache-Control header for every file.
   std::string cache_control = {};
-  /// Also serves names that start with a dot, such as ".git". ".well-known" is served anyway.
+  /// Also serves names that start with a dot, such as `.git`. The name `.well-known` is served either way.
   bool dotfiles = false;
 };
 
-/// Serves the files under `root`: the one that the route's final `{name...}` names, or else the whole path.
-/// It answers ranges and conditional requests. Whatever ".." or a symbolic link would reach outside `root` is a 404.
+/// Returns a handler that serves the files under `root`: `app.get("/static/{path...}", http::files("public"))`.
+///
+/// The route's final `{name...}` names the file. If the route has none, the request's whole path does. The handler
+/// answers range requests and conditional requests. It answers 404 if `..` or a symbolic link would lead outside
+/// `root`. Panics if `root` is empty.
 [[nodiscard]] HandlerFunction files(file::Path root, FilesOptions options = {});
 
-/// Answers with one file, as `files` would; a 404 if there is none. It parks. The path is trusted and links are
-/// followed, so where a client chooses the name, use `files`.
+/// Makes a response from the file at `path`, as `http::files` would, or a 404 if there is no such file. It may wait for
+/// the disk, and fails if the request's context is cancelled meanwhile.
+///
+/// `send_file` trusts the path and follows links. If the client chooses the name, use `http::files` instead.
 [[nodiscard]] Result<Response> send_file(const Request& request, const file::Path& path);
 
-/// The Content-Type for a file's name, or "application/octet-stream".
+/// Returns the Content-Type for a file's name, or `application/octet-stream` if the extension is unknown.
 [[nodiscard]] std::string_view content_type_of(std::string_view name) noexcept;
 
 }  // namespace dunlin::http

@@ -1,4 +1,5 @@
-// What HTML forms and upload scripts send.
+/// @file
+/// Reading HTML forms and file uploads.
 #pragma once
 
 #include <dunlin/detail/buffer.hpp>
@@ -11,36 +12,57 @@
 
 namespace dunlin::http {
 
-/// The fields of a URL-encoded or a multipart form. A file is a field whose value is its content; to stream files, use
-/// `read_multipart`. It parks. Another Content-Type is a 415, and more than 10,000 fields a 413.
+/// Reads a URL-encoded or multipart form into memory, and returns its fields. An uploaded file is a field whose value
+/// is the file's content. To stream large files, use `read_multipart`.
+///
+/// It waits for the body as `Request::body` does, and has the same errors. It also fails with a 415 for another
+/// Content-Type, and with a 413 for more than 10,000 fields.
 [[nodiscard]] Result<Query> read_form(Request& request);
 
+/// The description of one part of a multipart body: a form's field or an uploaded file.
 struct Part {
+  /// The name of the form's field.
   std::string name;
-  /// Empty unless the part is a file. It is the client's word, less any folders; so it cannot lead out of one.
+  /// The file's name, or empty if the part is not a file. The client chooses this name. dunlin removes any folders from
+  /// it, so it cannot lead out of a folder that you join it to.
   std::string filename;
+  /// The part's own headers, such as Content-Type.
   Headers headers;
 };
 
+/// Limits for a multipart body. A body that exceeds either limit fails with a 413.
 struct MultipartOptions {
-  /// Past either of these, 413.
+  /// The most parts in the body.
   std::size_t max_parts = 10'000;
+  /// The most bytes in the headers of one part.
   std::size_t max_part_header = std::size_t{16} << 10;
 };
 
-/// A multipart body, as a stream of parts. Its calls park, and fail when the context ends or with a 400.
+/// Reads a multipart body one part at a time, without holding it all in memory. Get one from `read_multipart`.
+///
+/// ```cpp
+/// http::Multipart parts = DUNLIN_TRY(http::read_multipart(req));
+/// while (const std::optional<http::Part> part = DUNLIN_TRY(parts.next(ctx))) {
+///   const std::string content = DUNLIN_TRY(parts.read_all(ctx));
+/// }
+/// ```
+///
+/// Each call waits for the client, and fails with the context's error if its context is cancelled. A malformed body
+/// fails with a 400.
 class Multipart {
  public:
-  /// `body` must outlive it.
+  /// Makes a reader of the parts that `boundary` separates in `body`, which must outlive the reader.
   Multipart(BodyReader& body, std::string_view boundary, const MultipartOptions& options = {});
 
-  /// Skips what is left of the present part, and gives the next; or nothing after the last.
+  /// Skips the rest of the current part, and returns the next part. Returns nothing after the last part.
   [[nodiscard]] Result<std::optional<Part>> next(const Context& ctx);
 
-  /// At least one byte of the present part, or `Errc::eof` at its end.
+  /// Reads at least one byte of the current part into `buffer`, and returns the count. Fails with `Errc::eof` at the
+  /// end of the part.
   [[nodiscard]] Result<std::size_t> read(const Context& ctx, std::span<char> buffer);
 
-  /// All that is left of it. Only the server's `max_body` bounds that. It counts against the memory budget.
+  /// Returns the rest of the current part. Only the server's `max_body` limits its size. The bytes count against
+  /// `Options::memory_budget`.
   [[nodiscard]] Result<std::string> read_all(const Context& ctx);
 
  private:
@@ -62,7 +84,8 @@ class Multipart {
   std::size_t parts_ = 0;
 };
 
-/// The body of `request`. A Content-Type that is not multipart is a 415, and one without a boundary a 400.
+/// Returns a reader of the request's multipart body, without waiting. Fails with a 415 if the Content-Type is not
+/// multipart, and with a 400 if it has no usable boundary.
 [[nodiscard]] Result<Multipart> read_multipart(Request& request, const MultipartOptions& options = {});
 
 }  // namespace dunlin::http

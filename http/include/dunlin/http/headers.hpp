@@ -1,3 +1,5 @@
+/// @file
+/// `Headers`: the header fields of a request or a response.
 #pragma once
 
 #include <dunlin/detail/buffer.hpp>
@@ -18,36 +20,52 @@ struct HeadersAccess;
 
 namespace dunlin::http {
 
-/// How many milliseconds the caller will wait. `Client` sends it, and it shortens the request's Context in a server.
+/// The name of the header that says how many milliseconds the client will wait. Client sends it from its context's
+/// deadline, and the server makes it a deadline of the request's context.
 inline constexpr std::string_view timeout_header = "X-Timeout-Ms";
 
+/// One header field. Both members are views, so the Field owns nothing.
 struct Field {
-  std::string_view name;
-  std::string_view value;
+  std::string_view name;  ///< Such as `Content-Type`.
+  std::string_view value;  ///< Such as `text/plain`.
 
+  /// Compares the names and the values exactly, including their case.
   friend bool operator==(const Field&, const Field&) = default;
 };
 
-/// Header fields, in order. Names match in any case. The views of a Request's headers last as long as the Request does,
-/// whatever is changed. For other Headers, as for a `std::string`, a change may invalidate the views.
+/// A list of header fields, in order. Names match whatever their case, and a name may appear more than once.
+///
+/// The views that a Request's headers return are valid for as long as the Request is, even if you change the headers.
+/// For any other Headers, a change may invalidate the views, as it would for a `std::string`.
 class Headers {
  public:
+  /// A forward iterator over the fields.
   class Iterator {
    public:
-    using iterator_category = std::forward_iterator_tag;
-    using value_type = Field;
-    using difference_type = std::ptrdiff_t;
+    using iterator_category = std::forward_iterator_tag;  ///< You can pass over the fields more than once.
+    using value_type = Field;  ///< What the iterator yields.
+    using difference_type = std::ptrdiff_t;  ///< Required of every standard iterator.
 
+    /// Makes the iterator that marks the end.
     Iterator() noexcept = default;
 
+    /// Returns the current field.
     Field operator*() const noexcept { return field_; }
+
+    /// Accesses the current field's name or value.
     const Field* operator->() const noexcept { return &field_; }
+
+    /// Moves to the next field.
     Iterator& operator++() noexcept;
+
+    /// Moves to the next field, and returns the previous position.
     Iterator operator++(int) noexcept {
       const Iterator before = *this;
       ++*this;
       return before;
     }
+
+    /// Returns true if both iterators are at the same field, or both are at the end.
     bool operator==(const Iterator& other) const noexcept { return field_.name.data() == other.field_.name.data(); }
 
    private:
@@ -58,7 +76,10 @@ class Headers {
     Field field_;
   };
 
+  /// Makes an empty list.
   Headers() noexcept = default;
+
+  /// Makes a list such as `{{"Accept", "text/html"}}`, by calling `add` for each field. Panics as `add` does.
   Headers(std::initializer_list<Field> fields);
   Headers(const Headers& other) : Headers() { *this = other; }
   Headers(Headers&& other) noexcept { *this = std::move(other); }
@@ -66,35 +87,51 @@ class Headers {
   Headers& operator=(Headers&& other) noexcept;
   ~Headers() = default;
 
-  /// The first value of `name`.
+  /// Returns the first value of `name`, or nothing if there is none.
   [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const& noexcept;
+
+  /// Returns every value of `name`, in order.
   [[nodiscard]] std::vector<std::string_view> all(std::string_view name) const&;
+
+  /// Returns true if there is a field called `name`.
   [[nodiscard]] bool contains(std::string_view name) const noexcept { return get(name).has_value(); }
 
-  /// A temporary gives copies, since views would outlive it.
+  /// Returns a copy of the first value of `name`, because a view would outlive these temporary Headers.
   [[nodiscard]] std::optional<std::string> get(std::string_view name) const&& {
     return std::optional<std::string>(get(name));
   }
+
+  /// Returns copies of every value of `name`, because views would outlive these temporary Headers.
   [[nodiscard]] std::vector<std::string> all(std::string_view name) const&& {
     const std::vector<std::string_view> values = all(name);
     return {values.begin(), values.end()};
   }
 
-  /// Whether `add` would take it.
+  /// Returns true if `name` is a valid header name. Check a name that comes from outside before you pass it to `add`.
   [[nodiscard]] static bool is_name(std::string_view name) noexcept;
 
-  /// Adds a field. CR, LF and other control characters in `value` become spaces, so it cannot start another field.
-  /// Panics if `name` is not a token.
+  /// Adds a field, and keeps any others of that name. Panics if `name` is not a valid header name.
+  ///
+  /// CR, LF and other control characters in `value` become spaces, so a value cannot start another field.
   Headers& add(std::string_view name, std::string_view value);
-  /// The same, in place of any fields of that name.
+
+  /// Removes any fields called `name`, and then adds one as `add` does.
   Headers& set(std::string_view name, std::string_view value);
 
-  /// In a Request's headers, this and `set` also remove twins of the name that have "_" or "." in place of "-". Behind
-  /// a proxy, CGI, WSGI and PHP would take a caller's "X_User" for the "X-User" that middleware has removed.
+  /// Removes every field called `name`.
+  ///
+  /// In a Request's headers, `remove` and `set` also remove names that differ only by `_` or `.` in place of `-`.
+  /// Otherwise CGI, WSGI or PHP behind a proxy would mistake a client's `X_User` for the `X-User` that your middleware
+  /// removed.
   Headers& remove(std::string_view name);
 
+  /// Returns true if there are no fields.
   [[nodiscard]] bool empty() const noexcept { return begin() == end(); }
+
+  /// Returns an iterator to the first field.
   [[nodiscard]] Iterator begin() const noexcept { return Iterator(lines_); }
+
+  /// Returns the iterator that follows the last field.
   [[nodiscard]] Iterator end() const noexcept { return {}; }
 
  private:

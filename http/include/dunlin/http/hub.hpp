@@ -1,4 +1,5 @@
-// Broadcasts, by topic, to WebSockets and event streams.
+/// @file
+/// `Hub`: broadcasting messages by topic to WebSockets and event streams.
 #pragma once
 
 #include <dunlin/http/event_stream.hpp>
@@ -17,35 +18,40 @@ struct Topics;
 
 namespace dunlin::http {
 
-/// What becomes of a subscriber whose queue is full, and whose reader is not ready for more.
+/// What a Hub does when a subscriber's queue is full and the subscriber is not keeping up.
 enum class SlowReader : std::uint8_t {
-  disconnect,   // a WebSocket is closed with 1008, and an event stream is aborted
-  drop_oldest,  // for feeds in which only the latest matters
+  disconnect,  ///< Closes a WebSocket with code 1008, or aborts an event stream.
+  drop_oldest,  ///< Drops the oldest queued messages. Use it for feeds in which only the latest message matters.
 };
 
+/// Options for a Hub.
 struct HubOptions {
-  /// Bytes that may wait for one subscriber, beside those that are being written to it. Each message counts 64 more
-  /// than its size, and an empty queue takes one of any size. While the reader is ready for more, each publisher may
-  /// add one beyond this, and then parks until the queue is read.
+  /// The most bytes that wait for one subscriber, apart from the bytes that are being written to it.
+  ///
+  /// Each message counts as its size plus 64 bytes, and an empty queue accepts a message of any size. If the subscriber
+  /// is keeping up, each publisher may add one message beyond the limit, and then waits until the queue is read.
   std::size_t max_queued = std::size_t{1} << 20;
+  /// What happens to a subscriber that falls more than `max_queued` behind.
   SlowReader slow_reader = SlowReader::disconnect;
-  /// How many of the latest events, of all topics together, are kept for clients that reconnect. If any are, an event
-  /// without an id is given one.
+  /// How many of the latest events, of all topics together, the hub keeps for clients that reconnect. If this is above
+  /// zero, the hub gives an id to each event that has none.
   std::size_t history = 0;
 };
 
-/// The events of some topics, from the moment that it was made. It is move-only, and the destructor unsubscribes.
-/// One goroutine at a time may use it.
+/// Receives the events of some topics, from the moment of `Hub::subscribe`. It is move-only, and its destructor
+/// unsubscribes. Only one goroutine may use it at a time.
 class Subscription {
  public:
   Subscription(Subscription&& other) noexcept;
   Subscription& operator=(Subscription&& other) noexcept;
   ~Subscription();
 
-  /// Parks for the next event, or fails with the context's error. `Errc::full` once it has been cut off as too slow.
+  /// Waits for the next event, and returns it. Fails with the context's error if `ctx` is cancelled, or with
+  /// `Errc::full` once the hub has cut this subscriber off for being too slow.
   [[nodiscard]] Result<Event> recv(const Context& ctx);
 
-  /// Whether it was to resume after an event that the history does not have, so that some may have been missed.
+  /// Returns true if you asked to resume after an event that is not in the hub's history, so events may have been
+  /// missed.
   [[nodiscard]] bool has_gap() const noexcept;
 
  private:
@@ -56,35 +62,60 @@ class Subscription {
   std::unique_ptr<detail::Feed> feed_;
 };
 
-/// It is a handle: copies share the topics, and any thread may use it. A topic exists while it has subscribers.
-/// All subscribers get messages in the same order. A hub reaches only its own process.
+/// Broadcasts messages to the WebSockets, event streams and subscriptions that have subscribed to a topic.
+///
+/// ```cpp
+/// const http::Hub hub;
+/// app.get("/news", [hub](http::Request& req) { return hub.event_stream(req, {"news"}); });
+/// DUNLIN_TRY(hub.publish("news", "It is raining."));
+/// ```
+///
+/// A Hub is a handle: its copies share the topics, and any thread may use it. A topic exists while it has subscribers.
+/// All subscribers get messages in the same order. A hub reaches only the clients of its own process.
 class Hub {
  public:
+  /// Makes a hub with `options` and no topics.
   explicit Hub(const HubOptions& options);
+
+  /// Makes a hub with the default options, which keeps no history.
   Hub() : Hub(HubOptions()) {}
 
-  /// Queues one copy of `event` for all subscribers of `topic`. A WebSocket gets its data as a text message.
-  /// It never waits for a slow reader, but may park until one that is ready has had its turn. It fails only if the
-  /// event breaks the rules of Event.
+  /// Queues `event` for every subscriber of `topic`, and they share one copy. A WebSocket gets the event's data as a
+  /// text message.
+  ///
+  /// It never waits for a slow subscriber. It may wait briefly for a subscriber that is keeping up to have its turn. It
+  /// fails only if the event breaks the rules of Event.
   [[nodiscard]] Result<> publish(std::string_view topic, Event event) const;
+
+  /// Publishes an event whose data is `text`. Fails if `text` is not UTF-8.
   [[nodiscard]] Result<> publish(std::string_view topic, std::string_view text) const {
     return publish(topic, Event{.data = std::string(text)});
   }
-  /// For WebSockets alone: an event stream cannot carry it.
+
+  /// Publishes a binary message, and waits as `publish` does. Only WebSockets get it, because an event stream cannot
+  /// carry binary data.
   void publish_binary(std::string_view topic, std::string bytes) const;
 
-  /// Until the connection ends. A second call, or one for a connection that is closing, does nothing.
+  /// Sends the messages of `topic` to `socket` until its connection ends. It does nothing if the socket is already
+  /// subscribed, or is closing.
   void subscribe(std::string_view topic, const WebSocket& socket) const;
+
+  /// Stops sending the messages of `topic` to `socket`. You need not call this when a connection ends.
   void unsubscribe(std::string_view topic, const WebSocket& socket) const;
 
-  /// With `last_id`, it begins with what the history has after that event; or with all of it, if that one is not there.
+  /// Returns a Subscription to `topics`. With a `last_id`, the subscription begins with the history's events after that
+  /// one. If that event is not in the history, it begins with all of the history's events for those topics.
   [[nodiscard]] Subscription subscribe(const std::vector<std::string>& topics, std::string_view last_id = {}) const;
 
-  /// The response that relays `topics` as server-sent events, and resumes from the request's `last_event_id`.
-  /// A client that reconnects, and may have missed events that the history lacks, first gets one of the type "gap".
+  /// Makes a response that sends the events of `topics` as server-sent events, resuming from the request's
+  /// `last_event_id`.
+  ///
+  /// If a client reconnects and may have missed events that are not in the history, it first gets an event of the type
+  /// `gap`. Panics unless `heartbeat` is above zero.
   [[nodiscard]] Response event_stream(const Request& request, const std::vector<std::string>& topics,
                                       const EventStreamOptions& options = {}) const;
 
+  /// Returns how many subscribers `topic` has now.
   [[nodiscard]] std::size_t subscribers(std::string_view topic) const;
 
  private:

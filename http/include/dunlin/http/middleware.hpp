@@ -1,4 +1,5 @@
-// Middleware for `Router::use`. Each of these panics if its options make no sense.
+/// @file
+/// Ready-made middleware for `Router::use`: timeouts, request ids, logs, CORS, gzip and rate limits.
 #pragma once
 
 #include <dunlin/http/router.hpp>
@@ -9,69 +10,97 @@
 
 namespace dunlin::http {
 
-/// Ends the request's Context after `limit`, or sooner if the caller's `timeout_header` says so. A handler that returns
-/// that error answers 504, or 499 if it was the caller's time that ran out. It does not cover a streamed body, and
-/// cannot stop a handler that ignores its Context.
+/// Returns middleware that cancels the request's context after `limit`, or sooner if the client's `timeout_header` asks
+/// for less. Panics unless `limit` is above zero.
+///
+/// A handler that returns the context's error answers 504, or 499 if it was the client's own limit that ran out. The
+/// limit does not cover a streamed body, and cannot stop a handler that ignores its context.
 [[nodiscard]] MiddlewareFunction timeout(Duration limit);
 
-/// Gives each request an X-Request-Id: the caller's, if that is 1 to 128 letters, digits and `-_.:=+/`, or else a new
-/// one. It is in the request's headers, the response's, the Context and the access log.
+/// Returns middleware that gives each request an X-Request-Id. The id is put in the request's headers, the response's
+/// headers, the access log, and the context under `request_id_key`.
+///
+/// The client's own id is kept if it is 1 to 128 letters, digits and characters from `-_.:=+/`. Otherwise a new id is
+/// made.
 [[nodiscard]] MiddlewareFunction request_id();
+
+/// The key of the id that `request_id` puts in the context: `ctx.value(http::request_id_key)`.
 inline constexpr Key<std::string> request_id_key{"request id"};
 
+/// Options for `access_log`.
 struct AccessLogOptions {
-  /// Logs the query, but for the values of names such as "access_token", "password" and "api_key". Turn it off if other
-  /// parameters hold secrets.
+  /// Logs the query, but hides the values of names such as `access_token`, `password` and `api_key`. Turn this off if
+  /// other parameters hold secrets.
   bool query = true;
 };
 
-/// Writes one line of JSON to the log for each request, when its response has ended.
+/// Returns middleware that writes one line of JSON to the log for each request, when its response has ended.
 [[nodiscard]] MiddlewareFunction access_log(const AccessLogOptions& options = {});
 
-/// Rewrites each plain-text response of status 400 or more as `{"error": "its text"}`, and keeps its other headers.
-/// That covers `http::fail`, panics, and the router's 404 and 405. Put it inside `gzip`.
+/// Returns middleware that rewrites each plain-text response of status 400 or more as `{"error": "its text"}`, and
+/// keeps the response's other headers.
+///
+/// That covers `http::fail`, panics, and the router's 404 and 405. Add it after `gzip`, so that it sees the text before
+/// compression.
 [[nodiscard]] MiddlewareFunction json_errors();
 
+/// Options for `cors`.
 struct CorsOptions {
-  /// Such as "https://app.example.com"; or "*" for any, which cannot go with `credentials`.
+  /// The origins whose scripts may call the server, such as `https://app.example.com`. The origin `*` allows any, and
+  /// cannot be combined with `credentials`.
   std::vector<std::string> origins = {};
+  /// The methods that a script may use.
   std::vector<std::string> methods = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"};
-  /// Those that a script may send. Empty allows any.
+  /// The request headers that a script may send. An empty list allows any.
   std::vector<std::string> headers = {};
-  /// Those that it may read, beyond the usual ones.
+  /// The response headers that a script may read, beyond those that browsers always allow.
   std::vector<std::string> expose_headers = {};
+  /// Lets scripts make requests with the user's cookies or other credentials.
   bool credentials = false;
-  /// How long a browser may remember a preflight.
+  /// How long a browser may remember the answer to a preflight request.
   std::chrono::seconds max_age = 10min;
 };
 
-/// Answers preflights, and lets scripts from `origins` read responses. Put it before any authentication.
+/// Returns middleware that lets scripts from other origins call the server (CORS). It answers browsers' preflight
+/// requests, so add it before any authentication.
+///
+/// Panics if `origins` is empty, has an entry that is not an origin, or has `*` together with `credentials`.
 [[nodiscard]] MiddlewareFunction cors(CorsOptions options);
 
+/// Options for `gzip`.
 struct GzipOptions {
-  /// From 1, the fastest, to 9.
+  /// The compression level, from 1 (the fastest) to 9 (the smallest).
   int level = 4;
-  /// A body that is known to be shorter is left alone.
+  /// A body that is known to have fewer bytes than this is not compressed.
   std::size_t min_size = 1024;
 };
 
-/// Compresses text, JSON, XML, JavaScript and WebAssembly for clients that accept gzip. Each write of a stream is
-/// flushed. Ranges, server-sent events and responses that have an encoding or say `no-transform` are left alone.
+/// Returns middleware that compresses text, JSON, XML, JavaScript and WebAssembly for clients that accept gzip. Panics
+/// unless `level` is from 1 to 9.
+///
+/// It flushes each write of a streamed body. It does not compress ranges, server-sent events, or responses that already
+/// have an encoding or say `no-transform`.
 [[nodiscard]] MiddlewareFunction gzip(const GzipOptions& options = {});
 
+/// Options for `rate_limit`.
 struct RateLimitOptions {
+  /// The sustained number of requests a second that each key may make.
   double per_second = 10;
+  /// How many requests a key may make at once after a quiet time.
   std::size_t burst = 20;
-  /// Whose allowance a request uses. By default that of its IP address, or for IPv6 of its /64.
+  /// Returns the key that a request counts against. The default is the client's IP address, or its /64 for IPv6. Behind
+  /// a proxy, set this, because every request has the proxy's address.
   std::function<std::string(const Request&)> key = {};
-  /// Past about this many, those that were seen longest ago are forgotten.
+  /// Roughly the most keys to remember. Beyond this, the keys that were seen longest ago are forgotten.
   std::size_t max_keys = 100'000;
 };
 
-/// A token bucket for each key. Without a token, a request gets 429 and Retry-After.
+/// Returns middleware that limits each client's rate of requests, with a token bucket for each key. A request over the
+/// limit gets a 429 with Retry-After at once. Panics unless `per_second` and `burst` are finite and above zero.
 [[nodiscard]] MiddlewareFunction rate_limit(RateLimitOptions options);
 
-/// Lets `most` requests be in flight, streamed bodies included. Others get 503 and Retry-After at once.
+/// Returns middleware that lets at most `most` requests run at once, including those that are streaming a body. Further
+/// requests get a 503 with Retry-After at once. Panics if `most` is zero.
 [[nodiscard]] MiddlewareFunction max_in_flight(std::size_t most);
 
 }  // namespace dunlin::http

@@ -1,3 +1,5 @@
+/// @file
+/// `reverse_proxy`: passing requests on to another server.
 #pragma once
 
 #include <dunlin/http/client.hpp>
@@ -7,20 +9,26 @@
 
 namespace dunlin::http {
 
+/// Options for `reverse_proxy`.
 struct ProxyOptions {
-  /// Redirects and gzip pass through, whatever these say; and `max_body` does not apply.
+  /// The options of the client that calls the upstream server. Whatever they say, redirects and gzip pass through
+  /// unchanged, and `max_body` does not apply.
   ClientOptions client = {};
-  /// Taken off the front of the path: "/api" makes "/api/users" into "/users".
+  /// A prefix to remove from the path: `/api` turns `/api/users` into `/users`.
   std::string strip_prefix = {};
-  /// Sends the caller's Host, and not the upstream's.
+  /// Sends the client's Host header, instead of the upstream server's host.
   bool keep_host = false;
 };
 
-/// Passes each request to `upstream`, such as "http://127.0.0.1:9000" or "https://example.com/base", and streams both
-/// bodies at once. It drops the hop-by-hop headers, adds the caller to X-Forwarded-For, and sets X-Forwarded-Host and
-/// X-Forwarded-Proto. An upstream that fails is a 502, and one that is late a 504. A path with ".." is refused.
-/// A header that middleware has set reaches the upstream, whatever the caller names in Connection.
-/// Panics if `upstream` is not such a URL.
+/// Returns a handler that passes each request on to `upstream`, such as `http://127.0.0.1:9000` or
+/// `https://example.com/base`. Panics if `upstream` is not such a URL, or has a query.
+///
+/// The handler streams both bodies at the same time. It drops the hop-by-hop headers, adds the client's address to
+/// X-Forwarded-For, and sets X-Forwarded-Host and X-Forwarded-Proto. A header that your middleware has set reaches the
+/// upstream server, even if the client names that header in Connection.
+///
+/// The handler answers 502 if the upstream server fails, and 504 if it is too slow. It refuses a path with a `..`
+/// segment.
 [[nodiscard]] HandlerFunction reverse_proxy(std::string_view upstream, const ProxyOptions& options = {});
 
 }  // namespace dunlin::http

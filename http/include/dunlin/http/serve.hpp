@@ -1,3 +1,5 @@
+/// @file
+/// `http::serve`: the HTTP server, and its options.
 #pragma once
 
 #include <dunlin/core/context.hpp>
@@ -15,48 +17,56 @@ namespace dunlin::http {
 
 using dunlin::draining;
 
-/// Every limit is on. `Duration::max()` lifts a timeout.
+/// Options for `http::serve`. Every limit is on by default. `Duration::max()` turns a timeout off.
 struct ServeOptions {
-  /// For a request's line and headers, from their first byte; and for a new connection to send that byte. 408.
+  /// The time limit for a request's line and headers, counted from their first byte. A slower request gets a 408. A new
+  /// connection also has this long to send its first byte.
   Duration header_timeout = 10s;
-  /// How long the server waits, in all, for each 16 KiB of a request's body. 408.
+  /// How long the server waits, in total, for each 16 KiB of a request's body. A slower request gets a 408.
   Duration body_timeout = 30s;
-  /// For the client to make room for each 256 KiB of a response.
+  /// How long the server waits for the client to make room for each 256 KiB of a response. It then resets the
+  /// connection.
   Duration write_timeout = 30s;
-  /// Between a connection's requests.
+  /// How long a connection may be idle between requests before the server closes it.
   Duration idle_timeout = 120s;
-  /// How long requests may go on after the server's Context has ended, before their own Contexts end.
+  /// How long running requests get to finish in a shutdown. After this time, their contexts are cancelled.
   Duration drain_timeout = 30s;
-  /// A request's line and headers together. 431, or 414 if the line alone is longer.
+  /// The most bytes in a request's line and headers together. A longer request gets a 431, or a 414 if its line alone
+  /// is too long.
   std::size_t max_header = std::size_t{32} << 10;
-  /// A request's body, however it is read. 413.
+  /// The most bytes in a request's body, however the handler reads it. A longer body gets a 413.
   std::size_t max_body = std::size_t{8} << 20;
-  /// If set, the server speaks HTTPS.
+  /// If set, the server speaks HTTPS with these certificates.
   std::optional<net::TlsServer> tls = {};
-  /// At this many, the longest-idle connection is closed to make room for a new one, which waits in the backlog while
-  /// none is idle. Zero means as many as the file limit allows.
+  /// The most open connections. At the limit, the server makes room for a new connection by closing the one that has
+  /// been idle longest. If none is idle, the new connection waits in the backlog. Zero means as many as the limit on
+  /// open files allows.
   std::size_t max_connections = 0;
-  /// How long to go on serving as usual after the server's Context has ended, so that a load balancer can see
-  /// `readiness` fail first.
+  /// How long the server goes on serving as usual after its context is cancelled. This gives a load balancer time to
+  /// see `readiness` fail.
   Duration drain_delay = 0s;
-  /// TCP cannot tell a caller that has closed from one that has only finished sending, so both end a request's
-  /// Context. Without this, only a reset does. In HTTP/2 either one always ends the connection.
+  /// Cancels a request's context when the client closes its sending side. TCP cannot tell such a client from one that
+  /// has gone. If this is false, only a reset cancels the context. In HTTP/2, either always ends the connection.
   bool cancel_on_half_close = true;
   /// Counts connections and requests in `metrics::registry()`.
   bool metrics = true;
-  /// Also speaks HTTP/2: with TLS to clients that offer it by ALPN, and without to those that begin with it.
+  /// Also speaks HTTP/2: over TLS to clients that offer it by ALPN, and without TLS to clients that begin with it.
   bool http2 = true;
-  /// Handlers that run at once for one HTTP/2 connection. That of a stream that was reset counts until it returns.
+  /// The most handlers that run at once for one HTTP/2 connection. The handler of a stream that the client has reset
+  /// counts until it returns.
   std::size_t max_streams = 100;
-  /// How far an HTTP/2 client may send a body ahead of the handler that is reading it. At least 64 KiB.
+  /// How many bytes of a body an HTTP/2 client may send ahead of the handler that is reading it, from 64 KiB to 1 GiB.
   std::size_t stream_window = std::size_t{256} << 10;
-  /// A private address, such as "127.0.0.1:9090", for /metrics, /debug/ and /readyz. It goes on through the drain, and
-  /// its own requests stay out of the metrics. `serve` logs both addresses, or fails at once if this one is taken.
+  /// A private address, such as `127.0.0.1:9090`, on which to serve `/metrics`, `/debug/` and `/readyz`.
+  ///
+  /// The admin port keeps answering during a shutdown, and its own requests stay out of the metrics. `serve` logs both
+  /// of its addresses, or fails at once if this address is taken.
   std::optional<AdminPort> admin = {};
-  /// Answers CONNECT, with `tunnel` or a refusal; `host()` is the target. Without it CONNECT gets a 501. No router's
-  /// middleware runs for it.
+  /// The handler for CONNECT requests, which finds the target in `Request::host`, and returns `http::tunnel` or a
+  /// refusal. No router's middleware runs for it. If this is not set, CONNECT gets a 501.
   std::optional<HandlerFunction> connect = {};
-  /// Of the routes that have none of their own. With `critical`, the server refuses nothing for being overloaded.
+  /// The priority of routes that have none of their own. With `Priority::critical`, the server does not refuse their
+  /// requests when it is overloaded.
   Priority priority = Priority::normal;
 };
 
@@ -69,11 +79,20 @@ Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handl
 
 namespace dunlin::http {
 
-/// Serves HTTP with a goroutine for each connection, and in HTTP/2 for each request, until `ctx` ends. Then it stops
-/// accepting, closes idle connections and finishes the requests in flight. It returns when every handler has: success,
-/// or `Errc::deadline_exceeded` if `drain_timeout` cut any off.
+/// Serves HTTP until `ctx` is cancelled, and calls `handler` for each request. The handler is usually a Router.
 ///
-/// A request's Context has the values of `ctx`. A handler that throws costs one 500, one log entry and one count.
+/// ```cpp
+/// http::Router app;
+/// app.get("/", [](http::Request&) { return http::text("Hello!"); });
+/// return http::serve(ctx, "127.0.0.1:8080", app);
+/// ```
+///
+/// Each connection has a goroutine, and in HTTP/2 so does each request. A request's context has the values of `ctx`. If
+/// a handler throws, the server answers 500, logs and counts the panic, and carries on.
+///
+/// When `ctx` is cancelled, the server drains: it stops accepting, closes idle connections, and waits for every running
+/// handler to return. `serve` then returns success, or `Errc::deadline_exceeded` if `drain_timeout` cut off any
+/// request. It fails at once with `std::errc::invalid_argument` if an option is out of range.
 template <class F>
 [[nodiscard]] Result<> serve(const Context& ctx, net::Listener listener, F&& handler, const ServeOptions& options = {},
                              std::source_location site = std::source_location::current()) {
@@ -82,7 +101,8 @@ template <class F>
                             site);
 }
 
-/// The same, listening on `address`.
+/// Listens on `address`, such as `127.0.0.1:8080`, and then serves as the overload for a Listener does. Fails at once
+/// if it cannot listen.
 template <class F>
 [[nodiscard]] Result<> serve(const Context& ctx, std::string_view address, F&& handler,
                              const ServeOptions& options = {},

@@ -1,3 +1,5 @@
+/// @file
+/// `Takeover`: the part of a response that switches its connection to another protocol.
 #pragma once
 
 #include <dunlin/detail/http_namespace.hpp>
@@ -10,10 +12,11 @@ class Upgrade;
 
 namespace dunlin::http {
 
-/// What has the connection after a response. `upgrade`, `tunnel` and `websocket` make one. If middleware turns the
-/// response into a refusal, it never runs.
+/// Holds the code that takes the connection over after a response. `upgrade`, `tunnel` and `websocket` set it for you.
+/// If middleware turns the response into a refusal, that code never runs.
 class Takeover {
  public:
+  /// Returns true if the response takes the connection over.
   explicit operator bool() const noexcept { return upgrade_ != nullptr; }
 
  private:

@@ -1,4 +1,5 @@
-// For tests of handlers and of clients. Use them in a goroutine, as inside DUNLIN_TEST.
+/// @file
+/// Testing HTTP handlers and clients. Use these in a goroutine, such as the body of a `DUNLIN_TEST`.
 #pragma once
 
 #include <dunlin/http.hpp>
@@ -14,8 +15,14 @@ Result<http::StreamingReply> exchange_with(const Context& ctx, HandlerRef handle
 
 namespace dunlin::http {
 
-/// Calls `handler` as a server would, with no socket, and gives the whole response. The request's `url` is a target,
-/// such as "/notes?limit=1". Errors and panics become statuses; the result is an error only if a stream fails.
+/// Calls `handler` as a server would, but with no socket, and waits for the whole response.
+///
+/// ```cpp
+/// const http::Reply reply = DUNLIN_TRY(http::call_handler(ctx, app, {.url = "/notes?limit=1"}));
+/// ```
+///
+/// The request's `url` is a path with an optional query. The handler's errors and panics become statuses, as in a
+/// server. The result is an error only if a stream fails.
 template <class F>
 [[nodiscard]] Result<Reply> call_handler(const Context& ctx, F&& handler, ClientRequest request,
                                          const ServeOptions& options = {}) {
@@ -23,9 +30,11 @@ template <class F>
       ctx, [&](Request& each) { return detail::respond_as_handler(handler, each); }, std::move(request), options);
 }
 
-/// For `ClientOptions::transport`: `handler` answers every call, whatever its host, as in `call_handler`. It keeps
-/// `handler` if that is an rvalue, and borrows it otherwise. Both bodies are gathered whole, so a stream that does not
-/// end needs a TestServer.
+/// Returns a Transport for `ClientOptions::transport` in which `handler` answers every request, whatever its host, as
+/// in `call_handler`.
+///
+/// The transport owns `handler` if you pass an rvalue, and refers to it otherwise. Both bodies are gathered whole, so
+/// use a TestServer for a stream that never ends.
 template <class F>
 [[nodiscard]] Transport transport_to(F&& handler) {
   return [held = std::make_shared<std::tuple<F>>(std::forward<F>(handler))](
@@ -35,10 +44,11 @@ template <class F>
   };
 }
 
-/// Serves a handler on a free port of 127.0.0.1. The destructor drains, and waits.
+/// Serves a handler on a free port of 127.0.0.1, for as long as the TestServer exists.
 class TestServer {
  public:
-  /// It keeps `handler` if that is an rvalue, and borrows it otherwise. Panics if it cannot listen.
+  /// Starts the server, and returns without waiting. The server owns `handler` if you pass an rvalue, and refers to it
+  /// otherwise. Cancelling `ctx` shuts the server down. Panics if it cannot listen.
   template <class F>
   TestServer(const Context& ctx, F&& handler, const ServeOptions& options = {})
       : ctx_(ctx.with_cancel()), secure_(options.tls.has_value()) {
@@ -48,13 +58,18 @@ class TestServer {
   }
   TestServer(const TestServer&) = delete;
   TestServer& operator=(const TestServer&) = delete;
+
+  /// Shuts the server down and waits, as `stop` does. Logs an error that `stop` has not already returned.
   ~TestServer();
 
+  /// Returns the address that the server listens on.
   [[nodiscard]] const net::Address& address() const noexcept { return address_; }
-  /// "http://127.0.0.1:port", or https, and then `target`.
+
+  /// Returns the server's URL followed by `target`, such as `http://127.0.0.1:41234/notes`. With TLS, the scheme is
+  /// https.
   [[nodiscard]] std::string url(std::string_view target = "") const;
 
-  /// Drains, and gives what `serve` returned. Without this call, an error is logged.
+  /// Shuts the server down, waits for its handlers, and returns what `serve` returned.
   [[nodiscard]] Result<> stop();
 
  private:

@@ -1,4 +1,5 @@
-// WebSocket (RFC 6455), for servers and clients.
+/// @file
+/// WebSocket (RFC 6455), for servers and clients.
 #pragma once
 
 #include <dunlin/http/request.hpp>
@@ -19,71 +20,97 @@ class Link;
 
 namespace dunlin::http {
 
-/// A whole message, however many fragments it came in.
+/// One whole WebSocket message, however many fragments it arrived in.
 struct Message {
+  /// The message's content.
   std::string data = {};
-  /// Otherwise it is text, and valid UTF-8.
+  /// True for a binary message. Otherwise the message is text, and `data` is valid UTF-8.
   bool binary = false;
 
+  /// Compares the content and the kind.
   friend bool operator==(const Message&, const Message&) = default;
 };
 
-/// Why a WebSocket was closed. Codes from 4000 to 4999 are for applications.
+/// Why a WebSocket was closed. The constants are the standard codes. Codes from 4000 to 4999 are for your application.
 struct CloseStatus {
-  static constexpr int normal = 1000;
-  static constexpr int going_away = 1001;
-  static constexpr int protocol_error = 1002;
-  static constexpr int unsupported_data = 1003;
-  static constexpr int no_code = 1005;   // the peer gave none
-  static constexpr int abnormal = 1006;  // the connection ended without a Close frame
-  static constexpr int invalid_text = 1007;
-  static constexpr int policy_violation = 1008;
-  static constexpr int too_large = 1009;
-  static constexpr int internal_error = 1011;
-  static constexpr int try_again_later = 1013;
+  static constexpr int normal = 1000;  ///< The connection has served its purpose.
+  static constexpr int going_away = 1001;  ///< The server is shutting down, or the browser left the page.
+  static constexpr int protocol_error = 1002;  ///< The other side broke the rules of RFC 6455.
+  static constexpr int unsupported_data = 1003;  ///< The receiver does not accept this kind of message.
+  static constexpr int no_code = 1005;  ///< The peer's Close frame had no code. This code is never sent.
+  static constexpr int abnormal = 1006;  ///< The connection ended without a Close frame. Never sent.
+  static constexpr int invalid_text = 1007;  ///< A text message was not valid UTF-8.
+  static constexpr int policy_violation = 1008;  ///< The application refused, or a subscriber was too slow.
+  static constexpr int too_large = 1009;  ///< A message was longer than the receiver allows.
+  static constexpr int internal_error = 1011;  ///< The handler failed or panicked.
+  static constexpr int try_again_later = 1013;  ///< The server had no memory to spare for a message.
 
-  int code = normal;
-  std::string reason = {};
+  int code = normal;  ///< One of the codes above, or your application's own.
+  std::string reason = {};  ///< An explanation for people, which may be empty.
 
+  /// Compares the code and the reason.
   friend bool operator==(const CloseStatus&, const CloseStatus&) = default;
 };
 
-/// One end of a connection. It is a handle: copies share the connection, and any goroutine may use one, also after
-/// the connection has ended. Pings and the peer's Close are answered in the background, unless they are behind
-/// two messages that have not been received.
+/// One end of a WebSocket connection, from `http::websocket` on a server or `dial_websocket` on a client.
+///
+/// A WebSocket is a handle: its copies share the connection. Any goroutine may use a copy, even after the connection
+/// has ended.
+///
+/// dunlin answers pings and the peer's Close in the background. But it stops reading while two messages are waiting for
+/// `recv`, so a program that only sends should call `ignore_messages`.
 class WebSocket {
  public:
-  /// Sends one text message. Messages never interleave, and each goroutine's keep their order. It parks while the peer
-  /// is slow; if the context ends then, so does the connection, since nothing can follow half a message.
-  /// Fails with `Errc::closed` once a close has begun, and with `std::errc::illegal_byte_sequence` unless it is UTF-8.
+  /// Sends one text message, and waits while the peer is slow. Messages never interleave, and each goroutine's messages
+  /// keep their order.
+  ///
+  /// If `ctx` is cancelled during the wait, `send` fails and the connection ends, because nothing can follow half a
+  /// message. It fails with `Errc::closed` once a close has begun, and with `std::errc::illegal_byte_sequence` if
+  /// `text` is not UTF-8.
   [[nodiscard]] Result<> send(const Context& ctx, std::string_view text) const;
+
+  /// Sends one binary message, which may hold any bytes. It waits and fails as `send` does.
   [[nodiscard]] Result<> send_binary(const Context& ctx, std::string_view bytes) const;
+
+  /// Sends `message` as text or as binary, whichever it is. It waits and fails as the overload for text does.
   [[nodiscard]] Result<> send(const Context& ctx, const Message& message) const;
 
-  /// Parks for the next message. One whose context ended loses nothing. When no more can come it fails: with
-  /// `Errc::eof` if the peer closed, `Errc::closed` if this side did, and otherwise with what went wrong.
+  /// Waits for the next message, and returns it. Fails with the context's error if `ctx` is cancelled, and then loses
+  /// nothing.
+  ///
+  /// When no more messages can come, it fails with `Errc::eof` if the peer closed, with `Errc::closed` if this side
+  /// closed, and otherwise with the error that ended the connection.
   [[nodiscard]] Result<Message> recv(const Context& ctx) const;
 
-  /// For a program that only sends: drops what the peer sends, so that it cannot hold up what follows it.
+  /// Drops every message that the peer sends. Call this if you never call `recv`, so that unread messages cannot hold
+  /// up the peer's pings and Close.
   void ignore_messages() const;
 
-  /// Begins the closing handshake, behind all that has been sent, and does not wait for it. Messages that come later
-  /// are dropped. Only the first call counts. A reason is cut to 123 bytes. Panics if `code` may not be sent.
+  /// Begins the closing handshake, after everything that has been sent, and does not wait for it. Only the first call
+  /// has an effect.
+  ///
+  /// Messages that arrive later are dropped. `reason` is cut to 123 bytes. Panics if the protocol does not allow `code`
+  /// to be sent.
   void close(int code = CloseStatus::normal, std::string_view reason = {}) const;
-  /// Resets the connection, with no handshake.
+
+  /// Resets the connection at once, with no closing handshake.
   void abort() const;
 
-  /// Parks until the connection has ended, or fails with the context's error. Not for a `WebSocketHandlers` function.
+  /// Waits until the connection has ended, and returns why. Fails with the context's error if `ctx` is cancelled first.
+  /// Do not call this from a function of WebSocketHandlers.
   [[nodiscard]] Result<CloseStatus> wait(const Context& ctx) const;
 
-  /// That of the first Close frame, from either side. Nothing while the connection is open.
+  /// Returns the code and the reason of the first Close frame from either side, or nothing while the connection is
+  /// open.
   [[nodiscard]] std::optional<CloseStatus> close_status() const;
 
-  /// The subprotocol that was agreed on, or nothing.
+  /// Returns the subprotocol that the two sides agreed on, or an empty string.
   [[nodiscard]] std::string_view protocol() const noexcept;
+
+  /// Returns the peer's address.
   [[nodiscard]] const net::Address& remote_address() const noexcept;
 
-  /// Whether they are handles of one connection.
+  /// Returns true if both are handles of the same connection.
   friend bool operator==(const WebSocket&, const WebSocket&) = default;
 
  private:
@@ -93,82 +120,118 @@ class WebSocket {
   std::shared_ptr<detail::ws::Link> link_;
 };
 
-/// Every limit is on. `Duration::max()` lifts a timeout.
+/// The limits of one WebSocket. Every limit is on by default. `Duration::max()` turns a timeout off.
 struct WebSocketLimits {
-  /// A longer message from the peer closes the connection with 1009.
+  /// The most bytes in a message from the peer. A longer message closes the connection with code 1009.
   std::size_t max_message = std::size_t{1} << 20;
-  /// A peer that has been silent for this long is pinged.
+  /// dunlin pings a peer that has been silent for this long.
   Duration ping_interval = 30s;
-  /// If it stays silent for this long after that, it is dropped.
+  /// dunlin drops a peer that stays silent for this long after a ping.
   Duration pong_timeout = 30s;
-  /// For the peer to make room for each 256 KiB.
+  /// How long dunlin waits for the peer to make room for each 256 KiB. It then resets the connection.
   Duration write_timeout = 30s;
-  /// For the whole closing handshake.
+  /// The time limit for the whole closing handshake.
   Duration close_timeout = 5s;
 
+  /// Compares every field.
   friend bool operator==(const WebSocketLimits&, const WebSocketLimits&) = default;
 };
 
+/// Options for `http::websocket` and `hibernating_websocket`.
 struct WebSocketOptions {
-  /// Subprotocols, the most preferred first. A client that offers none of them is accepted without one.
+  /// The subprotocols that the server speaks, the most preferred first. A client that offers none of them is accepted
+  /// without a subprotocol.
   std::vector<std::string> protocols = {};
-  /// A browser sends its user's cookies from any site's page, so one whose Origin is not the request's own host gets a
-  /// 403. These are let in too: such as "https://app.example.com", or "*" for any.
+  /// Other origins whose pages may connect, such as `https://app.example.com`, or `*` for any.
+  ///
+  /// By default, a request whose Origin is not the request's own host gets a 403. The reason is that a browser sends
+  /// its user's cookies from any site's page.
   std::vector<std::string> origins = {};
+  /// The limits of each connection.
   WebSocketLimits limits = {};
 };
 
-/// Its Context has the request's values, and ends with the connection or when the server's drain runs out.
+/// The function that serves one WebSocket. Its context has the request's values. The context is cancelled when the
+/// connection ends, or when `ServeOptions::drain_timeout` runs out during a shutdown.
 using WebSocketLoop = std::move_only_function<Result<>(const Context&, const WebSocket&)>;
 
-/// The response that turns `request` into a WebSocket, or that refuses it: 400, 403, 405 or 426.
-/// Panics if the options make no sense.
+/// Makes the response that turns `request` into a WebSocket, which the function `loop` then serves.
 ///
-/// As with `stream`, `loop` runs after the handler and the middleware have returned, and the request lasts until it
-/// returns. That closes the connection: with 1000, or with 1008 and its message for an `http::fail` below 500, or with
-/// 1011 for a panic or an error that is not the connection's own end. A drain closes it with 1001.
+/// ```cpp
+/// return http::websocket(req, [](const Context& ctx, const http::WebSocket& socket) -> Result<> {
+///   for (;;) {
+///     const http::Message message = DUNLIN_TRY(socket.recv(ctx));
+///     DUNLIN_TRY(socket.send(ctx, message));
+///   }
+/// });
+/// ```
+///
+/// If the request is not an acceptable handshake, the response is a 400, 403, 405 or 426 instead. Panics if `loop` is
+/// empty, a subprotocol's name is not a valid HTTP token, or a timeout is not above zero.
+///
+/// `loop` runs after the handler and the middleware have returned, so it must own what it captures. The request lasts
+/// until `loop` returns. The server closes the connection with one of these codes:
+/// - 1000 if `loop` returns success.
+/// - 1008, with the error's message, if `loop` returns an `http::fail` below 500.
+/// - 1011 if `loop` throws, or returns another error that is not simply the end of the connection.
+/// - 1001 if the server shuts down first.
 [[nodiscard]] Response websocket(const Request& request, const WebSocketOptions& options, WebSocketLoop loop);
 
+/// Makes a WebSocket response with the default options.
 [[nodiscard]] inline Response websocket(const Request& request, WebSocketLoop loop) {
   return websocket(request, {}, std::move(loop));
 }
 
-/// They are called one at a time, may park, and must own what they capture. Any may be left out. Their Contexts and
-/// their errors are as a WebSocketLoop's. Nothing is read while one runs, but a hang-up still ends its Context.
+/// The functions that serve a `hibernating_websocket`. You may leave any of them out.
+///
+/// They are called one at a time, may wait, and must own what they capture. Their contexts and their errors work as for
+/// `http::websocket`. The server reads nothing while one of them runs, but a disconnection still cancels its context.
 struct WebSocketHandlers {
-  /// The request lasts until it returns. The client hears that it is connected only then, or when something is sent.
+  /// Called first. The request lasts until this function returns. The client learns that it is connected only then, or
+  /// when something is sent.
   WebSocketLoop on_open = {};
+  /// Called for each message. Return success to keep the connection open.
   std::move_only_function<Result<>(const Context&, const WebSocket&, Message)> on_message = {};
-  /// Once, unless `on_open` failed. Its Context ends only when the server's drain runs out.
+  /// Called once when the connection has ended, unless `on_open` failed. Its context is cancelled only when
+  /// `ServeOptions::drain_timeout` runs out during a shutdown.
   std::move_only_function<void(const Context&, const WebSocket&, const CloseStatus&)> on_close = {};
 };
 
-/// As `websocket`, for connections that are mostly silent: between messages, each holds no stack and no buffer.
+/// Like `http::websocket`, but for connections that are mostly silent. The connection hibernates: between messages, it
+/// holds no stack and no buffer. It refuses requests and panics for bad options as `http::websocket` does.
 [[nodiscard]] Response hibernating_websocket(const Request& request, const WebSocketOptions& options,
                                              WebSocketHandlers handlers);
 
+/// Makes a hibernating WebSocket response with the default options.
 [[nodiscard]] inline Response hibernating_websocket(const Request& request, WebSocketHandlers handlers) {
   return hibernating_websocket(request, {}, std::move(handlers));
 }
 
+/// Options for `dial_websocket` and `connect_websocket`.
 struct WebSocketClientOptions {
-  /// Subprotocols to offer. The server may choose none.
+  /// The subprotocols to offer. The server may choose none of them.
   std::vector<std::string> protocols = {};
-  /// For the opening request, such as Authorization or Origin.
+  /// Further headers for the opening request, such as Authorization or Origin.
   Headers headers = {};
+  /// The TLS settings for a wss URL.
   net::TlsClient tls = {};
-  /// From the start of the call to the server's answer.
+  /// The time limit from the start of the call to the server's answer.
   Duration handshake_timeout = 10s;
+  /// The limits of the connection.
   WebSocketLimits limits = {};
 };
 
-/// Connects to "ws://host/path" or "wss://host/path"; http and https do as well. It parks, and `ctx` has no more say
-/// once it has returned. A server that answers with another status, a redirect included, gives
-/// `std::errc::protocol_error`. Dropping the last handle closes the connection.
+/// Connects to a WebSocket server at a ws or wss URL. An http or https URL works too.
+///
+/// It waits for the handshake, and fails with the context's error if `ctx` is cancelled first. Cancelling `ctx` has no
+/// effect once the call has returned. If the server answers with any status but 101, even a redirect, the error is
+/// `std::errc::protocol_error`.
+///
+/// Destroying the last copy of the WebSocket closes the connection.
 [[nodiscard]] Result<WebSocket> dial_websocket(const Context& ctx, std::string_view url,
                                                const WebSocketClientOptions& options = {});
 
-/// The same over `conn`, which is used as it is, with or without TLS.
+/// Like `dial_websocket`, but does the handshake on `conn`. It uses the connection as it is, and adds no TLS.
 [[nodiscard]] Result<WebSocket> connect_websocket(const Context& ctx, net::Conn conn, std::string_view url,
                                                   const WebSocketClientOptions& options = {});
 

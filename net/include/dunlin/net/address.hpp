@@ -1,3 +1,5 @@
+/// @file
+/// `Address`: the address of a TCP or Unix socket.
 #pragma once
 
 #include <dunlin/core/result.hpp>
@@ -18,12 +20,19 @@ struct SocketAddress;
 
 namespace dunlin::net {
 
-/// An IP address and a port, or the path of a Unix socket. It prints, and converts to a string, in the form that
-/// `parse`, `listen` and `dial` take.
+/// An IP address and a port, or the path of a Unix socket. An Address prints, and converts to a string, in the form
+/// that `parse`, `listen` and `dial` accept. None of its calls waits.
 class Address {
  public:
-  enum class Family : std::uint8_t { none, ipv4, ipv6, local };
+  /// The kind of an address.
+  enum class Family : std::uint8_t {
+    none,  ///< An empty Address.
+    ipv4,  ///< An IPv4 address and a port.
+    ipv6,  ///< An IPv6 address and a port.
+    local,  ///< A Unix socket.
+  };
 
+  /// Makes an empty address, whose family is `Family::none`.
   Address() noexcept = default;
   Address(const Address& other) : fields_(other.fields_) {
     if (has_path()) fields_.path = new std::string(*fields_.path);
@@ -39,20 +48,32 @@ class Address {
     if (has_path()) delete fields_.path;
   }
 
-  /// "127.0.0.1:80", "[::1]:80", "[fe80::1%eth0]:80", "unix:/run/app.sock", or "unix:@name" for the abstract namespace.
+  /// Parses a numeric address or a Unix socket's address, and fails for anything else. For a host name, use `resolve`.
+  ///
+  /// The forms are `127.0.0.1:80`, `[::1]:80`, `[fe80::1%eth0]:80`, `unix:/run/app.sock`, and `unix:@name` for the
+  /// abstract namespace.
   [[nodiscard]] static Result<Address> parse(std::string_view text);
 
+  /// Returns whether this is an IPv4, an IPv6 or a Unix socket's address.
   [[nodiscard]] Family family() const noexcept { return fields_.family; }
-  /// The IP address without brackets or port, or the path. An IPv4 client of an IPv6 listener shows as IPv4.
+
+  /// Returns the IP address without brackets or port, or a Unix socket's path. An IPv4 client of an IPv6 listener
+  /// appears as IPv4.
   [[nodiscard]] std::string host() const;
-  /// Zero for a Unix socket.
+
+  /// Returns the port, or zero for a Unix socket.
   [[nodiscard]] std::uint16_t port() const noexcept { return fields_.port; }
-  /// In 127.0.0.0/8, also when that is written as IPv6; or ::1.
+
+  /// Returns true for `::1`, and for an address in 127.0.0.0/8, even if that is written as IPv6.
   [[nodiscard]] bool is_loopback() const noexcept;
 
+  /// Returns the address in the form that `parse` accepts.
   [[nodiscard]] std::string to_string() const;
+
+  /// Converts to the text of `to_string()`.
   operator std::string() const { return to_string(); }
 
+  /// Returns true if both addresses have the same text.
   friend bool operator==(const Address& a, const Address& b) { return a.to_string() == b.to_string(); }
 
  private:
@@ -75,6 +96,7 @@ class Address {
   [[no_unique_address]] Fields fields_;
 };
 
+/// Writes the address's `to_string()` to `out`.
 std::ostream& operator<<(std::ostream& out, const Address& address);
 
 }  // namespace dunlin::net

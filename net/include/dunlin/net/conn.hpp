@@ -1,3 +1,5 @@
+/// @file
+/// `Conn`: a TCP, Unix-socket or TLS connection.
 #pragma once
 
 #include <dunlin/core/context.hpp>
@@ -18,48 +20,61 @@ class ConnLayer;
 
 namespace dunlin::net {
 
-/// What a TLS handshake settled.
+/// What the two sides agreed in a TLS handshake.
 struct TlsInfo {
-  std::string version;      // "TLSv1.3"
-  std::string cipher;       // "TLS_AES_256_GCM_SHA384"
-  std::string server_name;  // that the client asked for, if any
-  std::string protocol;     // by ALPN, if any
-  bool resumed = false;
-  std::string peer_subject;      // "CN=ann,O=Example"; empty if the peer showed no certificate
-  std::string peer_certificate;  // in DER
+  std::string version;  ///< The version of TLS, such as `TLSv1.3`.
+  std::string cipher;  ///< The cipher suite, such as `TLS_AES_256_GCM_SHA384`.
+  std::string server_name;  ///< The host name that the client asked for (SNI), if any.
+  std::string protocol;  ///< The protocol that was chosen by ALPN, if any.
+  bool resumed = false;  ///< True if the handshake resumed an earlier session.
+  std::string peer_subject;  ///< Such as `CN=ann,O=Example`. Empty if the peer showed no certificate.
+  std::string peer_certificate;  ///< The peer's certificate in DER, if it showed one.
 };
 
-/// A stream connection, plain or TLS. It is move-only, and the destructor closes it.
+/// A stream connection, plain or TLS, from `dial`, `Listener::accept` or `serve`. It is move-only, and its destructor
+/// closes it.
 ///
-/// One goroutine may read while another writes; several readers, or several writers, take turns. `read` and `write`
-/// park, fail with the context's error when it ends, and panic on a thread that is not running a goroutine.
+/// One goroutine may read while another writes. Several readers, or several writers, take turns. `read` and `write`
+/// need a goroutine, and panic on a plain thread.
 class Conn {
  public:
-  /// A closed connection.
+  /// Makes a closed connection.
   Conn() noexcept;
   Conn(Conn&& other) noexcept;
   Conn& operator=(Conn&& other) noexcept;
   ~Conn();
 
-  /// At least one byte, or `Errc::eof`. A read that timed out loses nothing, and can be tried again.
+  /// Waits for at least one byte, copies what has come into `buffer`, and returns the count.
+  ///
+  /// Fails with `Errc::eof` once the peer has finished sending, or with the context's error if `ctx` is cancelled. A
+  /// read that timed out loses nothing, so you can try it again.
   [[nodiscard]] Result<std::size_t> read(const Context& ctx, std::span<char> buffer);
 
-  /// Everything, or an error. Concurrent writes never interleave. One that fails part-way ends the sending side.
+  /// Writes all of `bytes`, and waits while the peer is slow to read. Fails with the context's error if `ctx` is
+  /// cancelled.
+  ///
+  /// Concurrent writes never interleave. A write that fails part-way closes the sending side, so that nothing follows
+  /// half a message.
   [[nodiscard]] Result<> write(const Context& ctx, std::string_view bytes);
 
-  /// Tells the peer that no more will be sent. Reading goes on. With TLS it is a write, of five seconds at most.
+  /// Tells the peer that you will send no more. You can still read. With TLS this is a write, and may wait for up to
+  /// five seconds.
   [[nodiscard]] Result<> close_write();
 
-  /// Any thread may call it, at any time: calls in progress, and later ones, fail with `Errc::closed`.
+  /// Closes the connection. Calls in progress, and later calls, fail with `Errc::closed`. Any thread may call this at
+  /// any time.
   void close() noexcept;
 
-  /// The same with a reset, so that the peer cannot mistake what it got for all there was.
+  /// Like `close`, but resets the connection, so that the peer cannot mistake what it received for a complete message.
   void abort() noexcept;
 
+  /// Returns the peer's address.
   [[nodiscard]] const Address& remote_address() const noexcept { return remote_; }
-  /// Empty once the connection is closed.
+
+  /// Returns this side's address, or an empty Address once the connection is closed.
   [[nodiscard]] Address local_address() const;
-  /// Nothing for a plain connection.
+
+  /// Returns what the TLS handshake agreed, or nothing for a plain connection.
   [[nodiscard]] std::optional<TlsInfo> tls() const;
 
  private:

@@ -1,4 +1,5 @@
-// A raw server whose connections hold no stack while they are silent.
+/// @file
+/// `serve_hibernating`: a server whose connections hibernate, which means that they hold no stack while idle.
 #pragma once
 
 #include <dunlin/net/serve.hpp>
@@ -7,8 +8,11 @@
 
 namespace dunlin::net {
 
-/// Handles what has arrived on one connection, with ordinary blocking calls. Its captures are the connection's state.
-/// Success leaves the connection open. An error closes it, and `Errc::closed` does so without a count or a log entry.
+/// A function that handles the bytes that have arrived on one connection of `serve_hibernating`. Its captures are the
+/// connection's state, and it may wait like any handler.
+///
+/// Return success to keep the connection open, or an error to close it. `Errc::closed` closes the connection without
+/// being counted or logged.
 using OnInput = std::move_only_function<Result<>(const Context&)>;
 
 }  // namespace dunlin::net
@@ -24,18 +28,26 @@ Result<> serve_hibernating_conns(const Context& ctx, net::Listener listener, OnO
 
 namespace dunlin::net {
 
+/// A function that sets up one connection of `serve_hibernating`. It takes `(const Context&, Conn&)`, and returns an
+/// OnInput or an error.
 template <class F>
 concept OnOpen = std::is_invocable_r_v<Result<OnInput>, F&, const Context&, Conn&>;
 
-/// As `serve`, for connections that are mostly idle: each then costs hundreds of bytes, and not pages of stack.
+/// Like `serve`, but for connections that are mostly idle. An idle connection costs hundreds of bytes instead of pages
+/// of stack. It waits, shuts down and returns as `serve` does.
 ///
-/// `on_open(ctx, conn)` is called once for each connection, and returns its OnInput or an error. That is called
-/// whenever a read would return bytes at once, never twice at a time, and must use up what a Reader has buffered.
-/// It is destroyed when the connection ends, and `conn` stays where it is until then: other goroutines may write to it
-/// and close it, but not read from it.
+/// The server calls `on_open(ctx, conn)` once for each connection, and `on_open` returns the connection's OnInput or an
+/// error. The server then calls the OnInput whenever bytes are ready to read, but never twice at the same time. If the
+/// OnInput uses a Reader, it must use up what the Reader has buffered before it returns.
 ///
-/// Between calls, a connection ends when the peer has finished sending, after `idle_timeout`, when the server drains,
-/// and when it is the longest idle at `max_connections`.
+/// The OnInput is destroyed when the connection ends, and the reference `conn` is valid until then. Other goroutines
+/// may write to `conn` and close it, but must not read from it.
+///
+/// Between calls, the server closes a connection in these cases:
+/// - The peer has finished sending.
+/// - The connection has been silent for `idle_timeout`.
+/// - The server is shutting down.
+/// - The server is at `max_connections`, and this connection has been idle longest.
 template <class F>
 [[nodiscard]] Result<> serve_hibernating(const Context& ctx, Listener listener, F&& on_open,
                                          const ServeOptions& options = {},
@@ -48,7 +60,7 @@ template <class F>
   return detail::serve_hibernating_conns(ctx, std::move(listener), call, options, site);
 }
 
-/// The same, listening on `address`.
+/// Listens on `address`, and then serves as the overload for a Listener does. Fails at once if it cannot listen.
 template <class F>
 [[nodiscard]] Result<> serve_hibernating(const Context& ctx, std::string_view address, F&& on_open,
                                          const ServeOptions& options = {},

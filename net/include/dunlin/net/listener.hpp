@@ -1,3 +1,5 @@
+/// @file
+/// `listen` and `Listener`: accepting connections.
 #pragma once
 
 #include <dunlin/core/context.hpp>
@@ -19,30 +21,34 @@ class Acceptor;
 
 namespace dunlin::net {
 
+/// Options for `listen`.
 struct ListenOptions {
-  /// Connections that may wait to be accepted. The kernel lowers it to net.core.somaxconn.
+  /// The most connections that wait in the kernel to be accepted. The kernel lowers this to `net.core.somaxconn`.
   int backlog = 65'535;
-  /// Lets several listeners share the address, with the kernel spreading connections over them.
+  /// Lets several listeners share the address. The kernel spreads new connections over them.
   bool reuse_port = false;
 };
 
-/// A listening socket. It is move-only, and the destructor closes it.
+/// A listening socket, from `listen`. It is move-only, and its destructor closes it. Pass it to `net::serve` or
+/// `http::serve`, or call `accept` yourself.
 class Listener {
  public:
-  /// A closed listener.
+  /// Makes a closed listener.
   Listener() noexcept;
   Listener(Listener&& other) noexcept;
   Listener& operator=(Listener&& other) noexcept;
   ~Listener();
 
-  /// Parks until there is a connection, or the context ends. At the file limit it fails with
-  /// `std::errc::too_many_files_open`, and the connection stays in the backlog.
+  /// Waits for a connection, and returns it. Fails with the context's error if `ctx` is cancelled first.
+  ///
+  /// At the process's limit on open files, it fails with `std::errc::too_many_files_open`, and the connection stays in
+  /// the backlog. Panics on a plain thread.
   [[nodiscard]] Result<Conn> accept(const Context& ctx);
 
-  /// With the port that the kernel chose, if port 0 was asked for.
+  /// Returns the address that the socket listens on. If you asked for port 0, this has the port that the kernel chose.
   [[nodiscard]] const Address& address() const noexcept { return address_; }
 
-  /// Frees the address, and removes a Unix socket's file. Calls of `accept` fail with `Errc::closed`.
+  /// Stops listening, frees the address, and removes a Unix socket's file. Calls of `accept` fail with `Errc::closed`.
   void close() noexcept;
 
  private:
@@ -51,9 +57,9 @@ class Listener {
 
   class SocketFile;
 
-  /// Nothing if no connection is waiting.
+  // Returns nothing if no connection is waiting.
   std::optional<Conn> accept_waiting();
-  /// Parks until one is.
+  // Waits until a connection can be accepted.
   Result<> await_arrival(const Context& ctx);
 
   detail::Socket socket_;
@@ -62,26 +68,31 @@ class Listener {
   std::unique_ptr<dunlin::detail::ListenerRecord> record_;
 };
 
-/// Listens on "127.0.0.1:8080", "[::1]:80", ":80" (every address, IPv4 and IPv6), "localhost:80" or "unix:path".
-/// A socket file that a dead process left behind is replaced. For a name it parks, until the context ends at most, and
-/// takes the first IPv4 address if there is one.
+/// Listens on an address such as `127.0.0.1:8080`, `[::1]:80`, `localhost:80` or `unix:path`. The address `:80` means
+/// every local address, IPv4 and IPv6.
 ///
-/// If systemd (`LISTEN_FDS`) or a restart has given the process a socket for the address, that is used, and `options`
-/// are not.
+/// For a host name, `listen` waits for the look-up, and takes the first IPv4 address if there is one. It fails with the
+/// context's error if `ctx` is cancelled first. For a Unix socket, it replaces a file that a dead process left behind.
 ///
-/// Under `Options::processes`, the workers that listen on one address share it, also with port 0. A Unix socket cannot
-/// be shared.
+/// If systemd (`LISTEN_FDS`) or a restart has given the process a socket for the address, `listen` uses that socket and
+/// ignores `options`.
+///
+/// With `Options::processes`, workers that listen on the same address share it, even with port 0. They cannot share a
+/// Unix socket.
 [[nodiscard]] Result<Listener> listen(const Context& ctx, std::string_view address, const ListenOptions& options = {});
 
+/// Listens on an address that is already parsed.
 [[nodiscard]] inline Result<Listener> listen(const Context& ctx, const Address& address,
                                              const ListenOptions& options = {}) {
   return listen(ctx, address.to_string(), options);
 }
 
+/// Listens on `address` without a context, so the look-up of a host name cannot be cancelled.
 [[nodiscard]] inline Result<Listener> listen(std::string_view address, const ListenOptions& options = {}) {
   return listen(Context(), address, options);
 }
 
+/// Listens on an address that is already parsed, without a context.
 [[nodiscard]] inline Result<Listener> listen(const Address& address, const ListenOptions& options = {}) {
   return listen(address.to_string(), options);
 }

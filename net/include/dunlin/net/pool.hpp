@@ -1,4 +1,5 @@
-// Connections that are kept for another use: to a database, a cache, or anything else.
+/// @file
+/// `Pool`: keeping connections to a database, a cache or anything else, to use them again.
 #pragma once
 
 #include <dunlin/detail/pool_loan.hpp>
@@ -7,22 +8,31 @@
 
 namespace dunlin::net {
 
-/// `Duration::max()` lifts a limit of time.
+/// The limits of a Pool. `Duration::max()` turns a time limit off.
 struct PoolOptions {
-  /// For each key, in use or idle. Further callers wait their turn.
+  /// The most connections for each key, whether in use or idle. Further callers wait their turn.
   std::size_t max_connections = 16;
-  /// For all keys together. The one that has been idle for longest is closed.
+  /// The most idle connections, for all keys together. Beyond this, the pool closes the one that has been idle longest.
   std::size_t max_idle = 256;
-  /// A connection that has been idle for longer is closed when the pool is next used.
+  /// A connection that has been idle for longer than this is closed when the pool is next used.
   Duration idle_timeout = 90s;
-  /// An older one is not lent again, so that a server that has moved is found.
+  /// A connection that is older than this is not lent again. Set it so that the pool finds a server that has moved.
   Duration max_lifetime = Duration::max();
-  /// If set, the pool is counted in `metrics::registry()`, with this as the label "pool".
+  /// If set, the pool has metrics in `metrics::registry()`, with this name as the label `pool`.
   std::string name = {};
 };
 
-/// It is a handle: copies share the connections, and any goroutine may use it. It has no goroutine of its own, and so
-/// needs no stopping. To close a `Connection` is to destroy it.
+/// Lends out connections of any type, and keeps them for reuse. Connections are grouped by a key, such as an address.
+///
+/// ```cpp
+/// const net::Pool<net::Conn> pool([](const Context& until, std::string_view key) { return net::dial(until, key); });
+/// auto lease = DUNLIN_TRY(pool.take(ctx, "127.0.0.1:7000"));
+/// DUNLIN_TRY(lease->write(ctx, "ping\n"));
+/// lease.keep();
+/// ```
+///
+/// A Pool is a handle: its copies share the connections, and any goroutine may use it. It has no goroutine of its own,
+/// so you need not stop it. The pool closes a `Connection` by destroying it.
 template <class Connection>
 class Pool {
   struct Item final : detail::Pooled {
@@ -32,16 +42,21 @@ class Pool {
   };
 
  public:
-  /// A connection, for as long as this lives. It is move-only, and may outlive the Pool.
+  /// The use of one connection, until the Lease is destroyed. A Lease is move-only, and may outlive the Pool.
   class Lease {
    public:
+    /// Returns the connection.
     Connection& operator*() const noexcept { return static_cast<Item&>(*loan_.item).connection; }
+
+    /// Accesses a member of the connection.
     Connection* operator->() const noexcept { return &**this; }
 
-    /// Says that the connection is fit for another use. Without this the destructor closes it, since a call that failed
-    /// or threw may have left it in the middle of a reply.
+    /// Marks the connection as fit for reuse, so that it returns to the pool when the Lease is destroyed. Otherwise the
+    /// connection is closed, because a call that failed or threw may have left it in the middle of a reply.
     void keep() noexcept { loan_.is_kept = true; }
-    /// If so, the peer may have closed it at the very moment that it was lent.
+
+    /// Returns true if the connection has been used before. The peer may have closed such a connection just as it was
+    /// lent: see `take_new`.
     [[nodiscard]] bool was_reused() const noexcept { return loan_.was_reused; }
 
    private:
@@ -51,12 +66,17 @@ class Pool {
     detail::PoolLoan loan_;
   };
 
-  /// These run in the goroutine that called `take`, so many may run at once. They may park.
+  /// A function that opens a connection for a key. It runs in the goroutine that called `take`, so many calls may run
+  /// at once. It may wait.
   using Open = std::function<Result<Connection>(const Context&, std::string_view key)>;
+
+  /// A function that returns true if an idle connection still works. It runs as an Open function does.
   using HealthCheck = std::function<bool(const Context&, Connection&)>;
 
-  /// `is_healthy` is asked before an idle connection is lent; one that fails is closed. Panics if `max_connections` is
-  /// zero.
+  /// Makes an empty pool that calls `open` for new connections. Panics if `max_connections` is zero.
+  ///
+  /// If you pass `is_healthy`, the pool calls it before lending an idle connection, and closes a connection that fails
+  /// the check.
   explicit Pool(Open open, const PoolOptions& options = {}, HealthCheck is_healthy = {})
       : state_(detail::make_pool(options,
                                  {
@@ -72,17 +92,21 @@ class Pool {
                                          },
                                  })) {}
 
-  /// Parks for a place. Then gives the connection for `key` that was used last, or opens one. It fails with the
-  /// context's error, or with that of `open`; or with `Errc::full`, if the pool is overloaded and `ctx` is a handler's.
+  /// Lends the idle connection for `key` that was used most recently, or opens a new one. It first waits while
+  /// `max_connections` are in use.
+  ///
+  /// Fails with the error of `open`, or with the context's error if `ctx` is cancelled. If the pool is overloaded and
+  /// `ctx` belongs to a server's handler, it fails with `Errc::full`.
   [[nodiscard]] Result<Lease> take(const Context& ctx, std::string_view key = {}) const {
     return lend(ctx, key, detail::PoolLoan::Want::any);
   }
 
-  /// The same, but it always opens one: for a second try, after a reused connection proved dead.
+  /// Like `take`, but always opens a new connection. Use it to try again after a reused connection proved dead.
   [[nodiscard]] Result<Lease> take_new(const Context& ctx, std::string_view key = {}) const {
     return lend(ctx, key, detail::PoolLoan::Want::fresh);
   }
 
+  /// Closes every connection that is not in use.
   void close_idle() const { detail::close_idle(*state_); }
 
  private:

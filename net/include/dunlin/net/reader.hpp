@@ -1,3 +1,5 @@
+/// @file
+/// `Reader`: reading lines and fixed-size pieces from a connection.
 #pragma once
 
 #include <dunlin/core/context.hpp>
@@ -11,29 +13,35 @@
 
 namespace dunlin::net {
 
+/// Options for a Reader.
 struct ReaderOptions {
-  /// The longest line, not counting its ending.
+  /// The longest line that `read_line` accepts, in bytes, not counting the line's ending.
   std::size_t max_line = std::size_t{64} << 10;
 };
 
-/// Reads a connection by lines and by counted pieces, for one goroutine at a time. The Conn must outlive it.
-/// Each call parks, and fails with the context's error when it ends. A call that fails consumes nothing.
+/// Reads a connection through a buffer, by lines or by pieces of a known size. Only one goroutine may use it at a time.
+///
+/// Each read waits for the bytes that it needs, and fails with the context's error if its context is cancelled. A read
+/// that fails consumes nothing, so you can try it again.
 class Reader {
  public:
+  /// Makes a reader of `conn`, which must outlive the reader.
   explicit Reader(Conn& conn, const ReaderOptions& options = {}) noexcept : conn_(conn), options_(options) {}
 
-  /// The next line, without its "\n" or "\r\n". A line that is too long gives `Errc::too_large`.
-  /// The end of the stream gives `Errc::eof`, also in the middle of a line: the peer may have been cut off there, and
-  /// half a command is not a command. `buffered` then counts that part, and `read` gives it.
+  /// Waits for the next line, and returns it without its LF or CRLF. Fails with `Errc::too_large` if the line is longer
+  /// than `max_line`.
+  ///
+  /// Fails with `Errc::eof` at the end of the stream, even in the middle of a line, because the peer may have been cut
+  /// off there. `buffered` then counts the unfinished line, and `read` returns it.
   [[nodiscard]] Result<std::string> read_line(const Context& ctx);
 
-  /// Fills `buffer`, or gives `Errc::eof` if the stream ends first.
+  /// Waits until it can fill all of `buffer`. Fails with `Errc::eof` if the stream ends first.
   [[nodiscard]] Result<> read_exact(const Context& ctx, std::span<char> buffer);
 
-  /// At least one byte, as `Conn::read`.
+  /// Reads at least one byte, as `Conn::read` does, starting with any bytes that are buffered.
   [[nodiscard]] Result<std::size_t> read(const Context& ctx, std::span<char> buffer);
 
-  /// How many bytes have been received and not yet consumed.
+  /// Returns how many bytes have been received and not yet consumed. It does not wait.
   [[nodiscard]] std::size_t buffered() const noexcept { return buffer_.size(); }
 
  private:

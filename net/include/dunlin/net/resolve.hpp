@@ -1,3 +1,5 @@
+/// @file
+/// `resolve`: looking up host names.
 #pragma once
 
 #include <dunlin/core/context.hpp>
@@ -7,12 +9,15 @@
 
 namespace dunlin::net {
 
-/// The addresses of "host:port", the best first; never none. A name goes to `getaddrinfo` on an extra M, which is
-/// abandoned when the context ends. Callers that want one name at the same time share one look-up.
-/// An address that is numeric, or of a Unix socket, is returned without parking.
+/// Returns the addresses of `host:port`, the best first. The list is never empty.
+///
+/// For a name, `resolve` waits while `getaddrinfo` runs on an extra thread. If `ctx` is cancelled first, it abandons
+/// the look-up and fails with the context's error. Callers that want the same name at the same time share one look-up.
+/// A numeric address, or a Unix socket's, is returned without waiting.
 [[nodiscard]] Result<std::vector<Address>> resolve(const Context& ctx, std::string_view address);
 
-/// The category of a failed look-up. The code is that of `getaddrinfo`, such as EAI_NONAME.
+/// Returns the category of the error from a failed look-up. The error's code is that of `getaddrinfo`, such as
+/// `EAI_NONAME`.
 [[nodiscard]] const std::error_category& resolver_category() noexcept;
 
 }  // namespace dunlin::net

@@ -1,3 +1,5 @@
+/// @file
+/// `net::serve`: a server for your own protocol, with a goroutine for each connection.
 #pragma once
 
 #include <dunlin/core/context.hpp>
@@ -17,25 +19,30 @@
 
 namespace dunlin {
 
-/// For a handler's Context: a child that also ends as soon as the server begins to drain. Use it for waits that should
-/// not hold up a shutdown. Outside a server it is `ctx`.
+/// Returns a child of a handler's context that is also cancelled as soon as the server begins to drain.
+///
+/// A server drains when it shuts down: it stops accepting, and gives its handlers time to finish. Use this context for
+/// waits that should not hold up the shutdown, such as the wait for a client's next command. Outside a server, it
+/// returns `ctx`.
 [[nodiscard]] Context draining(const Context& ctx);
 
 namespace net {
 
 using dunlin::draining;
 
+/// Options for `net::serve` and `serve_hibernating`.
 struct ServeOptions {
-  /// How long handlers may go on after the server's Context has ended, before their own Contexts end.
+  /// How long running handlers get to finish in a shutdown. After this time, their contexts are cancelled.
   Duration drain_timeout = 30s;
-  /// If set, the handler gets each connection after its handshake. One that fails is only counted.
+  /// If set, the server does a TLS handshake before it calls the handler. A failed handshake is counted, and not
+  /// logged.
   std::optional<TlsServer> tls = {};
-  /// Past this many, new connections wait in the backlog, unless one that hibernates can make room. Zero means as many
-  /// as the file limit allows.
+  /// The most open connections. At the limit, new connections wait in the backlog, unless `serve_hibernating` can close
+  /// an idle connection to make room. Zero means as many as the limit on open files allows.
   std::size_t max_connections = 0;
-  /// How long to go on accepting after the server's Context has ended, so that a load balancer can notice first.
+  /// How long the server goes on accepting after its context is cancelled, so that a load balancer has time to notice.
   Duration drain_delay = 0s;
-  /// How long a connection of `serve_hibernating` may be silent. `Duration::max()` lifts it.
+  /// How long a connection of `serve_hibernating` may be silent before it is closed. `Duration::max()` means no limit.
   Duration idle_timeout = 120s;
 };
 
@@ -52,17 +59,28 @@ Result<> serve_conns(const Context& ctx, net::Listener listener, ConnHandlerRef 
 
 namespace net {
 
+/// A function that serves one connection. It takes `(const Context&, Conn)`, and returns `void` or `Result<>`. Many
+/// goroutines call the same handler at once.
 template <class F>
 concept Handler =
     std::invocable<F&, const Context&, Conn> && detail::VoidOrResult<std::invoke_result_t<F&, const Context&, Conn>>;
 
-/// Runs `handler(ctx, conn)` in a goroutine for each connection, until `ctx` ends; then drains. It returns when every
-/// handler has: success, or `Errc::deadline_exceeded` if `drain_timeout` cut any off.
+/// Accepts connections until `ctx` is cancelled, and runs `handler(ctx, conn)` in a new goroutine for each one.
 ///
-/// The handler returns void or `Result<>`, and is called from many goroutines at once. Its Context has the values of
-/// `ctx`, and ends only when `drain_timeout` runs out. A panic is logged and counted. Of the errors that it returns,
-/// resets and timeouts are counted, and others are logged. One that names something, as a failed `dial` does, is also
-/// logged, at most once a second.
+/// ```cpp
+/// return net::serve(ctx, "127.0.0.1:7000", [](const Context& until, net::Conn conn) -> Result<> {
+///   DUNLIN_TRY(copy(until, conn, conn));  // an echo server
+///   return {};
+/// });
+/// ```
+///
+/// When `ctx` is cancelled, the server drains: it stops accepting, and waits for every handler to return. A handler's
+/// context has the values of `ctx`, but is cancelled only when `drain_timeout` runs out. `serve` then returns success,
+/// or `Errc::deadline_exceeded` if that timeout cut off any handler.
+///
+/// If a handler throws, the server logs and counts the panic. If a handler returns a reset or a timeout, the server
+/// counts it in `Stats::connection_errors`. It logs other errors. A reset or a timeout whose message names something,
+/// as that of a failed `dial` does, is also logged, at most once a second.
 template <class F>
 [[nodiscard]] Result<> serve(const Context& ctx, Listener listener, F&& handler, const ServeOptions& options = {},
                              std::source_location site = std::source_location::current()) {
@@ -80,7 +98,7 @@ template <class F>
   return detail::serve_conns(ctx, std::move(listener), call, options, site);
 }
 
-/// The same, listening on `address`.
+/// Listens on `address`, and then serves as the overload for a Listener does. Fails at once if it cannot listen.
 template <class F>
 [[nodiscard]] Result<> serve(const Context& ctx, std::string_view address, F&& handler,
                              const ServeOptions& options = {},

@@ -1,4 +1,5 @@
-// For libraries that own a non-blocking descriptor, and can be told when to try again.
+/// @file
+/// Waiting for a non-blocking descriptor that another library owns, such as a database client's socket.
 #pragma once
 
 #include <dunlin/core/context.hpp>
@@ -6,45 +7,55 @@
 
 namespace dunlin::net {
 
-/// Parks until `poll` would report `fd` as readable, hung up or failed; or fails with the context's error.
-/// The descriptor is left as it was, and any number of goroutines may wait on it. Closing it does not end a wait.
+/// Waits until `poll` would report `fd` as readable, hung up or failed. Fails with the context's error if `ctx` is
+/// cancelled first.
+///
+/// The descriptor is left as it was, and any number of goroutines may wait on it. Closing the descriptor does not end a
+/// wait.
 [[nodiscard]] inline Result<> wait_readable(const Context& ctx, int fd) {
   return detail::wait_for_descriptor(ctx, fd, detail::Direction::in);
 }
 
-/// The same, for room to write, or the end of a `connect`.
+/// Like `wait_readable`, but waits until `fd` has room to write, or its `connect` has finished.
 [[nodiscard]] inline Result<> wait_writable(const Context& ctx, int fd) {
   return detail::wait_for_descriptor(ctx, fd, detail::Direction::out);
 }
 
-/// The same, for whichever comes first. A library that is sending must often go on reading, or its peer stops too.
+/// Like `wait_readable`, but waits until `fd` is either readable or writable. A library that is sending must often go
+/// on reading, or its peer stops too.
 [[nodiscard]] inline Result<> wait_readable_or_writable(const Context& ctx, int fd) {
   return detail::wait_for_either_direction(ctx, fd);
 }
 
-/// For a descriptor that is waited on again and again. The calls above register it with the kernel for each wait, and
-/// this does so once. It is move-only. It holds a duplicate, so drop it when the library closes its descriptor: until
-/// then the peer sees no close.
+/// Waits for the same descriptor many times. `net::wait_readable` registers its descriptor with the kernel for each
+/// wait, and a Watch registers it only once.
+///
+/// A Watch is move-only, and holds a duplicate of the descriptor. Destroy the Watch when the library closes its
+/// descriptor, because the peer sees no close until then.
 class Watch {
  public:
-  /// Its waits fail with `Errc::closed`.
+  /// Makes a closed Watch, whose waits fail with `Errc::closed`.
   Watch() noexcept = default;
 
+  /// Makes a Watch of `fd`. Fails if the descriptor cannot be duplicated.
   [[nodiscard]] static Result<Watch> of(int fd) {
     Watch watch;
     watch.watched_ = DUNLIN_TRY(detail::watch_duplicate(fd));
     return watch;
   }
 
-  /// As the functions of these names. Goroutines that wait in one direction take turns.
+  /// Waits and fails as `net::wait_readable` does. Several goroutines that wait to read take turns.
   [[nodiscard]] Result<> wait_readable(const Context& ctx) {
     return detail::wait_until_reported(ctx, watched_, detail::Direction::in);
   }
+
+  /// Waits and fails as `net::wait_writable` does. Several goroutines that wait to write take turns.
   [[nodiscard]] Result<> wait_writable(const Context& ctx) {
     return detail::wait_until_reported(ctx, watched_, detail::Direction::out);
   }
 
-  /// Any thread may call it, at any time: waits in progress, and later ones, fail with `Errc::closed`.
+  /// Closes the duplicate. Waits in progress, and later waits, fail with `Errc::closed`. Any thread may call this at
+  /// any time.
   void close() noexcept { watched_.close(); }
 
  private:
