@@ -2,6 +2,9 @@
 /// Includes everything that does not touch the network: goroutines, contexts, results, channels, locks and files.
 #pragma once
 
+/// @namespace dunlin
+/// Goroutines, contexts, results, channels and locks. Start with `dunlin::run` and `dunlin::go`.
+
 #include <dunlin/core/after_func.hpp>
 #include <dunlin/core/blocking.hpp>
 #include <dunlin/core/chan.hpp>

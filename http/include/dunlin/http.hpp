@@ -3,6 +3,9 @@
 /// which is separate so that only the files that use it compile it.
 #pragma once
 
+/// @namespace dunlin::http
+/// The HTTP server and client, with WebSocket and server-sent events. Start with Router, `http::serve` and Client.
+
 #include <dunlin/http/admin.hpp>
 #include <dunlin/http/client.hpp>
 #include <dunlin/http/client_conn.hpp>

@@ -2,6 +2,9 @@
 /// Includes TCP, Unix sockets and TLS, and all of `<dunlin/core.hpp>`.
 #pragma once
 
+/// @namespace dunlin::net
+/// TCP, Unix sockets and TLS. Start with `net::dial` and `net::serve`.
+
 #include <dunlin/core.hpp>
 #include <dunlin/net/address.hpp>
 #include <dunlin/net/conn.hpp>

@@ -50,7 +50,7 @@ class Sender {
   void close() const { detail::close_channel(channel_.get()); }
 
  protected:
-  // For Chan.
+  /// Wraps the channel that a Chan has made.
   explicit Sender(std::shared_ptr<detail::Channel> channel) noexcept : channel_(std::move(channel)) {}
 
  private:
@@ -109,7 +109,7 @@ class Receiver {
   [[nodiscard]] std::default_sentinel_t end() const noexcept { return {}; }
 
  protected:
-  // For Chan.
+  /// Wraps the channel that a Chan has made.
   explicit Receiver(std::shared_ptr<detail::Channel> channel) noexcept : channel_(std::move(channel)) {}
 
  private:
@@ -136,7 +136,8 @@ class Receiver {
 /// throws, the process ends.
 template <class T>
 class Chan : public Sender<T>, public Receiver<T> {
-  static_assert(std::is_move_constructible_v<T> && !std::is_const_v<T>, "a channel's values are moved");
+  static_assert(std::is_move_constructible_v<T> && !std::is_const_v<T>,
+                "a channel moves its values, so their type must be movable and not const");
 
  public:
   /// Makes an unbuffered channel, on which a send and a receive wait for each other.
@@ -157,7 +158,7 @@ class Chan : public Sender<T>, public Receiver<T> {
 template <class T>
 class Receiver<T>::Iterator {
  public:
-  using value_type = T;  ///< The type of the channel's values.
+  using value_type = T;                    ///< The type of the channel's values.
   using difference_type = std::ptrdiff_t;  ///< Required of every standard iterator.
 
   /// Makes an iterator over `receiver`, which must outlive it.

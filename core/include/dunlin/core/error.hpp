@@ -17,14 +17,14 @@ namespace dunlin {
 /// dunlin's own error codes. Compare an Error with one directly: `error == Errc::eof`. Errors from the system compare
 /// with `std::errc` instead.
 enum class Errc {
-  canceled = 1,  ///< The context was cancelled by a call of `cancel`.
+  canceled = 1,       ///< The context was cancelled by a call of `cancel`.
   deadline_exceeded,  ///< The context's deadline passed.
-  eof,  ///< There is nothing more to read.
-  closed,  ///< The connection, file, channel or pool was closed on this side.
-  full,  ///< There is no room, as in a channel, a pool or the memory budget.
-  empty,  ///< There is nothing to take yet.
-  too_large,  ///< The input or the amount asked for is over a limit.
-  panicked,  ///< The work threw an exception, and dunlin caught it.
+  eof,                ///< There is nothing more to read.
+  closed,             ///< The connection, file, channel or pool was closed on this side.
+  full,               ///< There is no room, as in a channel, a pool or the memory budget.
+  empty,              ///< There is nothing to take yet.
+  too_large,          ///< The input or the amount asked for is over a limit.
+  panicked,           ///< The work threw an exception, and dunlin caught it.
 };
 
 /// Converts an Errc to a `std::error_code`. The standard library calls this for implicit conversions.

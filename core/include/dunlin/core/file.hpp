@@ -44,15 +44,15 @@ using Permissions = std::filesystem::perms;
 
 /// What `stat` reports about a file.
 struct Info {
-  Type type = Type::none;  ///< Whether it is a regular file, a folder or something else.
-  std::uint64_t size = 0;  ///< The size in bytes.
+  Type type = Type::none;                               ///< Whether it is a regular file, a folder or something else.
+  std::uint64_t size = 0;                               ///< The size in bytes.
   std::chrono::system_clock::time_point modified = {};  ///< When the content was last changed.
-  Permissions permissions = Permissions::none;  ///< Who may read, write and execute it.
+  Permissions permissions = Permissions::none;          ///< Who may read, write and execute it.
 };
 
 /// One entry of a folder: see `list`.
 struct Entry {
-  std::string name;  ///< The entry's name, without the folder's path.
+  std::string name;        ///< The entry's name, without the folder's path.
   Type type = Type::none;  ///< The kind of the entry itself. A symbolic link is not followed.
 };
 

@@ -31,7 +31,8 @@ class [[nodiscard]] Future {
   /// logged, and the error is `Errc::panicked`. Calling `wait` a second time panics.
   [[nodiscard]] Result<T> wait() {
     if (state_) state_->running.wait();
-    if (!state_ || !state_->result) throw std::logic_error("this Future has no value left to give");
+    if (!state_ || !state_->result)
+      throw std::logic_error("Future::wait was called twice, or on a Future that was moved from");
     return *std::exchange(state_->result, std::nullopt);
   }
 

@@ -57,7 +57,7 @@ template <ByteReader From>
   struct Gatherer {
     Result<> write(const Context& limit, std::string_view piece) {
       if (piece.size() > most - all.size())
-        return fail(Errc::too_large, fmt::format("it is larger than {} bytes", most));
+        return fail(Errc::too_large, fmt::format("the input is larger than {} bytes", most));
       if constexpr (requires { source.keep(limit, piece.size()); }) {
         if (Result<> kept = source.keep(limit, piece.size()); !kept) return kept;
       }

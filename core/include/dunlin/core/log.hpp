@@ -22,10 +22,10 @@ class Context;
 
 /// How serious a log entry is.
 enum class LogLevel : std::uint8_t {
-  debug,  ///< Detail for finding a fault.
-  info,  ///< A normal event.
+  debug,    ///< Detail for finding a fault.
+  info,     ///< A normal event.
   warning,  ///< Something that needs attention.
-  error,  ///< Something that failed.
+  error,    ///< Something that failed.
 };
 
 /// A named value in a log entry, such as `{"order", 7}`. A sink can index entries by their fields.
@@ -57,7 +57,7 @@ struct LogEntry {
   /// Where an entry came from.
   enum class Kind : std::uint8_t {
     message,  ///< From dunlin: something went wrong or needs attention. A panic's entry has several lines.
-    access,  ///< From `http::access_log`: one JSON object.
+    access,   ///< From `http::access_log`: one JSON object.
     program,  ///< From `write_log`: one line.
   };
 

@@ -157,8 +157,8 @@ class Cond {
   detail::WaitQueue waiters_;  // lock_
 };
 
-/// Runs a function only once, however many goroutines ask. The function may wait, which is not so for `std::call_once`
-/// or the initializer of a static local.
+/// Runs a function only once, however many goroutines ask. If the function waits, no thread is held up, as one would be
+/// in `std::call_once` or the initializer of a static local.
 class Once {
  public:
   /// Runs `fn` if this is the first call. Other callers wait until `fn` has finished.

@@ -17,8 +17,8 @@ namespace dunlin {
 /// The kernel interface that the runtime uses to wait for sockets.
 enum class Poller {
   automatic,  ///< Follows `DUNLIN_POLLER` if that is set. Otherwise io_uring, or epoll where io_uring is refused.
-  io_uring,  ///< io_uring, which needs Linux 5.19 or later.
-  epoll,  ///< epoll, which also works where io_uring is refused.
+  io_uring,   ///< io_uring, which needs Linux 5.19 or later.
+  epoll,      ///< epoll, which also works where io_uring is refused.
 };
 
 /// Returns the poller's name: `auto`, `io_uring` or `epoll`.
@@ -30,9 +30,9 @@ enum class Poller {
 
 /// An exception that escaped from a goroutine started by `go`: see `Options::on_panic`.
 struct Panic {
-  std::exception_ptr exception;  ///< The exception that was thrown.
+  std::exception_ptr exception;     ///< The exception that was thrown.
   std::source_location spawn_site;  ///< Where the goroutine was started.
-  std::string report;  ///< The text that dunlin would otherwise have printed.
+  std::string report;               ///< The text that dunlin would otherwise have printed.
 };
 
 /// The settings of a runtime, for `run` and Runtime.

@@ -60,7 +60,7 @@ template <detail::TakesContextOrNothing F>
 int run(const Options& options, F&& fn, std::source_location site = std::source_location::current()) {
   using Returned = detail::ContextCallResult<F>;
   static_assert(std::is_void_v<Returned> || std::is_same_v<Returned, int> || std::is_same_v<Returned, Result<>>,
-                "the function given to run() returns void, int or Result<>");
+                "the function given to run() must return void, int or Result<>");
   const auto main = [&](const Context& ctx) -> int {
     if constexpr (std::is_void_v<Returned>) {
       detail::call_with_context(fn, ctx);

@@ -48,8 +48,8 @@ class Semaphore {
   void check_release(std::size_t state, std::size_t weight) const;
 
   const std::size_t capacity_;
-  std::atomic<std::size_t>
-      state_;  // what is free; with `contended` there may be waiters, and it changes only under lock_
+  // The units that are free. With the bit `contended` there may be waiters, and it changes only under lock_.
+  std::atomic<std::size_t> state_;
   detail::SpinLock lock_;
   detail::WaitQueue waiters_;  // lock_
 };

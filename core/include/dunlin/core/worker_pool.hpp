@@ -21,11 +21,11 @@ struct WorkerPoolOptions {
 
 /// A snapshot of a WorkerPool's jobs. The totals count from the pool's creation.
 struct WorkerPoolStats {
-  std::size_t running = 0;  ///< Jobs that are running now.
-  std::size_t queued = 0;  ///< Jobs that are waiting for a worker now.
+  std::size_t running = 0;      ///< Jobs that are running now.
+  std::size_t queued = 0;       ///< Jobs that are waiting for a worker now.
   std::uint64_t succeeded = 0;  ///< Jobs that returned without an error.
-  std::uint64_t failed = 0;  ///< Jobs that returned an error.
-  std::uint64_t panicked = 0;  ///< Jobs that threw an exception.
+  std::uint64_t failed = 0;     ///< Jobs that returned an error.
+  std::uint64_t panicked = 0;   ///< Jobs that threw an exception.
 };
 
 /// Runs jobs on a limited number of goroutines, starting them in the order in which they were added.

@@ -13,9 +13,9 @@ namespace dunlin::http {
 
 /// Whether a browser sends a cookie with requests that start on other sites.
 enum class SameSite : std::uint8_t {
-  lax,  ///< Only when the user navigates to your site, as by following a link.
+  lax,     ///< Only when the user navigates to your site, as by following a link.
   strict,  ///< Never.
-  none,  ///< Always. The cookie is then also marked Secure.
+  none,    ///< Always. The cookie is then also marked Secure.
 };
 
 /// A cookie for `set_cookie`.

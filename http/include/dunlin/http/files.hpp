@@ -27,7 +27,7 @@ struct FilesOptions {
 [[nodiscard]] HandlerFunction files(file::Path root, FilesOptions options = {});
 
 /// Makes a response from the file at `path`, as `http::files` would, or a 404 if there is no such file. It may wait for
-/// the disk, and fails if the request's context is cancelled meanwhile.
+/// the disk, and fails if the request's deadline passes meanwhile.
 ///
 /// `send_file` trusts the path and follows links. If the client chooses the name, use `http::files` instead.
 [[nodiscard]] Result<Response> send_file(const Request& request, const file::Path& path);

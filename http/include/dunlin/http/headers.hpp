@@ -26,7 +26,7 @@ inline constexpr std::string_view timeout_header = "X-Timeout-Ms";
 
 /// One header field. Both members are views, so the Field owns nothing.
 struct Field {
-  std::string_view name;  ///< Such as `Content-Type`.
+  std::string_view name;   ///< Such as `Content-Type`.
   std::string_view value;  ///< Such as `text/plain`.
 
   /// Compares the names and the values exactly, including their case.
@@ -43,8 +43,8 @@ class Headers {
   class Iterator {
    public:
     using iterator_category = std::forward_iterator_tag;  ///< You can pass over the fields more than once.
-    using value_type = Field;  ///< What the iterator yields.
-    using difference_type = std::ptrdiff_t;  ///< Required of every standard iterator.
+    using value_type = Field;                             ///< What the iterator yields.
+    using difference_type = std::ptrdiff_t;               ///< Required of every standard iterator.
 
     /// Makes the iterator that marks the end.
     Iterator() noexcept = default;

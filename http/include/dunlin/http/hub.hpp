@@ -20,7 +20,7 @@ namespace dunlin::http {
 
 /// What a Hub does when a subscriber's queue is full and the subscriber is not keeping up.
 enum class SlowReader : std::uint8_t {
-  disconnect,  ///< Closes a WebSocket with code 1008, or aborts an event stream.
+  disconnect,   ///< Closes a WebSocket with code 1008, or aborts an event stream.
   drop_oldest,  ///< Drops the oldest queued messages. Use it for feeds in which only the latest message matters.
 };
 

@@ -15,7 +15,7 @@ class Query {
  public:
   /// One name and its value.
   struct Parameter {
-    std::string name;  ///< The decoded name.
+    std::string name;   ///< The decoded name.
     std::string value;  ///< The decoded value, which is empty if no `=` followed the name.
   };
 

@@ -142,7 +142,7 @@ class Request {
 
   /// Returns the whole body, except for any part that you have already read with `body_reader()`.
   ///
-  /// The first call waits until the body has arrived. It fails with the context's error if `context()` is cancelled
+  /// The first call waits until the body has arrived. It fails if the client disconnects or `context()` is cancelled
   /// first. Return an error from your handler to answer with the right status:
   /// - 400 if the body is malformed.
   /// - 408 if the client is slower than `body_timeout` allows.

@@ -41,8 +41,8 @@ struct RouteOptions {
 
 /// Describes one route: see `Router::routes`.
 struct RouteInfo {
-  std::string method;  ///< Such as `GET`, or `*` for a route that `Router::any` added.
-  std::string pattern;  ///< The whole pattern, with the prefix of any group or mount.
+  std::string method;    ///< Such as `GET`, or `*` for a route that `Router::any` added.
+  std::string pattern;   ///< The whole pattern, with the prefix of any group or mount.
   RouteOptions options;  ///< The route's limits.
 };
 
@@ -98,7 +98,7 @@ struct RouteSteps {
   template <class First, class... Rest>
   void append(First&& first, Rest&&... rest) {
     if constexpr (std::same_as<std::remove_cvref_t<First>, http::RouteOptions>) {
-      static_assert(sizeof...(Rest) != 0, "a route's options come before its handler");
+      static_assert(sizeof...(Rest) != 0, "put a route's RouteOptions before its handler");
       options = first;
       append(std::forward<Rest>(rest)...);
     } else if constexpr (sizeof...(Rest) == 0) {
@@ -176,7 +176,7 @@ class Router {
   /// route alone, the outermost first: `app.handle("POST", "/notes", require_login, create)`.
   template <class... Steps>
   Router& handle(std::string_view method, std::string_view pattern, Steps&&... steps) {
-    static_assert(sizeof...(Steps) != 0, "a route needs a handler");
+    static_assert(sizeof...(Steps) != 0, "a route needs a handler: pass one after the pattern");
     detail::RouteSteps erased;
     erased.append(std::forward<Steps>(steps)...);
     return add(method, pattern, std::move(erased));

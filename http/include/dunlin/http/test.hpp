@@ -22,7 +22,7 @@ namespace dunlin::http {
 /// ```
 ///
 /// The request's `url` is a path with an optional query. The handler's errors and panics become statuses, as in a
-/// server. The result is an error only if a stream fails.
+/// server. The result is an error only if the request cannot be formatted, or if a stream fails.
 template <class F>
 [[nodiscard]] Result<Reply> call_handler(const Context& ctx, F&& handler, ClientRequest request,
                                          const ServeOptions& options = {}) {

@@ -37,11 +37,11 @@ struct Url {
     if (!authorization.empty() && !headers.contains("Authorization")) headers.add("Authorization", authorization);
   }
 
-  bool secure = false;  ///< True for https.
-  std::string host;  ///< The host in lower case, without the brackets of an IPv6 address.
-  std::string address;  ///< The host and the port, for `net::dial`.
-  std::string authority;  ///< The host, and the port unless it is the default, for the Host header.
-  std::string target;  ///< The path and the query, encoded.
+  bool secure = false;        ///< True for https.
+  std::string host;           ///< The host in lower case, without the brackets of an IPv6 address.
+  std::string address;        ///< The host and the port, for `net::dial`.
+  std::string authority;      ///< The host, and the port unless it is the default, for the Host header.
+  std::string target;         ///< The path and the query, encoded.
   std::string authorization;  ///< The Authorization header for the URL's user and password, or empty.
 };
 

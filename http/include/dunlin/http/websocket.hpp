@@ -33,19 +33,19 @@ struct Message {
 
 /// Why a WebSocket was closed. The constants are the standard codes. Codes from 4000 to 4999 are for your application.
 struct CloseStatus {
-  static constexpr int normal = 1000;  ///< The connection has served its purpose.
-  static constexpr int going_away = 1001;  ///< The server is shutting down, or the browser left the page.
-  static constexpr int protocol_error = 1002;  ///< The other side broke the rules of RFC 6455.
+  static constexpr int normal = 1000;            ///< The connection has served its purpose.
+  static constexpr int going_away = 1001;        ///< The server is shutting down, or the browser left the page.
+  static constexpr int protocol_error = 1002;    ///< The other side broke the rules of RFC 6455.
   static constexpr int unsupported_data = 1003;  ///< The receiver does not accept this kind of message.
-  static constexpr int no_code = 1005;  ///< The peer's Close frame had no code. This code is never sent.
-  static constexpr int abnormal = 1006;  ///< The connection ended without a Close frame. Never sent.
-  static constexpr int invalid_text = 1007;  ///< A text message was not valid UTF-8.
+  static constexpr int no_code = 1005;           ///< The peer's Close frame had no code. This code is never sent.
+  static constexpr int abnormal = 1006;          ///< The connection ended without a Close frame. Never sent.
+  static constexpr int invalid_text = 1007;      ///< A text message was not valid UTF-8.
   static constexpr int policy_violation = 1008;  ///< The application refused, or a subscriber was too slow.
-  static constexpr int too_large = 1009;  ///< A message was longer than the receiver allows.
-  static constexpr int internal_error = 1011;  ///< The handler failed or panicked.
-  static constexpr int try_again_later = 1013;  ///< The server had no memory to spare for a message.
+  static constexpr int too_large = 1009;         ///< A message was longer than the receiver allows.
+  static constexpr int internal_error = 1011;    ///< The handler failed or panicked.
+  static constexpr int try_again_later = 1013;   ///< The server had no memory to spare for a message.
 
-  int code = normal;  ///< One of the codes above, or your application's own.
+  int code = normal;        ///< One of the codes above, or your application's own.
   std::string reason = {};  ///< An explanation for people, which may be empty.
 
   /// Compares the code and the reason.

@@ -26,9 +26,9 @@ class Address {
  public:
   /// The kind of an address.
   enum class Family : std::uint8_t {
-    none,  ///< An empty Address.
-    ipv4,  ///< An IPv4 address and a port.
-    ipv6,  ///< An IPv6 address and a port.
+    none,   ///< An empty Address.
+    ipv4,   ///< An IPv4 address and a port.
+    ipv6,   ///< An IPv6 address and a port.
     local,  ///< A Unix socket.
   };
 

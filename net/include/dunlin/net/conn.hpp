@@ -22,12 +22,12 @@ namespace dunlin::net {
 
 /// What the two sides agreed in a TLS handshake.
 struct TlsInfo {
-  std::string version;  ///< The version of TLS, such as `TLSv1.3`.
-  std::string cipher;  ///< The cipher suite, such as `TLS_AES_256_GCM_SHA384`.
-  std::string server_name;  ///< The host name that the client asked for (SNI), if any.
-  std::string protocol;  ///< The protocol that was chosen by ALPN, if any.
-  bool resumed = false;  ///< True if the handshake resumed an earlier session.
-  std::string peer_subject;  ///< Such as `CN=ann,O=Example`. Empty if the peer showed no certificate.
+  std::string version;           ///< The version of TLS, such as `TLSv1.3`.
+  std::string cipher;            ///< The cipher suite, such as `TLS_AES_256_GCM_SHA384`.
+  std::string server_name;       ///< The host name that the client asked for (SNI), if any.
+  std::string protocol;          ///< The protocol that was chosen by ALPN, if any.
+  bool resumed = false;          ///< True if the handshake resumed an earlier session.
+  std::string peer_subject;      ///< Such as `CN=ann,O=Example`. Empty if the peer showed no certificate.
   std::string peer_certificate;  ///< The peer's certificate in DER, if it showed one.
 };
 

@@ -27,7 +27,7 @@ struct DialOptions {
 /// ```
 ///
 /// It waits for the connection, and fails with the context's error if `ctx` is cancelled first. If a name has several
-/// addresses, it tries them as the overload for a span does.
+/// addresses, it tries them as the overload for a span does. Every `dial` panics on a plain thread.
 [[nodiscard]] Result<Conn> dial(const Context& ctx, std::string_view address, const DialOptions& options = {});
 
 /// Connects to one address that is already parsed. It waits, and fails with the context's error if `ctx` is cancelled.

@@ -11,7 +11,7 @@ namespace dunlin::net {
 /// cancelled first.
 ///
 /// The descriptor is left as it was, and any number of goroutines may wait on it. Closing the descriptor does not end a
-/// wait.
+/// wait. Waiting on a plain thread panics.
 [[nodiscard]] inline Result<> wait_readable(const Context& ctx, int fd) {
   return detail::wait_for_descriptor(ctx, fd, detail::Direction::in);
 }
