@@ -33,9 +33,7 @@ namespace dunlin::http {
 ///   std::string title;
 /// };
 /// BOOST_DESCRIBE_STRUCT(Note, (), (title))
-/// ```
 ///
-/// ```cpp
 /// Result<http::Response> create(http::Request& req) {
 ///   const Note note = DUNLIN_TRY(http::read_json<Note>(req));
 ///   return http::json(note, 201);

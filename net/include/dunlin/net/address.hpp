@@ -50,8 +50,13 @@ class Address {
 
   /// Parses a numeric address or a Unix socket's address, and fails for anything else. For a host name, use `resolve`.
   ///
-  /// The forms are `127.0.0.1:80`, `[::1]:80`, `[fe80::1%eth0]:80`, `unix:/run/app.sock`, and `unix:@name` for the
-  /// abstract namespace.
+  /// ```text
+  /// 127.0.0.1:80         IPv4
+  /// [::1]:80             IPv6
+  /// [fe80::1%eth0]:80    IPv6, on one network interface
+  /// unix:/run/app.sock   a Unix socket
+  /// unix:@name           a Unix socket in the abstract namespace
+  /// ```
   [[nodiscard]] static Result<Address> parse(std::string_view text);
 
   /// Returns whether this is an IPv4, an IPv6 or a Unix socket's address.
