@@ -40,11 +40,17 @@ def million(row: Row) -> str:
 def figures() -> list[tuple[str, str, str]]:
     http = table("benchmarks.md", "`http`", "Workload")["Plaintext"]
     http2 = table("benchmarks.md", "`http2`", "Streams")["256 connections, 1 on each"]
-    idle = {name: row["Growth per connection, bytes"] for name, row in table("benchmarks.md", "`idle`", "Server").items()}
+    idle = {
+        name: row["Growth per connection, bytes"] for name, row in table("benchmarks.md", "`idle`", "Server").items()
+    }
     crowd = table("scale.md", "The cost of a connection", "1,000,000 established")
     micro = table("benchmarks.md", "`micro`", "Operation")["spawn at 2 Ps"]
-    parked = {name: row["Growth per goroutine, bytes"] for name, row in table("benchmarks.md", "`parked`", "Runtime").items()}
-    loops = [row for name, row in table("benchmarks.md", "`stalls`", "Beside").items() if name.startswith("eight loops")]
+    parked = {
+        name: row["Growth per goroutine, bytes"] for name, row in table("benchmarks.md", "`parked`", "Runtime").items()
+    }
+    loops = [
+        row for name, row in table("benchmarks.md", "`stalls`", "Beside").items() if name.startswith("eight loops")
+    ]
     overloads = table("benchmarks.md", "`overload`", "Load").values()
     goodputs = [row["Goodput, %"].split(" / ") for row in overloads]
     return [

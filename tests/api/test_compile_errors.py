@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import unittest
+from itertools import groupby, pairwise
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -26,6 +27,51 @@ MISTAKES = {
     "sleep(1);": "give it a unit",
     "sleep(0.5);": "give it a unit",
     "sleep(1U);": "give it a unit",
+    "std::ignore = sleep(ctx, 1);": "give it a unit",
+    "std::ignore = ctx.with_timeout(5);": "give it a unit",
+    "go([](const Context&) {});": "capture what it needs",
+    "go([](int) {}, 1);": "capture what it needs",
+    "WaitGroup().go([](const Context&) {});": "capture what it needs",
+    "run([](Context&) {});": "run takes a function of",
+    "ErrGroup(ctx).go([] { return Result<int>(); });": "use async",
+    "std::ignore = WorkerPool().submit(ctx, [] { return 1; });": "use call",
+    'std::ignore = fail(404, "no such note");': "write http::fail",
+    'std::ignore = fail("no such note");': "needs a code too",
+    "std::ignore = http::text(Result<std::string>());": "text(DUNLIN_TRY(result))",
+    'std::ignore = http::json({{"a", 1}, {"b", "c"}});': "add #include <dunlin/http/json.hpp>",
+    "std::ignore = http::json(ctx, 201);": "add #include <dunlin/http/json.hpp>",
+    "extern http::Request req; std::ignore = http::read_json<int>(req);": "add #include <dunlin/http/json.hpp>",
+    'std::ignore = http::parse_json<int>("1");': "add #include <dunlin/http/json.hpp>",
+}
+
+JSON = """#include <dunlin/http/json.hpp>
+#include <map>
+template <int> struct Plain { int a; };
+enum class Written { a };
+enum class Read { a };
+struct Tree { std::vector<Tree> children; std::map<std::string, std::optional<Plain<0>>> leaves; };
+BOOST_DESCRIBE_STRUCT(Tree, (), (children, leaves))
+struct Holder { std::vector<Plain<1>> parts; };
+BOOST_DESCRIBE_STRUCT(Holder, (), (parts))
+"""
+JSON_MISTAKES = {
+    "std::ignore = http::json(Plain<2>());": "add BOOST_DESCRIBE_STRUCT",
+    "std::ignore = http::json(Tree());": "add BOOST_DESCRIBE_STRUCT",
+    'std::ignore = http::parse_json<Plain<3>>("");': "add BOOST_DESCRIBE_STRUCT",
+    "extern http::Request req; std::ignore = http::read_json<Holder>(req);": "add BOOST_DESCRIBE_STRUCT",
+    "std::ignore = http::json(Written::a);": "add BOOST_DESCRIBE_ENUM",
+    'std::ignore = http::parse_json<Read>("");': "add BOOST_DESCRIBE_ENUM",
+    "std::ignore = http::json(Result<int>());": "json(DUNLIN_TRY(result))",
+}
+
+# The compiler goes on to other errors after these.
+TRY_MISTAKES = {
+    'auto handler = [] { DUNLIN_TRY(f()); return http::text(""); };': "give the lambda a return type",
+    "auto task = [] { DUNLIN_TRY(f()); };": "give the lambda a return type",
+    "auto late = [] { if (f()) return 0; DUNLIN_TRY(f()); return 1; };": "to_return_Result",
+    'http::Response plain() { DUNLIN_TRY(f()); return http::text(""); }': "to_return_Result",
+    "void nothing() { DUNLIN_TRY(f()); }": "void",
+    "Result<> optional() { DUNLIN_TRY(std::optional(1)); return {}; }": "DUNLIN_TRY takes a Result",
 }
 PAIR = "struct Pair { std::string a; int b; }; Result<int> f(); Result<std::string> g();"
 LEAKS = [
@@ -35,13 +81,18 @@ LEAKS = [
 ]
 
 
-def complaints(*lines):
+def complaints(*lines, standard="c++23"):
     """All that the compiler says, and each of its errors."""
     source = "\n".join(["#include <dunlin/http.hpp>", "using namespace dunlin;", *lines])
     includes = [f"-I{ROOT}/{library}/include" for library in ("core", "net", "http")]
-    command = [os.environ["CXX"], "-std=c++23", "-fsyntax-only", "-Werror=unused-result", *includes, "-xc++", "-"]
+    command = [os.environ["CXX"], f"-std={standard}", "-fsyntax-only", "-Werror=unused-result", *includes, "-xc++", "-"]
     said = subprocess.run(command, input=source, capture_output=True, text=True, check=False).stderr
-    return said, re.split(r"(?m)^\S+ error: ", said)[1:]
+    errors = re.split(r"(?m)^(?=\S+ error: )", said)[1:]
+    # g++ 12 reports an unavailable function twice.
+    return said, [
+        next(same)
+        for _, same in groupby(errors, lambda error: error.partition("\n")[0] if "unavailable" in error else error)
+    ]
 
 
 class CompileErrors(unittest.TestCase):
@@ -54,14 +105,39 @@ class CompileErrors(unittest.TestCase):
         )
         self.assertEqual(sum("first give its value a name" in each for each in errors), len(LEAKS), said)
 
-    def test_each_mistake_is_one_error_that_says_what_was_wanted(self):
+    def assert_one_error_each(self, mistakes, prelude=""):
         """They share a file, since the headers take most of the time."""
         said, errors = complaints(
-            *(f"void mistake{n}(const Context& ctx, http::Router& app) {{ {code} }}" for n, code in enumerate(MISTAKES))
+            prelude,
+            *(
+                f"void mistake{n}(const Context& ctx, http::Router& app) {{ {code} }}"
+                for n, code in enumerate(mistakes)
+            ),
         )
-        self.assertEqual(len(errors), len(MISTAKES), said)
-        for words in set(MISTAKES.values()):
-            self.assertEqual(sum(words in each for each in errors), list(MISTAKES.values()).count(words), said)
+        self.assertEqual(len(errors), len(mistakes), said)
+        for words in set(mistakes.values()):
+            self.assertEqual(
+                sum(words in each for each in errors), list(mistakes.values()).count(words), f"{words}\n{said}"
+            )
+
+    def test_each_mistake_is_one_error_that_says_what_was_wanted(self):
+        self.assert_one_error_each(MISTAKES)
+
+    def test_so_is_each_mistake_with_json(self):
+        self.assert_one_error_each(JSON_MISTAKES, JSON)
+
+    def test_the_first_error_of_a_misplaced_try_says_what_was_wanted(self):
+        said, errors = complaints(
+            "Result<int> f();", *(f'{code}\nstatic_assert(false, "next");' for code in TRY_MISTAKES)
+        )
+        first_lines = [error.partition("\n")[0] for error in errors]
+        firsts = [line for before, line in pairwise(["next", *first_lines]) if before.endswith("next")]
+        for words, line in zip(TRY_MISTAKES.values(), firsts, strict=True):
+            self.assertIn(words, line, said)
+
+    def test_an_older_standard_is_named_first(self):
+        said, errors = complaints(standard="c++20")
+        self.assertIn("compile with -std=c++23", errors[0], said[:2000])
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support import BUILD, curl, demo, make_certificate, metric, run, status_bytes, wait_until, needs
+from support import BUILD, curl, demo, make_certificate, metric, needs, run, status_bytes, wait_until
 
 SIZE = 256 << 20
 ALLOWANCE = 16_000_000

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from browser import chromium
-from support import curl, demo, make_certificate, serving, wait_until, needs
+from support import curl, demo, make_certificate, needs, serving, wait_until
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

@@ -12,7 +12,18 @@ import unittest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support import BUILD, HANG_LIMIT, assert_sanitizers_quiet, curl, demo, make_certificate, metric, run, wait_until, needs
+from support import (
+    BUILD,
+    HANG_LIMIT,
+    assert_sanitizers_quiet,
+    curl,
+    demo,
+    make_certificate,
+    metric,
+    needs,
+    run,
+    wait_until,
+)
 
 sys.path.append("/usr/lib/python3/dist-packages")  # Debian's packages, also for a Python that is not Debian's
 import websockets

@@ -56,7 +56,14 @@ class Profile(unittest.TestCase):
         flags = "--lab", "--access-log", "--static", folder, "--admin", "localhost:0", "--procs", "1"
         for more in ((), ("--processes", "2", *make_certificate(folder))):
             with self.subTest(more), demo(*flags, *more, preexec_fn=profile()) as server:
-                for target in ("/json", "/sleep?ms=1", "/block?ms=1", "/stall?ms=100", "/spin?ms=200", "/static/big.txt"):
+                for target in (
+                    "/json",
+                    "/sleep?ms=1",
+                    "/block?ms=1",
+                    "/stall?ms=100",
+                    "/spin?ms=200",
+                    "/static/big.txt",
+                ):
                     self.assertEqual(curl("--insecure", server.url + target)[0], 200, target)
                 self.assertEqual(curl("--insecure", f"{server.url}/panic")[0], 500)
                 self.assertEqual(curl(f"{server.admin_url}/debug/goroutines")[0], 200)

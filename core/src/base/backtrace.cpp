@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 #include <unwind.h>
 
+#include <algorithm>
+#include <array>
 #include <boost/container_hash/hash.hpp>
 #include <boost/core/demangle.hpp>
 #include <map>
 #include <mutex>
 #include <vector>
-#include <algorithm>
-#include <array>
 
 #include "base/libbacktrace.hpp"
 
@@ -86,7 +86,7 @@ class Symbols {
 
   std::mutex mutex_;
   libbacktrace::State* state_ = libbacktrace::create_state(nullptr, 0, ignore_error, nullptr);  // mutex_
-  std::map<std::uintptr_t, std::vector<Frame>> known_;                                  // mutex_
+  std::map<std::uintptr_t, std::vector<Frame>> known_;                                          // mutex_
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 // A signal would make the thread walk its own stack, but would also end its sleep with EINTR. And libgcc's unwinder
 // crashes on a register that is unknown, or a stack that changes. So this reads the unwind tables itself, as far as
-// compilers use them for ordinary functions, and reads the stack through /proc. arm64 needs no tables, since there every
-// function that makes a call keeps a frame pointer.
+// compilers use them for ordinary functions, and reads the stack through /proc. arm64 needs no tables, since there
+// every function that makes a call keeps a frame pointer.
 #include "base/remote_stack.hpp"
 
 #include <dunlin/detail/unique_fd.hpp>
@@ -171,7 +171,8 @@ RemoteStack walk_remote_stack(std::uintptr_t stack_pointer, std::uintptr_t instr
     stack.is_in_allocator |= is_allocator(bases.function);
     const std::optional<FrameRule> rule = rule_at(fde, instruction - 1 - bases.function);
     if (!rule || (rule->base_register != stack_register && rule->base_register != frame_register)) break;
-    if (rule->base_register == frame_register && frame_pointer == 0) frame_pointer = guess_frame_pointer(memory, stack_pointer);
+    if (rule->base_register == frame_register && frame_pointer == 0)
+      frame_pointer = guess_frame_pointer(memory, stack_pointer);
     stack_pointer = (rule->base_register == frame_register ? frame_pointer : stack_pointer) + rule->base_offset;
     if (rule->saved_frame_pointer != 0) frame_pointer = word_at(memory, stack_pointer - 8 * rule->saved_frame_pointer);
     instruction = word_at(memory, stack_pointer - 8);

@@ -60,7 +60,8 @@ DUNLIN_DISCREET TlsWatch::Sighting TlsWatch::scan(const void* top) const noexcep
     if (offset == 0) sighting = Sighting::thread_pointer;
     if (offset - first >= extent + slack) continue;
     for (const TlsVariable& variable : variables_) {
-      if (offset - static_cast<std::uintptr_t>(variable.offset) < variable.initial.size() + slack) return Sighting::variable;
+      if (offset - static_cast<std::uintptr_t>(variable.offset) < variable.initial.size() + slack)
+        return Sighting::variable;
     }
   }
   return sighting;

@@ -45,7 +45,8 @@ constexpr std::size_t saved_registers_offset = 16;
 constexpr std::size_t saved_registers_offset = 64;
 
 /// The same for arm64, where g++ has no naked functions.
-[[gnu::visibility("hidden")]] void call_as_if_from(void* argument, void (*fn)(void*), const void* registers) asm("dunlin_call_as_if_from");
+[[gnu::visibility("hidden")]] void call_as_if_from(void* argument, void (*fn)(void*),
+                                                   const void* registers) asm("dunlin_call_as_if_from");
 
 asm(R"(
     .pushsection .text

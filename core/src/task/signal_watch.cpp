@@ -26,9 +26,10 @@ namespace dunlin::detail {
 namespace {
 
 // A handler that returns from a fault only meets it again.
-constexpr std::array uncatchable = {SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGFPE, SIGILL,
+constexpr std::array uncatchable = {
+    SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGFPE, SIGILL,
 #ifdef __aarch64__
- SIGTRAP,
+    SIGTRAP,
 #endif
 };
 

@@ -93,6 +93,7 @@ Result<> EventWriter::write(const Context& ctx, std::string_view text) {
 }
 
 Response event_stream(const EventStreamOptions& options, EventLoop loop) {
+  if (!loop) throw std::invalid_argument("http::event_stream needs a function");
   if (options.heartbeat <= 0s) throw std::invalid_argument("http::event_stream: heartbeat must be above zero");
   // The last is for nginx, which would otherwise hold events back to fill its buffers.
   constexpr std::string_view lines =

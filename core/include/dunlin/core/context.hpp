@@ -5,6 +5,7 @@
 #include <dunlin/core/result.hpp>
 #include <dunlin/core/time.hpp>
 #include <dunlin/detail/context_node.hpp>
+#include <dunlin/detail/mistake.hpp>
 
 #include <algorithm>
 #include <concepts>
@@ -70,6 +71,13 @@ class Context {
   [[nodiscard]] Context with_timeout(std::chrono::duration<Rep, Period> timeout) const noexcept {
     return with_deadline(detail::after(detail::saturate(timeout)));
   }
+
+  /// @cond
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  DUNLIN_MISTAKE("give it a unit, as in with_timeout(5s)")
+  Context with_timeout(Number) const;
+  /// @endcond
 
   /// Returns a child that you can cancel. Destroying the child does not cancel it, and leaks nothing.
   [[nodiscard]] CancelContext with_cancel() const;

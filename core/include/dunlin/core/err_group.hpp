@@ -8,6 +8,7 @@
 #include <dunlin/detail/function_ref.hpp>
 
 #include <atomic>
+#include <utility>
 
 namespace dunlin {
 
@@ -46,6 +47,16 @@ class ErrGroup {
     slots_.acquire();
     start(std::forward<F>(fn), site);
   }
+
+  /// @cond
+  template <class F>
+    requires(!detail::Task<F>)
+  DUNLIN_MISTAKE(
+      "the function takes (const Context&) or nothing, and returns Result<> or nothing; to get a value, use async")
+  void go(F&&) {
+    std::unreachable();
+  }
+  /// @endcond
 
   /// Like `go`, but never waits. If the group is at its `limit`, returns false and does not move from `fn`.
   template <detail::Task F>

@@ -5,9 +5,11 @@
 #include <dunlin/core/context.hpp>
 #include <dunlin/core/time.hpp>
 #include <dunlin/detail/body.hpp>
+#include <dunlin/detail/mistake.hpp>
 
 #include <source_location>
 #include <tuple>
+#include <utility>
 
 namespace dunlin {
 
@@ -30,11 +32,6 @@ void go(F&& fn, std::source_location site = std::source_location::current()) {
   detail::request_spawn(std::forward<F>(fn), site, 0, detail::spawn);
 }
 
-/// Does not compile, because nobody would see the error that `fn` returns. Handle the error inside `fn`, or use an
-/// ErrGroup.
-template <detail::FallibleFunction F>
-void go(F&& fn) = delete;  // nobody would see its error: handle that inside, or use an ErrGroup
-
 /// Options for one goroutine.
 struct GoOptions {
   /// The size of this goroutine's stack, or zero to follow `Options::stack_size`. The size is rounded up to a power of
@@ -47,6 +44,20 @@ template <detail::GoroutineFunction F>
 void go(const GoOptions& options, F&& fn, std::source_location site = std::source_location::current()) {
   detail::request_spawn(std::forward<F>(fn), site, options.stack_size, detail::spawn);
 }
+
+/// @cond
+template <detail::FallibleFunction F>
+DUNLIN_MISTAKE("nobody would see its error: handle the Result inside the function, or use an ErrGroup")
+void go(F&&) {
+  std::unreachable();
+}
+template <class F, class... Arguments>
+  requires(!std::invocable<std::decay_t<F>&> && !std::same_as<std::decay_t<F>, GoOptions>)
+DUNLIN_MISTAKE("a goroutine's function takes no arguments: capture what it needs, as in go([ctx, name] { ... })")
+void go(F&&, Arguments&&...) {
+  std::unreachable();
+}
+/// @endcond
 
 /// Lets other goroutines run, and then continues. On a plain thread, it yields the thread.
 void yield();
@@ -61,19 +72,23 @@ void sleep(std::chrono::duration<Rep, Period> duration) {
   std::ignore = detail::sleep(Context(), detail::saturate(duration));  // it cannot fail
 }
 
-/// Does not compile: write a unit, as in `sleep(1s)`. Without this overload, a bare number would call libc's `sleep`,
-/// which blocks the thread.
-void sleep(unsigned) = delete;  // give it a unit, as in sleep(1s)
-
-/// Does not compile for any other type of number either: write a unit, as in `sleep(500ms)`.
-template <class Number>
-  requires std::is_arithmetic_v<Number>
-void sleep(Number) = delete;  // give it a unit, as in sleep(1s)
-
 /// Waits for `duration`. Fails with the context's error if `ctx` is cancelled first.
 template <class Rep, class Period>
 [[nodiscard]] Result<> sleep(const Context& ctx, std::chrono::duration<Rep, Period> duration) {
   return detail::sleep(ctx, detail::saturate(duration));
 }
+
+/// @cond
+// This makes a call of libc's sleep ambiguous, and the compiler then shows the line.
+void sleep(unsigned) = delete;  // give it a unit, as in sleep(1s)
+template <class Number>
+  requires std::is_arithmetic_v<Number>
+DUNLIN_MISTAKE("give it a unit, as in sleep(1s)")
+void sleep(Number);
+template <class Number>
+  requires std::is_arithmetic_v<Number>
+DUNLIN_MISTAKE("give it a unit, as in sleep(ctx, 1s)")
+Result<> sleep(const Context&, Number);
+/// @endcond
 
 }  // namespace dunlin

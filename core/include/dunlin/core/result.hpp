@@ -4,11 +4,13 @@
 
 #include <dunlin/core/error.hpp>
 #include <dunlin/detail/braces_guard.hpp>
+#include <dunlin/detail/mistake.hpp>
 #include <dunlin/detail/nodiscard_expected.hpp>
 
 #include <concepts>
 #include <expected>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -41,12 +43,24 @@ using Result = std::expected<T, Error>;
   return std::unexpected(Error(error, std::move(message)));
 }
 
+/// @cond
+template <std::same_as<int> Status>
+DUNLIN_MISTAKE("for an HTTP status, write http::fail(404)")
+std::unexpected<Error> fail(Status, std::string = {});
+template <std::convertible_to<std::string_view> Text>
+DUNLIN_MISTAKE("an error needs a code too, as in fail(std::errc::invalid_argument, message)")
+std::unexpected<Error> fail(Text&&);
+/// @endcond
+
 namespace detail {
 
 template <class T>
 inline constexpr bool is_result = false;
 template <class T>
 inline constexpr bool is_result<Result<T>> = true;
+
+template <class R>
+concept HasError = requires(R result) { result.error(); };
 
 template <class R>
 auto unwrap(R&& result) {
@@ -75,13 +89,17 @@ auto unwrap(R&& result) {
 #define DUNLIN_DETAIL_TRY_AT(use, ...) DUNLIN_DETAIL_TRY(use, DUNLIN_DETAIL_PASTE(dunlin_tried_, use), __VA_ARGS__)
 #define DUNLIN_DETAIL_PASTE(left, right) left##right
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define DUNLIN_DETAIL_TRY(use, tried, ...)                                 \
-  (DUNLIN_DETAIL_PROBE(use) __extension__({                                \
-    DUNLIN_DETAIL_INVITE_FOLD(use)                                         \
-    auto&& tried = (__VA_ARGS__);                                          \
-    DUNLIN_DETAIL_EXCUSE_VIEW(use, tried)                                  \
-    if (!tried) [[unlikely]]                                               \
-      return ::dunlin::fail(std::forward<decltype(tried)>(tried).error()); \
-    ::dunlin::detail::unwrap(std::forward<decltype(tried)>(tried));        \
+#define DUNLIN_DETAIL_TRY(use, tried, ...)                                                                  \
+  (DUNLIN_DETAIL_PROBE(use) __extension__({                                                                 \
+    DUNLIN_DETAIL_INVITE_FOLD(use)                                                                          \
+    auto&& tried = (__VA_ARGS__);                                                                           \
+    static_assert(::dunlin::detail::HasError<decltype(tried)>,                                              \
+                  "DUNLIN_TRY takes a Result: test an optional with `if`, and use a plain value as it is"); \
+    DUNLIN_DETAIL_EXCUSE_VIEW(use, tried)                                                                   \
+    if (!tried) [[unlikely]]                                                                                \
+      return /* the function must return a Result */ ::dunlin::detail::Tried(                               \
+                 std::forward<decltype(tried)>(tried).error())                                              \
+          .leave();                                                                                         \
+    ::dunlin::detail::unwrap(std::forward<decltype(tried)>(tried));                                         \
   }))
 // NOLINTEND(bugprone-macro-parentheses)

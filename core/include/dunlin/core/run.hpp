@@ -14,6 +14,7 @@
 #include <memory>
 #include <source_location>
 #include <type_traits>
+#include <utility>
 
 namespace dunlin {
 namespace detail {
@@ -79,6 +80,15 @@ template <detail::TakesContextOrNothing F>
 int run(F&& fn, std::source_location site = std::source_location::current()) {
   return run(Options{}, std::forward<F>(fn), site);
 }
+
+/// @cond
+template <class F>
+  requires(!detail::TakesContextOrNothing<F>)
+DUNLIN_MISTAKE("run takes a function of (const Context&) or of nothing, as in run([](const Context& ctx) { ... })")
+int run(F&&) {
+  std::unreachable();
+}
+/// @endcond
 
 /// Tells systemd, or the process that this process is replacing, that the program is ready.
 ///

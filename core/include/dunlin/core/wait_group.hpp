@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cstdint>
 #include <source_location>
+#include <utility>
 
 namespace dunlin {
 
@@ -46,10 +47,19 @@ class WaitGroup {
     dunlin::go(options, Member<std::decay_t<F>>{Ticket(*this), std::forward<F>(fn)}, site);
   }
 
-  /// Does not compile, because nobody would see the error that `fn` returns. Handle the error inside `fn`, or use an
-  /// ErrGroup.
+  /// @cond
   template <detail::FallibleFunction F>
-  void go(F&& fn) = delete;  // nobody would see its error: handle that inside, or use an ErrGroup
+  DUNLIN_MISTAKE("nobody would see its error: handle the Result inside the function, or use an ErrGroup")
+  void go(F&&) {
+    std::unreachable();
+  }
+  template <class F, class... Arguments>
+    requires(!std::invocable<std::decay_t<F>&> && !std::same_as<std::decay_t<F>, GoOptions>)
+  DUNLIN_MISTAKE("a goroutine's function takes no arguments: capture what it needs, as in go([ctx, name] { ... })")
+  void go(F&&, Arguments&&...) {
+    std::unreachable();
+  }
+  /// @endcond
 
   /// Adds to the count, for work that you do not start with `go`. Panics if the count would go below zero.
   void add(std::int64_t count = 1);
@@ -58,7 +68,7 @@ class WaitGroup {
   void done() { add(-1); }
 
   /// Returns the count, which other goroutines may change at any moment.
-  [[nodiscard]] std::int64_t count() const noexcept { return count_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::int64_t count() const noexcept { return count_.load(std::memory_order_acquire); }
 
   /// Waits until the count is zero.
   void wait();

@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <source_location>
+#include <utility>
 
 namespace dunlin {
 
@@ -62,6 +63,16 @@ class WorkerPool {
   [[nodiscard]] Result<> submit(const Context& ctx, F&& job) {
     return submit(ctx, WhenFull::wait, [&] { return erase(std::forward<F>(job)); });
   }
+
+  /// @cond
+  template <class F>
+    requires(!detail::Task<F>)
+  DUNLIN_MISTAKE(
+      "the function takes (const Context&) or nothing, and returns Result<> or nothing; to get a value, use call")
+  Result<> submit(const Context&, F&&) {
+    std::unreachable();
+  }
+  /// @endcond
 
   /// Like `submit`, but does not wait for room: fails with `Errc::full` if the queue is full.
   template <detail::Task F>

@@ -96,7 +96,7 @@ template <int use>
 #define DUNLIN_DETAIL_INVITE_FOLD(use)                                                                           \
   while (false) {                                                                                                \
     (void)::std::source_location::current(::dunlin::detail::braces::on_built<use>(__builtin_source_location())); \
-    return ::dunlin::fail(::dunlin::Errc::closed);                                                               \
+    return /* the function must return a Result */ ::dunlin::detail::Tried(::dunlin::Errc::closed);              \
   }
 
 #define DUNLIN_DETAIL_EXCUSE_VIEW(use, tried) \

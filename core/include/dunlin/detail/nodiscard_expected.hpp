@@ -6,6 +6,7 @@
 #pragma once
 
 #include <dunlin/core/error.hpp>
+#include <dunlin/detail/mistake.hpp>
 
 #include <concepts>
 #include <expected>
@@ -20,6 +21,26 @@ struct HeldError : Error {
   HeldError(const Error& error) noexcept : Error(error) {}
   HeldError(Error&& error) noexcept : Error(std::move(error)) {}
 };
+
+/// What DUNLIN_TRY returns. It has this name because the compiler prints the name when a function returns something
+/// else.
+// NOLINTBEGIN(readability-identifier-naming, *-special-member-functions)
+struct DUNLIN_TRY_needs_its_function_to_return_Result : std::unexpected<Error> {
+  using Tried = DUNLIN_TRY_needs_its_function_to_return_Result;
+
+  explicit DUNLIN_TRY_needs_its_function_to_return_Result(Error error) noexcept
+      : std::unexpected<Error>(std::move(error)) {}
+
+  /// Only a function whose return type is deduced would move one.
+  DUNLIN_MISTAKE(
+      "DUNLIN_TRY returns from this lambda, so give the lambda a return type, as in [&]() -> Result<> { ... }")
+  DUNLIN_TRY_needs_its_function_to_return_Result(Tried&&) noexcept;
+
+  Tried&& leave() && noexcept { return std::move(*this); }
+};
+// NOLINTEND(readability-identifier-naming, *-special-member-functions)
+
+using Tried = DUNLIN_TRY_needs_its_function_to_return_Result;
 
 template <class Tag>
 concept ExpectedTag = std::same_as<Tag, std::in_place_t> || std::same_as<Tag, std::unexpect_t>;
@@ -37,6 +58,7 @@ class [[nodiscard]] std::expected<T, dunlin::Error> : public std::expected<T, du
 
  public:
   expected() = default;
+  expected(dunlin::detail::Tried&& tried) noexcept : Base(std::unexpect, std::move(tried).error()) {}
 
   // These are not inherited, because g++ 12 would drop their `explicit`, and a failed Result<> would become a
   // Result<bool> that holds false.

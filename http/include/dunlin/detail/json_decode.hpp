@@ -3,6 +3,7 @@
 #pragma once
 
 #include <dunlin/core/result.hpp>
+#include <dunlin/detail/json_check.hpp>
 #include <dunlin/detail/json_reader.hpp>
 
 #include <bitset>
@@ -193,8 +194,11 @@ Result<> decode_json(JsonReader& json, T& out, const JsonPath* path) {
     } else if constexpr (standard &&
                          requires(typename T::value_type element) { out.insert(out.end(), std::move(element)); }) {
       return decode_json_sequence(json, out, path);
-    } else {
+    } else if constexpr (boost::json::has_value_to<T>::value) {
       return decode_json_by_boost(json, out, path);
+    } else {
+      static_assert(sizeof(NoJsonForm<T>) != 0);
+      return {};
     }
   }
 }

@@ -2,6 +2,7 @@
 /// Reading and writing JSON, with Boost.JSON. `<dunlin/http.hpp>` does not include this header.
 #pragma once
 
+#include <dunlin/detail/json_check.hpp>
 #include <dunlin/detail/json_decode.hpp>
 #include <dunlin/http/request.hpp>
 #include <dunlin/http/response.hpp>
@@ -41,7 +42,8 @@ namespace dunlin::http {
 /// ```
 template <class T>
 [[nodiscard]] Response json(const T& value, int status = 200) {
-  return json(boost::json::value_from(value), status);
+  if constexpr (detail::check_writable<T>()) return json(boost::json::value_from(value), status);
+  std::unreachable();
 }
 
 /// Parses `text` as JSON, and returns it as a `T`. It never waits, and allocates only for what the `T` keeps.

@@ -5,6 +5,7 @@
 #include <dunlin/core/context.hpp>
 #include <dunlin/core/file.hpp>
 #include <dunlin/core/result.hpp>
+#include <dunlin/detail/mistake.hpp>
 #include <dunlin/http/headers.hpp>
 #include <dunlin/http/takeover.hpp>
 
@@ -108,6 +109,12 @@ template <class Text>
 [[nodiscard]] Response text(Text&& body, int status = 200) {
   return detail::text_response(std::string(std::forward<Text>(body)), status);
 }
+
+/// @cond
+template <class T>
+DUNLIN_MISTAKE("this is a Result: take its value first, as in text(DUNLIN_TRY(result))")
+Response text(const Result<T>& body, int status = 200);
+/// @endcond
 
 /// Makes a response whose body many requests share, such as a catalogue that you build once. A long body is not copied.
 /// Panics if `bytes` is null.
