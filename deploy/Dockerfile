@@ -1,5 +1,6 @@
 # From the root of the repository:  docker build -f deploy/Dockerfile -t dunlin-demo .
 # For the other processor, add --platform linux/arm64 or linux/amd64. That compiles across, and needs no emulator.
+# It needs Podman or BuildKit, which is the default from Docker 23.
 
 ARG TOOLS="ca-certificates cmake dpkg-dev ninja-build pax-utils"
 ARG LIBRARIES="pkgconf libboost-context-dev libboost-json-dev libcli11-dev libfmt-dev libllhttp-dev libnghttp2-dev \

@@ -5,12 +5,17 @@ as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
+can_use_apt() {
+  command -v apt-get >/dev/null &&
+    { [ "$(id -u)" = 0 ] || sudo --non-interactive true 2>/dev/null || [[ " $(id -Gn) " =~ \ (sudo|admin|wheel)\  ]]; }
+}
+
 is_installed() {
   [ "$(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
 }
 
 is_debian() {
-  grep -qx 'ID=debian' /etc/os-release
+  grep -Eqx 'VERSION_CODENAME=(bookworm|trixie)' /etc/os-release
 }
 
 is_debian_12() {

@@ -6,14 +6,20 @@ conda_platform() {
 }
 
 need_micromamba() {
-  PATH=$PATH:$PWD/.deps/micromamba
+  local program=$PWD/.deps/micromamba/micromamba download=(curl --fail --silent --show-error --location)
+  PATH=$PATH:${program%/*}
   command -v micromamba >/dev/null && return
+  if command -v wget >/dev/null; then
+    download=(wget --no-verbose --output-document=-)
+  elif can_use_apt; then
+    need_packages curl ca-certificates
+  fi
   say "downloading micromamba into .deps/"
-  curl --fail --silent --show-error --location --create-dirs --output .deps/micromamba/download \
-    "https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-$(conda_platform)" ||
-    die "could not download micromamba; install it yourself, and put it on the PATH"
-  chmod +x .deps/micromamba/download
-  mv .deps/micromamba/download .deps/micromamba/micromamba
+  mkdir -p "${program%/*}"
+  "${download[@]}" "https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-$(conda_platform)" \
+    >"$program.part" || die "could not download micromamba with curl or wget; install it yourself, and put it on the PATH"
+  chmod +x "$program.part"
+  mv "$program.part" "$program"
 }
 
 # conda_install FOLDER PACKAGE...: .deps/FOLDER/packages says what a finished installation holds.
@@ -24,7 +30,8 @@ conda_install() {
   need_micromamba
   say "installing $* from conda-forge into ${prefix#"$PWD/"}"
   rm -rf "$prefix"
-  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" ||
+    die "conda-forge could not supply $*"
   echo "$*" >"$prefix/packages"
 }
 

@@ -3,6 +3,7 @@
 import argparse
 import re
 import sys
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -24,26 +25,24 @@ def table(page: str, heading: str, first_column: str) -> dict[str, Row]:
     return {row[0]: dict(zip(columns, row, strict=True)) for row in rows}
 
 
-def span(cells: list[str]) -> str:
-    numbers = [float(cell.replace(",", "")) for cell in cells]
-    return f"{min(numbers):.0f} to {max(numbers):.0f}"
+def span(cells: Iterable[str]) -> str:
+    ordered = sorted(cells, key=lambda cell: float(cell.replace(",", "")))
+    return f"{ordered[0]} to {ordered[-1]}"
 
 
-def ratios(row: Row) -> str:
-    return "; ".join(f"{row[f'÷ {peer}']} of {peer}'s" for peer in ("nginx", "h2o", "Go"))
-
-
-def million(row: Row) -> str:
-    return f"{row['Process, MB']} MB in {row['Processes']} processes, and {row['Kernel, MB']} MB in the kernel"
+def ratios(rows: Collection[Row]) -> str:
+    return "; ".join(f"{span(row[f'÷ {peer}'] for row in rows)} of {peer}'s" for peer in ("nginx", "h2o", "Go"))
 
 
 def figures() -> list[tuple[str, str, str]]:
-    http = table("benchmarks.md", "`http`", "Workload")["Plaintext"]
-    http2 = table("benchmarks.md", "`http2`", "Streams")["256 connections, 1 on each"]
+    workloads = table("benchmarks.md", "`http`", "Workload")
+    http = [workloads[name] for name in ("Plaintext", "JSON", "A browser's headers, 200 routes")]
+    http2 = table("benchmarks.md", "`http2`", "Streams").values()
     idle = {
         name: row["Growth per connection, bytes"] for name, row in table("benchmarks.md", "`idle`", "Server").items()
     }
     crowd = table("scale.md", "The cost of a connection", "1,000,000 established")
+    own = [crowd["dunlin on io_uring"], crowd["dunlin on epoll"]]
     micro = table("benchmarks.md", "`micro`", "Operation")["spawn at 2 Ps"]
     parked = {
         name: row["Growth per goroutine, bytes"] for name, row in table("benchmarks.md", "`parked`", "Runtime").items()
@@ -54,22 +53,23 @@ def figures() -> list[tuple[str, str, str]]:
     overloads = table("benchmarks.md", "`overload`", "Load").values()
     goodputs = [row["Goodput, %"].split(" / ") for row in overloads]
     return [
-        ("CPU time for an HTTP/1.1 request", f"{http['io_uring, µs']} µs", ratios(http)),
-        ("CPU time for an HTTP/2 request", f"{http2['io_uring, µs']} µs", ratios(http2)),
+        ("CPU time for a small HTTP/1.1 request", span(row["io_uring, µs"] for row in http) + " µs", ratios(http)),
+        ("CPU time for a small HTTP/2 request", span(row["io_uring, µs"] for row in http2) + " µs", ratios(http2)),
         (
             "Memory for an idle connection",
             f"{idle['dunlin on io_uring']} B",
             f"nginx {idle['nginx']} B; Go {idle['Go net/http']} B",
         ),
         (
-            "[A million connections](docs/scale.md); the kernel holds both ends",
-            million(crowd["dunlin on io_uring"]),
-            f"nginx {million(crowd['nginx'])}",
+            "Memory for [a million of them](docs/scale.md)",
+            f"{span(row['Process, MB'] for row in own)} MB in {own[0]['Processes']} processes, and "
+            f"{span(row['Kernel, MB'] for row in own)} MB in the kernel for both ends",
+            f"nginx {crowd['nginx']['Process, MB']} MB in {crowd['nginx']['Processes']} processes",
         ),
         ("Starting and joining a goroutine", f"{micro['dunlin, ns']} ns", f"Go {micro['Go, ns']} ns"),
         ("Memory for a waiting goroutine", f"{parked['dunlin']} B", f"Go {parked['Go']} B"),
         (
-            "p99 latency beside eight busy loops on one CPU, by the kind of loop",
+            "p99 latency beside eight busy loops, with one [P](docs/glossary.md#p)",
             span([row[poller] for row in loops for poller in ("io_uring", "epoll")]) + " ms",
             f"Go {span([row['Go'] for row in loops])} ms",
         ),

@@ -19,11 +19,11 @@ toolchain=${DUNLIN_TOOLCHAIN:-}
 apt_serves() {
   local wanted='g++ (>= 4:12), cmake (>= 3.25), liburing-dev (>= 2.3), libfmt-dev (>= 9), libssl-dev (>= 3),
     libnghttp2-dev (>= 1.52), libboost-json-dev (>= 1.81)'
-  command -v apt-get >/dev/null && { [ "$(id -u)" = 0 ] || command -v sudo >/dev/null; } || return
+  can_use_apt || return
   is_debian_12 || apt_has "$wanted" || { as_root apt-get update -qq && apt_has "$wanted"; }
 }
 
-# configure PRESET: a warning is an error only with Debian's compilers, which the checks keep free of warnings.
+# configure PRESET: a warning is an error only with the compilers of Debian 12 and 13, which the checks keep free of warnings.
 configure() {
   local strict=OFF
   if [ "$toolchain" = apt ] && is_debian; then strict=ON; fi
@@ -86,14 +86,23 @@ need_postgresql() {
   if [ "$toolchain" = apt ]; then need_packages postgresql; else need_conda initdb postgresql; fi
 }
 
-# do_without PROGRAM...: the tests skip what needs one that is missing. They skip nothing that is not named here.
+# skip_tests_of NAME REASON: the tests skip nothing that has not been named in this way.
+skip_tests_of() {
+  say "$2, so the tests that need it are skipped"
+  export DUNLIN_WITHOUT="${DUNLIN_WITHOUT:-} $1"
+}
+
 do_without() {
   local program
   for program; do
-    command -v "$program" >/dev/null && continue
-    say "$program is not installed and cannot be fetched for this system, so the tests that need it are skipped"
-    export DUNLIN_WITHOUT="${DUNLIN_WITHOUT:-} $program"
+    command -v "$program" >/dev/null || skip_tests_of "$program" "$program cannot be fetched for this system"
   done
+}
+
+# dunlin needs io_uring as Linux 5.19 has it. 425 is io_uring_setup, which a seccomp profile or a sysctl may refuse.
+has_io_uring() {
+  printf '5.19\n%s\n' "$(uname -r)" | sort --version-sort --check=quiet &&
+    python3 -c 'import ctypes; exit(ctypes.CDLL(None).syscall(425, 1, ctypes.create_string_buffer(120)) < 0)'
 }
 
 need_test_tools() {
@@ -112,14 +121,21 @@ need_test_tools() {
     need_conda javac openjdk
     need_conda nginx nginx
     need_conda promtool prometheus
-    python3 -c 'import websockets' 2>/dev/null || { conda_install python websockets && PATH=$PWD/.deps/python/bin:$PATH; }
+    if ! python3 -c 'import websockets' 2>/dev/null; then
+      conda_install websockets websockets python=3.12
+      export PYTHONPATH=$PWD/.deps/websockets/lib/python3.12/site-packages
+    fi
+    # PostgreSQL will not run as root, so root starts it as nobody.
+    if [ "$(id -u)" = 0 ] && ! chroot --userspec=nobody / test -x "$(command -v initdb)"; then
+      skip_tests_of initdb "the user nobody cannot reach PostgreSQL in $PWD/.deps"
+    fi
     do_without chromedriver h2load nghttp
   fi
+  has_io_uring || skip_tests_of io_uring "this system has no usable io_uring"
 }
 
 need_docs_tools() {
-  conda_install doxygen doxygen
-  PATH=$PWD/.deps/doxygen/bin:$PATH
+  conda_install doxygen doxygen=1.18 python # every warning is an error, and a new release may have new ones
 }
 
 need_format_tools() {

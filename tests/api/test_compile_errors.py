@@ -70,7 +70,6 @@ TRY_MISTAKES = {
     "auto task = [] { DUNLIN_TRY(f()); };": "give the lambda a return type",
     "auto late = [] { if (f()) return 0; DUNLIN_TRY(f()); return 1; };": "to_return_Result",
     'http::Response plain() { DUNLIN_TRY(f()); return http::text(""); }': "to_return_Result",
-    "void nothing() { DUNLIN_TRY(f()); }": "void",
     "Result<> optional() { DUNLIN_TRY(std::optional(1)); return {}; }": "DUNLIN_TRY takes a Result",
 }
 PAIR = "struct Pair { std::string a; int b; }; Result<int> f(); Result<std::string> g();"
@@ -134,6 +133,22 @@ class CompileErrors(unittest.TestCase):
         firsts = [line for before, line in pairwise(["next", *first_lines]) if before.endswith("next")]
         for words, line in zip(TRY_MISTAKES.values(), firsts, strict=True):
             self.assertIn(words, line, said)
+
+    def test_a_try_in_a_void_function_shows_what_was_wanted(self):
+        """No code can change the compiler's own first line for this, but the compiler shows the macro's line."""
+        said, errors = complaints("Result<int> f();", "void nothing() { DUNLIN_TRY(f()); }")
+        self.assertIn("the function must return a Result", errors[0], said)
+
+    def test_a_program_keeps_the_calls_of_its_own_functions(self):
+        said, errors = complaints(
+            "#include <dunlin/http/json.hpp>",
+            "struct Job {}; int run(const Context&); int run(const Job&); void go(const Job&, int);",
+            "void fail(const std::string&);",
+            'void call(Context ctx, Job job) { run(ctx.with_timeout(5s)); run(job); go(job, 1); fail("oops"); }',
+            "std::expected<int, Error> plain(Result<int> r) { return DUNLIN_TRY(r); }",
+            "struct Own { Own(Error); }; std::expected<int, Own> own(Result<int> r) { return DUNLIN_TRY(r); }",
+        )
+        self.assertEqual(errors, [], said)
 
     def test_an_older_standard_is_named_first(self):
         said, errors = complaints(standard="c++20")

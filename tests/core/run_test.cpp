@@ -100,6 +100,7 @@ TEST(RunUnit, BadOptionsAreNamed) {
 
 // NOLINTBEGIN(concurrency-mt-unsafe): each runs in a process of its own, which has one thread yet
 TEST(RunUnit, TheEnvironmentSuppliesDefaultsAndOptionsOverrideIt) {
+  SKIP_WITHOUT_IO_URING();
   const auto run_with = [](const char* procs, const char* poller, const Options& options) {
     setenv("DUNLIN_PROCS", procs, 1);
     setenv("DUNLIN_POLLER", poller, 1);

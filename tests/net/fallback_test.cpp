@@ -52,6 +52,7 @@ void become_ordinary_user(rlim_t locked_bytes) {
 }
 
 TEST(FallbackUnit, AutoUsesEpollWhenSeccompRefusesIoUring) {
+  SKIP_WITHOUT_IO_URING();
   for (const unsigned system_call : {unsigned{SYS_io_uring_setup}, unsigned{SYS_io_uring_enter}}) {
     EXPECT_EXIT((forbid(system_call), talk_and_exit({})), testing::ExitedWithCode(0),
                 "^dunlin: io_uring is unavailable [^\n]*seccomp[^\n]*; using epoll\n.*talked on epoll$");
@@ -64,6 +65,7 @@ TEST(FallbackUnit, APollerThatIsNamedIsNotReplaced) {
 }
 
 TEST(FallbackUnit, AnOrdinaryUserWithLittleLockedMemoryGetsSmallRings) {
+  SKIP_WITHOUT_IO_URING();
   // Without root there is no fresh user to become, and the rings of other tests count against the limit.
   const char* outcome = geteuid() == 0 ? "talked on io_uring" : "talked on";
   EXPECT_EXIT((become_ordinary_user(64 << 10), talk_and_exit({.procs = 2})), testing::ExitedWithCode(0), outcome);

@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from tempfile import TemporaryDirectory
 
-from support import BUILD, HANG_LIMIT, ROOT, make_certificate, metric, run, serving, wait_until
+from support import BUILD, HANG_LIMIT, ROOT, make_certificate, metric, needs, run, serving, wait_until
 
 sys.path += [str(ROOT / "examples" / "shortener"), "/usr/lib/python3/dist-packages"]
 import scratch
@@ -28,6 +28,7 @@ AUTHORIZED = {"Authorization": f"Bearer {TOKEN}"}
 NO_BATCHES = "--batch-ms=86400000"
 
 
+@needs("initdb")
 def setUpModule():
     global database
     database = unittest.enterModuleContext(scratch.postgres())

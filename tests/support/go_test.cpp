@@ -43,4 +43,9 @@ void wait_until_others_park() {
   });
 }
 
+bool lacks_io_uring() {
+  const char* without = secure_getenv("DUNLIN_WITHOUT");
+  return without != nullptr && std::string_view(without).contains("io_uring");
+}
+
 }  // namespace test

@@ -28,6 +28,8 @@ void wait_until(detail::FunctionRef<bool()> condition, std::source_location site
 /// Returns once every other goroutine is parked or has ended.
 void wait_until_others_park();
 
+bool lacks_io_uring();
+
 /// A count for a stress test. Sanitizers are slow, and TSan has room for only 8,128 fibers.
 constexpr int scaled(int count) {
 #if defined(DUNLIN_ASAN) || defined(DUNLIN_TSAN)
@@ -55,6 +57,10 @@ std::string message_of(const Result<T>& result) {
 }
 
 }  // namespace test
+
+/// Only where ./dev has found that the system refuses it. Elsewhere its lack is a failure.
+#define SKIP_WITHOUT_IO_URING() \
+  if (::test::lacks_io_uring()) GTEST_SKIP() << "this system has no usable io_uring"
 
 #define EXPECT_OK(...) EXPECT_EQ(::test::error_of(__VA_ARGS__), std::nullopt)
 #define EXPECT_FAILS(result, code) EXPECT_EQ(::test::error_of(result), ::dunlin::Error(code))

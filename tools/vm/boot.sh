@@ -28,11 +28,14 @@ if [ "$architecture" = amd64 ]; then
   copy_modules "${kernel##*/vmlinuz-}"
   root='' console=ttyS2
   machine=(qemu-system-x86_64 -cpu 'max,la57=off' -serial stdio -serial "file:$scratch/status" -serial "file:$scratch/kernel.log")
-else
+elif [ "$architecture" = arm64 ]; then
   kernel=.deps/arm64/Image root=$PWD/.deps/arm64/root console=ttyAMA0
   machine=(qemu-system-aarch64 -machine virt -cpu neoverse-n1 -serial "file:$scratch/kernel.log"
     -chardev 'stdio,id=output' -device 'pci-serial,chardev=output'
     -chardev "file,id=status,path=$scratch/status" -device 'pci-serial,chardev=status')
+else
+  echo "vm: the first argument must be amd64 or arm64" >&2
+  exit 2
 fi
 
 cp "$root/bin/busybox" "$scratch/initramfs/bin/"

@@ -32,4 +32,3 @@
 #include <dunlin/core/utf8.hpp>
 #include <dunlin/core/wait_group.hpp>
 #include <dunlin/core/worker_pool.hpp>
-#include <dunlin/detail/mistake.hpp>  // first, since it checks the language's version

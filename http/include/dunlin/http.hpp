@@ -7,7 +7,6 @@
 /// The HTTP server and client, with WebSocket and server-sent events. Start with Router, `http::serve` and Client.
 
 #include <dunlin/detail/json_missing.hpp>
-#include <dunlin/detail/mistake.hpp>  // first, since it checks the language's version
 #include <dunlin/http/admin.hpp>
 #include <dunlin/http/client.hpp>
 #include <dunlin/http/client_conn.hpp>

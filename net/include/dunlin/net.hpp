@@ -6,7 +6,6 @@
 /// TCP, Unix sockets and TLS. Start with `net::dial` and `net::serve`.
 
 #include <dunlin/core.hpp>
-#include <dunlin/detail/mistake.hpp>  // first, since it checks the language's version
 #include <dunlin/net/address.hpp>
 #include <dunlin/net/conn.hpp>
 #include <dunlin/net/dial.hpp>

@@ -10,7 +10,6 @@
 #include <concepts>
 #include <expected>
 #include <string>
-#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -47,9 +46,9 @@ using Result = std::expected<T, Error>;
 template <std::same_as<int> Status>
 DUNLIN_MISTAKE("for an HTTP status, write http::fail(404)")
 std::unexpected<Error> fail(Status, std::string = {});
-template <std::convertible_to<std::string_view> Text>
+template <class = void>
 DUNLIN_MISTAKE("an error needs a code too, as in fail(std::errc::invalid_argument, message)")
-std::unexpected<Error> fail(Text&&);
+std::unexpected<Error> fail(detail::AnyText);
 /// @endcond
 
 namespace detail {

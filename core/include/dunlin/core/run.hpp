@@ -82,7 +82,7 @@ int run(F&& fn, std::source_location site = std::source_location::current()) {
 }
 
 /// @cond
-template <class F>
+template <detail::FunctionLike F>
   requires(!detail::TakesContextOrNothing<F>)
 DUNLIN_MISTAKE("run takes a function of (const Context&) or of nothing, as in run([](const Context& ctx) { ... })")
 int run(F&&) {

@@ -53,8 +53,8 @@ class WaitGroup {
   void go(F&&) {
     std::unreachable();
   }
-  template <class F, class... Arguments>
-    requires(!std::invocable<std::decay_t<F>&> && !std::same_as<std::decay_t<F>, GoOptions>)
+  template <detail::FunctionLike F, class... Arguments>
+    requires(!std::invocable<std::decay_t<F>&>)
   DUNLIN_MISTAKE("a goroutine's function takes no arguments: capture what it needs, as in go([ctx, name] { ... })")
   void go(F&&, Arguments&&...) {
     std::unreachable();

@@ -7,3 +7,21 @@
 
 /// Marks an overload that only a mistake can choose. The advice is the first line of the compiler's error.
 #define DUNLIN_MISTAKE(advice) [[gnu::unavailable(advice)]]
+
+#include <concepts>
+#include <string_view>
+#include <type_traits>
+
+// A program may have a `run`, a `go` or a `fail` of its own. These keep a mistake's overload from taking its calls.
+namespace dunlin::detail {
+
+template <class F>
+concept FunctionLike =
+    std::is_function_v<std::remove_pointer_t<std::decay_t<F>>> || requires { &std::decay_t<F>::operator(); };
+
+/// It takes a conversion to make one, so any function that takes the text wins.
+struct AnyText {
+  AnyText(const std::convertible_to<std::string_view> auto& /*text*/) {}
+};
+
+}  // namespace dunlin::detail
