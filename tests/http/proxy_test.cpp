@@ -1,5 +1,7 @@
 #include <dunlin/http/test.hpp>
 
+#include <fmt/ranges.h>
+
 #include <deque>
 
 #include "support/http.hpp"

@@ -3,7 +3,7 @@
 
 #include "diag/dump.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -101,7 +101,11 @@ void log_for_program(fmt::string_view format, fmt::format_args args);
 /// Any thread may call this. It waits only if the sink waits, and reports no error if the log cannot be written.
 template <class... Args>
 void write_log(fmt::format_string<Args...> format, Args&&... args) {
+#if FMT_VERSION >= 100000
+  detail::log_for_program(format.get(), fmt::make_format_args(args...));
+#else
   detail::log_for_program(format, fmt::make_format_args(args...));
+#endif
 }
 
 /// Adds an entry that has a level and fields to the log. It waits only if the sink waits.
