@@ -45,9 +45,9 @@ def _measure(name: str, settings: Settings) -> Holding:
         launch.running(settings.server(name)) as instance,
         crowd.gathered(instance, settings, seconds=settings.seconds) as held,
     ):
-        return Holding(
-            instance.name, process.memory_bytes(instance.pid), kernel.slab_bytes() - slab_before, held.report
-        )
+        memory = process.memory_bytes(instance.pid)
+        report.progress(f"{instance.name} holds them in {memory / settings.connections:,.0f} bytes each")
+        return Holding(instance.name, memory, kernel.slab_bytes() - slab_before, held.report)
 
 
 def _row(holding: Holding, settings: Settings) -> list[str]:
