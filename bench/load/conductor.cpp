@@ -6,7 +6,7 @@
 
 #include <cstdio>
 
-namespace load {
+namespace load_tester {
 namespace {
 
 constexpr Duration time_between_looks = 10ms;
@@ -110,4 +110,4 @@ Report conduct(const Context& ctx, const Plan& plan, Crew& crew) {
   return Conductor(plan, crew).run(ctx);
 }
 
-}  // namespace load
+}  // namespace load_tester

@@ -4,9 +4,9 @@
 #include "plan.hpp"
 #include "report.hpp"
 
-namespace load {
+namespace load_tester {
 
 /// Takes the crew through the ramp and the load, and shows their progress. When `ctx` ends, it reports what there is.
 Report conduct(const Context& ctx, const Plan& plan, Crew& crew);
 
-}  // namespace load
+}  // namespace load_tester

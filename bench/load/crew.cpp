@@ -8,7 +8,7 @@
 
 #include "traffic.hpp"
 
-namespace load {
+namespace load_tester {
 namespace {
 
 /// Lets every worker wake before the first request is due.
@@ -151,4 +151,4 @@ std::unique_ptr<Tally> Crew::sum() const {
   return total;
 }
 
-}  // namespace load
+}  // namespace load_tester

@@ -11,7 +11,7 @@
 #include "plan.hpp"
 #include "tally.hpp"
 
-namespace load {
+namespace load_tester {
 
 /// What a worker has finished.
 enum class Stage : std::uint8_t { none, ramp, load };
@@ -79,4 +79,4 @@ class Crew {
   Cue leave_;
 };
 
-}  // namespace load
+}  // namespace load_tester

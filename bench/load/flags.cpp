@@ -2,7 +2,7 @@
 
 #include "demo/flag_types.hpp"
 
-namespace load {
+namespace load_tester {
 namespace {
 
 using namespace flag_types;
@@ -89,4 +89,4 @@ std::expected<Flags, int> parse_flags(int argc, char** argv) {
   return flags;
 }
 
-}  // namespace load
+}  // namespace load_tester

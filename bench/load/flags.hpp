@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-namespace load {
+namespace load_tester {
 
 using namespace dunlin;
 
@@ -49,4 +49,4 @@ struct Flags {
 /// Or the exit status, once help or an error has been printed.
 std::expected<Flags, int> parse_flags(int argc, char** argv);
 
-}  // namespace load
+}  // namespace load_tester

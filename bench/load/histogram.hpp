@@ -11,7 +11,7 @@
 #include <cstdint>
 #include <numeric>
 
-namespace load {
+namespace load_tester {
 
 using dunlin::Duration;
 
@@ -101,4 +101,4 @@ class Histogram {
   Count longest_;
 };
 
-}  // namespace load
+}  // namespace load_tester

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-namespace load {
+namespace load_tester {
 
 class Hpack {
  public:
@@ -84,4 +84,4 @@ class Hpack {
   bool has_new_limit_ = false;
 };
 
-}  // namespace load
+}  // namespace load_tester

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-namespace load {
+namespace load_tester {
 
 inline constexpr std::size_t frame_head_size = 9;
 /// Neither side may send more, unless the other has allowed it.
@@ -58,4 +58,4 @@ struct Frame {
   std::string_view payload = {};
 };
 
-}  // namespace load
+}  // namespace load_tester

@@ -2,7 +2,7 @@
 
 #include <dunlin/net/dial.hpp>
 
-namespace load {
+namespace load_tester {
 namespace {
 
 Result<Answer> ask(const Context& ctx, http::ClientConn& conn, const Request& request) {
@@ -127,4 +127,4 @@ void Line::close(const Job& job) noexcept {
   job.tally.connections -= 1;
 }
 
-}  // namespace load
+}  // namespace load_tester

@@ -6,7 +6,7 @@
 #include "plan.hpp"
 #include "tally.hpp"
 
-namespace load {
+namespace load_tester {
 
 /// What a worker's lines have in common.
 struct Job {
@@ -69,4 +69,4 @@ class Line {
   bool was_pushed_ = false;
 };
 
-}  // namespace load
+}  // namespace load_tester

@@ -2,7 +2,7 @@
 #include "line.hpp"
 #include "multiplexer.hpp"
 
-namespace load {
+namespace load_tester {
 namespace {
 
 constexpr int most_fruitless_tries = 3;
@@ -46,4 +46,4 @@ std::optional<Answer> Line::ask_in_http2(const Job& job, const Request& request)
   return std::nullopt;
 }
 
-}  // namespace load
+}  // namespace load_tester

@@ -1,7 +1,7 @@
 // A Line to a ws:// or wss:// URL. Its request is a message, and its response is the next message that comes.
 #include "line.hpp"
 
-namespace load {
+namespace load_tester {
 
 Result<> Line::upgrade(const Context& ctx, const Plan& plan) {
   socket_ = DUNLIN_TRY(http::connect_websocket(ctx, std::move(conn_.conn()), plan.flags.url, *plan.websocket));
@@ -50,4 +50,4 @@ void Line::await_closed() const {
   if (socket_) std::ignore = socket_->wait(Context());  // its close_timeout bounds this
 }
 
-}  // namespace load
+}  // namespace load_tester

@@ -6,7 +6,7 @@
 #include "conductor.hpp"
 #include "merge.hpp"
 
-using namespace load;
+using namespace load_tester;
 
 namespace {
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-namespace load {
+namespace load_tester {
 namespace {
 
 /// Makes one interval of several testers' intervals. Their percentiles cannot be added, so it has the worst.
@@ -77,4 +77,4 @@ Report merge(std::span<const Report> reports) {
   return all;
 }
 
-}  // namespace load
+}  // namespace load_tester

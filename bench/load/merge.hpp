@@ -5,7 +5,7 @@
 
 #include "report.hpp"
 
-namespace load {
+namespace load_tester {
 
 /// Each file, or "-" for standard input, has one report or more. It may be a log with other lines between them.
 Result<std::vector<Report>> read_reports(std::span<const std::string> paths);
@@ -14,4 +14,4 @@ Result<std::vector<Report>> read_reports(std::span<const std::string> paths);
 /// one's end.
 Report merge(std::span<const Report> reports);
 
-}  // namespace load
+}  // namespace load_tester

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <set>
 
-namespace load {
+namespace load_tester {
 namespace {
 
 std::vector<std::pair<std::string, std::string>> fields_in_http2(RequestSpec& spec) {
@@ -70,4 +70,4 @@ std::string Mix::methods() const {
   return fmt::format("{}", fmt::join(distinct, ", "));
 }
 
-}  // namespace load
+}  // namespace load_tester

@@ -5,7 +5,7 @@
 
 #include "flags.hpp"
 
-namespace load {
+namespace load_tester {
 
 /// A request as the flags or a file describe it.
 struct RequestSpec {
@@ -68,4 +68,4 @@ class Mix {
   std::vector<double> weight_so_far_;
 };
 
-}  // namespace load
+}  // namespace load_tester

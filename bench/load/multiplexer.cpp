@@ -1,7 +1,7 @@
 // A Multiplexer's life, and what it sends.
 #include "multiplexer.hpp"
 
-namespace load {
+namespace load_tester {
 namespace {
 
 constexpr std::size_t most_gathered = std::size_t{64} << 10;
@@ -190,4 +190,4 @@ void Multiplexer::end(const Error& cause) {
   wake_writer();
 }
 
-}  // namespace load
+}  // namespace load_tester

@@ -16,7 +16,7 @@
 #include "http2_frames.hpp"
 #include "mix.hpp"
 
-namespace load {
+namespace load_tester {
 
 /// Any goroutine may use it. The destructor closes the connection.
 class Multiplexer {
@@ -125,4 +125,4 @@ class Multiplexer {
   WaitGroup goroutines_;
 };
 
-}  // namespace load
+}  // namespace load_tester

@@ -3,7 +3,7 @@
 
 #include "multiplexer.hpp"
 
-namespace load {
+namespace load_tester {
 namespace {
 
 constexpr std::size_t longest_block = std::size_t{256} << 10;
@@ -221,4 +221,4 @@ Multiplexer::Stream* Multiplexer::find(std::uint32_t id) const noexcept {
   return found != streams_.end() ? found->second : nullptr;
 }
 
-}  // namespace load
+}  // namespace load_tester

@@ -13,7 +13,7 @@
 #include "request_file.hpp"
 #include "sources.hpp"
 
-namespace load {
+namespace load_tester {
 namespace {
 
 std::string_view trimmed(std::string_view text) {
@@ -112,4 +112,4 @@ Result<Plan> make_plan(const Context& ctx, Flags flags) {
   return plan;
 }
 
-}  // namespace load
+}  // namespace load_tester

@@ -6,7 +6,7 @@
 
 #include "mix.hpp"
 
-namespace load {
+namespace load_tester {
 
 struct Plan {
   /// Connections are dealt out like cards: worker 0 of 3 has numbers 0, 3, 6 and so on.
@@ -34,4 +34,4 @@ struct Plan {
 /// Fails if the flags are wrong, or if the machine is not set up for them.
 Result<Plan> make_plan(const Context& ctx, Flags flags);
 
-}  // namespace load
+}  // namespace load_tester

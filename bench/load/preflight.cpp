@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
-namespace load {
+namespace load_tester {
 namespace {
 
 constexpr std::size_t most_processes = 4096;
@@ -101,4 +101,4 @@ Result<> check_memory(const Flags& flags, bool tls, bool loopback, const Resourc
                           resources.memory / each, has_goroutine ? ", or set a --rate, which needs less" : ""));
 }
 
-}  // namespace load
+}  // namespace load_tester

@@ -3,7 +3,7 @@
 
 #include "flags.hpp"
 
-namespace load {
+namespace load_tester {
 
 struct Resources {
   static Result<Resources> read(const Context& ctx);
@@ -18,4 +18,4 @@ Result<std::size_t> count_processes(const Flags& flags, const Resources& resourc
 Result<> check_ports(const Flags& flags, std::size_t sources, const Resources& resources);
 Result<> check_memory(const Flags& flags, bool tls, bool loopback, const Resources& resources);
 
-}  // namespace load
+}  // namespace load_tester

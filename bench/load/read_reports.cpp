@@ -6,7 +6,7 @@
 
 #include "merge.hpp"
 
-namespace load {
+namespace load_tester {
 namespace {
 
 /// Whether a line, from its first brace, is a report or the start of one; and not some other JSON of a log's.
@@ -19,7 +19,7 @@ bool begins_report(std::string_view text) noexcept {
 Result<Report> read_report(std::istream& input, std::string_view first_line, std::size_t& line_number) {
   std::string text(first_line);
   boost::json::stream_parser parser;
-  boost::json::error_code error;
+  boost::system::error_code error;
   parser.write_some(text, error);
   for (std::string line; !error && !parser.done() && std::getline(input, line); ++line_number) {
     parser.write_some(line, error);
@@ -61,4 +61,4 @@ Result<std::vector<Report>> read_reports(std::span<const std::string> paths) {
   return reports;
 }
 
-}  // namespace load
+}  // namespace load_tester

@@ -9,7 +9,7 @@
 
 #include "tally.hpp"
 
-namespace load {
+namespace load_tester {
 
 using namespace dunlin;
 
@@ -70,4 +70,4 @@ std::string to_html(const Report& report);
 /// Reads what `to_json` wrote.
 Result<Report> from_json(std::string_view text);
 
-}  // namespace load
+}  // namespace load_tester

@@ -5,7 +5,7 @@
 
 #include "report.hpp"
 
-namespace load {
+namespace load_tester {
 namespace {
 
 constexpr std::string_view style = R"(
@@ -162,4 +162,4 @@ std::string to_html(const Report& report) {
                      chart_of_percentiles(report.tally->latency));
 }
 
-}  // namespace load
+}  // namespace load_tester

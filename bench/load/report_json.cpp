@@ -6,7 +6,7 @@
 
 #include "report.hpp"
 
-namespace load {
+namespace load_tester {
 namespace {
 
 namespace json = boost::json;
@@ -149,4 +149,4 @@ Result<Report> from_json(std::string_view text) {
   return report;
 }
 
-}  // namespace load
+}  // namespace load_tester

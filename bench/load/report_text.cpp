@@ -2,7 +2,7 @@
 
 #include "report.hpp"
 
-namespace load {
+namespace load_tester {
 namespace {
 
 std::string number(std::uint64_t value) {
@@ -79,4 +79,4 @@ std::string to_text(const Report& report) {
   return text;
 }
 
-}  // namespace load
+}  // namespace load_tester

@@ -6,7 +6,7 @@
 #include <boost/json.hpp>
 #include <ranges>
 
-namespace load {
+namespace load_tester {
 namespace {
 
 namespace json = boost::json;
@@ -159,4 +159,4 @@ Result<Mix> read_request_file(const Context& ctx, const file::Path& path, const 
   return mix ? std::move(mix) : fail(mix.error().wrap(path.native()));
 }
 
-}  // namespace load
+}  // namespace load_tester

@@ -3,9 +3,9 @@
 
 #include "mix.hpp"
 
-namespace load {
+namespace load_tester {
 
 /// `defaults` is what the flags say, which each request of the file may add to or overrule.
 Result<Mix> read_request_file(const Context& ctx, const file::Path& path, const RequestSpec& defaults, bool http2);
 
-}  // namespace load
+}  // namespace load_tester

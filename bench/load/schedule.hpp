@@ -6,7 +6,7 @@
 
 #include "flags.hpp"
 
-namespace load {
+namespace load_tester {
 
 /// Workers take turns. When they far outnumber the CPUs, turns of one request would have each wake with cold caches,
 /// on CPUs that the server may share; so a turn is longer, if one worker can keep the pace alone.
@@ -36,4 +36,4 @@ class Schedule {
   std::size_t first_;
 };
 
-}  // namespace load
+}  // namespace load_tester

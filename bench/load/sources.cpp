@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <array>
 
-namespace load {
+namespace load_tester {
 namespace {
 
 constexpr std::size_t most_sources = 65'536;
@@ -105,4 +105,4 @@ Result<std::vector<net::Address>> choose_sources(const Flags& flags, const net::
   return sources;
 }
 
-}  // namespace load
+}  // namespace load_tester

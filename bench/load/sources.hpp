@@ -5,9 +5,9 @@
 
 #include "flags.hpp"
 
-namespace load {
+namespace load_tester {
 
 /// Those of --source, which must be this machine's; or enough of 127.0.0.0/8; or none.
 Result<std::vector<net::Address>> choose_sources(const Flags& flags, const net::Address& peer, std::size_t ports);
 
-}  // namespace load
+}  // namespace load_tester

@@ -5,7 +5,7 @@
 
 #include "histogram.hpp"
 
-namespace load {
+namespace load_tester {
 
 enum class Fault : std::uint8_t { connect, tls, timeout, reset, closed, protocol, status, body, unsent, worker };
 
@@ -66,4 +66,4 @@ struct Tally {
   Histogram latency;
 };
 
-}  // namespace load
+}  // namespace load_tester

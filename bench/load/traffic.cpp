@@ -4,7 +4,7 @@
 
 #include "schedule.hpp"
 
-namespace load {
+namespace load_tester {
 namespace {
 
 /// Over all workers. A server whose backlog is full slows the ramp, where more attempts would only time out.
@@ -136,4 +136,4 @@ void Traffic::take_census() {
   for (Line& line : lines_) line.check_idle(job_);
 }
 
-}  // namespace load
+}  // namespace load_tester

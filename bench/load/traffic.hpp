@@ -5,7 +5,7 @@
 
 #include "line.hpp"
 
-namespace load {
+namespace load_tester {
 
 class Traffic {
  public:
@@ -35,4 +35,4 @@ class Traffic {
   TimePoint end_;  // of the load
 };
 
-}  // namespace load
+}  // namespace load_tester

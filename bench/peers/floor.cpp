@@ -132,7 +132,7 @@ class Floor {
 
       unsigned head = 0;
       unsigned seen = 0;
-      const io_uring_cqe* completion = nullptr;
+      io_uring_cqe* completion = nullptr;
       io_uring_for_each_cqe(&ring_, head, completion) {
         dispatch(*completion);
         ++seen;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/trim.hpp>
-#include <cstdlib>
+#include <random>
 
 namespace shortener {
 namespace {
@@ -63,7 +63,9 @@ bool is_code(std::string_view text) noexcept {
 
 std::string random_code() {
   std::string code(random_code_size, '\0');
-  std::ranges::generate(code, [] { return alphanumerics[arc4random_uniform(alphanumerics.size())]; });
+  std::random_device random;
+  std::uniform_int_distribution<std::size_t> index(0, alphanumerics.size() - 1);
+  std::ranges::generate(code, [&] { return alphanumerics[index(random)]; });
   return code;
 }
 

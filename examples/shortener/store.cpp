@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include <cstdlib>
+#include <random>
 #include <ranges>
 
 namespace shortener {
@@ -36,10 +36,9 @@ Result<std::optional<Link>> query_link(const Context& ctx, Database& database, s
 
 }  // namespace
 
-std::int64_t random_id() noexcept {
-  std::int64_t id = 0;
-  arc4random_buf(&id, sizeof id);
-  return id;
+std::int64_t random_id() {
+  std::random_device random;
+  return std::uniform_int_distribution<std::int64_t>(INT64_MIN)(random);
 }
 
 // The lock is for two instances that start at once, which IF NOT EXISTS alone does not allow for.

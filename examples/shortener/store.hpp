@@ -17,7 +17,7 @@ struct Target {
   std::string url;
 };
 
-[[nodiscard]] std::int64_t random_id() noexcept;
+[[nodiscard]] std::int64_t random_id();
 
 struct ClickBatch {
   std::int64_t id = random_id();

@@ -7,7 +7,7 @@ namespace {
 
 TEST(HistogramUnit, RoundsUpByLessThanOnePercentAtEveryScale) {
   for (Duration value = 0ns; value < Duration::max() / 2; value += value / 7 + 1ns) {
-    load::Histogram histogram;
+    load_tester::Histogram histogram;
     histogram.record(value);
     histogram.record(Duration::max());
     EXPECT_GE(histogram.quantile(0.5), value);
@@ -17,11 +17,11 @@ TEST(HistogramUnit, RoundsUpByLessThanOnePercentAtEveryScale) {
 }
 
 TEST(HistogramUnit, ASumWeighsEachPartByItsCount) {
-  load::Histogram fast;
+  load_tester::Histogram fast;
   for (int i = 0; i < 99; ++i) fast.record(100ns);
-  load::Histogram slow;
+  load_tester::Histogram slow;
   slow.record(1s);
-  load::Histogram sum = fast;
+  load_tester::Histogram sum = fast;
   sum.add(slow);
   EXPECT_EQ(sum.count(), 100);
   EXPECT_EQ(sum.quantile(0.99), 100ns);
