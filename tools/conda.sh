@@ -44,7 +44,7 @@ need_conda() {
 # The sysroot is the oldest glibc that has the system calls which dunlin makes. The system's must be at least as new.
 use_conda_toolchain() {
   local prefix=$PWD/.deps/conda
-  conda_install conda gxx conda-gcc-specs "sysroot_$(conda_platform)=2.34" cmake ninja pkg-config git liburing fmt \
-    libboost-devel openssl zlib libnghttp2 cli11 gtest gmock libpq python websockets
+  conda_install conda gxx binutils conda-gcc-specs "sysroot_$(conda_platform)=2.34" cmake ninja pkg-config git \
+    liburing fmt libboost-devel openssl zlib libnghttp2 cli11 gtest gmock libpq python websockets
   export PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix CC=$prefix/bin/gcc CXX=$prefix/bin/g++
 }

@@ -120,7 +120,6 @@ need_test_tools() {
     need_conda openssl openssl
     need_conda javac openjdk
     need_conda nginx nginx
-    need_conda promtool prometheus
     if ! python3 -c 'import websockets' 2>/dev/null; then
       conda_install websockets websockets python=3.12
       export PYTHONPATH=$PWD/.deps/websockets/lib/python3.12/site-packages
@@ -129,7 +128,7 @@ need_test_tools() {
     if [ "$(id -u)" = 0 ] && ! chroot --userspec=nobody / test -x "$(command -v initdb)"; then
       skip_tests_of initdb "the user nobody cannot reach PostgreSQL in $PWD/.deps"
     fi
-    do_without chromedriver h2load nghttp
+    do_without chromedriver h2load nghttp promtool
   fi
   has_io_uring || skip_tests_of io_uring "this system has no usable io_uring"
 }

@@ -96,7 +96,7 @@ GO_TEST(FileChange, WritesThatGiveUpOnAFullPipeHoldOneThreadAndSpoilNothing) {
   ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
   file::File writer = must(file::open(ctx, folder / "pipe", {.read = true, .write = true}));
   file::File reader = must(file::open(ctx, folder / "pipe"));
-  std::string filling(256 << 10, 'x');
+  std::string filling(64 * static_cast<std::size_t>(getpagesize()), 'x');  // a pipe holds 16 pages
   const CancelContext impatient = ctx.with_cancel();
   WaitGroup group;
   group.go([&] { EXPECT_FAILS(writer.write(impatient, std::string(filling)), Errc::canceled); });

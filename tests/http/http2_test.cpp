@@ -118,11 +118,18 @@ GO_TEST(Http2, ABadRequestCostsOnlyItsStream) {
   EXPECT_EQ(status(fields_of("GET", "/" + std::string(1000, 'a'))), 414);
   EXPECT_EQ(status(fields_of("GET", "/", Fields(30, {"x", std::string(1000, 'a')}))), 431);
   EXPECT_EQ(status(fields_of("PUT", "/", {{"content-length", "11"}}), false), 413);
+  constexpr int first_to_close_for_malformed = 0x014300;  // nghttp2 1.67
   for (const Fields& malformed :
        {fields_of("GET", "/ HTTP/1.1\r\nX: y"), fields_of("GET /a", "/"), fields_of("GET", "/", {{"x", "a\r\nb: c"}}),
         fields_of("GET", "/", {{"x:y", "a"}}), fields_of("GET", "/", {{"transfer-encoding", "chunked"}}),
         fields_of("PUT", "/", {{"content-length", "1"}})}) {
-    EXPECT_EQ(client.await_reset(client.open(malformed)), NGHTTP2_PROTOCOL_ERROR);
+    if (nghttp2_version(first_to_close_for_malformed) == nullptr) {
+      EXPECT_EQ(client.await_reset(client.open(malformed)), NGHTTP2_PROTOCOL_ERROR);
+    } else {
+      Multiplexed other(ctx, {});
+      other.client.open(malformed);
+      EXPECT_EQ(other.client.await_close(), NGHTTP2_PROTOCOL_ERROR);
+    }
   }
   const int undeclared = client.open(fields_of("PUT", "/"), false);
   client.send_content(undeclared, "eleven byte", false);

@@ -36,7 +36,12 @@ GO_TEST(Conn, UrgentDataBehindAGapDoesNotCostAThreadEach, .procs = 1) {
   std::vector<ConnPair> pairs(300);
   for (ConnPair& pair : pairs) {
     pair = connect_pair(ctx);
-    must(net::detail::ConnAccess::socket(pair.server).control([](int fd) { return lose_ordinary_segments(fd); }));
+    const auto filtered =
+        net::detail::ConnAccess::socket(pair.server).control([](int fd) { return lose_ordinary_segments(fd); });
+    if (geteuid() != 0 && error_of(filtered) == std::errc::operation_not_permitted) {
+      GTEST_SKIP() << "this kernel lets only root filter a TCP socket";
+    }
+    must(filtered);
     must(pair.client.write(ctx, "a"));
     must(net::detail::ConnAccess::socket(pair.client).control([](int fd) { return send(fd, "!", 1, MSG_OOB); }));
     EXPECT_FAILS(read_some(ctx.with_timeout(1ms), pair.server), Errc::deadline_exceeded);

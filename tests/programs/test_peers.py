@@ -14,7 +14,7 @@ from http.client import HTTPConnection, HTTPSConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support import BUILD, HANG_LIMIT, ROOT, curl, demo, make_certificate, run
+from support import BUILD, HANG_LIMIT, ROOT, curl, demo, make_certificate, needs, run
 
 # Only root can change its user, and then the default one could not read the folder.
 NGINX = """
@@ -93,6 +93,7 @@ class Peers(unittest.TestCase):
             server.await_log("reloaded the certificate")
             self.assertRegex(self.s_client(server).stdout, "subject=CN ?= ?second")
 
+    @needs("promtool")
     def test_promtool_accepts_the_metrics(self):
         with demo("--admin", "127.0.0.1:0") as server:
             curl(f"{server.url}/hello/a")

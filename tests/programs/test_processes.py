@@ -6,7 +6,7 @@ import socket
 import unittest
 from contextlib import contextmanager
 
-from support import BUILD, HANG_LIMIT, children, curl, demo, has_ended, metric, run, wait_until
+from support import BUILD, HANG_LIMIT, children, curl, demo, has_ended, metric, needs, run, wait_until
 
 WORKERS = 3
 
@@ -33,6 +33,7 @@ def request_in_flight(server):
 
 
 class Processes(unittest.TestCase):
+    @needs("promtool")
     def test_metrics_are_summed_and_no_count_falls_when_a_worker_is_replaced(self):
         with family() as server:
             for _ in range(20):

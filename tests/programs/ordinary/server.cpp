@@ -279,6 +279,7 @@ int main(int argc, char** argv) {
       current_user = id_of(req) / 25;  // at first, what a new thread has
       return inner(req);
     });
-    return http::serve(ctx, "127.0.0.1:0", app, {.admin = "127.0.0.1:0"});
+    // The tests send bursts, which on a slow machine are an overload. Shedding has tests of its own.
+    return http::serve(ctx, "127.0.0.1:0", app, {.admin = "127.0.0.1:0", .priority = Priority::critical});
   });
 }
