@@ -215,9 +215,7 @@ Result<> serve_recipes(const Context& ctx, const std::string& webhook_url, std::
   // [/periodic-start]
 
   // [jobs-shutdown]
-  net::Listener listener = DUNLIN_TRY(net::listen(ctx, address));  // such as "127.0.0.1:8080"
-  write_log("serving on http://{}", listener.address());
-  Result<> served = http::serve(ctx, std::move(listener), app);
+  Result<> served = http::serve(ctx, address, app);  // with your own address and options
   write_log("finishing the queued jobs");
   DUNLIN_TRY(jobs.stop(Context().with_timeout(20s)));  // not ctx, which has been cancelled by now
   return served;

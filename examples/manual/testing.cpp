@@ -40,7 +40,8 @@ Result<> in_another_framework() {
 http::Reply handlers(const Context& ctx, const http::Router& app) {
   // [handlers]
   // Call the routes directly, without a socket.
-  http::Reply reply = *http::call_handler(ctx, app, {.method = "POST", .url = "/notes", .body = "{}"});
+  http::Reply reply = *http::call_handler(
+      ctx, app, {.method = "POST", .url = "/notes", .headers = {{"Authorization", "Bearer secret"}}, .body = "{}"});
 
   // Serve them on a free port. The destructor shuts the server down.
   http::TestServer server(ctx, app);

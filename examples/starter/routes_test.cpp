@@ -15,7 +15,7 @@ DUNLIN_TEST(Routes, GreetByName) {
   EXPECT_EQ(reply->body, "Hello, Ann!\n");
 }
 
-// With several Ps, so that ThreadSanitizer can see a race.
+// With several threads, so that ThreadSanitizer can see a race.
 DUNLIN_TEST(Routes, CountEveryOneOfManyVisitsAtOnce, .runtime = {.procs = 4}) {
   const http::TestServer server(ctx, make_routes());
   const http::Client client;

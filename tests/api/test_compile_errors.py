@@ -85,12 +85,14 @@ def complaints(*lines, standard="c++23"):
     source = "\n".join(["#include <dunlin/http.hpp>", "using namespace dunlin;", *lines])
     includes = [f"-I{ROOT}/{library}/include" for library in ("core", "net", "http")]
     command = [os.environ["CXX"], f"-std={standard}", "-fsyntax-only", "-Werror=unused-result", *includes, "-xc++", "-"]
+    if "clang" in command[0]:
+        command.append("-ferror-limit=0")
     said = subprocess.run(command, input=source, capture_output=True, text=True, check=False).stderr
     errors = re.split(r"(?m)^(?=\S+ error: )", said)[1:]
-    # g++ 12 reports an unavailable function twice.
+    # A compiler may report one call of an unavailable function twice.
     return said, [
         next(same)
-        for _, same in groupby(errors, lambda error: error.partition("\n")[0] if "unavailable" in error else error)
+        for _, same in groupby(errors, lambda error: error.partition(" ")[0] if "unavailable" in error else error)
     ]
 
 
@@ -145,6 +147,9 @@ class CompileErrors(unittest.TestCase):
             "struct Job {}; int run(const Context&); int run(const Job&); void go(const Job&, int);",
             "void fail(const std::string&);",
             'void call(Context ctx, Job job) { run(ctx.with_timeout(5s)); run(job); go(job, 1); fail("oops"); }',
+            "struct Node { std::vector<Node> next; std::optional<std::string> name; std::array<int, 2> at; };",
+            "BOOST_DESCRIBE_STRUCT(Node, (), (next, name, at))",
+            'auto written = {http::json(Node()), http::json("text"), http::json(boost::json::object())};',
             "std::expected<int, Error> plain(Result<int> r) { return DUNLIN_TRY(r); }",
             "struct Own { Own(Error); }; std::expected<int, Own> own(Result<int> r) { return DUNLIN_TRY(r); }",
         )

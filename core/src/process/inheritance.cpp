@@ -98,6 +98,7 @@ bool Inheritance::has_any_for(std::size_t slot) {
 
 std::vector<NamedListener> Inheritance::copies() {
   std::vector<NamedListener> all;
+  all.reserve(managers_sockets_.size());
   for (const UniqueFd& fd : managers_sockets_) all.push_back({"", 0, duplicate(fd.get())});
   const std::scoped_lock lock(mutex_);
   for (const auto& [name, slot, fd] : listeners_) all.push_back({name, slot, duplicate(fd.get())});

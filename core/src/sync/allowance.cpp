@@ -139,6 +139,7 @@ class Ledger {
 namespace {
 
 Ledger& ledger() noexcept {
+  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): a process that cannot have this much cannot go on
   static auto* const only = new Ledger;  // threads may outlive static objects
   return *only;
 }

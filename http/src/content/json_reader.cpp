@@ -163,7 +163,7 @@ Result<> JsonReader::ask_for_more() {
 Result<> JsonReader::start_again() {
   const double share_walked = 1 - static_cast<double>(rest_.size()) / static_cast<double>(text_.size());
   const double guess = std::max(static_cast<double>(counted_) / share_walked, 2 * static_cast<double>(granted_));
-  const double most = static_cast<double>(Allowance::largest_reservation());
+  const auto most = static_cast<double>(Allowance::largest_reservation());
   granted_ = std::max(std::exchange(counted_, 0), static_cast<std::size_t>(std::min(guess, most)));
   rest_ = text_;
   advance(0);

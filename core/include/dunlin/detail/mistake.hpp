@@ -6,7 +6,7 @@
 #endif
 
 /// Marks an overload that only a mistake can choose. The advice is the first line of the compiler's error.
-#define DUNLIN_MISTAKE(advice) [[gnu::unavailable(advice)]]
+#define DUNLIN_MISTAKE(advice) __attribute__((unavailable(advice)))
 
 #include <concepts>
 #include <string_view>

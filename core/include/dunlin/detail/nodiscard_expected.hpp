@@ -33,7 +33,8 @@ struct DUNLIN_TRY_needs_its_function_to_return_Result : std::unexpected<Error> {
 
   /// Only a function whose return type is deduced would move one.
   DUNLIN_MISTAKE(
-      "DUNLIN_TRY returns from this lambda, so give the lambda a return type, as in [&]() -> Result<> { ... }")
+      "DUNLIN_TRY returns from this lambda, so give the lambda a return type, such as -> Result<> or -> "
+      "Result<http::Response>")
   DUNLIN_TRY_needs_its_function_to_return_Result(Tried&&) noexcept;
 
   Tried&& leave() && noexcept { return std::move(*this); }

@@ -197,8 +197,7 @@ Result<> decode_json(JsonReader& json, T& out, const JsonPath* path) {
     } else if constexpr (boost::json::has_value_to<T>::value) {
       return decode_json_by_boost(json, out, path);
     } else {
-      static_assert(sizeof(NoJsonForm<T>) != 0);
-      return {};
+      has_no_json_form<T>();
     }
   }
 }

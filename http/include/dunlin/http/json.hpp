@@ -42,8 +42,11 @@ namespace dunlin::http {
 /// ```
 template <class T>
 [[nodiscard]] Response json(const T& value, int status = 200) {
-  if constexpr (detail::check_writable<T>()) return json(boost::json::value_from(value), status);
-  std::unreachable();
+  if constexpr (std::is_void_v<detail::Unwritable<T>>) {
+    return json(boost::json::value_from(value), status);
+  } else {
+    detail::has_no_json_form<detail::Unwritable<T>>();
+  }
 }
 
 /// Parses `text` as JSON, and returns it as a `T`. It never waits, and allocates only for what the `T` keeps.
