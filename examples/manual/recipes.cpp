@@ -214,8 +214,9 @@ Result<> serve_recipes(const Context& ctx, const std::string& webhook_url, std::
   });
   // [/periodic-start]
 
+  const http::ServeOptions options{.admin = "127.0.0.1:0"};
   // [jobs-shutdown]
-  Result<> served = http::serve(ctx, address, app);  // with your own address and options
+  Result<> served = http::serve(ctx, address, app, options);  // with your own address and options
   write_log("finishing the queued jobs");
   DUNLIN_TRY(jobs.stop(Context().with_timeout(20s)));  // not ctx, which has been cancelled by now
   return served;

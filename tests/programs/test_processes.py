@@ -43,8 +43,8 @@ class Processes(unittest.TestCase):
 
             os.kill(server.workers[1], signal.SIGKILL)
             server.await_log(rf"process {server.workers[1]}\) was killed by signal 9.*starting another")
-            wait_until(lambda: listeners(server) == WORKERS)
-            self.assertEqual(metric(server, "dunlin_process_restarts_total"), 1)
+            wait_until(lambda: metric(server, "dunlin_process_restarts_total") == 1)
+            self.assertEqual(listeners(server), WORKERS)
             self.assertEqual(metric(server, "dunlin_http_requests_total"), 20)
             text = curl(f"{server.admin_url}/metrics")[1]
             self.assertNotIn("error", run("promtool", "check", "metrics", input=text).stderr)
