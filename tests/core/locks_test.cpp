@@ -39,9 +39,8 @@ void destroy_right_after_unlocking() {
     const auto lock = std::make_unique<Lock>();
     lock->lock();
     go([borrowed = lock.get()] { borrowed->unlock(); });
-    while (!lock->lock(Context().with_timeout(1us * (1 + i % 20)))) {
-      yield();  // on a slow machine the time is up before the call can park
-    }
+    // On a slow machine the time is up before the call even looks at the lock, so each try has longer.
+    for (auto patience = 1us * (1 + i % 20); !lock->lock(Context().with_timeout(patience)); ++patience) yield();
     lock->unlock();
   }
 }

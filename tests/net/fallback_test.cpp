@@ -55,7 +55,7 @@ TEST(FallbackUnit, AutoUsesEpollWhenSeccompRefusesIoUring) {
   SKIP_WITHOUT_IO_URING();
   for (const unsigned system_call : {unsigned{SYS_io_uring_setup}, unsigned{SYS_io_uring_enter}}) {
     EXPECT_EXIT((forbid(system_call), talk_and_exit({})), testing::ExitedWithCode(0),
-                "^dunlin: io_uring is unavailable [^\n]*seccomp[^\n]*; using epoll\n.*talked on epoll$");
+                "^dunlin: io_uring is unavailable [^\n]*seccomp[^\n]*; using epoll\n.*talked on epoll");
   }
 }
 

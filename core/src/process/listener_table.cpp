@@ -4,6 +4,8 @@
 
 #include <sys/stat.h>
 
+#include <set>
+
 #include "core/internal/log.hpp"
 #include "process/service.hpp"
 #include "process/worker.hpp"
@@ -48,8 +50,12 @@ ListenerRecord::ListenerRecord(const std::string& address) {
   never_wait_for_stderr();
   ListenerTable& table = ListenerTable::get();
   const std::scoped_lock lock(table.mutex_);
-  const auto is_namesake = [&](const ListenerRecord& other) { return other.name_ == name_; };
-  while (name_ = fmt::format("{} {}", rank_, address), table.any(is_namesake)) ++rank_;
+  std::set<std::uint16_t> taken;
+  for (const ListenerRecord* other = table.records_.front(); other != nullptr; other = table.records_.after(*other)) {
+    if (std::string_view(other->name_).substr(other->name_.find(' ') + 1) == address) taken.insert(other->rank_);
+  }
+  while (taken.contains(rank_)) ++rank_;
+  name_ = fmt::format("{} {}", rank_, address);
   table.records_.push_back(*this);
   table.has_had_any_ = true;
 }
