@@ -1,4 +1,7 @@
+#include <dunlin/detail/unique_fd.hpp>
+
 // A change to a regular file happens whole or not at all.
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -96,7 +99,10 @@ GO_TEST(FileChange, WritesThatGiveUpOnAFullPipeHoldOneThreadAndSpoilNothing) {
   ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
   file::File writer = must(file::open(ctx, folder / "pipe", {.read = true, .write = true}));
   file::File reader = must(file::open(ctx, folder / "pipe"));
-  std::string filling(64 * static_cast<std::size_t>(getpagesize()), 'x');  // a pipe holds 16 pages
+  // A pipe holds 16 pages unless it is told otherwise, and a page may be 64 KiB.
+  const detail::UniqueFd same(open((folder / "pipe").c_str(), O_RDWR | O_CLOEXEC));
+  ASSERT_EQ(fcntl(same.get(), F_SETPIPE_SZ, 64 << 10), 64 << 10);
+  std::string filling(256 << 10, 'x');
   const CancelContext impatient = ctx.with_cancel();
   WaitGroup group;
   group.go([&] { EXPECT_FAILS(writer.write(impatient, std::string(filling)), Errc::canceled); });

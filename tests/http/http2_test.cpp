@@ -127,8 +127,10 @@ GO_TEST(Http2, ABadRequestCostsOnlyItsStream) {
       EXPECT_EQ(client.await_reset(client.open(malformed)), NGHTTP2_PROTOCOL_ERROR);
     } else {
       Multiplexed other(ctx, {});
-      other.client.open(malformed);
-      EXPECT_EQ(other.client.await_close(), NGHTTP2_PROTOCOL_ERROR);
+      const int stream = other.client.open(malformed);
+      EXPECT_FALSE(other.client.try_read(stream));
+      const std::optional<std::uint32_t> reset = other.client.streams[stream].reset;
+      EXPECT_EQ(reset ? reset : other.client.await_close(), NGHTTP2_PROTOCOL_ERROR);
     }
   }
   const int undeclared = client.open(fields_of("PUT", "/"), false);
