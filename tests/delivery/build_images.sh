@@ -18,6 +18,8 @@ fi
 # Docker's format, since the other has no place for a health check.
 build=("$podman" build --isolation chroot --pull=never --format docker)
 "${build[@]}" -f deploy/Dockerfile -t dunlin-demo .
-"${build[@]}" -f deploy/Dockerfile --platform linux/arm64 -t dunlin-demo-arm64 .
+# Debian 12's Podman does not define BUILDPLATFORM.
+"${build[@]}" -f deploy/Dockerfile --platform linux/arm64 --build-arg "BUILDPLATFORM=linux/$(dpkg --print-architecture)" \
+  -t dunlin-demo-arm64 .
 "${build[@]}" -f deploy/Dockerfile --target sdk -t dunlin-sdk .
 "${build[@]}" -t dunlin-starter examples/starter
