@@ -2,8 +2,8 @@
 # For the other processor, add --platform linux/arm64 or linux/amd64. That compiles across, and needs no emulator.
 # It needs Podman or BuildKit, which is the default from Docker 23.
 
-ARG TOOLS="ca-certificates cmake dpkg-dev ninja-build pax-utils"
-ARG LIBRARIES="pkgconf libboost-context-dev libboost-json-dev libcli11-dev libfmt-dev libllhttp-dev libnghttp2-dev \
+ARG TOOLS="ca-certificates cmake dpkg-dev libcli11-dev ninja-build pax-utils"
+ARG LIBRARIES="pkgconf libboost-context-dev libboost-json-dev libfmt-dev libllhttp-dev libnghttp2-dev \
 libssl-dev liburing-dev zlib1g-dev"
 
 FROM --platform=$BUILDPLATFORM debian:13-slim AS build
