@@ -139,8 +139,10 @@ std::string Backtrace::describe() const {
       if (has_reached_program ? frame.is_library_code() : text.empty() && frame.is_machinery()) continue;
       // The program's own lambda may be inlined in a function that has only the library's name.
       has_reached_program |= !frame.is_library_code() || (frame.place.empty() && frame.function.contains("lambda"));
-      const char* cut = frame.function.size() > longest_name ? "..." : "";
-      text += fmt::format("\n    {}{}{}", frame.function.substr(0, longest_name), cut, frame.place);
+      // With no file and line, the program's own name may show only among a template's arguments.
+      const std::size_t longest = frame.place.empty() ? 2 * longest_name : longest_name;
+      const char* cut = frame.function.size() > longest ? "..." : "";
+      text += fmt::format("\n    {}{}{}", frame.function.substr(0, longest), cut, frame.place);
     }
   }
   return text;
