@@ -4,6 +4,7 @@ project(dunlin VERSION 1.0.0 DESCRIPTION "Go's concurrency model for C++ servers
 option(DUNLIN_BUILD_PROGRAMS "Build the demo, the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(DUNLIN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DUNLIN_INSTALL "Install dunlin with the project" ${PROJECT_IS_TOP_LEVEL})
+option(DUNLIN_REDIS "Build dunlin::redis" ${PROJECT_IS_TOP_LEVEL})
 option(DUNLIN_WERROR "Treat warnings as errors" OFF)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
@@ -27,6 +28,25 @@ include(cmake/Dependencies.cmake)
 add_subdirectory(core)
 add_subdirectory(net)
 add_subdirectory(http)
+
+if(DUNLIN_REDIS)
+  add_subdirectory(net/redis)
+endif()
+
+# An outer project gets this only if it asks, since the project may have its own libpq.
+if(DUNLIN_POSTGRES)
+  find_package(PostgreSQL 15 REQUIRED)
+elseif(PROJECT_IS_TOP_LEVEL AND NOT DEFINED DUNLIN_POSTGRES)
+  find_package(PostgreSQL 15)
+endif()
+if(PROJECT_IS_TOP_LEVEL AND PostgreSQL_FOUND)
+  option(DUNLIN_POSTGRES "Build dunlin::postgres, which needs libpq" ON)
+else()
+  option(DUNLIN_POSTGRES "Build dunlin::postgres, which needs libpq" OFF)
+endif()
+if(DUNLIN_POSTGRES)
+  add_subdirectory(net/postgres)
+endif()
 
 # Its protoc plugin runs during the build, which a cross build cannot do. An outer project may have its own protobuf.
 if(DUNLIN_GRPC OR (PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CROSSCOMPILING))

@@ -29,7 +29,7 @@ endif()
 add_subdirectory(manual)
 
 # These two are projects of their own, which users build against an installed dunlin.
-if(DUNLIN_BUILD_TESTS)
+if(DUNLIN_BUILD_TESTS AND DUNLIN_POSTGRES)
   add_subdirectory(shortener)
   dunlin_warnings(shortener)
 endif()

@@ -2,7 +2,7 @@
 
 A folder may include itself, the folders that its row names, and whatever those may include. A header in `internal/` or
 `dunlin/detail/` counts as a part of the folder that `DECLARES` it. The API's headers are open to their own library and
-to the later ones. gRPC is built on the API alone, and nothing else in the libraries may use it.
+to the later ones. The optional libraries are built on the API alone, and nothing else in the libraries may use them.
 """
 
 import re
@@ -12,7 +12,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 LIBRARIES = ["core", "net", "http"]
-GRPC = "http/grpc"
+OPTIONAL = ["http/grpc", "net/postgres", "net/redis"]
+# The one header that needs a later library than its own.
+JSON_COLUMNS = Path("net/postgres/include/dunlin/postgres/json.hpp")
 GENERATED = (".dunlin.hpp", ".pb.h")
 
 USES = {
@@ -36,6 +38,7 @@ USES = {
     "net/dial": "net/tls",
     "net/serve": "net/tls",
     "net/pool": "net/address",
+    "net/inbox": "net/address",
     "http/message": "net/address",
     "http/codec/h1": "http/message",
     "http/codec/h2": "http/message",
@@ -69,7 +72,7 @@ DECLARES = {
     "core/io": "background_writer hangup_watch idle_queue socket socket_routine",
     "core/task": "outcome recover",
     "core/file": "file_serving",
-    "core/process": "listener_record service",
+    "core/process": "listener_record service workers",
     "core/diag": "inspect",
     "net/address": "net_namespace subnet",
     "net/socket": "conn_access grace paced_write send_queue time_waited",
@@ -94,11 +97,15 @@ def folder_of(path: Path) -> str | None:
     return next((name for name in names if name in USES), None)
 
 
+def optional_of(path: Path) -> str | None:
+    return next((each for each in OPTIONAL if path.is_relative_to(each)), None)
+
+
 def find(path: Path, include: str) -> Path | None:
     """The file of this project that `include` means in the file at `path`. It comes with its brackets or quotes."""
     if include.startswith("<"):
-        places = [Path(library, "include") for library in [*LIBRARIES, GRPC]]
-    elif path.is_relative_to(GRPC):
+        places = [Path(library, "include") for library in [*LIBRARIES, *OPTIONAL]]
+    elif optional_of(path):
         places = [path.parent, Path("http/src"), Path()]
     elif path.parts[0] in LIBRARIES:
         places = [Path(path.parts[0], "src"), Path()]
@@ -114,17 +121,18 @@ def fault(path: Path, include: str) -> str | None:
     if target is None:
         return None if include.startswith("<") or include[:-1].endswith(GENERATED) else "no such file"
     user, library = path.parts[0], target.parts[0]
-    if user in LIBRARIES and library not in LIBRARIES[: LIBRARIES.index(user) + 1]:
+    if user in LIBRARIES and library not in LIBRARIES[: LIBRARIES.index(user) + 1] and path != JSON_COLUMNS:
         return f"{user} may not use {library}"
-    if user in LIBRARIES and target.is_relative_to(GRPC) and not path.is_relative_to(GRPC):
-        return "gRPC is optional"
-    if path.is_relative_to(GRPC) and not target.is_relative_to(GRPC):
-        return None if "include" in target.parts and "detail" not in target.parts else "gRPC may use only the API"
+    own = optional_of(path)
+    if user in LIBRARIES and optional_of(target) not in (None, own):
+        return f"{optional_of(target)} is optional"
+    if own and not optional_of(target):
+        return None if "include" in target.parts and "detail" not in target.parts else f"{own} may use only the API"
     if "include" in path.parts:
         return None if "include" in target.parts else "an installed header may not use one that is not"
     if "include" in target.parts and "detail" not in target.parts:
         return None
-    if path.is_relative_to(GRPC):
+    if own:
         return None
     if user in LIBRARIES and library != user and "src" in target.parts:
         return f"that is {library}'s own"
@@ -157,6 +165,8 @@ def main() -> None:
         ("http/src/client/a.cpp", "<dunlin/grpc/status.hpp>"),
         ("http/grpc/src/a.cpp", '"message/grpc_rules.hpp"'),
         ("http/grpc/src/a.cpp", "<dunlin/detail/buffer.hpp>"),
+        ("net/redis/src/a.cpp", "<dunlin/postgres/error.hpp>"),
+        ("net/postgres/src/a.cpp", "<dunlin/http/hub.hpp>"),
         ("examples/demo/a.cpp", "<dunlin/detail/buffer.hpp>"),
     ]:
         assert fault(Path(path), include), f"{include} in {path} was allowed"

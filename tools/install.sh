@@ -87,6 +87,16 @@ need_postgresql() {
   if [ "$toolchain" = apt ]; then need_packages postgresql; else need_conda initdb postgresql; fi
 }
 
+need_pgbouncer() {
+  if apt_has libevent-2.1-7t64; then need_packages libevent-2.1-7t64 libcares2; else need_packages libevent-2.1-7 libc-ares2; fi
+  need_unpacked pgbouncer pgbouncer
+}
+
+need_redis() {
+  need_conda redis-server redis-server
+  need_conda valkey-server valkey-server
+}
+
 # skip_tests_of NAME REASON: the tests skip nothing that has not been named in this way.
 skip_tests_of() {
   say "$2, so the tests that need it are skipped"
@@ -109,10 +119,12 @@ has_io_uring() {
 need_test_tools() {
   need_build_tools
   need_postgresql
+  need_redis
   if [ "$toolchain" = apt ]; then
     need_packages curl gdb openssl libseccomp2 default-jdk-headless nghttp2-client python3-websockets python3-grpcio \
       python3-protobuf grpc-proto
     need_unpacked tinyproxy tinyproxy-bin
+    need_pgbouncer
     need_nginx
     if apt_has promtool; then need_unpacked promtool promtool; else need_unpacked promtool prometheus; fi
     # Ubuntu has Chromium only as a snap.
@@ -131,7 +143,7 @@ need_test_tools() {
     if [ "$(id -u)" = 0 ] && ! chroot --userspec=nobody / test -x "$(command -v initdb)"; then
       skip_tests_of initdb "the user nobody cannot reach PostgreSQL in $PWD/.deps"
     fi
-    do_without chromedriver h2load nghttp promtool tinyproxy
+    do_without chromedriver h2load nghttp pgbouncer promtool tinyproxy
     skip_tests_of grpcio "gRPC's test definitions come from Debian"
   fi
   need_conda grpcurl grpcurl
@@ -180,10 +192,12 @@ need_image_tools() {
 need_bench_tools() {
   need_packages python3 wrk linux-perf util-linux nghttp2-client openssl golang-github-gorilla-websocket-dev \
     golang-github-valyala-fasthttp-dev cargo librust-tokio-dev librust-serde-json-dev libgrpc++-dev \
-    protobuf-compiler-grpc golang-google-grpc-dev
+    protobuf-compiler-grpc golang-google-grpc-dev golang-github-lib-pq-dev golang-github-gomodule-redigo-dev
   if is_debian_12; then need_packages librust-hyper-dev; else need_packages librust-hyper-0.14-dev; fi
   if is_debian_12; then need_packages libh2o-evloop-dev; fi
   need_nginx
+  need_postgresql
+  need_redis
   need_conda go go-nocgo=1.26
 }
 

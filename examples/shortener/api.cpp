@@ -15,7 +15,7 @@ Result<http::Response> create(Service& service, http::Request& req) {
   if (!link) return http::fail(409, fmt::format("the code \"{}\" is taken", *wanted.code));
 
   service.cache.forget(link->code);  // another instance may have deleted an earlier link of that code
-  DUNLIN_TRY(service.feed.announce("created", *link));
+  service.feed.announce("created", *link);
   http::Response response = http::json(*link, 201);
   response.headers.set("Location", "/api/links/" + link->code);
   return response;
@@ -40,7 +40,7 @@ Result<http::Response> destroy(Service& service, http::Request& req) {
   const Result<> removed = target ? service.store.remove(req.context(), target->id) : http::fail(404, "no such link");
   service.cache.forget(code);  // even after a failure, since a statement that was cut short may have taken effect
   DUNLIN_TRY(removed);
-  DUNLIN_TRY(service.feed.announce("deleted", boost::json::object{{"code", code}}));
+  service.feed.announce("deleted", boost::json::object{{"code", code}});
   return http::Response{.status = 204};
 }
 

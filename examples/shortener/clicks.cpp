@@ -25,7 +25,7 @@ Result<> store_clicks(const Receiver<LinkId>& clicks, const Store& store, const 
     return [&, batch = std::move(batch)](const Context& ctx) -> Result<> {
       const std::vector<Link> links = DUNLIN_TRY(insist(ctx, store, *batch));
       for (const auto& [link, count] : batch->counts) unstored.add(-static_cast<double>(count));
-      for (const Link& link : links) DUNLIN_TRY(feed.announce("clicked", link));
+      for (const Link& link : links) feed.announce("clicked", link);
       return {};
     };
   };

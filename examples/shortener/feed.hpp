@@ -5,16 +5,20 @@
 
 namespace shortener {
 
-/// A handle: copies share the watchers.
+/// A handle: copies share the watchers. Every instance of the service has the same events.
 class Feed {
  public:
-  [[nodiscard]] Result<> announce(std::string_view event, boost::json::object details) const {
+  explicit Feed(http::Hub hub) noexcept : hub_(std::move(hub)) {}
+
+  /// The change has been stored by now, so a failure to announce it is only logged.
+  void announce(std::string_view event, boost::json::object details) const {
     details["event"] = event;
-    return hub_.publish(topic, boost::json::serialize(details));
+    const Result<> published = hub_.publish(topic, boost::json::serialize(details));
+    if (!published) write_log("cannot announce a change: {}", published.error());
   }
 
-  [[nodiscard]] Result<> announce(std::string_view event, const Link& link) const {
-    return announce(event, boost::json::value_from(link).as_object());
+  void announce(std::string_view event, const Link& link) const {
+    announce(event, boost::json::value_from(link).as_object());
   }
 
   /// The handler for those who watch.

@@ -22,15 +22,6 @@ std::string clean_token(const std::string& given) {
   return token;
 }
 
-/// No retry would mend its syntax. A lone word is the name of a database.
-void check_conninfo(const std::string& conninfo) {
-  if (!conninfo.contains('=') && !conninfo.contains("://")) return;
-  char* why = nullptr;
-  PQconninfoFree(PQconninfoParse(conninfo.c_str(), &why));
-  const Defer free_why([&] { PQfreemem(why); });
-  if (why != nullptr) throw CLI::ValidationError("--database", why);
-}
-
 }  // namespace
 
 std::expected<Flags, int> parse_flags(int argc, char** argv) {
@@ -48,7 +39,6 @@ std::expected<Flags, int> parse_flags(int argc, char** argv) {
   add_milliseconds(app, "--final-timeout-ms", flags.batches.final_timeout, "For storing the last clicks");
   try {
     app.parse(argc, argv);
-    check_conninfo(flags.database);
     flags.token = clean_token(flags.token);
   } catch (const CLI::ParseError& error) {
     return std::unexpected(app.exit(error));

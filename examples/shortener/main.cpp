@@ -20,12 +20,16 @@ Result<> serve_http(const Context& ctx, Service& service, const Flags& flags) {
 }
 
 Result<> run_service(const Context& ctx, const Flags& flags) {
-  Database database(flags.database, flags.connections);
+  const postgres::Database db =
+      DUNLIN_TRY(postgres::open(flags.database, {.max_connections = flags.connections, .name = "links"}));
+  const Store store(db);
+  const Context starting = ctx.with_timeout(flags.timeout);
+  if (const Result<> migrated = store.migrate(starting); !migrated)
+    return fail(migrated.error(), "cannot set up the database: " + migrated.error().explain());
+  const http::Hub hub =
+      DUNLIN_TRY(http::Hub::join(starting, db.bus("shortener"), {.gap_message = R"({"event":"gap"})"}));
   const Chan<LinkId> clicks(clicks_in_transit);
-  Service service{.store = Store(database), .clicks = clicks};
-  if (const Result<> created = service.store.create_tables(ctx.with_timeout(flags.timeout)); !created) {
-    return fail(created.error().wrap("cannot set up the database"));
-  }
+  Service service{.store = store, .clicks = clicks, .feed = Feed(hub)};
 
   ErrGroup parts(ctx);
   parts.go([&] { return store_clicks(clicks, service.store, service.feed, flags.batches); });

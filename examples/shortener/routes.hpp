@@ -10,8 +10,8 @@ namespace shortener {
 struct Service {
   Store store;
   Sender<LinkId> clicks;
+  Feed feed;
   Cache cache = {};
-  Feed feed = {};
 };
 
 /// Answers /{code}, and counts the click.

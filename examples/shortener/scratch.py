@@ -29,7 +29,7 @@ class Postgres:
     """It listens only on a Unix socket, in a folder that other users cannot enter."""
 
     def __init__(self, folder: Path) -> None:
-        self._programs = _find_initdb().parent
+        self.programs = _find_initdb().parent
         self.folder = folder
         self.conninfo = f"host='{folder}' port=5432 user=shortener dbname=postgres"
         if OWNER is not None:
@@ -46,7 +46,7 @@ class Postgres:
             self._run("pg_ctl", "stop", f"--mode={mode}")
 
     def _run(self, program: str, *arguments: str) -> None:
-        command = [str(self._programs / program), "--pgdata=data", *arguments]
+        command = [str(self.programs / program), "--pgdata=data", *arguments]
         subprocess.run(command, cwd=self.folder, user=OWNER, stdout=subprocess.DEVNULL, check=True)
 
 

@@ -1,9 +1,10 @@
-// All of the SQL. Each statement may run twice, as Database requires.
+// All of the SQL. Running a statement twice is the same as running it once, so a lost answer is simply asked for again.
 #pragma once
+
+#include <dunlin/postgres.hpp>
 
 #include <map>
 
-#include "database.hpp"
 #include "link.hpp"
 
 namespace shortener {
@@ -16,6 +17,7 @@ struct Target {
   LinkId id = 0;
   std::string url;
 };
+BOOST_DESCRIBE_STRUCT(Target, (), (id, url))
 
 [[nodiscard]] std::int64_t random_id();
 
@@ -24,12 +26,12 @@ struct ClickBatch {
   std::map<LinkId, std::int64_t> counts = {};
 };
 
-/// Any goroutine may use it. Its calls park, and fail as `Database::query` does.
+/// Any goroutine may use it. While the database is away, its calls keep trying until the context ends.
 class Store {
  public:
-  explicit Store(Database& database) noexcept : database_(database) {}
+  explicit Store(postgres::Database database) noexcept : db_(std::move(database)) {}
 
-  [[nodiscard]] Result<> create_tables(const Context& ctx) const;
+  [[nodiscard]] Result<> migrate(const Context& ctx) const;
 
   /// Nothing if the code is taken.
   [[nodiscard]] Result<std::optional<Link>> insert(const Context& ctx, const std::string& code,
@@ -48,7 +50,7 @@ class Store {
   [[nodiscard]] Result<std::vector<Link>> add_clicks(const Context& ctx, const ClickBatch& batch) const;
 
  private:
-  Database& database_;
+  postgres::Database db_;
 };
 
 }  // namespace shortener

@@ -5,6 +5,7 @@ import csv
 import http.client
 import io
 import json
+import select
 import signal
 import socket
 import socketserver
@@ -49,7 +50,10 @@ def stored_clicks():
 
 
 def sessions(condition="true"):
-    return sql(f"SELECT pid FROM pg_stat_activity WHERE application_name = 'shortener' AND {condition}").split()
+    pooled = "query NOT LIKE 'LISTEN%' AND query != ''"
+    return sql(
+        f"SELECT pid FROM pg_stat_activity WHERE application_name = 'shortener' AND {pooled} AND {condition}"
+    ).split()
 
 
 def blocked_sessions():
@@ -81,7 +85,7 @@ def command(*flags):
 
 class Shortener(unittest.TestCase):
     def start(self, *flags):
-        sql("DROP TABLE IF EXISTS links, click_batches")
+        sql("DROP TABLE IF EXISTS links, click_batches, dunlin_migrations")
         self.server = self.enterContext(serving(*command(*flags)))
 
     def connect(self):
@@ -168,10 +172,12 @@ class Api(Shortener):
         self.assertEqual([row["code"] for row in csv.DictReader(io.StringIO(export.content))], codes)
         self.assertEqual([link["code"] for link in self.api("GET", f"/links?after={codes[9]}")[1]], codes[10:110])
 
-    def test_the_feed_tells_what_happens(self):
+    def test_the_feed_of_another_instance_tells_what_happens(self):
+        other = self.enterContext(serving(*command()))
+
         async def watch():
-            url = f"{self.server.url.replace('http', 'ws')}/api/live?access_token={TOKEN}"
-            connected = socket.create_connection(self.server.address)
+            url = f"{other.url.replace('http', 'ws')}/api/live?access_token={TOKEN}"
+            connected = socket.create_connection(other.address)
             async with websockets.connect(url, sock=connected, origin="https://dashboard.test") as feed:
                 self.create("a")
                 self.click("a")
@@ -228,9 +234,8 @@ class Faults(Shortener):
             try:
                 for mode in "fast", "immediate":
                     await_more_visits()
-                    retries = metric(self.server, "shortener_retries_total")
                     with outage(mode):
-                        wait_until(lambda before=retries: metric(self.server, "shortener_retries_total") > before)
+                        self.server.await_log("PostgreSQL is unavailable")
                 await_more_visits()
             finally:
                 done.set()
@@ -246,7 +251,15 @@ class Faults(Shortener):
         with outage():
             pass
         self.create()
-        self.assertEqual(metric(self.server, "shortener_retries_total"), 0)
+        self.assertNotIn("PostgreSQL is unavailable", "".join(self.server.log))
+
+    def test_it_starts_past_a_silent_host(self):
+        folder = self.enterContext(TemporaryDirectory())
+        silent = self.enterContext(socket.socket(socket.AF_UNIX))
+        silent.bind(f"{folder}/.s.PGSQL.5432")
+        silent.listen()
+        self.start(f"--database={database.conninfo} host={folder},{database.folder} connect_timeout=2")
+        self.create()
 
     def test_an_outage_that_outlasts_a_request_is_a_503(self):
         self.start("--timeout-ms=5000")
@@ -282,7 +295,7 @@ class Faults(Shortener):
         with outage():
             self.click("a")
             self.server.process.send_signal(signal.SIGTERM)
-            self.server.await_log("the database is unavailable")
+            self.server.await_log("PostgreSQL is unavailable")
         self.assertEqual((self.server.process.wait(HANG_LIMIT), stored_clicks()), (0, 2))
 
     def test_clicks_that_cannot_be_stored_are_reported(self):
@@ -297,7 +310,7 @@ class Faults(Shortener):
     def test_bad_settings_are_named(self):
         for flags, cause in [
             (["--token=short"], "at least 16"),
-            (["--database=nonsense=1"], "nonsense"),
+            (["--database=nonsense=1"], "invalid connection option"),
             ([f"--database=host={database.folder}/nowhere", "--timeout-ms=1000"], "nowhere"),
             ([f"--database={database.conninfo} host=/none,{database.folder} dbname=x", "--timeout-ms=1000"], '"x"'),
         ]:
@@ -312,18 +325,21 @@ class Relay(socketserver.BaseRequestHandler):
     def handle(self):
         with socket.socket(socket.AF_UNIX) as upstream, suppress(ConnectionError):
             upstream.connect(str(database.folder / ".s.PGSQL.5432"))
-            while question := self.request.recv(1 << 16):
-                upstream.sendall(question)
-                answer = b""
-                while not answer.endswith(b"Z\0\0\0\5I"):  # ReadyForQuery, which follows the commit
-                    if not (piece := upstream.recv(1 << 16)):
-                        return
-                    answer += piece
-                if (marker := self.server.marker) and marker in question:
-                    self.server.marker = None
+            held = None
+            while ready := select.select([self.request, upstream], [], [])[0]:
+                if not (piece := ready[0].recv(1 << 16)):
+                    return
+                if ready[0] is self.request:
+                    if (marker := self.server.marker) and marker in piece:
+                        self.server.marker, held = None, b""
+                    upstream.sendall(piece)
+                elif held is None:
+                    self.request.sendall(piece)
+                elif (held := held + piece).endswith(b"Z\0\0\0\5I"):  # ReadyForQuery, which follows the commit
                     if not self.server.passes():
                         return
-                self.request.sendall(answer)
+                    self.request.sendall(held)
+                    held = None
 
 
 class LateAndLostAnswers(Shortener):
@@ -367,9 +383,11 @@ class BehindTls(unittest.TestCase):
         client.recv(4096)
         client.sendall(message(b"R", bytes(4)) + message(b"Z", b"I"))
         client.recv(4096)
-        head = message(b"1") + message(b"2") + message(b"T", b"\0\1a\0" + bytes(18))
-        rows = [message(b"D", b"\0\1" + size.to_bytes(4) + b"x" * size) for size in [989] * 32 + [690]]
+        head = message(b"T", b"\0\1a\0" + bytes(18))
+        rows = [message(b"D", b"\0\1" + size.to_bytes(4) + b"x" * size) for size in [989] * 32 + [700]]
         client.sendall(head + b"".join(rows) + message(b"C", b"SELECT 33\0") + message(b"Z", b"I"))
+        client.settimeout(HANG_LIMIT)
+        return client.recv(4096)
 
     def test_an_answer_in_two_full_records_is_read_to_its_end(self):
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -377,10 +395,11 @@ class BehindTls(unittest.TestCase):
         listener = self.enterContext(socket.create_server(("127.0.0.1", 0)))
         listener.settimeout(HANG_LIMIT)
         conninfo = f"host=127.0.0.1 port={listener.getsockname()[1]} sslmode=require gssencmode=disable"
-        with ThreadPoolExecutor() as proxy:
-            answered = proxy.submit(self.answer_once, listener, tls)
-            with serving(*command(f"--database={conninfo}")):  # it listens once its tables are made
-                answered.result()
+        with subprocess.Popen(command(f"--database={conninfo}"), stderr=subprocess.DEVNULL) as service:
+            try:
+                self.assertIn(b"BEGIN", self.answer_once(listener, tls))
+            finally:
+                service.kill()
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ def run(settings: Settings) -> None:
     report.heading(
         f"websockets: {settings.connections:,} connections",
         f"{settings.layout()}. Each subscribes to one topic and has a checked echo; then {settings.rate:,} echoes a "
-        f"second over them for {settings.seconds} s; then one message is published in each process. Memory is PSS plus "
+        f"second over them for {settings.seconds} s; then one message is published. Memory is PSS plus "
         "page tables of all the server's processes",
         [versions.dunlin()],
     )
@@ -109,8 +109,7 @@ def _measure(name: str, settings: Settings) -> Holding:
 
         bytes_before = process.memory_bytes(instance.pid)
         start = time.monotonic()
-        for publisher in publishers:
-            publisher.publish(NEWS)
+        publishers[0].publish(NEWS)
         outcome = tester.report(within=2 * settings.patience)
         seconds = time.monotonic() - start
         counts = {

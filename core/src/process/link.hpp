@@ -32,6 +32,10 @@ struct LinkMessage {
     answer,
     report_metrics,
     handed_over,
+    // On a worker's line to the switchboard.
+    broadcast,
+    echo,  // a broadcast, back to the worker that sent it
+    gap,
   };
 
   Kind kind;
@@ -76,6 +80,7 @@ class Link {
   /// Only an end that blocks may pass a descriptor.
   void send(LinkMessage::Kind kind, std::string_view body = {}, int passed = -1);
   void flush(int passed = -1) noexcept;
+  [[nodiscard]] std::size_t unsent() const noexcept { return output_.size(); }
   [[nodiscard]] bool has_unsent() const noexcept { return !output_.empty(); }
 
   /// Nothing if no whole message has come, or the peer has gone.

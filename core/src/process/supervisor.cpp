@@ -17,6 +17,7 @@
 #include "process/service.hpp"
 #include "process/signal_reader.hpp"
 #include "process/successor.hpp"
+#include "process/switchboard.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -30,6 +31,19 @@ constexpr Duration worker_youth = 5s;
 /// Connections wait in a dead worker's backlog for its replacement, unless the pause is longer than this.
 constexpr Duration longest_pause_with_backlog = 1s;
 
+/// Both ends are invalid if it could not be made.
+struct SocketPair {
+  SocketPair() noexcept {
+    std::array<int, 2> ends = {-1, -1};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0) fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    ours = UniqueFd(ends[0]);
+    theirs = UniqueFd(ends[1]);
+  }
+
+  UniqueFd ours;  // it does not block
+  UniqueFd theirs;
+};
+
 class Supervisor {
  public:
   explicit Supervisor(std::size_t workers) : slots_(workers), links_(workers), desk_(links_) {}
@@ -39,11 +53,12 @@ class Supervisor {
     while (is_active()) {
       for (std::size_t index = 0; index < slots_.size(); ++index) {
         if (slots_[index].start_at > now()) continue;
-        if (UniqueFd link = start(index)) return WorkerRole{.index = index, .link = std::move(link)};
+        if (std::optional<WorkerRole> role = start(index)) return *std::move(role);
       }
       wait_for_news();
       while (const int signal = signals_.next()) handle(signal);
       for (std::size_t index = 0; index < slots_.size(); ++index) attend(index);
+      switchboard_.attend();
       std::erase_if(retired_, [](pid_t pid) { return waitpid(pid, nullptr, WNOHANG) != 0; });
       if (successor_) attend_successor();
     }
@@ -67,32 +82,31 @@ class Supervisor {
     return std::ranges::any_of(slots_, &Slot::is_active) || !retired_.empty();
   }
 
-  /// Returns its end of the link in the new process, and nothing in this one.
-  UniqueFd start(std::size_t index) {
+  /// Returns a role in the new process, and nothing in this one.
+  std::optional<WorkerRole> start(std::size_t index) {
     Slot& slot = slots_[index];
     slot = {.start_at = never, .started = now(), .pause = slot.pause};
-    std::array<int, 2> ends = {-1, -1};
-    const bool linked = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0;
-    UniqueFd ours(ends[0]);
-    UniqueFd theirs(ends[1]);
+    SocketPair link;
+    SocketPair line;
+    const bool linked = link.ours && line.ours;
     const pid_t supervisor = getpid();
     if (linked) std::ignore = std::fflush(nullptr);  // or each worker would write it again
     const pid_t pid = linked ? fork() : -1;
     if (pid == 0) {
       prctl(PR_SET_PDEATHSIG, SIGTERM);
       if (getppid() != supervisor) _exit(0);
-      return theirs;
+      return WorkerRole{.index = index, .link = std::move(link.theirs), .line = std::move(line.theirs)};
     }
     if (pid < 0) {
       log("cannot start worker {}: {}", index, system_error(errno));
       slot.pause == 0s ? stop(1) : schedule_restart(slot);
-      return UniqueFd();
+      return std::nullopt;
     }
     if (slot.pause != 0s) desk_.count_restart();
     slot.pid = pid;
-    fcntl(ours.get(), F_SETFL, O_NONBLOCK);
-    links_[index] = Link(std::move(ours));
-    return UniqueFd();
+    links_[index] = Link(std::move(link.ours));
+    switchboard_.add(std::move(line.ours));
+    return std::nullopt;
   }
 
   void wait_for_news() {
@@ -104,6 +118,7 @@ class Supervisor {
       const auto events = static_cast<short>(link.has_unsent() ? POLLIN | POLLOUT : POLLIN);
       if (!link.ended()) polled.push_back({.fd = link.fd(), .events = events, .revents = 0});
     }
+    switchboard_.add_to(polled);
     const timespec limit = to_timespec(std::max(until - now(), Duration::zero()));
     ppoll(polled.data(), polled.size(), until == never ? nullptr : &limit, nullptr);
   }
@@ -257,6 +272,7 @@ class Supervisor {
   std::vector<Link> links_;
   MetricsDesk desk_;
   PortBook ports_;
+  Switchboard switchboard_;
   Inheritance& listeners_ = Inheritance::get();
   std::vector<pid_t> retired_;  // have been replaced, and are draining
   std::optional<Successor> successor_;

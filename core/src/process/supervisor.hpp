@@ -16,6 +16,7 @@ namespace dunlin::detail {
 struct WorkerRole {
   std::size_t index;
   UniqueFd link;
+  UniqueFd line;  // to the switchboard
 };
 
 /// Like `fork`, it returns in each worker; and in the caller, with the exit status, once they have all ended.

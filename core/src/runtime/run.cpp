@@ -11,6 +11,7 @@
 #include "process/restart_watch.hpp"
 #include "process/service.hpp"
 #include "process/worker.hpp"
+#include "process/worker_line.hpp"
 #include "runtime/start.hpp"
 #include "task/signal_watch.hpp"
 
@@ -21,7 +22,9 @@ namespace {
   if (role.index != 0) keep_fallback_quiet();
   forget_announcements();
   Inheritance::get().forget_predecessor();
+  UniqueFd line = std::move(role.line);
   WorkerProcess& worker = WorkerProcess::become(std::move(role));
+  open_worker_line(std::move(line));
   const auto main_and_report = [&](const Context& ctx) {
     const int status = main(ctx);
     worker.report_metrics();
@@ -30,6 +33,7 @@ namespace {
   bool signalled = false;
   const int status = run_here(options, main_and_report, site, signalled);
   if (!signalled) worker.tell(LinkMessage::Kind::returned);
+  close_worker_line();
   worker.hang_up();
   std::exit(status);  // NOLINT(concurrency-mt-unsafe): the runtime has ended
 }

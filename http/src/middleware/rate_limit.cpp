@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <unordered_map>
 
+#include "core/internal/log.hpp"
 #include "message/failure.hpp"
 #include "message/random_token.hpp"
 
@@ -69,6 +70,33 @@ class Buckets {
   const std::size_t generation_size_;
 };
 
+class Limiter {
+ public:
+  explicit Limiter(http::RateLimitOptions options) : own_(options), options_(std::move(options)) {}
+
+  /// As `Buckets::take`.
+  double take(const http::Request& request) {
+    const std::string key = options_.key(request);
+    if (!options_.shared || now() < paused_until_.load()) return own_.take(key);
+    // Not the request's context, or a client could switch the shared limit off by hanging up.
+    const Context limit = Context().with_timeout(shared_timeout);
+    const Result<Duration> wait = options_.shared(limit, key, options_.per_second, options_.burst);
+    if (wait) return std::chrono::duration<double>(*wait).count();
+    if (paused_until_.exchange(now() + shared_pause) < now()) {
+      log("rate_limit cannot reach its shared buckets, and uses this process's own: {}", wait.error());
+    }
+    return own_.take(key);
+  }
+
+ private:
+  static constexpr Duration shared_timeout = 250ms;
+  static constexpr Duration shared_pause = 1s;
+
+  Buckets own_;
+  const http::RateLimitOptions options_;
+  std::atomic<TimePoint> paused_until_ = TimePoint::min();
+};
+
 }  // namespace
 }  // namespace dunlin::http::detail
 
@@ -79,8 +107,8 @@ MiddlewareFunction rate_limit(RateLimitOptions options) {
     throw std::invalid_argument("http::rate_limit's per_second and burst must be finite and above zero");
   }
   if (!options.key) options.key = detail::network_of;
-  return [buckets = std::make_shared<detail::Buckets>(options), key = options.key](Request& request, Next next) {
-    const double wait = buckets->take(key(request));
+  return [limiter = std::make_shared<detail::Limiter>(std::move(options))](Request& request, Next next) {
+    const double wait = limiter->take(request);
     if (wait == 0) return next(request);
     Response refusal = detail::status_response(429);
     refusal.headers.add("Retry-After", fmt::format("{:.0f}", std::ceil(wait)));

@@ -46,6 +46,7 @@ Subscription::~Subscription() = default;
 Result<Event> Subscription::recv(const Context& ctx) {
   DUNLIN_TRY(feed_->collect(ctx, true));
   feed_->position.clear();
+  if (feed_->in_hand.front()->is_gap) feed_->has_gap = feed_->has_told_of_gap = true;
   Event event = feed_->in_hand.front()->event;
   feed_->in_hand.pop_front();
   return event;

@@ -34,6 +34,7 @@ class Feed final : public Subscriber {
   void on_mail(BackgroundWriter::Crowd& /*writers*/) override { changed_.notify_all(); }
   bool reader_has_room() override;
   void on_overflow() override;
+  bool on_gap() override { return false; }
 
   // The owner sets these before it has mutex_, for which it may have to wait; but clears the second under it.
   std::atomic<GoroutineHome> owner_;

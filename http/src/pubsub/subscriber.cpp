@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "pubsub/topics.hpp"
+
 namespace dunlin::http::detail {
 namespace {
 
@@ -102,6 +104,11 @@ bool Subscriber::holds_up(const Posting& posting, std::size_t max_queued) {
   const std::scoped_lock lock(mutex_);
   return !refuses_ && has_mail() && queue_->size > max_queued && queue_->mail.front()->serial <= posting.serial &&
          reader_has_room();
+}
+
+bool Subscriber::close_for_gap() {
+  const std::scoped_lock lock(mutex_);
+  return refuses_ || on_gap();
 }
 
 Mail Subscriber::take_mail() noexcept {

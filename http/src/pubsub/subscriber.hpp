@@ -6,7 +6,6 @@
 #include <dunlin/http/hub.hpp>
 
 #include <atomic>
-#include <deque>
 #include <list>
 #include <map>
 #include <memory>
@@ -14,6 +13,7 @@
 #include <string>
 
 #include "core/internal/background_writer.hpp"
+#include "pubsub/mark.hpp"
 
 namespace dunlin::http::detail {
 
@@ -32,12 +32,18 @@ struct Posting {
 
   http::Event event;
   bool is_binary;
-  bool may_be_dropped;       // a socket has one queue, and may be in hubs of both policies
+  bool may_be_dropped;  // a socket has one queue, and may be in hubs of both policies
+  Mark mark = {};
+  bool is_gap = false;
   std::uint64_t serial = 0;  // among all hubs; given under the hub's mutex
   mutable Mutex encoding = {};
   mutable std::string bytes = {};  // encoding, until is_encoded
   mutable std::atomic<bool> is_encoded = false;
 };
+
+inline http::Event gap_event() {
+  return {.data = "some events may have been missed", .type = "gap"};
+}
 
 using Mail = std::list<std::shared_ptr<const Posting>>;
 
@@ -55,31 +61,6 @@ struct Membership : ListNode<Membership> {
   Topic* topic = nullptr;
 };
 
-/// It is erased when its last member leaves, and until then keeps its hub alive.
-struct Topic {
-  std::shared_ptr<Topics> hub;
-  std::string_view name;  // of its key
-  List<Membership> members;
-  std::size_t size = 0;
-};
-
-/// What the copies of a Hub share.
-struct Topics {
-  struct Kept {
-    std::string topic;
-    std::shared_ptr<Posting> posting;
-  };
-
-  explicit Topics(const http::HubOptions& hub_options) : options(hub_options) {}
-
-  const http::HubOptions options;
-  Mutex mutex;  // for all that follows; taken before a subscriber's
-  std::map<std::string, Topic, std::less<>> by_name;
-  std::deque<Kept> history;
-  std::string id_prefix;        // so that no id of another hub's, or of an earlier run's, is taken for one of these
-  std::uint64_t published = 0;  // events, ever
-};
-
 class Subscriber {
  public:
   enum class Takes : bool { text, text_and_binary };
@@ -87,7 +68,7 @@ class Subscriber {
   Subscriber(const Subscriber&) = delete;
   Subscriber& operator=(const Subscriber&) = delete;
 
-  // These four need the hub's mutex.
+  // These five need the hub's mutex.
 
   void join(const std::shared_ptr<Topics>& hub, std::string_view name);
   void leave(Topics& hub, std::string_view name);
@@ -97,6 +78,8 @@ class Subscriber {
   /// Whether the queue is still `past_limit`, and has not been emptied since `posting` came: or else other publishers
   /// could keep one waiting for ever.
   [[nodiscard]] bool holds_up(const Posting& posting, std::size_t max_queued);
+  /// Returns true if this kind of subscriber cannot tell a gap event from any other, and is being closed instead.
+  bool close_for_gap();
 
  protected:
   explicit Subscriber(Takes takes) noexcept : takes_(takes) {}
@@ -113,6 +96,8 @@ class Subscriber {
   virtual bool reader_has_room() = 0;
   /// The queue was full, and has been dropped.
   virtual void on_overflow() = 0;
+  /// See `close_for_gap`.
+  virtual bool on_gap() = 0;
 
   [[nodiscard]] bool has_mail() const noexcept { return queue_ != nullptr; }
   Mail take_mail() noexcept;

@@ -64,7 +64,7 @@ Result<> EventWriter::relay(const Context& ctx, Subscription& subscription) {
   feed.set_outlet(&out_);
   const Defer stop([&] { feed.set_outlet(nullptr); });
   if (feed.has_gap && !std::exchange(feed.has_told_of_gap, true)) {
-    DUNLIN_TRY(send(ctx, {.data = "some events may have been missed", .type = "gap"}));
+    DUNLIN_TRY(send(ctx, detail::gap_event()));
   }
   if (feed.tells_position && !feed.position.empty()) DUNLIN_TRY(write(ctx, fmt::format("id: {}\n\n", feed.position)));
   feed.position.clear();
@@ -108,9 +108,7 @@ Response Hub::event_stream(const Request& request, const std::vector<std::string
   Subscription subscription = subscribe(topics, last_id);
   // Also without a history, since a client that has no id cannot show that it is reconnecting. But one that has an id
   // of the program's own keeps it.
-  const std::string& own_id = subscription.feed_->position;
-  const bool has_foreign_id = !last_id.empty() && !last_id.starts_with(own_id.substr(0, own_id.find('-')));
-  subscription.feed_->tells_position |= !has_foreign_id;
+  subscription.feed_->tells_position |= last_id.empty() || detail::Mark::parse(last_id);
   return http::event_stream(options, [feed = std::move(subscription)](const Context& ctx, EventWriter& out) mutable {
     return out.relay(ctx, feed);
   });

@@ -119,6 +119,12 @@ void Link::on_overflow() {
                 Late::dropped);
 }
 
+bool Link::on_gap() {
+  begin_closing({CloseStatus::try_again_later, "messages may have been missed"},
+                {Errc::closed, "the hub has had a gap"}, Late::delivered);
+  return true;
+}
+
 void Link::abort(Error cause) {
   close({.code = CloseStatus::abnormal}, std::move(cause));
   conn_.abort();

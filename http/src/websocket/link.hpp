@@ -107,6 +107,7 @@ class Link final : public BackgroundWriter, public Subscriber {
     return ConnAccess::socket(conn_).has_room() && !parent_.done() && can_run_writer();
   }
   void on_overflow() override;
+  bool on_gap() override;
 
   // The small fields come first, where they lie in the padding of the base.
   const Role role_;

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "core/internal/utf8.hpp"
+#include "pubsub/topics.hpp"
 #include "websocket/link.hpp"
 
 namespace dunlin::http {

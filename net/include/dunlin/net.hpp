@@ -10,6 +10,7 @@
 #include <dunlin/net/conn.hpp>
 #include <dunlin/net/dial.hpp>
 #include <dunlin/net/hibernate.hpp>
+#include <dunlin/net/inbox.hpp>
 #include <dunlin/net/listener.hpp>
 #include <dunlin/net/pool.hpp>
 #include <dunlin/net/reader.hpp>

@@ -4,9 +4,11 @@
 
 #include <dunlin/http/event_stream.hpp>
 #include <dunlin/http/websocket.hpp>
+#include <dunlin/net/inbox.hpp>
 
 #include <cstdint>
 #include <memory>
+#include <source_location>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +38,16 @@ struct HubOptions {
   /// How many of the latest events, of all topics together, the hub keeps for clients that reconnect. If this is above
   /// zero, the hub gives an id to each event that has none.
   std::size_t history = 0;
+  /// With `Options::processes`, identifies the hub among the workers. No other hub of the process may have this name.
+  ///
+  /// Without a name, hubs are matched by the line that makes them, and by their order there. So name a hub that you
+  /// make after the server has started, or in a loop that may differ between workers. A static hub needs no name.
+  std::string name = {};
+  /// With `Options::processes`, keeps the hub's messages from the other workers.
+  bool this_process_only = false;
+  /// If set, WebSockets get this text when messages from other processes may have been lost. Otherwise the hub closes
+  /// them with code 1013, since a client could not tell a notice from a message.
+  std::string gap_message = {};
 };
 
 /// Receives the events of some topics, from the moment of `Hub::subscribe`. It is move-only, and its destructor
@@ -48,10 +60,12 @@ class Subscription {
 
   /// Waits for the next event, and returns it. Fails with the context's error if `ctx` is cancelled, or with
   /// `Errc::full` once the hub has cut this subscriber off for being too slow.
+  ///
+  /// If messages from other processes may have been lost, it returns an event of the type `gap` in their place.
   [[nodiscard]] Result<Event> recv(const Context& ctx);
 
   /// Returns true if you asked to resume after an event that is not in the hub's history, so events may have been
-  /// missed.
+  /// missed. It is also true once `recv` has returned a gap.
   [[nodiscard]] bool has_gap() const noexcept;
 
  private:
@@ -71,29 +85,54 @@ class Subscription {
 /// ```
 ///
 /// A Hub is a handle: its copies share the topics, and any thread may use it. A topic exists while it has subscribers.
-/// All subscribers get messages in the same order. A hub reaches only the clients of its own process.
+/// All subscribers get messages in the same order.
+///
+/// With `Options::processes`, a hub reaches the subscribers of every worker. To reach other machines, use `join`.
 class Hub {
  public:
   /// Makes a hub with `options` and no topics.
-  explicit Hub(const HubOptions& options);
+  explicit Hub(const HubOptions& options, std::source_location site = std::source_location::current());
 
   /// Makes a hub with the default options, which keeps no history.
-  Hub() : Hub(HubOptions()) {}
+  Hub(std::source_location site = std::source_location::current()) : Hub(HubOptions(), site) {}
+
+  /// Makes a hub that shares its messages with every other hub on `bus`, and waits until it has subscribed.
+  ///
+  /// ```cpp
+  /// const http::Hub hub = DUNLIN_TRY(http::Hub::join(ctx, redis.bus("chat")));
+  /// ```
+  ///
+  /// Only a goroutine may publish to such a hub. Destroy its last copy before the runtime ends.
+  [[nodiscard]] static Result<Hub> join(const Context& ctx, net::Bus bus, const HubOptions& options = {});
 
   /// Queues `event` for every subscriber of `topic`, and they share one copy. A WebSocket gets the event's data as a
-  /// text message.
+  /// text message. Fails if the event breaks the rules of Event, or with the context's error if `ctx` is cancelled.
   ///
-  /// It never waits for a slow subscriber. It may wait briefly for a subscriber that is keeping up to have its turn. It
-  /// fails only if the event breaks the rules of Event.
-  [[nodiscard]] Result<> publish(std::string_view topic, Event event) const;
+  /// It never waits for a slow subscriber. It may wait briefly for a subscriber that is keeping up to have its turn,
+  /// and for the parent of several workers. On a bus, it waits for up to five seconds until the server has the message,
+  /// and fails as the server's client does.
+  [[nodiscard]] Result<> publish(const Context& ctx, std::string_view topic, Event event) const;
 
-  /// Publishes an event whose data is `text`. Fails if `text` is not UTF-8.
-  [[nodiscard]] Result<> publish(std::string_view topic, std::string_view text) const {
-    return publish(topic, Event{.data = std::string(text)});
+  /// Publishes `event` with no context.
+  [[nodiscard]] Result<> publish(std::string_view topic, Event event) const {
+    return publish(Context(), topic, std::move(event));
   }
 
-  /// Publishes a binary message, and waits as `publish` does. Only WebSockets get it, because an event stream cannot
-  /// carry binary data.
+  /// Publishes an event whose data is `text`. Fails if `text` is not UTF-8.
+  [[nodiscard]] Result<> publish(const Context& ctx, std::string_view topic, std::string_view text) const {
+    return publish(ctx, topic, Event{.data = std::string(text)});
+  }
+
+  /// Publishes `text` with no context.
+  [[nodiscard]] Result<> publish(std::string_view topic, std::string_view text) const {
+    return publish(Context(), topic, text);
+  }
+
+  /// Publishes a binary message, and waits and fails as `publish` does. Only WebSockets get it, because an event stream
+  /// cannot carry binary data.
+  [[nodiscard]] Result<> publish_binary(const Context& ctx, std::string_view topic, std::string bytes) const;
+
+  /// Publishes a binary message with no context. A failure to reach the bus is logged.
   void publish_binary(std::string_view topic, std::string bytes) const;
 
   /// Sends the messages of `topic` to `socket` until its connection ends. It does nothing if the socket is already
@@ -115,10 +154,12 @@ class Hub {
   [[nodiscard]] Response event_stream(const Request& request, const std::vector<std::string>& topics,
                                       const EventStreamOptions& options = {}) const;
 
-  /// Returns how many subscribers `topic` has now.
+  /// Returns how many subscribers `topic` has now, in this process.
   [[nodiscard]] std::size_t subscribers(std::string_view topic) const;
 
  private:
+  Hub(std::shared_ptr<detail::Topics> topics, std::in_place_t /*tag*/) noexcept : topics_(std::move(topics)) {}
+
   std::shared_ptr<detail::Topics> topics_;
 };
 

@@ -93,6 +93,13 @@ struct RateLimitOptions {
   std::function<std::string(const Request&)> key = {};
   /// Roughly the most keys to remember. Beyond this, the keys that were seen longest ago are forgotten.
   std::size_t max_keys = 100'000;
+  /// Keeps the buckets where all processes and machines share them: `.shared = redis.buckets("api")`. Without this,
+  /// each process has a limit of its own.
+  ///
+  /// The function takes a token and returns zero, or returns the time until there is one. If it fails, or takes more
+  /// than 250 ms, the process uses its own buckets for the next second.
+  std::function<Result<Duration>(const Context&, std::string_view key, double per_second, std::size_t burst)> shared =
+      {};
 };
 
 /// Returns middleware that limits each client's rate of requests, with a token bucket for each key. A request over the

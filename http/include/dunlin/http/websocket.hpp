@@ -44,7 +44,7 @@ struct CloseStatus {
   static constexpr int policy_violation = 1008;  ///< The application refused, or a subscriber was too slow.
   static constexpr int too_large = 1009;         ///< A message was longer than the receiver allows.
   static constexpr int internal_error = 1011;    ///< The handler failed or panicked.
-  static constexpr int try_again_later = 1013;   ///< The server had no memory to spare for a message.
+  static constexpr int try_again_later = 1013;   ///< The server had no memory for a message, or a hub had a gap.
 
   int code = normal;        ///< One of the codes above, or your application's own.
   std::string reason = {};  ///< An explanation for people, which may be empty.

@@ -1,0 +1,13 @@
+// A worker's side of broadcasts among workers: see core/internal/workers.hpp.
+#pragma once
+
+#include <dunlin/detail/unique_fd.hpp>
+
+namespace dunlin::detail {
+
+/// In a new worker, before it has a runtime.
+void open_worker_line(UniqueFd line);
+/// Ends the line's thread, before the process's static objects go.
+void close_worker_line() noexcept;
+
+}  // namespace dunlin::detail

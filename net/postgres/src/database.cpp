@@ -1,0 +1,29 @@
+#include <dunlin/postgres/database.hpp>
+
+#include "pool.hpp"
+
+namespace dunlin::postgres {
+
+Result<Database> open(std::string_view connection_string, const DatabaseOptions& options) {
+  detail::Target target = DUNLIN_TRY(detail::Target::parse(connection_string));
+  return Database(std::make_shared<detail::Pool>(std::move(target), options));
+}
+
+Result<Database> connect(const Context& ctx, std::string_view connection_string, const DatabaseOptions& options) {
+  Database database = DUNLIN_TRY(open(connection_string, options));
+  DUNLIN_TRY(database.pool_->open_first(ctx));
+  return database;
+}
+
+Result<> Database::with_connection(const Context& ctx, Use /*use*/, const Work& work) const {
+  return pool_->lend(ctx, work);
+}
+
+Result<> Database::run_transaction(const Context& ctx, const TransactionOptions& options,
+                                   const Transaction::Body& body) const {
+  return pool_->lend(ctx, [&](detail::Connection& connection) {
+    return Transaction::run_all_attempts(ctx, connection, options, body);
+  });
+}
+
+}  // namespace dunlin::postgres

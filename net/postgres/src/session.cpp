@@ -1,0 +1,39 @@
+#include <dunlin/postgres/session.hpp>
+
+#include "statements.hpp"
+
+namespace dunlin::postgres {
+
+using detail::Connection;
+
+Result<std::uint64_t> Session::run_one(const Context& ctx, std::string_view sql,
+                                       std::span<const detail::Parameter> parameters, detail::ReadRows read) const {
+  detail::Statement statement{.sql = sql, .parameters = parameters, .read = std::move(read)};
+  DUNLIN_TRY(with_connection(ctx, Use::brief,
+                             [&](Connection& connection) { return run_statements(ctx, connection, {&statement, 1}); }));
+  return statement.count;
+}
+
+Result<> Session::exec_script(const Context& ctx, std::string_view sql) const {
+  return with_connection(ctx, Use::brief, [&](Connection& connection) {
+    return connection.run_script(ctx, sql, detail::Stakes::statement);
+  });
+}
+
+Result<> Session::stream(const Context& ctx, const detail::Statement& statement) const {
+  return with_connection(ctx, Use::streaming,
+                         [&](Connection& connection) { return stream_statement(ctx, connection, statement); });
+}
+
+Result<std::vector<std::uint64_t>> Session::run(const Context& ctx, const Batch& batch) const {
+  std::vector<detail::Statement> statements;
+  statements.reserve(batch.size());
+  for (const Batch::Entry& each : batch.entries_) statements.push_back({each.sql, each.parameters, each.read});
+  DUNLIN_TRY(with_connection(ctx, Use::brief,
+                             [&](Connection& connection) { return run_statements(ctx, connection, statements); }));
+  std::vector<std::uint64_t> counts(statements.size());
+  std::ranges::transform(statements, counts.begin(), &detail::Statement::count);
+  return counts;
+}
+
+}  // namespace dunlin::postgres

@@ -1,0 +1,56 @@
+// test-hubs: hubs that are made in every way, in a program with workers. GET /NAME streams one, and POST publishes.
+#include <dunlin/http.hpp>
+
+#include <map>
+
+using namespace dunlin;
+
+namespace {
+
+/// Made by the first request that needs it.
+const http::Hub& static_hub() {
+  static const http::Hub hub;
+  return hub;
+}
+
+class Hubs {
+ public:
+  explicit Hubs(const http::Hub& before_fork) {
+    if (process_index() == 0) all_["extra"];
+    all_.emplace("before-fork", before_fork);
+    for (const char* name : {"first", "second"}) all_.emplace(name, http::Hub({.history = 10}));
+    all_.emplace("own", http::Hub({.this_process_only = true}));
+  }
+
+  http::Hub find(const std::string& name) {
+    if (name == "static") return static_hub();
+    const std::scoped_lock lock(mutex_);
+    if (!all_.contains(name)) all_.emplace(name, http::Hub({.name = name.starts_with("named") ? name : ""}));
+    return all_.at(name);
+  }
+
+ private:
+  Mutex mutex_;
+  std::map<std::string, http::Hub> all_;
+};
+
+}  // namespace
+
+int main() {
+  const http::Hub before_fork;
+  return run({.procs = 1, .processes = 3}, [&](const Context& ctx) -> Result<> {
+    Hubs hubs(before_fork);
+    http::Router app;
+    app.get("/worker", [](http::Request&) { return http::text(fmt::format("{} {}", process_index(), getpid())); });
+    app.get("/{hub}",
+            [&](http::Request& req) { return hubs.find(std::string(req.param("hub"))).event_stream(req, {"news"}); });
+    app.post("/{hub}", [&](http::Request& req) -> Result<http::Response> {
+      const std::string_view text = DUNLIN_TRY(req.body());
+      DUNLIN_TRY(hubs.find(std::string(req.param("hub"))).publish(req.context(), "news", text));
+      return http::text("");
+    });
+    net::Listener listener = DUNLIN_TRY(net::listen("127.0.0.1:0"));
+    write_log("listening on {}", listener.address().to_string());
+    return http::serve(ctx, std::move(listener), app);
+  });
+}

@@ -1,0 +1,116 @@
+"""A hub in a program that has several workers."""
+
+import os
+import signal
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
+
+from support import HANG_LIMIT, freeze, serving, wait_until
+
+WORKERS = range(3)
+
+
+class Stream:
+    def __init__(self, connection, hub, last_id=None):
+        connection.request("GET", f"/{hub}", headers={"Last-Event-ID": last_id} if last_id else {})
+        self.response = connection.getresponse()
+
+    def next(self):
+        event = {}
+        while (line := self.response.readline().decode()) != "\n" or "data" not in event:
+            assert line, "the stream has ended"
+            event.update([line.rstrip("\n").split(": ", 1)] if ": " in line else [])
+        return event
+
+
+def publish(connection, hub, text):
+    connection.request("POST", f"/{hub}", text)
+    response = connection.getresponse()
+    assert (response.status, response.read()) == (200, b"")
+
+
+class Hubs(unittest.TestCase):
+    def setUp(self):
+        self.server = self.enterContext(serving("test-hubs"))
+
+    def connect(self, worker, other_than=None):
+        def attempt():
+            connection = HTTPConnection(*self.server.address, timeout=HANG_LIMIT)
+            connection.request("GET", "/worker")
+            index, connection.pid = map(int, connection.getresponse().read().split())
+            if index == worker and connection.pid != other_than:
+                return self.enterContext(closing(connection))
+            return connection.close()
+
+        return wait_until(attempt)
+
+    def test_all_workers_get_every_message_in_one_order(self):
+        def publish_many(connection):
+            for number in range(100):
+                publish(connection, "first", f"{connection.pid} {number}")
+
+        streams = [Stream(self.connect(worker), "first") for worker in WORKERS]
+        with ThreadPoolExecutor() as publishers:
+            list(publishers.map(publish_many, [self.connect(worker) for worker in WORKERS]))
+        first, *others = ([stream.next() for _ in range(300)] for stream in streams)
+        self.assertEqual(others, [first, first])
+        self.assertEqual(len({event["data"] for event in first}), 300)
+        for worker in WORKERS:
+            self.assertEqual(Stream(self.connect(worker), "first", first[-4]["id"]).next(), first[-3])
+
+    def test_each_hub_reaches_its_counterpart_and_no_other(self):
+        shared = ["before-fork", "first", "second", "static", "named-a", "named-b"]
+        apart = ["own", "late-a", "late-b"]
+        publisher = self.connect(0)
+        streams = {hub: Stream(self.connect(1), hub) for hub in reversed(shared + apart)}
+        for hub in shared + apart:
+            publish(publisher, hub, hub)
+        for hub in shared:
+            self.assertEqual(streams[hub].next()["data"], hub)
+        for hub in apart:
+            publish(self.connect(1), hub, "local")
+            self.assertEqual(streams[hub].next()["data"], "local")
+        self.server.await_log("hubs.cpp:.* reaches only its own worker; give it a name")
+
+    def test_a_stopped_worker_holds_up_nobody_and_then_tells_of_its_gap(self):
+        publisher, stopped = self.connect(0), self.connect(1)
+        behind, keeping_up = Stream(stopped, "first"), Stream(self.connect(0), "first")
+        freeze(stopped.pid)
+        try:
+            for _ in range(40):
+                publish(publisher, "second", "x" * (1 << 20))
+            publish(publisher, "first", "missed")
+            self.assertEqual(keeping_up.next()["data"], "missed")
+        finally:
+            os.kill(stopped.pid, signal.SIGCONT)
+        self.assertEqual(behind.next()["event"], "gap")
+        publish(publisher, "first", "after")
+        self.assertEqual(behind.next()["data"], "after")
+
+    def test_a_new_worker_joins_and_admits_what_it_has_missed(self):
+        publisher, doomed = self.connect(0), self.connect(1)
+        stream = Stream(doomed, "first")
+        publish(publisher, "first", "seen")
+        last_id = stream.next()["id"]
+        os.kill(doomed.pid, signal.SIGKILL)
+        self.server.await_log("starting another")
+        publish(publisher, "first", "perhaps missed")
+        resumed = Stream(self.connect(1, other_than=doomed.pid), "first", last_id)
+        self.assertEqual(resumed.next()["event"], "gap")
+        publish(publisher, "first", "after")
+        wait_until(lambda: resumed.next()["data"] == "after")
+
+    def test_a_worker_that_is_draining_still_reaches_the_others(self):
+        stream, leaving = Stream(self.connect(0), "first"), self.connect(1)
+        leaving.send(b"POST /first HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 4\r\n\r\n")
+        self.assertIn(b"100 Continue", leaving.sock.recv(100))
+        os.kill(leaving.pid, signal.SIGTERM)
+        self.server.await_log("is draining")
+        leaving.send(b"last")
+        self.assertEqual(stream.next()["data"], "last")
+
+
+if __name__ == "__main__":
+    unittest.main()
