@@ -1,4 +1,5 @@
-// dunlin-stores ADDRESS CONNINFO REDIS: routes that read from PostgreSQL and Redis. peers/go/stores has the same.
+// dunlin-stores [--pipelined] ADDRESS CONNINFO REDIS
+// Routes that read from PostgreSQL and Redis. peers/go/stores has the same.
 
 #include <dunlin/http.hpp>
 #include <dunlin/http/json.hpp>
@@ -20,29 +21,28 @@ Result<http::Response> one_row(const postgres::Database& db, http::Request& req)
   return http::json(DUNLIN_TRY(db.query_one<Note>(req.context(), "SELECT id, text FROM notes WHERE id = $1", id)));
 }
 
-std::string escape_html(std::string_view text) {
-  std::string escaped;
-  for (const char each : text) {
-    switch (each) {
-      case '<': escaped += "&lt;"; break;
-      case '>': escaped += "&gt;"; break;
-      case '&': escaped += "&amp;"; break;
-      case '"': escaped += "&#34;"; break;
-      case '\'': escaped += "&#39;"; break;
-      default: escaped += each;
-    }
+void append_escaped(std::string& page, std::string_view text) {
+  const auto is_special = [](char each) { return each == '<' || each == '>' || each == '&' || each == '"' || each == '\''; };
+  for (const char* from = text.begin();; ++from) {
+    const char* const special = std::find_if(from, text.end(), is_special);
+    page.append(from, static_cast<std::size_t>(special - from));
+    if ((from = special) == text.end()) return;
+    page += *from == '<' ? "&lt;" : *from == '>' ? "&gt;" : *from == '&' ? "&amp;" : *from == '"' ? "&#34;" : "&#39;";
   }
-  return escaped;
 }
 
 Result<http::Response> dozen_rows(const postgres::Database& db, http::Request& req) {
   std::vector<Note> notes = DUNLIN_TRY(db.query<Note>(req.context(), "SELECT id, text FROM dozen"));
   std::ranges::sort(notes, {}, &Note::text);
   std::string page = "<table>";
+  page.reserve(2048);
   for (const Note& note : notes) {
-    fmt::format_to(std::back_inserter(page), "<tr><td>{}</td><td>{}</td></tr>", note.id, escape_html(note.text));
+    page.append("<tr><td>").append(std::to_string(note.id)).append("</td><td>");
+    append_escaped(page, note.text);
+    page += "</td></tr>";
   }
-  http::Response response = http::text(page + "</table>");
+  page += "</table>";
+  http::Response response = http::text(std::move(page));
   response.headers.set("Content-Type", "text/html; charset=utf-8");
   return response;
 }
@@ -69,9 +69,12 @@ Result<http::Response> many_gets(const redis::Client& cache, http::Request& req)
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 4) return 2;
-  return run([argv](const Context& ctx) -> Result<> {
-    const postgres::Database db = DUNLIN_TRY(postgres::connect(ctx, argv[2]));
+  const bool is_pipelined = argc == 5 && std::string_view(argv[1]) == "--pipelined";
+  if (argc != 4 && !is_pipelined) return 2;
+  if (is_pipelined) ++argv;
+  return run([&](const Context& ctx) -> Result<> {
+    postgres::Database db = DUNLIN_TRY(postgres::connect(ctx, argv[2]));
+    if (is_pipelined) db = db.pipelined();
     const redis::Client cache = DUNLIN_TRY(redis::connect(ctx, argv[3]));
     http::Router app;
     app.get("/notes/{id}", std::bind_front(one_row, db)).get("/dozen", std::bind_front(dozen_rows, db));

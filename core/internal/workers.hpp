@@ -23,8 +23,8 @@ class WorkerListener {
   ~WorkerListener() = default;
 };
 
-/// Whether the process may yet be forked into workers, or is one.
-[[nodiscard]] bool may_have_workers() noexcept;
+/// Whether the process may yet be forked into workers.
+[[nodiscard]] bool may_yet_fork() noexcept;
 
 /// A name that the same object has in every worker. There is none for an object that was made once the server was
 /// running, unless it is static: which of them is made first then depends on each worker's clients.
@@ -38,7 +38,8 @@ void stop_listening_to_workers(const std::string& name) noexcept;
 /// False if this process is not a worker, or has lost its supervisor.
 [[nodiscard]] bool can_reach_workers() noexcept;
 
-/// Parks until this process's own listeners have had the message.
+/// If it fails, nothing was sent. Otherwise it parks until this process's own listeners have had the message, or `ctx`
+/// ends.
 [[nodiscard]] Result<> broadcast_to_workers(const Context& ctx, std::string_view name, std::string_view message);
 
 }  // namespace dunlin::detail

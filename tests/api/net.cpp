@@ -70,6 +70,7 @@ PIN(read_all(context(), a<net::Reader>(), {.max_size = 1}), Result<std::string>)
 
 static_assert(MoveOnly<net::Watch> && MoveOnly<net::Pool<net::Conn>::Lease> && std::copyable<net::Pool<net::Conn>>);
 PIN(net::Watch::of(0), Result<net::Watch>);
+PIN(net::Watch().is_readable(), bool);
 PIN(net::Watch().wait_readable(context()), Result<>);
 PIN(a<net::Pool<net::Conn>>().take(context(), "a"), Result<net::Pool<net::Conn>::Lease>);
 PIN(*a<net::Pool<net::Conn>::Lease>(), net::Conn&);

@@ -38,6 +38,7 @@ PIN(a<Database>().transaction(context(),
     Result<int>);
 PIN(a<postgres::Transaction>().savepoint(context(), a<std::function<Result<int>()>>()), Result<int>);
 PIN(a<Database>().listen(context(), {"channel"}), Result<net::Inbox>);
+PIN(a<Database>().pipelined(), postgres::Database);
 PIN(a<Database>().bus("name"), net::Bus);
 PIN(a<Database>().migrate(context(), {{.number = 1, .name = "", .sql = ""}}), Result<std::size_t>);
 PIN(a<Database>().migrate_from(context(), "folder"), Result<std::size_t>);

@@ -28,6 +28,11 @@ GO_TEST(Watch, ReportsAgainAndAgainWithOneDescriptor) {
     EXPECT_OK(watch.wait_readable(ctx));  // for the byte that is left, of which no new event tells
     ASSERT_EQ(::read(own.get(), &byte, 1), 1);
     EXPECT_FAILS(watch.wait_readable(ctx.with_timeout(1ms)), Errc::deadline_exceeded);
+    EXPECT_FALSE(watch.is_readable());
+    ASSERT_EQ(::write(peer.get(), "c", 1), 1);
+    EXPECT_TRUE(round == 0 || watch.is_readable());
+    EXPECT_OK(watch.wait_readable(ctx));
+    ASSERT_EQ(::read(own.get(), &byte, 1), 1);
   }
 
   Future<> ended = async(ctx, [&](const Context& limit) { return watch.wait_readable(limit); });

@@ -15,11 +15,12 @@ const http::Hub& static_hub() {
 
 class Hubs {
  public:
-  explicit Hubs(const http::Hub& before_fork) {
+  explicit Hubs(const http::Hub& before_fork, const http::Hub& own) {
     if (process_index() == 0) all_["extra"];
+    all_["unmatched"];
     all_.emplace("before-fork", before_fork);
     for (const char* name : {"first", "second"}) all_.emplace(name, http::Hub({.history = 10}));
-    all_.emplace("own", http::Hub({.this_process_only = true}));
+    all_.emplace("own", own);
   }
 
   http::Hub find(const std::string& name) {
@@ -38,8 +39,9 @@ class Hubs {
 
 int main() {
   const http::Hub before_fork;
+  const http::Hub own({.history = 10, .this_process_only = true});
   return run({.procs = 1, .processes = 3}, [&](const Context& ctx) -> Result<> {
-    Hubs hubs(before_fork);
+    Hubs hubs(before_fork, own);
     http::Router app;
     app.get("/worker", [](http::Request&) { return http::text(fmt::format("{} {}", process_index(), getpid())); });
     app.get("/{hub}",

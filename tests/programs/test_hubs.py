@@ -74,9 +74,22 @@ class Hubs(unittest.TestCase):
             self.assertEqual(streams[hub].next()["data"], "local")
         self.server.await_log("hubs.cpp:.* reaches only its own worker; give it a name")
 
+    def test_hubs_that_workers_number_differently_are_not_mixed_up(self):
+        stream = Stream(self.connect(1), "unmatched")
+        publish(self.connect(0), "extra", "secret")
+        self.assertEqual(stream.next()["event"], "gap")
+        self.server.await_log("different numbers of hubs")
+
+    def test_an_id_of_one_workers_own_hub_means_nothing_to_another(self):
+        streams = [Stream(self.connect(worker), "own") for worker in (0, 1)]
+        for worker in 0, 1:
+            publish(self.connect(worker), "own", "news")
+        self.assertEqual(Stream(self.connect(1), "own", streams[0].next()["id"]).next()["event"], "gap")
+
     def test_a_stopped_worker_holds_up_nobody_and_then_tells_of_its_gap(self):
         publisher, stopped = self.connect(0), self.connect(1)
         behind, keeping_up = Stream(stopped, "first"), Stream(self.connect(0), "first")
+        quiet = Stream(self.connect(1), "before-fork")
         freeze(stopped.pid)
         try:
             for _ in range(40):
@@ -88,6 +101,8 @@ class Hubs(unittest.TestCase):
         self.assertEqual(behind.next()["event"], "gap")
         publish(publisher, "first", "after")
         self.assertEqual(behind.next()["data"], "after")
+        publish(publisher, "before-fork", "no gap")
+        self.assertEqual(quiet.next()["data"], "no gap")
 
     def test_a_new_worker_joins_and_admits_what_it_has_missed(self):
         publisher, doomed = self.connect(0), self.connect(1)

@@ -104,6 +104,15 @@ GO_TEST(RedisHub, HubsOnOneBusActAsOne) {
   expect_one_hub(ctx, fresh_redis(ctx).bus("hub"), must(redis::open(redis_url())).bus("hub"));
 }
 
+GO_TEST(RedisHub, PublishingToAReplicaIsAnError) {
+  const redis::Client client = fresh_redis(ctx);
+  const http::Hub hub = must(http::Hub::join(ctx, client.bus("hub")));
+  must(client.command(ctx, "REPLICAOF", server_host(), redis_port + 2));
+  EXPECT_THAT(message_of(hub.publish("news", "unheard")), HasSubstr("READONLY"));
+  must(client.command(ctx, "REPLICAOF", "NO", "ONE"));
+  EXPECT_OK(hub.publish("news", "heard"));
+}
+
 GO_TEST(RedisBuckets, AreSharedAndRefill) {
   const redis::Client client = fresh_redis(ctx);
   const std::array buckets = {client.buckets("api"), must(redis::open(redis_url())).buckets("api")};

@@ -68,6 +68,35 @@ GO_TEST(PostgresCancel, TenThousandAtRandomMomentsLoseAndRepeatNothing) {
   cancel_at_random(ctx, fresh_database(ctx, {.max_connections = 3}), scaled(10'000));
 }
 
+GO_TEST(PostgresPipelined, CancellationsHitNoOtherCaller) {
+  cancel_at_random(ctx, fresh_database(ctx, {.max_connections = 1}).pipelined(), scaled(3000));
+}
+
+GO_TEST(PostgresPipelined, StatementsGoTogetherAndFailAlone, .procs = 1) {
+  const postgres::Database direct = fresh_database(ctx);
+  must(direct.exec_script(ctx, "CREATE TYPE mood AS ENUM ('ok'); CREATE TABLE items (n int UNIQUE DEFERRABLE INITIALLY DEFERRED, name text)"));
+  const Relay relay(ctx, postgres_port);
+  const postgres::Database db = must(postgres::connect(ctx, relay.conninfo(), {.max_connections = 1})).pipelined();
+  const auto add = [&](int n) {
+    return db.query_one<std::tuple<int, std::string, std::string>>(ctx, "INSERT INTO items VALUES ($1, 'a') RETURNING *, 'ok'::mood", n);
+  };
+  must(add(0));
+  const int before = relay.requests();
+  in_parallel(200, [&](int n) { EXPECT_EQ(add(n % 2 * n).has_value(), n % 2 != 0); });
+  EXPECT_LT(relay.requests() - before, 100);
+
+  must(direct.exec_script(ctx, "ALTER TABLE items ALTER name TYPE varchar(9)"));
+  in_parallel(40, [&](int n) {
+    EXPECT_EQ(must(add(1000 + n)), std::tuple(1000 + n, "a", "ok"));
+    EXPECT_EQ(sqlstate_of(db.exec(ctx, "SELECT nonsense").error()), "42703");
+    EXPECT_TRUE(db.exec(ctx, "SELECT $1::text", std::string(1, '\0')).error() == Code::invalid_data);
+    EXPECT_FALSE(n == 7 && db.exec(ctx, "BEGIN"));
+  });
+  EXPECT_EQ(must(direct.query_one<int>(ctx, "SELECT count(*) FROM items")), 141);
+  in_parallel(3, [&](int) { EXPECT_FAILS(db.exec(ctx.with_timeout(20ms), "SELECT pg_sleep(600)"), Errc::deadline_exceeded); });
+  await_sleepers(ctx, 0);
+}
+
 GO_TEST(PostgresCancel, StopsTheStatementOnTheServer) {
   const postgres::Database db = fresh_database(ctx, {.max_connections = 1});
   Future<std::uint64_t> sleeper =
@@ -155,6 +184,7 @@ GO_TEST(PostgresFaults, AKillInMidQueryTransactionAndCopyCommitsNothing) {
 GO_TEST(PostgresFaults, RestartsUnderLoadLoseAndRepeatNothing) {
   const postgres::Database db = fresh_database(ctx, {.reconnect_timeout = 1min});
   must(db.exec_script(ctx, "CREATE TABLE items (n int)"));
+  const postgres::Database pipelined = db.pipelined();
   std::atomic<int> next = 0;
   std::atomic<bool> is_over = false;
   Mutex mutex;
@@ -171,7 +201,7 @@ GO_TEST(PostgresFaults, RestartsUnderLoadLoseAndRepeatNothing) {
     while (!is_over) {
       const int n = next++;
       const auto add = [&](const postgres::Session& in) { return in.exec(ctx, "INSERT INTO items VALUES ($1)", n); };
-      Result<std::uint64_t> outcome = n % 2 == 0 ? add(db) : db.transaction(ctx, add);
+      Result<std::uint64_t> outcome = n % 3 == 0 ? db.transaction(ctx, add) : add(n % 3 == 1 ? db : pipelined);
       const std::scoped_lock lock(mutex);
       outcomes[n] = std::move(outcome);
     }

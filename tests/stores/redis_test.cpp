@@ -19,9 +19,14 @@ GO_TEST(Redis, TypedCommands) {
   EXPECT_TRUE(must(client.set(ctx, odd, odd)));
   EXPECT_FALSE(must(client.set(ctx, odd, "other", {.only_if_new = true})));
   EXPECT_THAT(must(client.mget(ctx, {odd, "none"})), ElementsAre(odd, std::nullopt));
-  EXPECT_EQ(must(client.ttl(ctx, odd)), std::chrono::milliseconds::max());
+  EXPECT_EQ(must(client.ttl(ctx, odd)), Duration::max());
   EXPECT_TRUE(must(client.expire(ctx, odd, 1h)));
   EXPECT_GT(must(client.ttl(ctx, odd)), 50min);
+  EXPECT_TRUE(must(client.expire(ctx, odd, Duration::max())));
+  EXPECT_EQ(must(client.ttl(ctx, odd)), Duration::max());
+  EXPECT_EQ(must(client.get<std::vector<std::byte>>(ctx, odd))->back(), std::byte{255});
+  EXPECT_EQ(must(client.del(ctx, {"x", "y"})), 0);
+  EXPECT_EQ(must(client.hset(ctx, "g", {{"a", "1"}, {"b", "2"}})), 2);
   EXPECT_EQ(must(client.del(ctx, odd, std::vector{"x", "y"})), 1);
   EXPECT_FALSE(must(client.exists(ctx, odd)));
   EXPECT_EQ(must(client.ttl(ctx, odd)), std::nullopt);
@@ -87,10 +92,10 @@ GO_TEST(Redis, UrlsPasswordsAndTls) {
         "unix://" + (server_folder() / "redis.sock?db=3").string()}) {
     EXPECT_EQ(must(must(redis::connect(ctx, url)).get(ctx, "where")), "three") << url;
   }
-  EXPECT_OK(redis::connect(ctx, "redis://ann:@" + place, {.password = "p@ss/w:rd%"}));
+  EXPECT_OK(redis::connect(ctx, "redis://ann@" + place, {.password = "p@ss/w:rd%"}));
   for (const std::string& url :
        {"redis://ann:sesame@" + place, "http://:sesame@" + place, std::string("redis://ann:sesame"),
-        "redis://" + place + "/sesame", "redis://" + place + "?sesame", std::string()}) {
+        "redis://" + place + "?username=a@b&password=sesame", "redis://" + place + "/sesame", "redis://" + place + "?sesame", std::string()}) {
     EXPECT_THAT(message_of(redis::connect(ctx, url)), AllOf(HasSubstr("Redis"), Not(HasSubstr("sesame")))) << url;
   }
   EXPECT_THAT(message_of(redis::connect(ctx, "redis://" + place + "/9999")), HasSubstr("out of range"));

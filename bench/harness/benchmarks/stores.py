@@ -59,18 +59,21 @@ def run(options: Options) -> None:
             server(f"dunlin on {poller}", f"DUNLIN_POLLER={poller}", programs.released("dunlin-stores"))
             for poller in ("io_uring", "epoll")
         )
+        pipelined = server("dunlin, pipelined", programs.released("dunlin-stores"), "--pipelined")
         go = server("Go", "GOMAXPROCS=1", programs.debian_go_peer("stores"))
         careless = server("Go, never cancelling", "GOMAXPROCS=1", programs.debian_go_peer("stores"), "-cancels=false")
 
         def compare(title: str, tester: costs.Tester, *more: Server) -> None:
             result = costs.compare([dunlin, epoll, go, *more], tester, cpu=cpus.server, round_count=options.rounds)
             result.print_table(title, dunlin, {go: 1 / 2})
+            if pipelined in more:
+                result.print_table(title, pipelined, {go: 1 / 2})
 
         def driver(route: Route) -> costs.Tester:
             return functools.partial(wrk.drive, load=wrk.Load(route), cpu=cpus.client)
 
-        compare("One row", driver(_ONE_ROW), careless)
-        compare("A dozen rows, sorted and rendered", driver(_DOZEN), careless)
+        compare("One row", driver(_ONE_ROW), pipelined, careless)
+        compare("A dozen rows, sorted and rendered", driver(_DOZEN), pipelined, careless)
         compare(f"A Redis GET from {_GOROUTINES} goroutines", _many_gets)
         compare("A route with a Redis GET", driver(_GET))
 

@@ -24,7 +24,9 @@ namespace {
 constexpr std::array harmless_libraries = {
     "/libc.so",     "/libc-2.",     "/libpthread",  "/libstdc++",   "/libc++",
     "/libgcc_s",    "/libasan",     "/libtsan",     "/liblsan",     "/libubsan",
-    "/libclang_rt", "/libjemalloc", "/libtcmalloc", "/libmimalloc", "/libabsl_raw_hash_set"};
+    "/libclang_rt", "/libjemalloc", "/libtcmalloc", "/libmimalloc", "/libabsl_raw_hash_set",
+    // libpq brings these. They have a random generator, a switch for FIPS mode, and buffers for messages.
+    "/libgnutls.so", "/libp11-kit.so", "/libcom_err.so"};
 constexpr std::array harmless_symbols = {"N6__tsan",        "N6__asan", "N6__lsan",   "N11__sanitizer", "__sancov_",
                                          "L10pglob_copy",   "scandir_", "scandir64_", "__gcov_",        "__once_call",
                                          "N_110get_global", "tsd_tls",  "je_tsd_",    "N8tcmalloc",     "_mi_heap_"};

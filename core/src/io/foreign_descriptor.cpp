@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "core/internal/per_thread.hpp"
+#include "io/turn.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -38,9 +39,25 @@ Result<Socket> watch_duplicate(int fd) {
   return Socket(std::move(duplicate), AF_UNSPEC);
 }
 
+bool is_reported(Socket& watched, Direction direction) {
+  Turn turn(watched.descriptor_, direction);
+  if (!turn.try_take()) return false;
+  if (turn.attempt([direction](int own) { return probe(own, events_of(direction)); }) == -EAGAIN) return false;
+  return turn.side().ready = true;
+}
+
+// After a probe that found nothing, the netpoller will tell of any change, so there is no need to ask again first.
 Result<> wait_until_reported(const Context& ctx, Socket& watched, Direction direction) {
-  DUNLIN_TRY(watched.retry(ctx, direction, [direction](int own) { return probe(own, events_of(direction)); }));
-  return {};
+  Turn turn(watched.descriptor_, direction);
+  DUNLIN_TRY(turn.take(ctx));
+  // A regular file, which is always ready, cannot be watched.
+  for (bool must_wait = turn.descriptor().watched != 0;; must_wait = true) {
+    if (must_wait) DUNLIN_TRY(turn.wait_until_ready(ctx));
+    const ssize_t result = turn.attempt([direction](int own) { return probe(own, events_of(direction)); });
+    if (result == -EAGAIN) continue;
+    turn.side().ready = true;
+    return result < 0 ? fail(system_error(static_cast<int>(-result))) : Result<>();
+  }
 }
 
 Result<> wait_for_descriptor(const Context& ctx, int fd, Direction direction) {

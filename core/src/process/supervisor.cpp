@@ -111,14 +111,14 @@ class Supervisor {
 
   void wait_for_news() {
     if (!is_active()) return;
-    const TimePoint until = std::min({desk_.settle(), std::ranges::min(slots_, {}, &Slot::start_at).start_at,
+    TimePoint until = std::min({desk_.settle(), std::ranges::min(slots_, {}, &Slot::start_at).start_at,
                                       successor_ ? after(Successor::period) : never});
     std::vector<pollfd> polled = {{.fd = signals_.fd(), .events = POLLIN, .revents = 0}};
     for (const Link& link : links_) {
       const auto events = static_cast<short>(link.has_unsent() ? POLLIN | POLLOUT : POLLIN);
       if (!link.ended()) polled.push_back({.fd = link.fd(), .events = events, .revents = 0});
     }
-    switchboard_.add_to(polled);
+    until = std::min(until, switchboard_.add_to(polled));
     const timespec limit = to_timespec(std::max(until - now(), Duration::zero()));
     ppoll(polled.data(), polled.size(), until == never ? nullptr : &limit, nullptr);
   }

@@ -1,25 +1,60 @@
 #include "process/switchboard.hpp"
 
+#include <array>
+
 namespace dunlin::detail {
 namespace {
 
-/// For each worker. One that is stopped must neither hold up the others nor fill the supervisor's memory.
+constexpr std::size_t backlog_that_pauses = std::size_t{1} << 20;
 constexpr std::size_t largest_backlog = std::size_t{16} << 20;
+constexpr Duration longest_pause_without_progress = 1s;
+
+using BroadcastHead = std::array<std::size_t, 2>;
 
 }  // namespace
 
-void Switchboard::add_to(std::vector<pollfd>& polled) const {
+std::string Broadcast::to_body() const {
+  return to_link_body(BroadcastHead{name.size(), namesakes}).append(name).append(message);
+}
+
+Broadcast Broadcast::from_body(std::string_view body) noexcept {
+  const auto [name_size, count] = from_link_body<BroadcastHead>(body);
+  body.remove_prefix(sizeof(BroadcastHead));
+  return {.name = body.substr(0, name_size), .namesakes = count, .message = body.substr(name_size)};
+}
+
+void Switchboard::Line::tell_of_gaps() {
+  for (const std::string& name : std::exchange(gaps, {})) link.send(LinkMessage::Kind::gap, Broadcast{name}.to_body());
+}
+
+TimePoint Switchboard::paused_until() const noexcept {
+  TimePoint until = TimePoint::min();
   for (const Line& line : lines_) {
-    const auto events = static_cast<short>(line.link.has_unsent() ? POLLIN | POLLOUT : POLLIN);
-    polled.push_back({.fd = line.link.fd(), .events = events, .revents = 0});
+    if (line.link.unsent() > backlog_that_pauses) until = std::max(until, line.last_progress + longest_pause_without_progress);
   }
+  return until;
+}
+
+TimePoint Switchboard::add_to(std::vector<pollfd>& polled) const {
+  const TimePoint until = paused_until();
+  const bool is_paused = until > now();
+  for (const Line& line : lines_) {
+    const auto events = static_cast<short>((is_paused ? 0 : POLLIN) | (line.link.has_unsent() ? POLLOUT : 0));
+    if (events != 0) polled.push_back({.fd = line.link.fd(), .events = events, .revents = 0});
+  }
+  return is_paused ? until : never;
 }
 
 void Switchboard::attend() {
   for (Line& line : lines_) {
+    const std::size_t before = line.link.unsent();
     line.link.flush();
-    if (!line.link.has_unsent() && std::exchange(line.has_gap, false)) line.link.send(LinkMessage::Kind::gap);
-    // A publisher waits for its echo. So this ends, provided that no echo is sent meanwhile.
+    if (before == 0 || line.link.unsent() < before) line.last_progress = now();
+    if (!line.link.has_unsent()) line.tell_of_gaps();
+  }
+  if (paused_until() > now()) return;
+  for (Line& line : lines_) {
+    // A worker sends only so much before it waits for an echo. So this ends, provided that none is sent meanwhile.
     std::vector<std::string> bodies;
     while (std::optional<LinkMessage> message = line.link.receive()) bodies.push_back(std::move(message->body));
     line.is_listening |= !bodies.empty();
@@ -28,16 +63,17 @@ void Switchboard::attend() {
   lines_.remove_if([](const Line& line) { return line.link.ended(); });
 }
 
-// Once a worker has missed a message, it gets no others' until its backlog has gone, so that it has one gap and not
-// many.
+// A name that has lost a message gets no other until the backlog has gone, so that it has one gap and not many.
 void Switchboard::forward(const Line& from, std::string_view body) {
+  const std::string_view name = Broadcast::from_body(body).name;
   for (Line& to : lines_) {
     if (&to == &from) {
-      if (std::exchange(to.has_gap, false)) to.link.send(LinkMessage::Kind::gap);
+      to.tell_of_gaps();
       to.link.send(LinkMessage::Kind::echo, body);
+    } else if (to.link.unsent() > largest_backlog || to.gaps.contains(name)) {
+      to.gaps.emplace(name);
     } else if (to.is_listening) {
-      to.has_gap |= to.link.unsent() > largest_backlog;
-      if (!to.has_gap) to.link.send(LinkMessage::Kind::broadcast, body);
+      to.link.send(LinkMessage::Kind::broadcast, body);
     }
   }
 }

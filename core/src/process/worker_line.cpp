@@ -8,9 +8,10 @@
 #include <map>
 #include <thread>
 
+#include "core/internal/log.hpp"
 #include "core/internal/workers.hpp"
-#include "process/link.hpp"
 #include "process/service.hpp"
+#include "process/switchboard.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -51,13 +52,19 @@ class ListenerBook {
     return fmt::format("{}#{}", site, ++made_at_[site]);
   }
 
+  /// How many names have been numbered at the same site as `name`.
+  std::size_t count_namesakes(std::string_view name) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = made_at_.find(name.substr(0, name.rfind('#')));
+    return found != made_at_.end() ? found->second : 0;
+  }
+
  private:
   Mutex mutex_;  // for the rest
   std::multimap<std::string, std::weak_ptr<WorkerListener>, std::less<>> listeners_;
-  std::map<std::string, std::size_t> made_at_;
+  std::map<std::string, std::size_t, std::less<>> made_at_;
 };
 
-/// A message's body is the size of a name, the name, and the listener's message.
 class WorkerLine {
  public:
   explicit WorkerLine(UniqueFd fd) noexcept : link_(std::move(fd)) {}
@@ -72,19 +79,23 @@ class WorkerLine {
   }
 
   Result<> broadcast(const Context& ctx, std::string_view name, std::string_view message) {
+    const std::string body = Broadcast{name, ListenerBook::get().count_namesakes(name), message}.to_body();
+    const Sent sent{.weight = std::min(body.size(), most_unechoed)};
     DUNLIN_TRY(ctx.check());
-    const std::string body = to_link_body(name.size()).append(name).append(message);
-    const Chan<bool> echoed(1);
+    DUNLIN_TRY(room_.acquire(ctx, sent.weight));
     {
       const std::scoped_lock turn(send_mutex_);
       {
         const std::scoped_lock lock(mutex_);
-        if (!is_open_) return fail(Errc::closed, "the parent process has gone");
-        awaiting_echo_.push_back(echoed);
+        if (!is_open_) {
+          room_.release(sent.weight);
+          return fail(Errc::closed, "the parent process has gone");
+        }
+        awaiting_echo_.push_back(sent);
       }
       link_.send(LinkMessage::Kind::broadcast, body);
     }
-    DUNLIN_TRY(echoed.recv(ctx));
+    std::ignore = sent.echoed.recv(ctx);  // it has been published, whether or not the caller can wait
     return {};
   }
 
@@ -95,37 +106,57 @@ class WorkerLine {
   }
 
  private:
+  static constexpr std::size_t most_unechoed = std::size_t{1} << 20;
+
+  struct Sent {
+    std::size_t weight;
+    Chan<bool> echoed = {};
+  };
+
+  /// Needs mutex_.
+  void settle_oldest() {
+    room_.release(awaiting_echo_.front().weight);
+    awaiting_echo_.front().echoed.close();
+    awaiting_echo_.pop_front();
+  }
+
   void read_until_closed() {
     pthread_setname_np(pthread_self(), "dunlin-hub");
     for (std::optional<LinkMessage> message; !is_leaving_ && (message = link_.receive());) deliver(*message);
     {
       const std::scoped_lock lock(mutex_);
       is_open_ = false;
-      for (const Chan<bool>& each : std::exchange(awaiting_echo_, {})) each.close();
+      while (!awaiting_echo_.empty()) settle_oldest();
     }
-    if (!is_leaving_) deliver({.kind = LinkMessage::Kind::gap, .body = {}});
+    if (is_leaving_) return;
+    for (const auto& listener : ListenerBook::get().find()) listener->on_gap();
   }
 
   void deliver(const LinkMessage& message) {
-    if (message.kind == LinkMessage::Kind::gap) {
-      for (const auto& listener : ListenerBook::get().find()) listener->on_gap();
-      return;
+    const Broadcast got = Broadcast::from_body(message.body);
+    const bool is_foreign = message.kind == LinkMessage::Kind::broadcast &&
+                            got.namesakes != ListenerBook::get().count_namesakes(got.name);
+    if (is_foreign && is_process_ready()) {
+      if (!mismatch_limit_.allow(1min)) return;
+      log("the workers have made different numbers of hubs at {}, so those hubs cannot be matched; give them names",
+          got.name.substr(0, got.name.rfind('#')));
     }
-    const std::string_view rest = std::string_view(message.body).substr(sizeof(std::size_t));
-    const std::string_view name = rest.substr(0, from_link_body<std::size_t>(message.body));
-    for (const auto& listener : ListenerBook::get().find(name)) listener->on_message(rest.substr(name.size()));
+    for (const auto& listener : ListenerBook::get().find(got.name)) {
+      is_foreign || message.kind == LinkMessage::Kind::gap ? listener->on_gap() : listener->on_message(got.message);
+    }
     if (message.kind != LinkMessage::Kind::echo) return;
     const std::scoped_lock lock(mutex_);
-    awaiting_echo_.front().send(true);
-    awaiting_echo_.pop_front();
+    settle_oldest();
   }
 
   Link link_;
   Once started_;
   std::thread reader_;
+  LogLimit mismatch_limit_;
+  Semaphore room_{most_unechoed};
   Mutex send_mutex_;  // taken before mutex_
   Mutex mutex_;
-  std::deque<Chan<bool>> awaiting_echo_;  // mutex_
+  std::deque<Sent> awaiting_echo_;  // mutex_
   std::atomic<bool> is_open_ = true;      // written under mutex_
   std::atomic<bool> is_leaving_ = false;
 };
@@ -145,8 +176,8 @@ void close_worker_line() noexcept {
   worker_line->close();
 }
 
-bool may_have_workers() noexcept {
-  return worker_line != nullptr || !is_process_ready();
+bool may_yet_fork() noexcept {
+  return worker_line == nullptr && !is_process_ready();
 }
 
 std::optional<std::string> name_among_workers(const void* object, std::source_location site) {
@@ -156,7 +187,7 @@ std::optional<std::string> name_among_workers(const void* object, std::source_lo
                        static_cast<const char*>(object) - static_cast<const char*>(module.dli_fbase));
   }
   if (is_process_ready()) return std::nullopt;
-  return ListenerBook::get().number(fmt::format("{}:{}:{}", site.file_name(), site.line(), site.column()));
+  return ListenerBook::get().number(fmt::format("{}:{}:{}{}", site.file_name(), site.line(), site.column(), worker_line != nullptr ? "" : ", before the fork"));
 }
 
 void listen_to_workers(const std::string& name, std::weak_ptr<WorkerListener> listener) {

@@ -77,12 +77,13 @@ class Limiter {
   /// As `Buckets::take`.
   double take(const http::Request& request) {
     const std::string key = options_.key(request);
-    if (!options_.shared || now() < paused_until_.load()) return own_.take(key);
+    if (!options_.shared || !may_ask()) return own_.take(key);
     // Not the request's context, or a client could switch the shared limit off by hanging up.
     const Context limit = Context().with_timeout(shared_timeout);
     const Result<Duration> wait = options_.shared(limit, key, options_.per_second, options_.burst);
+    if (wait && next_try_.load() != at_once) next_try_ = at_once;
     if (wait) return std::chrono::duration<double>(*wait).count();
-    if (paused_until_.exchange(now() + shared_pause) < now()) {
+    if (next_try_.exchange(now() + shared_pause) == at_once) {
       log("rate_limit cannot reach its shared buckets, and uses this process's own: {}", wait.error());
     }
     return own_.take(key);
@@ -91,10 +92,17 @@ class Limiter {
  private:
   static constexpr Duration shared_timeout = 250ms;
   static constexpr Duration shared_pause = 1s;
+  static constexpr TimePoint at_once = TimePoint::min();
+
+  /// After a failure, one request in each pause tries again.
+  bool may_ask() noexcept {
+    TimePoint due = next_try_;
+    return due == at_once || (due <= now() && next_try_.compare_exchange_strong(due, now() + shared_pause));
+  }
 
   Buckets own_;
   const http::RateLimitOptions options_;
-  std::atomic<TimePoint> paused_until_ = TimePoint::min();
+  std::atomic<TimePoint> next_try_ = at_once;
 };
 
 }  // namespace

@@ -22,8 +22,10 @@ std::shared_ptr<Topics> make_topics(const HubOptions& options) {
 }  // namespace
 
 Hub::Hub(const HubOptions& options, std::source_location site) : topics_(make_topics(options)) {
-  if (options.this_process_only || !detail::may_have_workers()) return;
-  topics_->name_among_workers = options.name.empty() ? detail::name_among_workers(this, site) : "=" + options.name;
+  // One that is for this process only must still hear of a fork.
+  if (!detail::may_yet_fork() && (options.this_process_only || !detail::can_reach_workers())) return;
+  const bool is_named = !options.name.empty() && !options.this_process_only;
+  topics_->name_among_workers = is_named ? "=" + options.name : detail::name_among_workers(this, site);
   if (topics_->name_among_workers) {
     detail::listen_to_workers(*topics_->name_among_workers, topics_);
   } else if (static detail::LogLimit limit; limit.allow(1h)) {

@@ -35,7 +35,7 @@ Topics::~Topics() {
 }
 
 Result<> Topics::publish(const Context& ctx, std::string_view topic, http::Event event, bool is_binary) {
-  if (!bus.publish && !(name_among_workers && can_reach_workers())) {
+  if (!bus.publish && (options.this_process_only || !name_among_workers || !can_reach_workers())) {
     DUNLIN_TRY(ctx.check());
     deliver(topic, std::move(event), is_binary, next_mark());
     return {};
@@ -53,6 +53,7 @@ void Topics::on_message(std::string_view message) {
 
 // The history is forgotten, so that a client that resumes from before the gap is told of it too.
 void Topics::on_gap() {
+  if (options.this_process_only && !bus.publish) return;
   const bool has_own_text = !options.gap_message.empty();
   const auto notice = std::make_shared<Posting>(gap_event(), /*is_binary=*/false, /*may_be_dropped=*/false);
   if (has_own_text) notice->event.data = options.gap_message;

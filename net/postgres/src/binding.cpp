@@ -137,7 +137,7 @@ Result<Reply> describe(const Context& ctx, Connection& connection, const char* s
   DUNLIN_TRY(connection.sent(ctx, PQenterPipelineMode(conn)));
   DUNLIN_TRY(connection.sent(ctx, PQsendPrepare(conn, "", sql, static_cast<int>(declared.size()), declared.data())));
   DUNLIN_TRY(connection.sent(ctx, PQsendDescribePrepared(conn, "")));
-  DUNLIN_TRY(connection.sent(ctx, PQpipelineSync(conn)));
+  DUNLIN_TRY(connection.sync(ctx));
   Reply last;
   DUNLIN_TRY(connection.finish(ctx, [&last](Reply reply) { last = std::move(reply); }));
   return last;

@@ -79,6 +79,7 @@ const ColumnType* built_in_type(Oid oid) noexcept {
 
 Result<ColumnTypes> column_types(const Context& ctx, Connection& connection, const PGresult* reply) {
   ColumnTypes types;
+  types.reserve(static_cast<std::size_t>(PQnfields(reply)));
   for (int column = 0; column < PQnfields(reply); ++column) {
     const Oid oid = PQftype(reply, column);
     if (const ColumnType* type = built_in_type(oid)) {

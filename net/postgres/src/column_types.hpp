@@ -1,15 +1,11 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
-
 #include "connection.hpp"
 
 namespace dunlin::postgres::detail {
 
 /// The pointers last as long as the connection.
-struct ColumnTypes : boost::container::small_vector<const ColumnType*, 16> {
-  operator std::span<const ColumnType* const>() const noexcept { return {data(), size()}; }
-};
+using ColumnTypes = std::vector<const ColumnType*>;
 
 /// Null for a type that is not among the common ones.
 [[nodiscard]] const ColumnType* built_in_type(Oid oid) noexcept;

@@ -3,7 +3,6 @@
 #include <dunlin/core/blocking.hpp>
 
 #include <openssl/ssl.h>
-#include <poll.h>
 #include <sys/socket.h>
 
 #include <boost/algorithm/string/replace.hpp>
@@ -56,11 +55,6 @@ PGTransactionStatusType Connection::status() const noexcept {
   return is_in_exchange_ ? PQTRANS_ACTIVE : PQtransactionStatus(get());
 }
 
-bool Connection::is_alive() const noexcept {
-  pollfd polled{.fd = PQsocket(get()), .events = POLLIN, .revents = 0};
-  return is_open() && poll(&polled, 1, 0) == 0;
-}
-
 void Connection::close() noexcept {
   // PQfinish would send whatever is queued, which may be the message that commits.
   if (is_in_exchange_) shutdown(PQsocket(get()), SHUT_RDWR);
@@ -88,6 +82,11 @@ Result<> Connection::sent(const Context& ctx, int outcome, std::size_t size) {
   if (outcome != 1) return lose();
   unflushed_ += size;
   return unflushed_ > most_unflushed ? flush(ctx) : Result<>();
+}
+
+Result<> Connection::sync(const Context& ctx) {
+  ++syncs_due_;
+  return sent(ctx, PQpipelineSync(get()));
 }
 
 // A server that is held up in sending to us reads no more until we have read.
@@ -133,6 +132,7 @@ Result<> Connection::finish(const Context& ctx, const std::function<void(Reply)>
     if (!*reply && PQpipelineStatus(get()) == PQ_PIPELINE_OFF) break;
     if (!*reply) continue;
     const ExecStatusType kind = PQresultStatus(reply->get());
+    if (kind == PGRES_PIPELINE_SYNC && --syncs_due_ != 0) return outcome;
     if (kind == PGRES_PIPELINE_SYNC) break;
     if (kind == PGRES_COPY_IN || kind == PGRES_COPY_OUT || kind == PGRES_COPY_BOTH) {
       close();

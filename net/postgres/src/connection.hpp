@@ -46,7 +46,7 @@ class Connection {
   [[nodiscard]] bool is_idle() const noexcept { return status() == PQTRANS_IDLE; }
   [[nodiscard]] PGTransactionStatusType status() const noexcept;
   /// Asks the kernel whether an idle connection has heard from the server, which then is hanging up.
-  [[nodiscard]] bool is_alive() const noexcept;
+  [[nodiscard]] bool is_alive() { return is_open() && !socket_.is_readable(); }
   /// Whether it was closed because the server hung up, or did not answer.
   [[nodiscard]] bool has_lost_server() const noexcept { return has_lost_server_; }
   [[nodiscard]] bool is_behind_pooler() const noexcept { return is_behind_pooler_; }
@@ -58,6 +58,8 @@ class Connection {
   void set_stakes(Stakes stakes) noexcept;
   /// Takes what one of libpq's sends returned, and how much that was. It parks so that little is ever queued.
   [[nodiscard]] Result<> sent(const Context& ctx, int outcome, std::size_t size = 0);
+  /// Ends a pipeline's transaction. Each one needs a call of `finish`.
+  [[nodiscard]] Result<> sync(const Context& ctx);
   [[nodiscard]] Result<> flush(const Context& ctx);
   /// Parks until libpq has been given more bytes.
   [[nodiscard]] Result<> receive_more(const Context& ctx);
@@ -98,6 +100,7 @@ class Connection {
   net::Watch socket_;
   std::optional<Cancellation> cancellation_;
   std::size_t unflushed_ = 0;
+  std::size_t syncs_due_ = 0;
   Stakes stakes_ = Stakes::none;
   bool began_idle_ = false;
   bool is_in_exchange_ = false;

@@ -1,6 +1,6 @@
 #include <dunlin/postgres/database.hpp>
 
-#include "pool.hpp"
+#include "pipeliner.hpp"
 
 namespace dunlin::postgres {
 
@@ -17,6 +17,17 @@ Result<Database> connect(const Context& ctx, std::string_view connection_string,
 
 Result<> Database::with_connection(const Context& ctx, Use /*use*/, const Work& work) const {
   return pool_->lend(ctx, work);
+}
+
+Database Database::pipelined() const {
+  Database sharing = *this;
+  if (!pipeliner_) sharing.pipeliner_ = std::make_shared<detail::Pipeliner>(pool_);
+  return sharing;
+}
+
+Result<> Database::run_statement(const Context& ctx, detail::Statement& statement) const {
+  std::optional<Result<>> outcome = pipeliner_ ? pipeliner_->run(ctx, statement) : std::nullopt;
+  return outcome ? *std::move(outcome) : Session::run_statement(ctx, statement);
 }
 
 Result<> Database::run_transaction(const Context& ctx, const TransactionOptions& options,

@@ -52,7 +52,7 @@ Error Connector::explain(const Error& error) {
 Pool::Pool(Target target, const DatabaseOptions& options)
     : connector(std::make_shared<Connector>(std::move(target), options)),
       connections_([](const Context&, std::string_view) { return Result<Connection>(); }, pool_options(options),
-                   [](const Context&, const Connection& connection) { return connection.is_alive(); }) {}
+                   [](const Context&, Connection& connection) { return connection.is_alive(); }) {}
 
 Result<> Pool::open_first(const Context& ctx) const {
   Lease lease = DUNLIN_TRY(connections_.take(ctx));

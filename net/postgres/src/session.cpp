@@ -9,9 +9,12 @@ using detail::Connection;
 Result<std::uint64_t> Session::run_one(const Context& ctx, std::string_view sql,
                                        std::span<const detail::Parameter> parameters, detail::ReadRows read) const {
   detail::Statement statement{.sql = sql, .parameters = parameters, .read = std::move(read)};
-  DUNLIN_TRY(with_connection(ctx, Use::brief,
-                             [&](Connection& connection) { return run_statements(ctx, connection, {&statement, 1}); }));
+  DUNLIN_TRY(run_statement(ctx, statement));
   return statement.count;
+}
+
+Result<> Session::run_statement(const Context& ctx, detail::Statement& statement) const {
+  return with_connection(ctx, Use::brief, [&](Connection& connection) { return run_statements(ctx, connection, {&statement, 1}); });
 }
 
 Result<> Session::exec_script(const Context& ctx, std::string_view sql) const {

@@ -8,19 +8,6 @@ namespace {
 
 constexpr Duration type_lookup_timeout = 5s;
 
-/// Whether the server refused a prepared statement before it began to run it, for a reason that a new schema may
-/// explain.
-bool may_be_stale(const PGresult* refusal) {
-  const std::string_view sqlstate = diagnostic(refusal, PG_DIAG_SQLSTATE);
-  const std::string_view context = diagnostic(refusal, PG_DIAG_CONTEXT);
-  const bool is_about_parameter = context.contains(" $") && !context.contains('\n') && !context.contains('"');
-  if (sqlstate.starts_with("22")) return is_about_parameter;
-  if (!context.empty()) return false;  // it comes from inside a function
-  if (sqlstate.starts_with("42")) return !diagnostic(refusal, PG_DIAG_STATEMENT_POSITION).empty();
-  const std::string_view source = diagnostic(refusal, PG_DIAG_SOURCE_FUNCTION);
-  return source == "RevalidateCachedQuery" || source == "FetchPreparedStatement";
-}
-
 struct Run {
   Binding binding;
   Reply reply;
@@ -31,7 +18,7 @@ Result<> exchange_all(const Context& ctx, Connection& connection, std::span<Stat
   DUNLIN_TRY(connection.start(ctx, Stakes::statement));
   DUNLIN_TRY(connection.sent(ctx, PQenterPipelineMode(connection.get())));
   for (Run& each : runs) DUNLIN_TRY(each.binding.send(ctx, connection));
-  DUNLIN_TRY(connection.sent(ctx, PQpipelineSync(connection.get())));
+  DUNLIN_TRY(connection.sync(ctx));
 
   std::size_t index = 0;
   const auto use = [&](Reply reply) {
@@ -59,16 +46,31 @@ Result<> attempt_statements(const Context& ctx, Connection& connection, std::spa
   for (std::size_t i = 0; i < statements.size(); ++i) {
     const PGresult* reply = runs[i].reply.get();
     if (reply == nullptr) continue;
-    // Not under `ctx`, whose error would say that nothing had been committed.
-    const Result<ColumnTypes> types = column_types(Context().with_timeout(type_lookup_timeout), connection, reply);
-    if (!types && !has_committed) return fail(types.error());
-    if (!types) return failure(Code::outcome_unknown, fmt::format("cannot look up a column's type: {}", types.error()));
-    DUNLIN_TRY(statements[i].read(Rows(reply, *types)));
+    const ColumnTypes types = DUNLIN_TRY(types_after_run(connection, reply, has_committed));
+    DUNLIN_TRY(statements[i].read(Rows(reply, types)));
   }
   return {};
 }
 
 }  // namespace
+
+bool may_be_stale(const PGresult* refusal) {
+  const std::string_view sqlstate = diagnostic(refusal, PG_DIAG_SQLSTATE);
+  const std::string_view context = diagnostic(refusal, PG_DIAG_CONTEXT);
+  const bool is_about_parameter = context.contains(" $") && !context.contains('\n') && !context.contains('"');
+  if (sqlstate.starts_with("22")) return is_about_parameter;
+  if (!context.empty()) return false;  // it comes from inside a function
+  if (sqlstate.starts_with("42")) return !diagnostic(refusal, PG_DIAG_STATEMENT_POSITION).empty();
+  const std::string_view source = diagnostic(refusal, PG_DIAG_SOURCE_FUNCTION);
+  return source == "RevalidateCachedQuery" || source == "FetchPreparedStatement";
+}
+
+// Not under the caller's context, whose error would say that nothing had been committed.
+Result<ColumnTypes> types_after_run(Connection& connection, const PGresult* reply, bool has_committed) {
+  Result<ColumnTypes> types = column_types(Context().with_timeout(type_lookup_timeout), connection, reply);
+  if (types || !has_committed) return types;
+  return failure(Code::outcome_unknown, fmt::format("cannot look up a column's type: {}", types.error()));
+}
 
 Result<> run_statements(const Context& ctx, Connection& connection, std::span<Statement> statements) {
   const bool was_idle = connection.is_idle();

@@ -3,7 +3,7 @@
 
 #include <dunlin/postgres/detail/rows.hpp>
 
-#include "connection.hpp"
+#include "column_types.hpp"
 
 namespace dunlin::postgres::detail {
 
@@ -12,6 +12,13 @@ namespace dunlin::postgres::detail {
 
 /// Reads each row as it comes.
 [[nodiscard]] Result<> stream_statement(const Context& ctx, Connection& connection, const Statement& statement);
+
+/// Whether the server refused a prepared statement before it began to run it, for a reason that a new schema may
+/// explain.
+[[nodiscard]] bool may_be_stale(const PGresult* refusal);
+
+/// `column_types` for a statement that has run.
+[[nodiscard]] Result<ColumnTypes> types_after_run(Connection& connection, const PGresult* reply, bool has_committed);
 
 /// Empties the connection's StatementCache if that is due.
 [[nodiscard]] Result<> tidy_statements(const Context& ctx, Connection& connection);

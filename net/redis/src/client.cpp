@@ -4,6 +4,13 @@
 #include "links.hpp"
 
 namespace dunlin::redis {
+namespace {
+
+std::int64_t milliseconds_in(Duration duration) noexcept {
+  return duration / 1ms + (duration % 1ms > 0s ? 1 : 0);
+}
+
+}  // namespace
 
 Script::Script(std::string source) : source_(std::move(source)), digest_(detail::sha1_of(source_)) {}
 
@@ -29,11 +36,16 @@ bool Client::lacks_script(const Value& reply) noexcept {
   return reply.kind == Value::Kind::error && reply.text.starts_with("NOSCRIPT No matching script");
 }
 
-Result<std::optional<std::chrono::milliseconds>> Reads::ttl(const Context& ctx, std::string_view key) const {
+Result<std::optional<Duration>> Reads::ttl(const Context& ctx, std::string_view key) const {
   constexpr std::int64_t no_such_key = -2;
   const auto left = DUNLIN_TRY(command<std::int64_t>(ctx, "PTTL", key));
   if (left == no_such_key) return std::nullopt;
-  return left < 0 ? std::chrono::milliseconds::max() : std::chrono::milliseconds(left);
+  return left < 0 || left > Duration::max() / 1ms ? Duration::max() : left * 1ms;
+}
+
+Result<bool> Commands::expire(const Context& ctx, std::string_view key, Duration lifetime) const {
+  if (lifetime != Duration::max()) return command<bool>(ctx, "PEXPIRE", key, milliseconds_in(lifetime));
+  return DUNLIN_TRY(command<bool>(ctx, "PERSIST", key)) ? true : exists(ctx, key);
 }
 
 Result<std::string> Commands::blpop(const Context& ctx, std::string_view key) const {
@@ -43,7 +55,7 @@ Result<std::string> Commands::blpop(const Context& ctx, std::string_view key) co
 
 std::vector<std::string> Commands::words_of(const SetOptions& options) {
   std::vector<std::string> words;
-  if (options.ttl) words = {"PX", std::to_string(std::chrono::ceil<std::chrono::milliseconds>(*options.ttl).count())};
+  if (options.ttl != Duration::max()) words = {"PX", std::to_string(milliseconds_in(options.ttl))};
   if (options.only_if_new) words.emplace_back("NX");
   return words;
 }

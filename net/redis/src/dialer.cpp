@@ -21,6 +21,7 @@ Result<Value> Wire::read_reply(const Context& ctx) {
 Dialer::Dialer(Endpoint endpoint, ClientOptions client_options)
     : options(std::move(client_options)), endpoint_(std::move(endpoint)) {
   if (endpoint_.password.empty()) endpoint_.password = options.password;
+  if (endpoint_.password.empty() && endpoint_.user_may_be_password) std::swap(endpoint_.user, endpoint_.password);
 }
 
 Result<Wire> Dialer::dial_and_log_in(const Context& ctx) const {

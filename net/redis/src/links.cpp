@@ -79,8 +79,8 @@ Result<std::shared_ptr<Link>> Links::shared_link(const Context& ctx) {
   return waited ? shared.link : fail(dialer->explain(waited.error()));
 }
 
-Result<Links::Lease> Links::borrow(const Context& ctx, Route route) {
-  Result<Lease> lease = (route == Route::blocking ? blocking_ : own_).take(ctx);
+Result<Links::Lease> Links::borrow(const Context& ctx, Route route, std::string_view kind) {
+  Result<Lease> lease = (route == Route::blocking ? blocking_ : own_).take(ctx, kind);
   if (!lease) return fail(dialer->explain(lease.error()));
   return lease;
 }
@@ -88,7 +88,7 @@ Result<Links::Lease> Links::borrow(const Context& ctx, Route route) {
 Result<> Links::exchange(const Context& ctx, Route route, std::string_view request, std::span<Value> replies) {
   if (route == Route::blocking) return exchange_blocking(ctx, request, replies);
   if (route != Route::own) return exchange_shared(ctx, route, request, replies);
-  Lease lease = DUNLIN_TRY(borrow(ctx, route));
+  Lease lease = DUNLIN_TRY(borrow(ctx, route, "script"));  // apart from transactions, since a `watch` may run one
   Result<> answered = exchange_on(ctx, *lease, route, request, replies);
   if (answered || !outcome_is_unknown(answered.error())) lease.keep();
   return answered;

@@ -21,8 +21,8 @@ class Links {
   [[nodiscard]] Result<> open_first(const Context& ctx);
   /// A reply that is an error counts as a reply.
   [[nodiscard]] Result<> exchange(const Context& ctx, Route route, std::string_view request, std::span<Value> replies);
-  /// A connection for one caller.
-  [[nodiscard]] Result<Lease> borrow(const Context& ctx, Route route);
+  /// A connection for one caller. Each `kind` has a limit of its own.
+  [[nodiscard]] Result<Lease> borrow(const Context& ctx, Route route, std::string_view kind = {});
 
   const std::shared_ptr<Dialer> dialer;
 

@@ -47,8 +47,13 @@ Result<net::Inbox> Client::psubscribe(const Context& ctx, const std::vector<std:
 }
 
 net::Bus Client::bus(std::string name) const {
-  const auto send_one = [client = *this, name](const Context& ctx, std::string_view message) {
-    return client.command<void>(ctx, "PUBLISH", name, message);
+  // After a failover, the old primary would accept a PUBLISH and keep it to itself. It refuses a write, such as this
+  // deletion of nothing, and the client then reconnects.
+  const auto send_one = [client = *this, name](const Context& ctx, std::string_view message) -> Result<> {
+    const std::string request = detail::encode("PUBLISH", name, message) + detail::encode("DEL", "dunlin:nothing");
+    std::array<Value, 2> replies;
+    DUNLIN_TRY(client.links_->exchange(ctx, detail::Route::write, request, replies));
+    return replies.at(replies[1].text.starts_with("READONLY") ? 1 : 0).as<void>();
   };
   return {.publish = send_one, .subscribe = [client = *this, name = std::move(name)](const Context& ctx) {
             return client.subscribe(ctx, {name});

@@ -31,11 +31,11 @@ std::string percent_decoded(std::string_view text) {
   return decoded;
 }
 
-/// With no colon it is a password, as redis-cli has it.
 void read_credentials(std::string_view text, Endpoint& endpoint) {
   const std::size_t colon = text.find(':');
-  if (colon != npos) endpoint.user = percent_decoded(text.substr(0, colon));
-  endpoint.password = percent_decoded(text.substr(colon + 1));
+  endpoint.user = percent_decoded(text.substr(0, colon));
+  if (colon != npos) endpoint.password = percent_decoded(text.substr(colon + 1));
+  endpoint.user_may_be_password = colon == npos;
 }
 
 Result<> read_query(std::string_view query, Endpoint& endpoint) {
@@ -57,7 +57,7 @@ Result<std::string> address_of(std::string_view authority) {
   const std::string_view host = authority.substr(0, colon);
   const std::string_view port = colon != npos ? authority.substr(colon + 1) : "6379";
   if (!is_number(port)) return bad_url("the port is not a number");
-  if (host.contains(' ') || host.contains(',')) return bad_url("it must name one host");
+  if (host.find_first_of(" ,&=") != npos) return bad_url("it must name one host");
   return fmt::format("{}:{}", host.empty() ? "127.0.0.1" : host, port);
 }
 
@@ -84,7 +84,8 @@ Result<Endpoint> parse_url(std::string_view url) {
   }
 
   // The last @ counts, since people paste passwords that have any character in them.
-  const std::size_t at = rest.substr(0, std::min(rest.find("?password="), rest.find("&password="))).rfind('@');
+  const std::size_t query = std::min({rest.find("?db="), rest.find("?username="), rest.find("?password=")});
+  const std::size_t at = rest.substr(0, query).rfind('@');
   if (at != npos && !rest.starts_with('/')) {
     read_credentials(rest.substr(0, at), endpoint);
     rest.remove_prefix(at + 1);

@@ -10,6 +10,7 @@ struct Endpoint {
   std::string user = {};
   std::string password = {};
   std::string database = {};
+  bool user_may_be_password = false;  // as redis-cli has it, if there is no colon and no other password
 };
 
 /// Its errors quote no part of `url`.

@@ -70,7 +70,9 @@ func dozenRows(w http.ResponseWriter, r *http.Request) {
 	slices.SortFunc(must(notes, rows.Err()), func(a, b note) int { return strings.Compare(a.Text, b.Text) })
 	page := append(make([]byte, 0, 2048), "<table>"...)
 	for _, each := range notes {
-		page = fmt.Appendf(page, "<tr><td>%d</td><td>%s</td></tr>", each.ID, html.EscapeString(each.Text))
+		page = strconv.AppendInt(append(page, "<tr><td>"...), int64(each.ID), 10)
+		page = append(append(page, "</td><td>"...), html.EscapeString(each.Text)...)
+		page = append(page, "</td></tr>"...)
 	}
 	answer(w, "text/html; charset=utf-8", append(page, "</table>"...))
 }

@@ -83,13 +83,17 @@ class Socket {
   friend class BackgroundWriter;
   friend class HangupWatch;
   friend class SocketRoutine;
+  friend bool is_reported(Socket& watched, Direction direction);
+  friend Result<> wait_until_reported(const Context& ctx, Socket& watched, Direction direction);
 
   Descriptor* descriptor_ = nullptr;
 };
 
 /// Watches a duplicate of `fd`, which belongs to someone else.
 [[nodiscard]] Result<Socket> watch_duplicate(int fd);
-/// Parks until `poll` would report on such a one.
+/// Whether `poll` would report on such a one now. False if it is closed, or another goroutine is waiting for that.
+[[nodiscard]] bool is_reported(Socket& watched, Direction direction);
+/// Parks until it would.
 [[nodiscard]] Result<> wait_until_reported(const Context& ctx, Socket& watched, Direction direction);
 
 /// Parks until `poll` would report on `fd`, which belongs to someone else.

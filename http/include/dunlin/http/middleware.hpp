@@ -96,8 +96,8 @@ struct RateLimitOptions {
   /// Keeps the buckets where all processes and machines share them: `.shared = redis.buckets("api")`. Without this,
   /// each process has a limit of its own.
   ///
-  /// The function takes a token and returns zero, or returns the time until there is one. If it fails, or takes more
-  /// than 250 ms, the process uses its own buckets for the next second.
+  /// The function takes a token and returns zero, or returns the time until there is one. Its context ends after
+  /// 250 ms. While it fails, the process uses its own buckets, and one request a second tries it again.
   std::function<Result<Duration>(const Context&, std::string_view key, double per_second, std::size_t burst)> shared =
       {};
 };

@@ -44,6 +44,9 @@ class Watch {
     return watch;
   }
 
+  /// Returns true if `wait_readable` would succeed at once. It does not wait, but it needs a goroutine.
+  [[nodiscard]] bool is_readable() { return detail::is_reported(watched_, detail::Direction::in); }
+
   /// Waits and fails as `net::wait_readable` does. Several goroutines that wait to read take turns.
   [[nodiscard]] Result<> wait_readable(const Context& ctx) {
     return detail::wait_until_reported(ctx, watched_, detail::Direction::in);

@@ -7,6 +7,7 @@
 #include <dunlin/postgres/transaction.hpp>
 
 namespace dunlin::postgres::detail {
+class Pipeliner;
 class Pool;
 }
 
@@ -72,6 +73,14 @@ class Database final : public Session {
     return transaction(ctx, {}, std::forward<F>(fn));
   }
 
+  /// Returns a handle to the same pool that sends the single statements of many goroutines together, on one connection.
+  /// Under load, that takes far less CPU on both sides. Make the handle once, and share its copies.
+  ///
+  /// Each statement still commits or fails by itself. But a slow statement delays the others that were sent with it, up
+  /// to 31. The server is asked to cancel only when the contexts of all of them have ended. So use this handle for short
+  /// statements that wait for no lock.
+  [[nodiscard]] Database pipelined() const;
+
   /// Subscribes to the notifications of `channels`, on a connection of its own, and waits until the server confirms.
   /// `ctx` limits only that wait. Send a notification with `select pg_notify($1, $2)`.
   [[nodiscard]] Result<net::Inbox> listen(const Context& ctx, const std::vector<std::string>& channels) const;
@@ -101,8 +110,10 @@ class Database final : public Session {
   [[nodiscard]] Result<> run_transaction(const Context& ctx, const TransactionOptions& options,
                                          const Transaction::Body& body) const;
   [[nodiscard]] Result<> with_connection(const Context& ctx, Use use, const Work& work) const override;
+  [[nodiscard]] Result<> run_statement(const Context& ctx, detail::Statement& statement) const override;
 
   std::shared_ptr<detail::Pool> pool_;
+  std::shared_ptr<detail::Pipeliner> pipeliner_;  // null unless the handle is `pipelined`
 };
 
 /// Makes a Database, and waits for its first connection. Fails with `Code::unavailable` if it cannot connect.

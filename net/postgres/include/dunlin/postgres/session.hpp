@@ -169,6 +169,7 @@ class Session {
 
   /// Calls `work` with a connection that nothing else is using.
   [[nodiscard]] virtual Result<> with_connection(const Context& ctx, Use use, const Work& work) const = 0;
+  [[nodiscard]] virtual Result<> run_statement(const Context& ctx, detail::Statement& statement) const;
   /// @endcond
 
  private:

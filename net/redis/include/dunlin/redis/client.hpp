@@ -26,7 +26,7 @@ struct ClientOptions {
   /// A connection is given up if the server owes it a reply, and sends nothing for this long. Blocking commands are
   /// exempt.
   Duration reply_timeout = 10s;
-  /// The most connections for transactions and scripts. Further callers wait their turn.
+  /// The most connections for transactions, and the most for scripts. Further callers wait their turn.
   std::size_t max_connections = 16;
   /// The most connections for blocking commands. Further callers wait their turn.
   std::size_t max_blocking = 1024;

@@ -46,8 +46,8 @@ class Reads {
     return command<bool>(ctx, "EXISTS", key);
   }
 
-  /// Returns the time until `key` expires: `milliseconds::max()` if it never does, or nothing if there is no such key.
-  [[nodiscard]] Result<std::optional<std::chrono::milliseconds>> ttl(const Context& ctx, std::string_view key) const;
+  /// Returns the time until `key` expires: `Duration::max()` if it never does, or nothing if there is no such key.
+  [[nodiscard]] Result<std::optional<Duration>> ttl(const Context& ctx, std::string_view key) const;
 
   /// Returns one field of a hash, or nothing if there is no such field.
   template <class T = std::string>
@@ -107,8 +107,8 @@ class Reads {
 
 /// Options for `Commands::set`.
 struct SetOptions {
-  /// If set, the key expires after this time. Otherwise the key never expires, even if it was going to.
-  std::optional<Duration> ttl = {};
+  /// The key expires after this time. By default it never expires, even if it was going to.
+  Duration ttl = Duration::max();
   /// Sets the key only if it does not exist.
   bool only_if_new = false;
 };
@@ -131,10 +131,13 @@ class Commands : public Reads {
     return command<std::int64_t>(ctx, "DEL", keys...);
   }
 
-  /// Makes `key` expire after `lifetime`. Returns false if there is no such key.
-  [[nodiscard]] Result<bool> expire(const Context& ctx, std::string_view key, Duration lifetime) const {
-    return command<bool>(ctx, "PEXPIRE", key, std::chrono::ceil<std::chrono::milliseconds>(lifetime).count());
+  /// Deletes the keys in a list, such as `{"a", "b"}`.
+  [[nodiscard]] Result<std::int64_t> del(const Context& ctx, std::initializer_list<std::string_view> keys) const {
+    return command<std::int64_t>(ctx, "DEL", keys);
   }
+
+  /// Makes `key` expire after `lifetime`, or never for `Duration::max()`. Returns false if there is no such key.
+  [[nodiscard]] Result<bool> expire(const Context& ctx, std::string_view key, Duration lifetime) const;
 
   /// Adds `amount` to the integer at `key`, which starts at zero, and returns the sum.
   [[nodiscard]] Result<std::int64_t> incr(const Context& ctx, std::string_view key, std::int64_t amount = 1) const {
@@ -146,6 +149,11 @@ class Commands : public Reads {
   [[nodiscard]] Result<std::int64_t> hset(const Context& ctx, std::string_view key,
                                           const FieldsAndValues&... fields) const {
     return command<std::int64_t>(ctx, "HSET", key, fields...);
+  }
+
+  /// Sets the fields in a list, such as `{{"name", "Ann"}, {"town", "Leeds"}}`.
+  [[nodiscard]] Result<std::int64_t> hset(const Context& ctx, std::string_view key, std::initializer_list<std::pair<std::string_view, std::string_view>> fields) const {
+    return command<std::int64_t>(ctx, "HSET", key, fields);
   }
 
   /// Deletes fields of a hash, and returns how many of them existed.

@@ -28,7 +28,7 @@ struct Value {
 
   /// Returns the value as a `T`. Fails with `Code::mismatch` if it does not fit, or with `Code::server_error` if it is
   /// an error. `T` may be:
-  /// - a `std::string`, or a number, which may also come as a string.
+  /// - a `std::string`, a vector of bytes, or a number, which may also come as a string.
   /// - a `bool`, which is true for 1 and `OK`, and false for 0 and nil.
   /// - a `std::optional`, which is empty for nil.
   /// - a `std::pair` or a container, for an array. A map or a container of pairs takes the elements two at a time.
@@ -108,6 +108,10 @@ Result<T> Value::as() && {
   } else if constexpr (std::same_as<T, std::string>) {
     if (kind == Kind::string || kind == Kind::integer) return std::move(text);
     return detail::mismatch(*this, "a std::string");
+  } else if constexpr (std::same_as<T, std::vector<std::byte>> || std::same_as<T, std::vector<unsigned char>>) {
+    if (kind != Kind::string) return detail::mismatch(*this, "bytes");
+    const auto* first = reinterpret_cast<const typename T::value_type*>(text.data());
+    return T(first, first + text.size());
   } else if constexpr (requires { requires std::same_as<T, std::optional<typename T::value_type>>; }) {
     if (kind == Kind::nil) return T();
     return T(DUNLIN_TRY(std::move(*this).template as<typename T::value_type>()));
