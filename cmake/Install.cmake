@@ -10,7 +10,7 @@ foreach(name IN ITEMS core net http)
 endforeach()
 install(EXPORT dunlin-targets NAMESPACE dunlin:: DESTINATION ${config_dir})
 
-# gRPC is exported apart, so that a project which does not ask for it needs no protobuf.
+# The optional libraries are exported apart, so that a project which does not ask for one needs no protobuf or libpq.
 if(DUNLIN_GRPC)
   install(TARGETS dunlin_grpc protoc-gen-dunlin EXPORT dunlin-grpc-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(DIRECTORY http/grpc/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
@@ -18,6 +18,15 @@ if(DUNLIN_GRPC)
   install(FILES cmake/GrpcLibrary.cmake DESTINATION ${config_dir})
   set_target_properties(dunlin_grpc PROPERTIES INSTALL_RPATH $ORIGIN)
 endif()
+
+foreach(name IN ITEMS postgres redis)
+  if(TARGET dunlin_${name})
+    install(TARGETS dunlin_${name} EXPORT dunlin-${name}-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+    install(DIRECTORY net/${name}/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+    install(EXPORT dunlin-${name}-targets NAMESPACE dunlin:: DESTINATION ${config_dir})
+    set_target_properties(dunlin_${name} PROPERTIES INSTALL_RPATH $ORIGIN)
+  endif()
+endforeach()
 
 if(BUILD_SHARED_LIBS)
   set_target_properties(dunlin_net dunlin_http PROPERTIES INSTALL_RPATH $ORIGIN)

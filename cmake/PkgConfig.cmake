@@ -1,4 +1,4 @@
-# dunlin-core.pc, dunlin-net.pc and dunlin-http.pc; dunlin.pc, which is all three; and dunlin-grpc.pc.
+# dunlin-core.pc, dunlin-net.pc and dunlin-http.pc; dunlin.pc, which is all three; and one for each optional library.
 
 file(RELATIVE_PATH pc_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
 file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
@@ -24,4 +24,10 @@ dunlin_pkg_config(dunlin-http REQUIRES dunlin-net LIBS "-ldunlin_http -lboost_js
 dunlin_pkg_config(dunlin REQUIRES dunlin-http)
 if(DUNLIN_GRPC)
   dunlin_pkg_config(dunlin-grpc REQUIRES "dunlin-http protobuf" LIBS -ldunlin_grpc PRIVATE_REQUIRES "libcrypto zlib")
+endif()
+if(DUNLIN_POSTGRES)
+  dunlin_pkg_config(dunlin-postgres REQUIRES dunlin-net LIBS -ldunlin_postgres PRIVATE_REQUIRES "libpq libssl libcrypto")
+endif()
+if(DUNLIN_REDIS)
+  dunlin_pkg_config(dunlin-redis REQUIRES dunlin-net LIBS -ldunlin_redis PRIVATE_REQUIRES libcrypto)
 endif()

@@ -4,7 +4,7 @@
 
 ARG TOOLS="ca-certificates cmake dpkg-dev libcli11-dev ninja-build pax-utils"
 ARG LIBRARIES="pkgconf libboost-context-dev libboost-json-dev libfmt-dev libllhttp-dev libnghttp2-dev \
-libssl-dev liburing-dev zlib1g-dev"
+libpq-dev libssl-dev liburing-dev zlib1g-dev"
 
 FROM --platform=$BUILDPLATFORM debian:13-slim AS build
 ARG TOOLS LIBRARIES TARGETARCH
@@ -18,7 +18,7 @@ WORKDIR /dunlin
 RUN target=$(dpkg-architecture --host-arch "$TARGETARCH" --query DEB_HOST_GNU_TYPE) \
  && export CC=$target-gcc CXX=$target-g++ PKG_CONFIG=$target-pkgconf STRIP=$target-strip \
  && cmake --preset release -DDUNLIN_BUILD_TESTS=OFF \
- && cmake --build --preset release --parallel "$(nproc)" --target dunlin-demo dunlin-load \
+ && cmake --build --preset release --parallel "$(nproc)" --target dunlin-demo dunlin-load dunlin_postgres dunlin_redis \
  && cmake --install build/release --prefix /installed \
  && deploy/gather.sh /image /installed/bin/dunlin-demo /installed/bin/dunlin-load
 

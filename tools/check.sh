@@ -77,16 +77,18 @@ check_step() {
     asan | tsan) run_tests "$1" "$every_test" ;;
     quick-builds)
       need_clang
-      for preset in quick-asan quick-tsan; do build "$preset" dunlin-tests dunlin-demo; done
+      for preset in quick-asan quick-tsan; do build "$preset" dunlin-tests dunlin-demo dunlin-store-tests; done
       ;;
     # Each case runs once under each, and on a different poller. TSan sees no race on one P.
     quick-asan)
       need_clang
-      run_tests "$1" '^batch.(Unit|[0-2]/io_uring/1|[3-5]/epoll/2)|test_demo/io_uring' dunlin-tests dunlin-demo
+      run_tests "$1" '^batch.(Unit|[0-2]/io_uring/1|[3-5]/epoll/2)|test_demo/io_uring|^stores.(postgres/epoll|valkey)' \
+        dunlin-tests dunlin-demo dunlin-store-tests
       ;;
     quick-tsan)
       need_clang
-      run_tests "$1" '^batch.(Unit|[0-2]/epoll/8|[3-5]/io_uring/2)|test_demo/epoll' dunlin-tests dunlin-demo
+      run_tests "$1" '^batch.(Unit|[0-2]/epoll/8|[3-5]/io_uring/2)|test_demo/epoll|test_hubs/epoll|^stores.(postgres/io_uring|redis/epoll)' \
+        dunlin-tests dunlin-demo dunlin-store-tests test-hubs
       ;;
     lto | shared) run_tests "$1" '^batch.(Unit|.*/2)|test_ordinary' ;;
     clang)
@@ -95,12 +97,12 @@ check_step() {
       # Each public header compiles alone.
       sources '*/include/dunlin/*.hpp' ':!*/detail/*' | xargs -0 -P "$(nproc)" -I {} \
         g++ -std=c++23 -fsyntax-only -Icore/include -Inet/include -Ihttp/include -Ihttp/grpc/include \
-        -include {} -x c++ /dev/null
+        -Inet/postgres/include -Inet/redis/include -include {} -x c++ /dev/null
       ;;
     package)
       need_packages git postgresql libjemalloc-dev
       package
-      build shared dunlin_grpc protoc-gen-dunlin
+      build shared dunlin_grpc protoc-gen-dunlin dunlin_postgres dunlin_redis
       delivery_test package
       ;;
     quick-package)

@@ -22,7 +22,9 @@ Result<http::Response> one_row(const postgres::Database& db, http::Request& req)
 }
 
 void append_escaped(std::string& page, std::string_view text) {
-  const auto is_special = [](char each) { return each == '<' || each == '>' || each == '&' || each == '"' || each == '\''; };
+  const auto is_special = [](char each) {
+    return each == '<' || each == '>' || each == '&' || each == '"' || each == '\'';
+  };
   for (const char* from = text.begin();; ++from) {
     const char* const special = std::find_if(from, text.end(), is_special);
     page.append(from, static_cast<std::size_t>(special - from));

@@ -10,6 +10,12 @@ add_library(manual OBJECT blocking.cpp client.cpp concurrency.cpp content.cpp de
 target_link_libraries(manual PRIVATE dunlin::http)
 dunlin_warnings(manual)
 
+if(DUNLIN_POSTGRES AND DUNLIN_REDIS)
+  dunlin_program(example-orders SOURCES orders.cpp LIBRARIES dunlin::http dunlin::postgres dunlin::redis)
+  target_sources(manual PRIVATE postgres.cpp redis.cpp)
+  target_link_libraries(manual PRIVATE dunlin::postgres dunlin::redis)
+endif()
+
 if(DUNLIN_BUILD_TESTS)
   find_package(GTest CONFIG REQUIRED)
   target_sources(manual PRIVATE testing.cpp)

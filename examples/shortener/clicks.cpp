@@ -4,11 +4,12 @@ namespace shortener {
 namespace {
 
 constexpr Duration pause_after_refusal = 1s;
+constexpr Duration attempt_timeout = 30s;  // a server that is frozen does not hang up
 
 /// A database that is full or read-only may be mended, so no error makes this give the batch up.
 Result<std::vector<Link>> insist(const Context& ctx, const Store& store, const ClickBatch& batch) {
   for (;;) {
-    Result<std::vector<Link>> links = store.add_clicks(ctx, batch);
+    Result<std::vector<Link>> links = store.add_clicks(ctx.with_timeout(attempt_timeout), batch);
     if (links || ctx.done()) return links;
     write_log("cannot store clicks yet: {}", links.error());
     DUNLIN_TRY(sleep(ctx, pause_after_refusal));

@@ -92,6 +92,22 @@ class Starter(unittest.TestCase):
         with serving(self.source / "scratch.py", self.build / "shortener", *flags) as server:
             self.assertEqual(curl(f"{server.url}/nothing"), (404, "no such link\n"))
 
+    def test_a_service_on_postgresql_and_redis_links_with_cmake_and_pkg_config(self):
+        prefix = self.install(BUILD)
+        source = ROOT / "examples/manual/orders.cpp"
+        pages = (ROOT / f"docs/{name}.md" for name in ("postgres", "redis"))
+        lists = "".join(re.findall(r"(?s)```cmake\n(.*?)```", page.read_text())[0] for page in pages)
+        head = f'cmake_minimum_required(VERSION 3.25)\nproject(app CXX)\nadd_executable(app "{source}")\n'
+        (self.source / "CMakeLists.txt").write_text(head + lists)
+        self.configure(f"-DCMAKE_PREFIX_PATH={prefix}")
+        self.compile()
+        [folder] = prefix.rglob("pkgconfig")
+        names = "dunlin-postgres", "dunlin-redis", "dunlin-http"
+        flags = must("pkg-config", "--cflags", "--libs", *names, env=os.environ | {"PKG_CONFIG_PATH": str(folder)})
+        must("g++", "-std=c++23", source, *shlex.split(flags), "-o", self.folder / "by-hand")
+        for program in self.build / "app", self.folder / "by-hand":
+            self.assertIn("cannot connect to PostgreSQL", run(program, f"host='{self.folder}'", "").stderr)
+
     def test_a_grpc_service_needs_only_the_prefix(self):
         self.source = shutil.copytree(ROOT / "examples" / "grpc", self.folder / "my echo")
         [lists] = re.findall(r"(?s)```cmake\n(.*?)```", (ROOT / "docs/grpc.md").read_text())

@@ -74,11 +74,14 @@ GO_TEST(PostgresPipelined, CancellationsHitNoOtherCaller) {
 
 GO_TEST(PostgresPipelined, StatementsGoTogetherAndFailAlone, .procs = 1) {
   const postgres::Database direct = fresh_database(ctx);
-  must(direct.exec_script(ctx, "CREATE TYPE mood AS ENUM ('ok'); CREATE TABLE items (n int UNIQUE DEFERRABLE INITIALLY DEFERRED, name text)"));
+  must(direct.exec_script(
+      ctx,
+      "CREATE TYPE mood AS ENUM ('ok'); CREATE TABLE items (n int UNIQUE DEFERRABLE INITIALLY DEFERRED, name text)"));
   const Relay relay(ctx, postgres_port);
   const postgres::Database db = must(postgres::connect(ctx, relay.conninfo(), {.max_connections = 1})).pipelined();
   const auto add = [&](int n) {
-    return db.query_one<std::tuple<int, std::string, std::string>>(ctx, "INSERT INTO items VALUES ($1, 'a') RETURNING *, 'ok'::mood", n);
+    return db.query_one<std::tuple<int, std::string, std::string>>(
+        ctx, "INSERT INTO items VALUES ($1, 'a') RETURNING *, 'ok'::mood", n);
   };
   must(add(0));
   const int before = relay.requests();
@@ -93,7 +96,8 @@ GO_TEST(PostgresPipelined, StatementsGoTogetherAndFailAlone, .procs = 1) {
     EXPECT_FALSE(n == 7 && db.exec(ctx, "BEGIN"));
   });
   EXPECT_EQ(must(direct.query_one<int>(ctx, "SELECT count(*) FROM items")), 141);
-  in_parallel(3, [&](int) { EXPECT_FAILS(db.exec(ctx.with_timeout(20ms), "SELECT pg_sleep(600)"), Errc::deadline_exceeded); });
+  in_parallel(
+      3, [&](int) { EXPECT_FAILS(db.exec(ctx.with_timeout(20ms), "SELECT pg_sleep(600)"), Errc::deadline_exceeded); });
   await_sleepers(ctx, 0);
 }
 
@@ -231,6 +235,29 @@ GO_TEST(PostgresFaults, ALostCommitSaysSoAndIsNotRepeated) {
   EXPECT_TRUE(add(db).error() == Code::outcome_unknown);
   wait_until([&] { return count_sessions(ctx, "state != 'idle'") == 0; });
   EXPECT_EQ(must(direct.query_one<int>(ctx, "SELECT count(*) FROM items")), 2);
+}
+
+GO_TEST(PostgresFaults, ACommitThatNoStandbyHasConfirmedIsNotASuccess) {
+  const postgres::Database db = fresh_database(ctx);
+  must(db.exec_script(ctx, "CREATE TABLE items (n int)"));
+  const auto require_standby = [&](std::string_view name) {
+    must(db.exec_script(ctx, fmt::format("ALTER SYSTEM SET synchronous_standby_names = '{}'", name)));
+    order_server("stop");
+    order_server("start");
+  };
+  require_standby("absent");
+  const Defer restore([&] { require_standby(""); });
+  // The server may not have read the setting when the first commits come.
+  wait_until([&] {
+    return !db.exec(ctx.with_timeout(100ms), "INSERT INTO items VALUES (1)") &&
+           must(db.query_one<int>(ctx, "SELECT count(*) FROM items")) > 0;
+  });
+  auto commit = async(ctx, [&](const Context& until) {
+    return db.transaction(until, [&](Transaction& tx) { return tx.exec(until, "INSERT INTO items VALUES (2)"); });
+  });
+  wait_until([&] { return count_sessions(ctx, "wait_event = 'SyncRep' AND query = 'COMMIT'") == 1; });
+  commit.cancel();
+  EXPECT_TRUE(commit.wait().error() == Code::outcome_unknown);
 }
 
 GO_TEST(PostgresFaults, IdleConnectionsThatHaveDiedFailNoCall) {

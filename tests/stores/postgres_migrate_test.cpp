@@ -46,6 +46,9 @@ GO_TEST(PostgresMigrate, FilesAreTheSameHoweverTheyWereSaved) {
   EXPECT_EQ(must(db.migrate_from(ctx, folder.path())), 2);
   folder.put("9_create.SQL", "CREATE TABLE t\n(n int);");
   EXPECT_EQ(must(db.migrate_from(ctx, folder.path())), 0);
+  folder.put("11_both.sql", "-- migrate:up\n-- migrate:down\nDROP TABLE t");
+  EXPECT_THAT(message_of(db.migrate_from(ctx, folder.path())), HasSubstr("undoes it"));
+  folder.put("11_both.sql", "");
   folder.put("extra.sql", "");
   EXPECT_THAT(message_of(db.migrate_from(ctx, folder.path())), HasSubstr("extra.sql must begin with a number"));
 }

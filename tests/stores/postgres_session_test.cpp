@@ -67,7 +67,8 @@ GO_TEST(PostgresErrors, NeverShowAPassword) {
         "postgresql://guest:x@sesame@" + place, "postgresql://guest:sesame/x@" + place,
         "postgresql://guest:1/sesame@" + place, "postgre://guest:sesame@" + place,
         std::string("postgresql://guest:sesame@[::1"), std::string("postgresql://guest:sesame"),
-        conninfo("password=open sesame"), conninfo("password=open sesame=1"), conninfo("password='sesame")}) {
+        conninfo("password=open sesame"), conninfo("password=open sesame=1"), conninfo("password='sesame"),
+        conninfo("user= password=sesame"), "postgresql://" + place + "&password=sesame"}) {
     const Result<postgres::Database> refused = postgres::connect(ctx, text);
     ASSERT_FALSE(refused) << text;
     EXPECT_THAT(refused.error().explain(), Not(testing::ContainsRegex("ses.*ame")));
@@ -107,17 +108,18 @@ GO_TEST(PostgresPrepared, SurviveAChangedSchema) {
   for (const Case each :
        {Case{"ALTER TABLE t ALTER name TYPE varchar(9)", "1"}, Case{"ALTER TABLE t ALTER id TYPE text", "1"},
         Case{"ALTER TABLE t ALTER id TYPE text; UPDATE t SET id = 'x'", "x"}, Case{nullptr, "1"}}) {
-    for (const std::size_t attempts : {0U, 1U, 2U}) {
+    for (const std::size_t attempts : {0U, 1U, 2U, 3U}) {
       must(db.exec_script(ctx, "DROP TABLE IF EXISTS t; CREATE TABLE t AS SELECT 1 AS id, 'a' AS name, 0 AS runs"));
       const auto read = [&](const postgres::Session& in, const char* key) {
         return in.query<std::string>(ctx, "UPDATE t SET runs = runs + 1 WHERE id = $1 RETURNING name", key);
       };
       EXPECT_EQ(must(read(db, "1")), Rows{"a"});
       must(each.change != nullptr ? other.exec_script(ctx, each.change) : db.exec_script(ctx, "DEALLOCATE ALL"));
-      const auto in_savepoint = [&](Transaction& tx) -> Result<Rows> {
+      const auto in_transaction = [&](Transaction& tx) -> Result<Rows> {
+        if (attempts < 3) return read(tx, each.key);
         return tx.savepoint(ctx, [&] { return read(tx, each.key); }).value_or(Rows());
       };
-      EXPECT_EQ(must(attempts == 0 ? read(db, each.key) : db.transaction(ctx, {.attempts = attempts}, in_savepoint)),
+      EXPECT_EQ(must(attempts == 0 ? read(db, each.key) : db.transaction(ctx, {.attempts = attempts}, in_transaction)),
                 Rows{"a"});
       EXPECT_EQ(must(other.query_one<int>(ctx, "SELECT runs FROM t")), 2);
     }
@@ -152,6 +154,31 @@ GO_TEST(PostgresPrepared, AStatementThatFailsAsItRunsIsNotRepeated) {
     EXPECT_FALSE(db.exec(ctx, "SELECT bad(nextval('runs') || $1)", "x"));
   }
   EXPECT_EQ(must(db.query_one<int>(ctx, "SELECT last_value FROM runs")), 4);
+}
+
+GO_TEST(PostgresPrepared, ABadValueRepeatsNoCommitAndNoFunction) {
+  const postgres::Database db = fresh_database(ctx, {.max_connections = 1});
+  must(db.exec_script(ctx, "CREATE TABLE items (n int)"));
+  const auto prepare = [&] { must(db.exec(ctx, "SELECT $1::uuid", postgres::Uuid())); };
+  prepare();
+  postgres::Batch batch;
+  batch.exec("BEGIN").exec("INSERT INTO items VALUES (1)").exec("COMMIT").exec("SELECT $1::uuid", "bad");
+  EXPECT_TRUE(db.run(ctx, batch).error() == Code::invalid_data);
+  EXPECT_THAT(items(ctx, db), ElementsAre(1));
+  prepare();
+  int runs = 0;
+  EXPECT_FALSE(db.transaction(ctx, [&](Transaction& tx) { return ++runs, tx.exec(ctx, "SELECT $1::uuid", "bad"); }));
+  EXPECT_EQ(runs, 1);
+}
+
+GO_TEST(PostgresPool, NoCallerGetsAnothersSettings) {
+  const postgres::Database db = fresh_database(ctx, {.max_connections = 1}, "options=-cwork_mem=7MB");
+  must(db.transaction(
+      ctx, [&](Transaction& tx) { return tx.exec_script(ctx, "SET work_mem = '9MB'; SET ROLE pg_monitor"); }));
+  must(db.exec(ctx, "LISTEN news"));
+  EXPECT_EQ(must(db.query_one<std::string>(
+                ctx, "SELECT concat(current_setting('work_mem'), current_user, (SELECT pg_listening_channels()))")),
+            "7MBshortener");
 }
 
 GO_TEST(PostgresTransaction, CommitsOnlyIfItsFunctionSucceeds) {
@@ -304,6 +331,10 @@ GO_TEST(PostgresCopy, GoesBothWaysOrNotAtAll) {
   };
   EXPECT_FAILS(db.copy_in(ctx, "COPY items FROM STDIN", ignoring_failure), Errc::deadline_exceeded);
   EXPECT_THAT(message_of(db.copy_rows(ctx, "items", {"m"}, std::array{1})), HasSubstr("no column \"m\""));
+
+  const Chan<int> never_closed(1);
+  never_closed.send(70);
+  EXPECT_FAILS(db.copy_rows(ctx.with_timeout(20ms), "items", {"n"}, never_closed), Errc::deadline_exceeded);
 
   Sink sink;
   EXPECT_EQ(must(db.copy_out(ctx, "COPY items TO STDOUT", sink)), 2);

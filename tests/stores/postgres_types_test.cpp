@@ -113,6 +113,8 @@ GO_TEST(PostgresTypes, TextAndBytesStayAsTheyAre) {
   expect_same(ctx, db, "bytea", "", postgres::Bytes());
   expect_same<std::string>(ctx, db, "bytea", "\\x5c783431", "\\x41");
   expect_same<std::string>(ctx, db, "bytea", "\\x6100ff", {"a\0\xff", 3});
+  must(db.exec_script(ctx, "CREATE DOMAIN blob AS bytea"));
+  expect_same<std::string>(ctx, db, "blob", "\\x5c783431", "\\x41");
   const std::string large(5 << 20, 'x');
   EXPECT_TRUE(must(db.query_one<std::string>(ctx, "SELECT $1", large)) == large);
 
@@ -132,6 +134,7 @@ GO_TEST(PostgresTypes, TimesDoNotDependOnTheSessionsSettings) {
   expect_same(ctx, db, "timestamptz", "0044-03-15 12:00+00 BC", sys_seconds(sys_days(-43y / 3 / 15) + 12h));
   expect_same(ctx, db, "timestamp", "2026-02-03 04:00", local_seconds(local_days(2026y / 2 / 3) + 4h));
   expect_same(ctx, db, "date", "2026-02-03", day);
+  EXPECT_TRUE(must(db.query_one<sys_seconds>(ctx, "SELECT $1::timestamptz", day)) == day);
   expect_same(ctx, db, "date", "0001-02-03", 1y / 2 / 3);
   expect_same(ctx, db, "interval", "-100 hours -1 ms", -100h - 1ms);
   expect_same(ctx, db, "time", "13:14:15", 13h + 14min + 15s);
@@ -204,6 +207,9 @@ GO_TEST(PostgresTypes, AValueThatDoesNotFitIsAnErrorThatNamesItsColumn) {
   expect_mismatch<seconds>(ctx, db, "interval '1 month'", "months");
 
   must(db.exec_script(ctx, "CREATE TABLE whole (n int)"));
+  EXPECT_THAT(message_of(db.exec(ctx, "SELECT 7 / $1", 2.0)), HasSubstr("2.0"));
+  EXPECT_THAT(message_of(db.exec(ctx, "INSERT INTO whole VALUES ($1)", std::int64_t{1} << 31)),
+              HasSubstr("$1 is 2147483648"));
   EXPECT_THAT(message_of(db.exec(ctx, "INSERT INTO whole VALUES ($1)", 1.5)), AllOf(HasSubstr("1.5"), HasSubstr("$1")));
 }
 

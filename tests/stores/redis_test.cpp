@@ -95,7 +95,8 @@ GO_TEST(Redis, UrlsPasswordsAndTls) {
   EXPECT_OK(redis::connect(ctx, "redis://ann@" + place, {.password = "p@ss/w:rd%"}));
   for (const std::string& url :
        {"redis://ann:sesame@" + place, "http://:sesame@" + place, std::string("redis://ann:sesame"),
-        "redis://" + place + "?username=a@b&password=sesame", "redis://" + place + "/sesame", "redis://" + place + "?sesame", std::string()}) {
+        "redis://" + place + "?username=a@b&password=sesame", "redis://" + place + "/sesame",
+        "redis://" + place + "?sesame", std::string()}) {
     EXPECT_THAT(message_of(redis::connect(ctx, url)), AllOf(HasSubstr("Redis"), Not(HasSubstr("sesame")))) << url;
   }
   EXPECT_THAT(message_of(redis::connect(ctx, "redis://" + place + "/9999")), HasSubstr("out of range"));

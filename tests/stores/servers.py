@@ -67,6 +67,7 @@ def postgres(folder):
     programs = scratch.Postgres(folder).programs
     (folder / "data" / "pg_hba.conf").write_text("host all guest all scram-sha-256\nhost all all all trust\n")
     settings = f"listen_addresses={HOST} port=15432 unix_socket_directories= fsync=off deadlock_timeout=20ms ssl=on"
+    settings += " log_min_duration_statement=0"  # a cancellation can then land just after a commit
     settings += f" ssl_cert_file={folder}/cert.pem ssl_key_file={folder}/key.pem"
     command = [programs / "postgres", "-D", "data", *(f"--{each}" for each in settings.split())]
     return [Daemon(folder, command, "log", "ready to accept connections")]

@@ -22,9 +22,8 @@ namespace {
 
 // A goroutine can leave these behind at any park. They are known by name, both as libraries and linked in.
 constexpr std::array harmless_libraries = {
-    "/libc.so",     "/libc-2.",     "/libpthread",  "/libstdc++",   "/libc++",
-    "/libgcc_s",    "/libasan",     "/libtsan",     "/liblsan",     "/libubsan",
-    "/libclang_rt", "/libjemalloc", "/libtcmalloc", "/libmimalloc", "/libabsl_raw_hash_set",
+    "/libc.so", "/libc-2.", "/libpthread", "/libstdc++", "/libc++", "/libgcc_s", "/libasan", "/libtsan", "/liblsan",
+    "/libubsan", "/libclang_rt", "/libjemalloc", "/libtcmalloc", "/libmimalloc", "/libabsl_raw_hash_set",
     // libpq brings these. They have a random generator, a switch for FIPS mode, and buffers for messages.
     "/libgnutls.so", "/libp11-kit.so", "/libcom_err.so"};
 constexpr std::array harmless_symbols = {"N6__tsan",        "N6__asan", "N6__lsan",   "N11__sanitizer", "__sancov_",

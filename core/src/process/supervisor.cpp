@@ -112,7 +112,7 @@ class Supervisor {
   void wait_for_news() {
     if (!is_active()) return;
     TimePoint until = std::min({desk_.settle(), std::ranges::min(slots_, {}, &Slot::start_at).start_at,
-                                      successor_ ? after(Successor::period) : never});
+                                successor_ ? after(Successor::period) : never});
     std::vector<pollfd> polled = {{.fd = signals_.fd(), .events = POLLIN, .revents = 0}};
     for (const Link& link : links_) {
       const auto events = static_cast<short>(link.has_unsent() ? POLLIN | POLLOUT : POLLIN);

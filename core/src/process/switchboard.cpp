@@ -30,7 +30,8 @@ void Switchboard::Line::tell_of_gaps() {
 TimePoint Switchboard::paused_until() const noexcept {
   TimePoint until = TimePoint::min();
   for (const Line& line : lines_) {
-    if (line.link.unsent() > backlog_that_pauses) until = std::max(until, line.last_progress + longest_pause_without_progress);
+    if (line.link.unsent() > backlog_that_pauses)
+      until = std::max(until, line.last_progress + longest_pause_without_progress);
   }
   return until;
 }

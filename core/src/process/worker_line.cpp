@@ -134,8 +134,8 @@ class WorkerLine {
 
   void deliver(const LinkMessage& message) {
     const Broadcast got = Broadcast::from_body(message.body);
-    const bool is_foreign = message.kind == LinkMessage::Kind::broadcast &&
-                            got.namesakes != ListenerBook::get().count_namesakes(got.name);
+    const bool is_foreign =
+        message.kind == LinkMessage::Kind::broadcast && got.namesakes != ListenerBook::get().count_namesakes(got.name);
     if (is_foreign && is_process_ready()) {
       if (!mismatch_limit_.allow(1min)) return;
       log("the workers have made different numbers of hubs at {}, so those hubs cannot be matched; give them names",
@@ -156,8 +156,8 @@ class WorkerLine {
   Semaphore room_{most_unechoed};
   Mutex send_mutex_;  // taken before mutex_
   Mutex mutex_;
-  std::deque<Sent> awaiting_echo_;  // mutex_
-  std::atomic<bool> is_open_ = true;      // written under mutex_
+  std::deque<Sent> awaiting_echo_;    // mutex_
+  std::atomic<bool> is_open_ = true;  // written under mutex_
   std::atomic<bool> is_leaving_ = false;
 };
 
@@ -187,7 +187,8 @@ std::optional<std::string> name_among_workers(const void* object, std::source_lo
                        static_cast<const char*>(object) - static_cast<const char*>(module.dli_fbase));
   }
   if (is_process_ready()) return std::nullopt;
-  return ListenerBook::get().number(fmt::format("{}:{}:{}{}", site.file_name(), site.line(), site.column(), worker_line != nullptr ? "" : ", before the fork"));
+  return ListenerBook::get().number(fmt::format("{}:{}:{}{}", site.file_name(), site.line(), site.column(),
+                                                worker_line != nullptr ? "" : ", before the fork"));
 }
 
 void listen_to_workers(const std::string& name, std::weak_ptr<WorkerListener> listener) {

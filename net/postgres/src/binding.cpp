@@ -21,6 +21,7 @@ template <class Number>
 bool is_printed_form(const std::string& text) {
   Number number = 0;
   std::from_chars(text.data(), text.data() + text.size(), number);
+  if constexpr (std::floating_point<Number>) return floating_parameter(fmt::to_string(number)).value == text;
   return fmt::to_string(number) == text;
 }
 
@@ -40,7 +41,7 @@ bool holds_whole(Oid oid, const Parameter& parameter) {
     case Layout::text: return !type->may_trim;
     case Layout::integer: return type->is_array || is_printed_form<std::int64_t>(text);
     case Layout::floating: return oid == real ? is_printed_form<float>(text) : is_printed_form<double>(text);
-    case Layout::date: return text.size() == size_of_date;
+    case Layout::date: return text.size() == size_of_date || (is_ours && text.ends_with(" 00:00:00.000000+00"));
     case Layout::timestamp: return is_ours && !text.contains('+');
     case Layout::timestamptz: return is_ours && text.contains('+');
     case Layout::time: return is_ours && !text.contains(' ');
@@ -50,7 +51,8 @@ bool holds_whole(Oid oid, const Parameter& parameter) {
 
 }  // namespace
 
-Result<> Binding::bind(const Context& ctx, Connection& connection, const Statement& statement, bool may_be_kept) {
+Result<> Binding::bind(const Context& ctx, Connection& connection, const Statement& statement, bool may_be_kept,
+                       Descriptions& described) {
   DUNLIN_TRY(check_sql(statement.sql));
   for (const Parameter& each : statement.parameters) types_.push_back(std::to_underlying(each.type));
   key_.reserve(statement.sql.size() + 1 + types_.size() * sizeof(Oid));
@@ -64,9 +66,8 @@ Result<> Binding::bind(const Context& ctx, Connection& connection, const Stateme
     is_reused_ = std::ranges::equal(kept_->parameter_types, statement.parameters, holds_whole);
     if (!is_reused_) kept_ = nullptr;
   }
-  std::vector<Oid> described;
   for (const Parameter& each : statement.parameters) {
-    const int format = DUNLIN_TRY(format_of(ctx, connection, each, is_reused_ ? kept_->parameter_types : described));
+    const int format = DUNLIN_TRY(format_of(ctx, connection, each, described));
     values_.push_back(each.form == Parameter::Form::null ? nullptr : each.value.c_str());
     lengths_.push_back(static_cast<int>(each.value.size()));
     formats_.push_back(format);
@@ -77,7 +78,7 @@ Result<> Binding::bind(const Context& ctx, Connection& connection, const Stateme
 
 // A string may be meant for a bytea. The server is asked only if that would make a difference.
 Result<int> Binding::format_of(const Context& ctx, Connection& connection, const Parameter& parameter,
-                               std::vector<Oid>& inferred) const {
+                               Descriptions& described) const {
   using enum Parameter::Form;
   const std::size_t index = values_.size();
   const auto refuse = [index](Code code, std::string_view why) {
@@ -88,8 +89,10 @@ Result<int> Binding::format_of(const Context& ctx, Connection& connection, const
   if (parameter.form == bytes) return binary_format;
   if (parameter.form != strings && (parameter.form != string || suits_any_type(parameter.value))) return text_format;
 
+  std::vector<Oid>& inferred = is_reused_ ? kept_->parameter_types : described[key_];
   if (inferred.empty()) inferred = parameter_types_of(DUNLIN_TRY(describe(ctx, connection)).get());
-  if (const ColumnType* type = built_in_type(inferred.at(index)); type != nullptr && type->layout == Layout::bytea) {
+  const ColumnType* type = DUNLIN_TRY(find_type(ctx, connection, inferred.at(index)));
+  if (type->layout == Layout::bytea) {
     if (!type->is_array && parameter.form == string) return binary_format;
     return refuse(Code::mismatch, "pass an array of postgres::Bytes for a bytea[]");
   }
@@ -128,6 +131,26 @@ bool Binding::take_preparation(const PGresult* reply) {
   kept_->is_prepared = PQresultStatus(reply) == PGRES_COMMAND_OK;
   kept_->parameter_types = parameter_types_of(reply);
   return true;
+}
+
+// A value that the old type of a parameter refuses is far more often bad than the type is stale. So that forgets only
+// one statement, and does not make a transaction run again.
+bool Binding::may_be_stale(Connection& connection, const PGresult* reply) const {
+  if (kept_ == nullptr || PQresultStatus(reply) != PGRES_FATAL_ERROR) return false;
+  const std::string_view sqlstate = diagnostic(reply, PG_DIAG_SQLSTATE);
+  const std::string_view context = diagnostic(reply, PG_DIAG_CONTEXT);
+  const std::string_view source = diagnostic(reply, PG_DIAG_SOURCE_FUNCTION);
+  if (is_reused_ && sqlstate.starts_with("22") && context.contains(" $") &&
+      context.find_first_of("\n\"") == std::string_view::npos) {
+    connection.statements.retire(*kept_);
+    return true;
+  }
+  if (!context.empty()) return false;                          // it comes from inside a function
+  const bool is_missing = source == "FetchPreparedStatement";  // or another caller in the group failed to prepare it
+  if (!is_reused_) return is_missing;
+  const bool is_of_analysis = sqlstate.starts_with("42") && !diagnostic(reply, PG_DIAG_STATEMENT_POSITION).empty();
+  if (!is_missing && !is_of_analysis && source != "RevalidateCachedQuery") return false;
+  return connection.statements.is_stale = true;
 }
 
 Result<Reply> describe(const Context& ctx, Connection& connection, const char* sql, std::span<const Oid> declared) {

@@ -8,11 +8,15 @@
 
 namespace dunlin::postgres::detail {
 
+/// The parameters' types of the statements in one batch, where the server has had to be asked.
+using Descriptions = std::unordered_map<std::string, std::vector<Oid>>;
+
 /// A statement as libpq takes it. It refers to the statement's parameters.
 class Binding {
  public:
   /// It may run an exchange of its own.
-  [[nodiscard]] Result<> bind(const Context& ctx, Connection& connection, const Statement& statement, bool may_be_kept);
+  [[nodiscard]] Result<> bind(const Context& ctx, Connection& connection, const Statement& statement, bool may_be_kept,
+                              Descriptions& described);
   [[nodiscard]] Result<Reply> describe(const Context& ctx, Connection& connection) const;
 
   /// First prepares the statement, if it is to be kept and has not been. That needs a pipeline.
@@ -20,8 +24,9 @@ class Binding {
   /// Returns true if `reply` is to that preparation, and not to the statement itself.
   bool take_preparation(const PGresult* reply);
 
-  /// Whether it uses a statement that an earlier call prepared.
-  [[nodiscard]] bool is_reused() const noexcept { return is_reused_; }
+  /// Whether the server refused the statement before it began to run it, for a reason that preparing it afresh may
+  /// remove. If so, the connection's cache is told.
+  bool may_be_stale(Connection& connection, const PGresult* reply) const;
 
  private:
   template <class T>
@@ -30,7 +35,7 @@ class Binding {
   [[nodiscard]] const char* sql() const noexcept { return key_.c_str(); }
   [[nodiscard]] int count() const noexcept { return static_cast<int>(types_.size()); }
   Result<int> format_of(const Context& ctx, Connection& connection, const Parameter& parameter,
-                        std::vector<Oid>& inferred) const;
+                        Descriptions& described) const;
 
   std::string key_;  // the SQL, a NUL, and the declared types
   Few<Oid> types_;

@@ -77,21 +77,19 @@ const ColumnType* built_in_type(Oid oid) noexcept {
   return found != built_in_by_oid.end() ? &found->second : nullptr;
 }
 
-Result<ColumnTypes> column_types(const Context& ctx, Connection& connection, const PGresult* reply) {
-  ColumnTypes types;
-  types.reserve(static_cast<std::size_t>(PQnfields(reply)));
-  for (int column = 0; column < PQnfields(reply); ++column) {
-    const Oid oid = PQftype(reply, column);
-    if (const ColumnType* type = built_in_type(oid)) {
-      types.push_back(type);
-      continue;
-    }
-    if (!connection.looked_up_types.contains(oid)) {
-      ColumnType type = DUNLIN_TRY(look_up(ctx, connection, oid));
-      connection.looked_up_types[oid] = std::move(type);
-    }
-    types.push_back(&connection.looked_up_types[oid]);
+Result<const ColumnType*> find_type(const Context& ctx, Connection& connection, Oid oid) {
+  if (const ColumnType* type = built_in_type(oid)) return type;
+  if (!connection.looked_up_types.contains(oid)) {
+    ColumnType type = DUNLIN_TRY(look_up(ctx, connection, oid));
+    connection.looked_up_types[oid] = std::move(type);
   }
+  return &connection.looked_up_types[oid];
+}
+
+Result<ColumnTypes> column_types(const Context& ctx, Connection& connection, const PGresult* reply) {
+  ColumnTypes types(static_cast<std::size_t>(PQnfields(reply)));
+  for (int column = 0; const ColumnType*& type : types)
+    type = DUNLIN_TRY(find_type(ctx, connection, PQftype(reply, column++)));
   return types;
 }
 

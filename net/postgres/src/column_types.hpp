@@ -10,7 +10,8 @@ using ColumnTypes = std::vector<const ColumnType*>;
 /// Null for a type that is not among the common ones.
 [[nodiscard]] const ColumnType* built_in_type(Oid oid) noexcept;
 
-/// The types of the columns of `reply`. For a type that the connection has not met, such as an enum, it runs a query.
+/// For a type that the connection has not met, such as an enum, these run a query.
+[[nodiscard]] Result<const ColumnType*> find_type(const Context& ctx, Connection& connection, Oid oid);
 [[nodiscard]] Result<ColumnTypes> column_types(const Context& ctx, Connection& connection, const PGresult* reply);
 
 }  // namespace dunlin::postgres::detail

@@ -2,6 +2,8 @@
 
 #include <dunlin/core/blocking.hpp>
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
 
@@ -15,6 +17,7 @@ namespace {
 constexpr Duration cancel_delay = 1ms;
 /// It ignores a request that overtakes the statement.
 constexpr Duration cancel_period = 50ms;
+constexpr unsigned no_send_timeout = std::numeric_limits<int>::max();
 constexpr Duration greeting_timeout = 10s;
 /// libpq moves all that is queued after each partial send.
 constexpr std::size_t most_unflushed = std::size_t{32} << 10;
@@ -26,13 +29,26 @@ bool has_decrypted_bytes(PGconn* conn) {
   return tls != nullptr && SSL_pending(tls) > 0;
 }
 
+/// A commit that is cancelled while it waits for a synchronous standby gives only this warning, and then succeeds.
+void note_unreplicated_commit(void* flag, const PGresult* notice) {
+  *static_cast<bool*>(flag) |= diagnostic(notice, PG_DIAG_SOURCE_FUNCTION) == "SyncRepWaitForLSN";
+}
+
+/// Replaces the limit on how long sent bytes may go unacknowledged, unless the connection string has set another.
+void replace_send_timeout(PGconn* conn, unsigned from, unsigned to) noexcept {
+  unsigned current = 0;
+  socklen_t size = sizeof current;
+  if (getsockopt(PQsocket(conn), IPPROTO_TCP, TCP_USER_TIMEOUT, &current, &size) != 0 || current != from) return;
+  setsockopt(PQsocket(conn), IPPROTO_TCP, TCP_USER_TIMEOUT, &to, sizeof to);
+}
+
 }  // namespace
 
 Result<Connection> Connection::open(const Context& ctx, const Target& target, std::size_t max_prepared) {
   Connection connection;
   connection.conn_ = DUNLIN_TRY(target.dial(ctx));
   PGconn* conn = connection.get();
-  PQsetNoticeProcessor(conn, [](void*, const char*) {}, nullptr);
+  PQsetNoticeReceiver(conn, note_unreplicated_commit, connection.is_unreplicated_.get());
   if (PQsetnonblocking(conn, 1) != 0) return connection.lose();
   connection.socket_ = DUNLIN_TRY(net::Watch::of(PQsocket(conn)));
 
@@ -81,7 +97,10 @@ void Connection::set_stakes(Stakes stakes) noexcept {
 Result<> Connection::sent(const Context& ctx, int outcome, std::size_t size) {
   if (outcome != 1) return lose();
   unflushed_ += size;
-  return unflushed_ > most_unflushed ? flush(ctx) : Result<>();
+  if (unflushed_ <= most_unflushed) return {};
+  // The kernel would also count the time for which a healthy server does not read, as when a COPY waits for a lock.
+  if (!std::exchange(is_sending_much_, true)) replace_send_timeout(get(), send_timeout_ms, no_send_timeout);
+  return flush(ctx);
 }
 
 Result<> Connection::sync(const Context& ctx) {
@@ -126,32 +145,48 @@ Result<Reply> Connection::next_reply(const Context& ctx) {
 Result<> Connection::finish(const Context& ctx, const std::function<void(Reply)>& use, Reply first) {
   DUNLIN_TRY(flush(ctx));
   Result<> outcome;
-  for (;;) {
+  for (bool follows_success = false;;) {
     Result<Reply> reply = first ? Result<Reply>(std::exchange(first, nullptr)) : next_reply(ctx);
     if (!reply) return outcome ? fail(reply.error()) : outcome;
     if (!*reply && PQpipelineStatus(get()) == PQ_PIPELINE_OFF) break;
     if (!*reply) continue;
     const ExecStatusType kind = PQresultStatus(reply->get());
-    if (kind == PGRES_PIPELINE_SYNC && --syncs_due_ != 0) return outcome;
     if (kind == PGRES_PIPELINE_SYNC) break;
     if (kind == PGRES_COPY_IN || kind == PGRES_COPY_OUT || kind == PGRES_COPY_BOTH) {
       close();
       return fail(std::errc::invalid_argument, "use copy_in for COPY FROM STDIN, and copy_out for COPY TO STDOUT");
     }
-    if (kind == PGRES_FATAL_ERROR && outcome) outcome = fail(note_refusal(reply->get()));
+    if (kind == PGRES_FATAL_ERROR && outcome) outcome = judge_refusal(reply->get(), follows_success);
+    follows_success = kind == PGRES_COMMAND_OK || kind == PGRES_TUPLES_OK;
+    const std::string_view tag = kind == PGRES_COMMAND_OK ? PQcmdStatus(reply->get()) : "";
+    has_session_state |= tag == "SET" || tag == "LISTEN";
     if (use) use(*std::move(reply));
   }
-  is_in_exchange_ = false;
-  if (PQexitPipelineMode(get()) != 1) close();
+  if (std::exchange(*is_unreplicated_, false)) {
+    outcome =
+        failure(Code::outcome_unknown, "the server has committed, but was cancelled before a standby confirmed it");
+  }
+  if (syncs_due_ == 0 || --syncs_due_ == 0) end_exchange();
   return outcome;
 }
 
-Error Connection::note_refusal(const PGresult* reply) {
+void Connection::end_exchange() {
+  is_in_exchange_ = false;
+  if (std::exchange(is_sending_much_, false)) replace_send_timeout(get(), no_send_timeout, send_timeout_ms);
+  if (PQexitPipelineMode(get()) != 1) close();
+}
+
+Result<> Connection::judge_refusal(const PGresult* reply, bool follows_success) {
   constexpr std::string_view query_canceled = "57014";
   constexpr std::string_view read_only_transaction = "25006";
   const std::string_view sqlstate = diagnostic(reply, PG_DIAG_SQLSTATE);
   is_outdated |= sqlstate == read_only_transaction;
-  return cancellation_ && sqlstate == query_canceled ? cancellation_->why : error_of(reply);
+  if (!cancellation_ || sqlstate != query_canceled) return fail(error_of(reply));
+  // Outside a pipeline the server commits, reports success, and logs the duration, where a cancellation may still land.
+  const bool may_be_late = follows_success && PQpipelineStatus(get()) == PQ_PIPELINE_OFF;
+  if (!may_be_late || stakes_ == Stakes::none) return fail(cancellation_->why);
+  if (stakes_ == Stakes::commit) return {};
+  return fail(cancellation_->why.caused_by(make_error_code(Code::outcome_unknown)));
 }
 
 Result<> Connection::run_script(const Context& ctx, std::string_view sql, Stakes stakes,

@@ -79,8 +79,9 @@ class Connection {
 
   StatementCache statements;
   std::unordered_map<Oid, ColumnType> looked_up_types;
-  bool has_copied = false;   // in this transaction
-  bool is_outdated = false;  // its server has become a standby
+  bool has_copied = false;         // in this transaction
+  bool has_session_state = false;  // a SET or a LISTEN has run
+  bool is_outdated = false;        // its server has become a standby
 
  private:
   struct Cancellation {
@@ -92,16 +93,19 @@ class Connection {
   Result<> wait(const Context& ctx, bool has_unsent);
   Result<> wait_for_socket(const Context& ctx, bool has_unsent);
   Result<> ask_to_cancel(const Context& ctx);
-  Error note_refusal(const PGresult* reply);
+  void end_exchange();
+  Result<> judge_refusal(const PGresult* reply, bool follows_success);
   std::unexpected<Error> lose(const Error& cause);
   std::unexpected<Error> lose();
 
+  std::unique_ptr<bool> is_unreplicated_ = std::make_unique<bool>(false);  // libpq has its address
   OwnedConn conn_;
   net::Watch socket_;
   std::optional<Cancellation> cancellation_;
   std::size_t unflushed_ = 0;
   std::size_t syncs_due_ = 0;
   Stakes stakes_ = Stakes::none;
+  bool is_sending_much_ = false;
   bool began_idle_ = false;
   bool is_in_exchange_ = false;
   bool has_lost_server_ = false;

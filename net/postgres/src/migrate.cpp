@@ -159,6 +159,11 @@ Result<std::vector<Migration>> read_migrations(const Context& ctx, const file::P
     }
     migration.name = boost::trim_left_copy_if(std::string(end), boost::is_any_of("_-. "));
     migration.sql = DUNLIN_TRY(file::read(ctx, folder / entry.name));
+    if (boost::icontains(migration.sql, "+goose Down") || boost::icontains(migration.sql, "+migrate Down") ||
+        migration.sql.contains("migrate:down")) {
+      return fail(std::errc::invalid_argument,
+                  fmt::format("{} has a section that undoes it, which would run too; remove that", entry.name));
+    }
     migrations.push_back(std::move(migration));
   }
   if (migrations.empty()) return fail(std::errc::invalid_argument, fmt::format("{} has no .sql file", folder.string()));

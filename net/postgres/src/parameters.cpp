@@ -20,6 +20,13 @@ std::string clock_text(std::chrono::microseconds length) {
 
 }  // namespace
 
+// Without its point, 2.0 could be taken for an integer, and `7 / $1` would give 3.
+Parameter floating_parameter(std::string text) {
+  if (text.ends_with("nan")) text = "NaN";
+  if (text.find_first_not_of("-0123456789") == std::string::npos) text += ".0";
+  return {Parameter::Form::literal, std::move(text)};
+}
+
 Parameter moment_parameter(std::chrono::microseconds since_epoch, std::string_view zone) {
   const auto days = std::chrono::floor<std::chrono::days>(since_epoch);
   const std::string time = fmt::format(" {}{}", clock_text(since_epoch - days), zone);

@@ -23,7 +23,8 @@ constexpr std::size_t longest_queue = 1024;
 bool is_plain_statement(std::string_view sql) {
   sql.remove_prefix(std::min(sql.find_first_not_of(" \t\r\n("), sql.size()));
   return std::ranges::any_of(std::array{"select", "insert", "update", "delete", "with"}, [sql](std::string_view word) {
-    return sql.size() > word.size() && strncasecmp(sql.data(), word.data(), word.size()) == 0;  // NOLINT(bugprone-suspicious-stringview-data-usage)
+    return sql.size() > word.size() &&
+           strncasecmp(sql.data(), word.data(), word.size()) == 0;  // NOLINT(bugprone-suspicious-stringview-data-usage)
   });
 }
 
@@ -133,9 +134,10 @@ Pipeliner::Requests Pipeliner::take_group(const std::shared_ptr<Group>& group, s
 Result<> Pipeliner::run_group(const Context& ctx, Connection& connection, const Requests& requests) {
   DUNLIN_TRY(tidy_statements(ctx, connection));
   std::vector<Request*> bound;
+  Descriptions described;
   for (const auto& each : requests) {
     const ReadRows wanted = each->wants_rows ? [](const Rows&) { return Result<>(); } : ReadRows();
-    if (each->binding.bind(ctx, connection, {each->sql, each->parameters, wanted}, /*may_be_kept=*/true)) {
+    if (each->binding.bind(ctx, connection, {each->sql, each->parameters, wanted}, /*may_be_kept=*/true, described)) {
       bound.push_back(each.get());
     }
   }
@@ -158,7 +160,7 @@ Result<> Pipeliner::run_group(const Context& ctx, Connection& connection, const 
     bool is_stale = false;
     const auto use = [&](Reply reply) {
       if (each->reply || each->binding.take_preparation(reply.get())) return;
-      is_stale = PQresultStatus(reply.get()) == PGRES_FATAL_ERROR && may_be_stale(reply.get());
+      is_stale = each->binding.may_be_stale(connection, reply.get());
       each->reply = std::move(reply);
     };
     each->outcome = lost ? connection.finish(ctx, std::ref(use)) : lost;
@@ -167,7 +169,6 @@ Result<> Pipeliner::run_group(const Context& ctx, Connection& connection, const 
       lost = is_in_doubt ? *each->outcome : fail(make_error_code(Code::outcome_unknown));
     }
     if (is_stale) each->outcome.reset();
-    connection.statements.is_stale |= is_stale && each->binding.is_reused();
   }
 
   for (Request* each : bound) {

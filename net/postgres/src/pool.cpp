@@ -9,6 +9,8 @@ namespace {
 
 constexpr Duration first_reconnect_pause = 10ms;
 constexpr Duration longest_reconnect_pause = 250ms;
+/// A server that is only overloaded must not be made to accept new connections after every timeout.
+constexpr Duration shortest_sweep_period = 5s;
 
 net::PoolOptions pool_options(const DatabaseOptions& options) {
   return {.max_connections = options.max_connections,
@@ -16,6 +18,14 @@ net::PoolOptions pool_options(const DatabaseOptions& options) {
           .idle_timeout = options.idle_timeout,
           .max_lifetime = options.max_lifetime,
           .name = options.name};
+}
+
+/// Behind a pooler it would reach some other session.
+void reset_session(Connection& connection) {
+  if (connection.is_behind_pooler()) return;
+  const Context limit = Context().with_timeout(cancel_grace);
+  if (!connection.run_script(limit, "RESET SESSION AUTHORIZATION; RESET ALL; UNLISTEN *", Stakes::none))
+    connection.close();
 }
 
 }  // namespace
@@ -85,7 +95,11 @@ Result<> Pool::lend(const Context& ctx, const std::function<Result<>(Connection&
   const Defer leave_clean([&] {
     connection.statements.is_suspended = false;
     // A server that has gone silent leaves the other connections looking well.
-    if (connection.has_lost_server()) connections_.close_idle();
+    if (connection.has_lost_server() && last_sweep_.load() + shortest_sweep_period < now()) {
+      last_sweep_ = now();
+      connections_.close_idle();
+    }
+    if (std::exchange(connection.has_session_state, false) && connection.is_idle()) reset_session(connection);
     if (!connection.is_idle() || connection.is_outdated) connection.close();
   });
   DUNLIN_TRY(work(connection));

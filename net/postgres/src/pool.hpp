@@ -51,6 +51,7 @@ class Pool {
   [[nodiscard]] Result<Lease> take(const Context& ctx) const;
 
   const net::Pool<Connection> connections_;  // a new one is closed, and its first borrower opens it
+  mutable std::atomic<TimePoint> last_sweep_ = TimePoint::min();
   const CancelContext lifetime_ = Context().with_cancel();
 };
 

@@ -14,7 +14,8 @@ Result<std::uint64_t> Session::run_one(const Context& ctx, std::string_view sql,
 }
 
 Result<> Session::run_statement(const Context& ctx, detail::Statement& statement) const {
-  return with_connection(ctx, Use::brief, [&](Connection& connection) { return run_statements(ctx, connection, {&statement, 1}); });
+  return with_connection(ctx, Use::brief,
+                         [&](Connection& connection) { return run_statements(ctx, connection, {&statement, 1}); });
 }
 
 Result<> Session::exec_script(const Context& ctx, std::string_view sql) const {

@@ -34,10 +34,17 @@ class StatementCache {
 
   std::string new_name() { return "dunlin_" + std::to_string(++last_number_); }
 
+  /// The server keeps the statement until the cache is emptied.
+  void retire(KeptStatement& statement) noexcept {
+    statement.is_prepared = false;
+    has_overflowed_ |= ++retired_ > capacity_;
+  }
+
   [[nodiscard]] bool needs_emptying() const noexcept { return is_stale || has_overflowed_; }
 
   void clear() noexcept {
     kept_.clear();
+    retired_ = 0;
     is_stale = has_overflowed_ = false;
   }
 
@@ -49,6 +56,7 @@ class StatementCache {
   std::size_t capacity_;
   std::unordered_map<std::string, KeptStatement> kept_;
   std::uint64_t last_number_ = 0;
+  std::size_t retired_ = 0;
   bool has_overflowed_ = false;
 };
 

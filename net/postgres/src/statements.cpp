@@ -13,34 +13,63 @@ struct Run {
   Reply reply;
 };
 
-Result<> exchange_all(const Context& ctx, Connection& connection, std::span<Statement> statements,
-                      std::span<Run> runs) {
+/// Anything else, such as a COMMIT or a CALL, may have committed what came before it.
+bool is_undone_by_later_error(PGresult* reply) {
+  const std::string_view tag = PQcmdStatus(reply);
+  return std::ranges::any_of(std::array{"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE"},
+                             [tag](const char* each) { return tag.starts_with(each); });
+}
+
+/// The server does not say where an integer that is too large came from.
+Error name_large_parameter(const Error& error, const Statement& statement) {
+  const auto* said = error.find_detail<ServerError>();
+  if (said == nullptr || !said->context.empty()) return error;
+  const int bits = said->message == "smallint out of range" ? 15 : said->message == "integer out of range" ? 31 : 0;
+  for (std::size_t i = 0; bits != 0 && i < statement.parameters.size(); ++i) {
+    const Parameter& each = statement.parameters[i];
+    if (each.type != TypeId::int4 && each.type != TypeId::int8) continue;
+    const std::int64_t high_bits = std::strtoll(each.value.c_str(), nullptr, 10) >> bits;
+    if (high_bits != 0 && high_bits != -1)
+      return {error, fmt::format("{}; parameter ${} is {}", error, i + 1, each.value)};
+  }
+  return error;
+}
+
+/// Sets `is_worth_repeating` if it has failed for a prepared statement that may be stale, and all of it has been
+/// undone.
+Result<> exchange_all(const Context& ctx, Connection& connection, std::span<Statement> statements, std::span<Run> runs,
+                      bool& is_worth_repeating) {
+  bool can_be_undone = connection.is_idle();
   DUNLIN_TRY(connection.start(ctx, Stakes::statement));
   DUNLIN_TRY(connection.sent(ctx, PQenterPipelineMode(connection.get())));
   for (Run& each : runs) DUNLIN_TRY(each.binding.send(ctx, connection));
   DUNLIN_TRY(connection.sync(ctx));
 
   std::size_t index = 0;
+  const Statement* refused = nullptr;
   const auto use = [&](Reply reply) {
     const bool is_of_commit = index == runs.size();
     if (is_of_commit || runs[index].binding.take_preparation(reply.get())) return;
-    if (PQresultStatus(reply.get()) == PGRES_FATAL_ERROR && runs[index].binding.is_reused()) {
-      connection.statements.is_stale |= may_be_stale(reply.get());
-    }
+    if (PQresultStatus(reply.get()) == PGRES_FATAL_ERROR) refused = &statements[index];
+    is_worth_repeating |= runs[index].binding.may_be_stale(connection, reply.get()) && can_be_undone;
+    can_be_undone = can_be_undone && runs.size() > 1 && is_undone_by_later_error(reply.get());
     statements[index].count = count_of(reply.get());
     if (statements[index].read) runs[index].reply = std::move(reply);
     ++index;
   };
-  return connection.finish(ctx, std::ref(use));
+  const Result<> outcome = connection.finish(ctx, std::ref(use));
+  return !outcome && refused != nullptr ? fail(name_large_parameter(outcome.error(), *refused)) : outcome;
 }
 
-Result<> attempt_statements(const Context& ctx, Connection& connection, std::span<Statement> statements) {
+Result<> attempt_statements(const Context& ctx, Connection& connection, std::span<Statement> statements,
+                            bool& is_worth_repeating) {
   DUNLIN_TRY(tidy_statements(ctx, connection));
   boost::container::small_vector<Run, 1> runs(statements.size());
+  Descriptions described;
   for (std::size_t i = 0; i < statements.size(); ++i) {
-    DUNLIN_TRY(runs[i].binding.bind(ctx, connection, statements[i], /*may_be_kept=*/true));
+    DUNLIN_TRY(runs[i].binding.bind(ctx, connection, statements[i], /*may_be_kept=*/true, described));
   }
-  DUNLIN_TRY(exchange_all(ctx, connection, statements, {runs.data(), runs.size()}));
+  DUNLIN_TRY(exchange_all(ctx, connection, statements, {runs.data(), runs.size()}, is_worth_repeating));
 
   const bool has_committed = connection.is_idle();
   for (std::size_t i = 0; i < statements.size(); ++i) {
@@ -54,17 +83,6 @@ Result<> attempt_statements(const Context& ctx, Connection& connection, std::spa
 
 }  // namespace
 
-bool may_be_stale(const PGresult* refusal) {
-  const std::string_view sqlstate = diagnostic(refusal, PG_DIAG_SQLSTATE);
-  const std::string_view context = diagnostic(refusal, PG_DIAG_CONTEXT);
-  const bool is_about_parameter = context.contains(" $") && !context.contains('\n') && !context.contains('"');
-  if (sqlstate.starts_with("22")) return is_about_parameter;
-  if (!context.empty()) return false;  // it comes from inside a function
-  if (sqlstate.starts_with("42")) return !diagnostic(refusal, PG_DIAG_STATEMENT_POSITION).empty();
-  const std::string_view source = diagnostic(refusal, PG_DIAG_SOURCE_FUNCTION);
-  return source == "RevalidateCachedQuery" || source == "FetchPreparedStatement";
-}
-
 // Not under the caller's context, whose error would say that nothing had been committed.
 Result<ColumnTypes> types_after_run(Connection& connection, const PGresult* reply, bool has_committed) {
   Result<ColumnTypes> types = column_types(Context().with_timeout(type_lookup_timeout), connection, reply);
@@ -73,16 +91,18 @@ Result<ColumnTypes> types_after_run(Connection& connection, const PGresult* repl
 }
 
 Result<> run_statements(const Context& ctx, Connection& connection, std::span<Statement> statements) {
-  const bool was_idle = connection.is_idle();
-  Result<> outcome = attempt_statements(ctx, connection, statements);
-  const bool deserves_another = !outcome && was_idle && connection.is_idle() && connection.statements.is_stale;
-  return deserves_another ? attempt_statements(ctx, connection, statements) : outcome;
+  bool is_worth_repeating = false;
+  Result<> outcome = attempt_statements(ctx, connection, statements, is_worth_repeating);
+  return is_worth_repeating && connection.is_idle()
+             ? attempt_statements(ctx, connection, statements, is_worth_repeating)
+             : outcome;
 }
 
 // The types are looked up first, because the connection is busy once the rows have begun.
 Result<> stream_statement(const Context& ctx, Connection& connection, const Statement& statement) {
   Binding binding;
-  DUNLIN_TRY(binding.bind(ctx, connection, statement, /*may_be_kept=*/false));
+  Descriptions described;
+  DUNLIN_TRY(binding.bind(ctx, connection, statement, /*may_be_kept=*/false, described));
   const Reply description = DUNLIN_TRY(binding.describe(ctx, connection));
   const ColumnTypes types = DUNLIN_TRY(column_types(ctx, connection, description.get()));
   const auto is_as_described = [&](const PGresult* reply) {

@@ -13,10 +13,6 @@ namespace dunlin::postgres::detail {
 /// Reads each row as it comes.
 [[nodiscard]] Result<> stream_statement(const Context& ctx, Connection& connection, const Statement& statement);
 
-/// Whether the server refused a prepared statement before it began to run it, for a reason that a new schema may
-/// explain.
-[[nodiscard]] bool may_be_stale(const PGresult* refusal);
-
 /// `column_types` for a statement that has run.
 [[nodiscard]] Result<ColumnTypes> types_after_run(Connection& connection, const PGresult* reply, bool has_committed);
 

@@ -2,7 +2,7 @@
 
 #include <dunlin/core/blocking.hpp>
 
-#include <boost/algorithm/string/trim.hpp>
+#include <boost/algorithm/string.hpp>
 #include <cerrno>
 #include <cstdlib>
 
@@ -36,15 +36,35 @@ bool has_unescaped_password(std::string_view text) {
   return after.contains('@') && !is_in_query;
 }
 
+/// A slip can put the password in another setting: the port in `postgresql://user:password`, or the user in
+/// `user= password=secret`.
+Result<> check_setting(std::string_view name, std::string_view value) {
+  if (name == "port" && value.find_first_not_of("0123456789, ") != std::string_view::npos) {
+    return bad_connection_string("the port is not a number");
+  }
+  if (name.ends_with("password") || name == "options" || !boost::icontains(value, "password=", std::locale::classic()))
+    return {};
+  return bad_connection_string(fmt::format("{} is empty, or is not separated from the password", name));
+}
+
 Result<OwnedConn> connect_and_block(const std::string& text) {
-  // The string overrides what comes before `dbname`, and libpq ignores a null value. The keepalives find a server that
-  // has vanished within 30 s.
   const char* timeout = std::getenv("PGCONNECT_TIMEOUT") == nullptr ? "5" : nullptr;  // NOLINT(concurrency-mt-unsafe)
-  constexpr std::array<const char*, 8> keys = {
-      "connect_timeout", "keepalives_idle", "keepalives_interval", "keepalives_count", "fallback_application_name",
-      "client_encoding", "dbname"};
-  const std::array<const char*, 8> values = {timeout, "15",        "5", "3", program_invocation_short_name,
-                                             "UTF8",  text.c_str()};
+  const std::string send_timeout = std::to_string(send_timeout_ms);
+  // The string overrides what comes before `dbname`, and libpq ignores a null value.
+  const auto settings = std::to_array<std::pair<const char*, const char*>>({
+      {"connect_timeout", timeout},
+      {"keepalives_idle", "15"},
+      {"keepalives_interval", "5"},
+      {"keepalives_count", "3"},
+      {"tcp_user_timeout", send_timeout.c_str()},
+      {"fallback_application_name", program_invocation_short_name},
+      {"client_encoding", "UTF8"},
+      {"dbname", text.c_str()},
+      {nullptr, nullptr},
+  });
+  std::array<const char*, settings.size()> keys{};
+  std::array<const char*, settings.size()> values{};
+  for (std::size_t i = 0; i < settings.size(); ++i) std::tie(keys[i], values[i]) = settings[i];
   OwnedConn conn(PQconnectdbParams(keys.data(), values.data(), /*expand_dbname=*/1));
   if (PQstatus(conn.get()) == CONNECTION_OK) return conn;
   return failure(Code::unavailable, "cannot connect to PostgreSQL: " + in_one_line(PQerrorMessage(conn.get())));
@@ -64,12 +84,8 @@ Result<Target> Target::parse(std::string_view text) {
       PQconninfoParse(trimmed.c_str(), &complaint), PQconninfoFree);
   const std::unique_ptr<char, decltype(&PQfreemem)> owned_complaint(complaint, PQfreemem);
   if (!options) return bad_connection_string(without_quotations(complaint != nullptr ? complaint : "out of memory"));
-  // In postgresql://user:password, with no host, it is the port.
   for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
-    if (option->val == nullptr || std::string_view(option->keyword) != "port") continue;
-    if (std::string_view(option->val).find_first_not_of("0123456789, ") != std::string_view::npos) {
-      return bad_connection_string("the port is not a number");
-    }
+    if (option->val != nullptr) DUNLIN_TRY(check_setting(option->keyword, option->val));
   }
   return Target(std::move(trimmed));
 }

@@ -10,6 +10,9 @@
 
 namespace dunlin::postgres::detail {
 
+/// How long sent bytes may go unacknowledged. Keepalives find a server that has vanished only while nothing is.
+inline constexpr unsigned send_timeout_ms = 30'000;
+
 struct Finish {
   void operator()(PGconn* conn) const noexcept { PQfinish(conn); }
 };

@@ -71,9 +71,11 @@ Result<> Transaction::attempt(const Context& ctx, const TransactionOptions& opti
 Result<> Transaction::run_savepoint(const Context& ctx, const std::function<Result<>()>& body) const {
   DUNLIN_TRY(exec_script(ctx, "SAVEPOINT dunlin"));
   bool is_released = false;
+  // The function may handle an error, so none must come from a stale statement.
+  const bool was_suspended = std::exchange(connection_.statements.is_suspended, true);
   const Defer unless_released([&] {
-    // A stale statement's error is not the function's to handle. The transaction stays failed, and is run again.
-    if (is_released || connection_.statements.is_stale) return;
+    connection_.statements.is_suspended = was_suspended || connection_.has_copied;
+    if (is_released) return;
     roll_back(connection_, "ROLLBACK TO dunlin; RELEASE dunlin");
     if (connection_.is_open()) refusal_.reset();
   });

@@ -41,7 +41,8 @@ struct HubOptions {
   /// With `Options::processes`, identifies the hub among the workers. No other hub of the process may have this name.
   ///
   /// Without a name, hubs are matched by the line that makes them, and by their order there. So name a hub that you
-  /// make after the server has started, or in a loop whose order may differ between workers. A static hub needs no name.
+  /// make after the server has started, or in a loop whose order may differ between workers. A static hub needs no
+  /// name.
   std::string name = {};
   /// With `Options::processes`, keeps the hub's messages from the other workers.
   bool this_process_only = false;

@@ -9,7 +9,7 @@
 namespace dunlin::postgres::detail {
 class Pipeliner;
 class Pool;
-}
+}  // namespace dunlin::postgres::detail
 
 namespace dunlin::postgres {
 
@@ -77,8 +77,8 @@ class Database final : public Session {
   /// Under load, that takes far less CPU on both sides. Make the handle once, and share its copies.
   ///
   /// Each statement still commits or fails by itself. But a slow statement delays the others that were sent with it, up
-  /// to 31. The server is asked to cancel only when the contexts of all of them have ended. So use this handle for short
-  /// statements that wait for no lock.
+  /// to 31. The server is asked to cancel only when the contexts of all of them have ended. So use this handle for
+  /// short statements that wait for no lock.
   [[nodiscard]] Database pipelined() const;
 
   /// Subscribes to the notifications of `channels`, on a connection of its own, and waits until the server confirms.

@@ -55,7 +55,7 @@ namespace dunlin::postgres {
 
 /// Returns true if `error` has that code.
 inline bool operator==(const Error& error, Code code) noexcept {
-  return error == Error(make_error_code(code));
+  return error.code() == make_error_code(code);
 }
 
 }  // namespace dunlin::postgres

@@ -118,12 +118,17 @@ class Session {
   template <std::ranges::input_range Range>
   [[nodiscard]] Result<std::uint64_t> copy_rows(const Context& ctx, std::string_view table,
                                                 const std::vector<std::string_view>& columns, Range&& rows) const {
-    return copy_rows_from(ctx, table, columns, [&rows](const AddRow& add) -> Result<> {
-      for (const auto& row : rows) {
-        const auto encode = [](const auto&... each) { return detail::to_parameters(each...); };
-        DUNLIN_TRY(add(std::apply(encode, detail::values_of(row))));
+    return copy_rows_from(ctx, table, columns, [&](const AddRow& add) -> Result<> {
+      const auto add_row = [&add](const auto& row) {
+        return add(
+            std::apply([](const auto&... each) { return detail::to_parameters(each...); }, detail::values_of(row)));
+      };
+      if constexpr (requires { rows.recv(ctx); }) {
+        while (const auto row = rows.recv(ctx)) DUNLIN_TRY(add_row(*row));
+      } else {
+        for (const auto& row : rows) DUNLIN_TRY(add_row(row));
       }
-      return {};
+      return ctx.check();
     });
   }
 

@@ -45,7 +45,7 @@ auto keeping_value(F& fn, Run run) -> std::invoke_result_t<F&, Arguments...> {
 /// @endcond
 
 /// A transaction in progress: see `Database::transaction`. It is valid until the function that received it returns.
-/// Goroutines that share it take turns.
+/// Goroutines that share it take turns, but any call fails while a `for_each` or a COPY is under way.
 ///
 /// Once the server has refused a statement, the whole transaction has failed, and the server refuses all later
 /// statements. To carry on after an error, run the statement in a `savepoint`.

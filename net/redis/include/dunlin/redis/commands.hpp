@@ -152,7 +152,9 @@ class Commands : public Reads {
   }
 
   /// Sets the fields in a list, such as `{{"name", "Ann"}, {"town", "Leeds"}}`.
-  [[nodiscard]] Result<std::int64_t> hset(const Context& ctx, std::string_view key, std::initializer_list<std::pair<std::string_view, std::string_view>> fields) const {
+  [[nodiscard]] Result<std::int64_t> hset(
+      const Context& ctx, std::string_view key,
+      std::initializer_list<std::pair<std::string_view, std::string_view>> fields) const {
     return command<std::int64_t>(ctx, "HSET", key, fields);
   }
 

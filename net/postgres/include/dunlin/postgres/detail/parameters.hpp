@@ -37,6 +37,7 @@ struct Parameter {
   TypeId type = TypeId::inferred;
 };
 
+Parameter floating_parameter(std::string text);
 Parameter moment_parameter(std::chrono::microseconds since_epoch, std::string_view zone);
 Parameter date_parameter(std::chrono::year_month_day date);
 Parameter interval_parameter(std::chrono::microseconds length);
@@ -85,7 +86,7 @@ Parameter to_parameter(const T& value) {
   } else if constexpr (Integer<T>) {
     return {literal, fmt::to_string(+value), std::in_range<std::int64_t>(value) ? declared_type<T>() : TypeId::numeric};
   } else if constexpr (std::floating_point<T>) {
-    return {literal, value != value ? "NaN" : fmt::to_string(value)};  // NOLINT(misc-redundant-expression)
+    return floating_parameter(fmt::to_string(value));
   } else if constexpr (OneOf<T, const char*, char*>) {
     return value != nullptr ? Parameter{string, value} : Parameter();
   } else if constexpr (std::convertible_to<const T&, std::string_view>) {
@@ -98,8 +99,6 @@ Parameter to_parameter(const T& value) {
     return {literal, value.to_string()};
   } else if constexpr (std::same_as<T, std::chrono::year_month_day>) {
     return date_parameter(value);
-  } else if constexpr (std::same_as<T, std::chrono::sys_days>) {
-    return time_parameter(value.time_since_epoch(), [value](auto) { return date_parameter(value); });
   } else if constexpr (Moment<T> || LocalMoment<T>) {
     return time_parameter(value.time_since_epoch(),
                           [](auto time) { return moment_parameter(time, Moment<T> ? "+00" : ""); });
