@@ -24,6 +24,7 @@ ARGUMENTS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     *(["--no-sandbox"] if os.geteuid() == 0 else []),  # it will not start as root otherwise
 ]
+TAB, ENTER = "\ue004", "\ue007"  # WebDriver's codes for the keys
 
 
 class Browser:
@@ -55,9 +56,11 @@ class Browser:
     def close(self):
         self._call("", method="DELETE")
 
-    def open(self, url, width=1100, height=900):
+    def open(self, url, width=1100, height=900, scheme="light"):
         metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self._call("/goog/cdp/execute", {"cmd": "Emulation.setDeviceMetricsOverride", "params": metrics})
+        media = {"features": [{"name": "prefers-color-scheme", "value": scheme}]}
+        self._call("/goog/cdp/execute", {"cmd": "Emulation.setEmulatedMedia", "params": media})
         self._call("/url", {"url": url})
 
     def evaluate(self, expression, *arguments):
@@ -75,6 +78,11 @@ class Browser:
     def type(self, selector, text):
         self._call(self._element(selector) + "/clear")
         self._call(self._element(selector) + "/value", {"text": text})
+
+    def press(self, *keys):
+        """Presses each key in turn, wherever the keyboard's focus is."""
+        strokes = [{"type": stroke, "value": key} for key in keys for stroke in ("keyDown", "keyUp")]
+        self._call("/actions", {"actions": [{"type": "key", "id": "keyboard", "actions": strokes}]})
 
     def complaints(self):
         """What the console has had since the last call: errors of scripts, of loading, and of the content policy."""
