@@ -16,7 +16,7 @@ RUN dpkg --add-architecture "$TARGETARCH" \
 COPY . /dunlin
 WORKDIR /dunlin
 RUN target=$(dpkg-architecture --host-arch "$TARGETARCH" --query DEB_HOST_GNU_TYPE) \
- && export CC=$target-gcc CXX=$target-g++ PKG_CONFIG=$target-pkgconf STRIP=$target-strip \
+ && export CC=$target-gcc CXX=$target-g++ PKG_CONFIG=$target-pkgconf OBJCOPY=$target-objcopy \
  && cmake --preset release -DDUNLIN_BUILD_TESTS=OFF \
  && cmake --build --preset release --parallel "$(nproc)" --target dunlin-demo dunlin-load dunlin_postgres dunlin_redis \
  && cmake --install build/release --prefix /installed \

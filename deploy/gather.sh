@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # gather.sh ROOT PROGRAM...: fills ROOT with the programs and all that they need, for an image that has nothing else.
-# It needs pax-utils. For programs of another processor, STRIP names their strip.
+# It needs pax-utils. For programs of another processor, OBJCOPY names their objcopy.
 set -euo pipefail
 root=$1
 shift
 
-# The symbols stay, so that a backtrace names its functions.
+# Symbols and line tables stay, so that backtraces and profiles name functions, files and lines.
 install -D --target-directory "$root/usr/bin" "$@"
-"${STRIP:-strip}" --strip-debug "$root"/usr/bin/*
+for program in "$root"/usr/bin/*; do "${OBJCOPY:-objcopy}" --compress-debug-sections=zlib "$program"; done
 
 for program; do lddtree --list "$program" | tail -n +2; done | sort --unique | while read -r library; do
   install -D "$library" "$root$library"

@@ -68,6 +68,7 @@ need_build_tools() {
     apt)
       # shellcheck disable=SC2046  # a list of words
       need_packages g++ cmake ninja-build pkgconf python3 protobuf-compiler libprotobuf-dev libprotoc-dev \
+        libspdlog-dev \
         $(debian_libraries)
       need_llhttp_from_apt
       ;;
@@ -95,6 +96,13 @@ need_pgbouncer() {
 need_redis() {
   need_conda redis-server redis-server
   need_conda valkey-server valkey-server
+}
+
+# This is `go tool pprof`, which Go would otherwise build in the middle of a test.
+need_pprof() {
+  conda_install go go-nocgo=1.26
+  [ -x .deps/go/bin/pprof ] && return
+  GOCACHE=$PWD/.deps/go/cache GOTOOLCHAIN=local CGO_ENABLED=0 .deps/go/bin/go build -o .deps/go/bin/pprof cmd/pprof
 }
 
 # skip_tests_of NAME REASON: the tests skip nothing that has not been named in this way.
@@ -144,9 +152,12 @@ need_test_tools() {
       skip_tests_of initdb "the user nobody cannot reach PostgreSQL in $PWD/.deps"
     fi
     do_without chromedriver h2load nghttp pgbouncer promtool tinyproxy
+    skip_tests_of spdlog "spdlog comes from Debian"
     skip_tests_of grpcio "gRPC's test definitions come from Debian"
   fi
   need_conda grpcurl grpcurl
+  conda_install otlp opentelemetry-proto python
+  need_pprof
   has_io_uring || skip_tests_of io_uring "this system has no usable io_uring"
 }
 

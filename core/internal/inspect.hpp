@@ -12,6 +12,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/internal/incidents.hpp"
+
 namespace dunlin::detail {
 
 struct ProcessorView {
@@ -35,6 +37,9 @@ using Census = std::map<std::string_view, std::size_t>;
 
 /// For a goroutine. It parks for a time that grows with their number, and throws if it cannot have a thread.
 [[nodiscard]] Census take_census();
+
+/// The oldest first. It parks and throws as `take_census` does.
+[[nodiscard]] std::vector<Incident> slow_requests_in_flight();
 
 /// As `dump_goroutines`, of those alone.
 [[nodiscard]] std::string dump_goroutines_started_at(std::source_location site);

@@ -17,8 +17,8 @@ namespace dunlin::detail {
 /// Calls the sink, so it is for wherever user code could run.
 void log_entry(const LogEntry& entry) noexcept;
 
-inline void log_line(std::string_view text) noexcept {
-  log_entry({.text = text});
+inline void log_line(std::string_view text, LogLevel level = LogLevel::warning) noexcept {
+  log_entry({.text = text, .level = level});
 }
 
 template <class... Args>
@@ -28,7 +28,7 @@ void log(fmt::format_string<Args...> format, Args&&... args) {
 
 /// Whether to log `text`, which is one line. If not, it repeats a recent entry of the same `kind` from the caller's
 /// route or spawn site, and is counted in a summary.
-[[nodiscard]] bool is_news_here(std::size_t kind, std::string_view text);
+[[nodiscard]] bool is_news_here(std::size_t kind, std::string_view text, LogLevel level);
 
 /// Logs "`where`: `error`", unless that is such a repeat.
 void log_error(std::string_view where, const Error& error, LogLevel level = LogLevel::warning,
@@ -36,6 +36,9 @@ void log_error(std::string_view where, const Error& error, LogLevel level = LogL
 
 /// For a process that serves others. From now on an entry is dropped if stderr is too far behind.
 void never_wait_for_stderr() noexcept;
+
+/// Quoted if it could otherwise pass for more than one field.
+std::string as_one_word(std::string_view text);
 
 /// `text` with its control characters escaped, so that a client cannot forge a line or drive a terminal.
 std::string printable(std::string_view text);

@@ -5,11 +5,13 @@
 #include <dunlin/core/priority.hpp>
 #include <dunlin/detail/function_ref.hpp>
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
 namespace dunlin::detail {
 
+class Backtrace;
 struct Goroutine;
 
 /// A route, of which the runtime learns how its requests treat their threads. Zero stands for a goroutine's spawn site.
@@ -18,21 +20,39 @@ using OriginId = std::uint16_t;
 /// `name` is for messages. The same name gives the same id.
 [[nodiscard]] OriginId origin_named(std::string_view name);
 
+/// What the dump and the live page show of a request. Its views outlive its RequestScope.
+struct RequestNote {
+  TimePoint start;
+  std::string_view method;
+  std::string_view path;
+  Backtrace* waited_at = nullptr;  // owned; where it waited longest
+  Duration longest_wait = {};
+  bool is_answered = false;
+  std::uint8_t id_size = 0;
+  std::array<char, 46> id;
+};
+
+/// For the calling goroutine's request, if it has one. A long id is cut short.
+void note_request_id(std::string_view id) noexcept;
+
 /// Lasts for one request. Its user code begins with `enter_route`.
 class RequestScope {
  public:
-  RequestScope() noexcept;
+  RequestScope(TimePoint start, std::string_view method, std::string_view path) noexcept;
   RequestScope(const RequestScope&) = delete;
   RequestScope& operator=(const RequestScope&) = delete;
   ~RequestScope();
 
   /// Comes when the handler has returned.
-  void end_handler() const noexcept;
+  void end_handler() noexcept;
+  /// Offers the request to the live page.
+  void note_slow(Duration taken, int status) const;
   /// Says how long the request took once it had its turn, from which the runtime learns whether its route is costly.
   void note_cost(Duration taken) const noexcept;
 
  private:
   Goroutine* goroutine_;
+  RequestNote note_;
 };
 
 /// When the netpoller found the input that last woke the calling goroutine.

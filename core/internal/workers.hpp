@@ -38,6 +38,9 @@ void stop_listening_to_workers(const std::string& name) noexcept;
 /// False if this process is not a worker, or has lost its supervisor.
 [[nodiscard]] bool can_reach_workers() noexcept;
 
+/// How many it can reach, including itself.
+[[nodiscard]] std::size_t count_workers() noexcept;
+
 /// If it fails, nothing was sent. Otherwise it parks until this process's own listeners have had the message, or `ctx`
 /// ends.
 [[nodiscard]] Result<> broadcast_to_workers(const Context& ctx, std::string_view name, std::string_view message);

@@ -61,6 +61,7 @@ void reload_on_hangup(const Context& ctx, const Receiver<int>& hangups, const st
 }
 
 Result<> serve(const Context& ctx, const demo::Flags& flags) {
+  const http::Telemetry telemetry = DUNLIN_TRY(http::Telemetry::start(ctx, "dunlin-demo"));
   const Receiver<int> hangups = signals({SIGHUP});
   http::ServeOptions options = flags.server;
   if (!flags.certificate.cert_file.empty()) {
@@ -84,7 +85,7 @@ Result<> serve(const Context& ctx, const demo::Flags& flags) {
     urls += ", admin on " + url_of(admin_listener, "http");
     helpers.go([&admin, taken = std::move(admin_listener)](const Context& until) mutable {
       return http::serve(until, std::move(taken), admin,
-                         {.drain_timeout = 1s, .metrics = false, .priority = Priority::critical});
+                         {.drain_timeout = 1s, .metrics = false, .priority = Priority::critical, .tracing = false});
     });
   }
   helpers.go([&](const Context& until) { reload_on_hangup(until, hangups, options.tls); });

@@ -4,6 +4,11 @@ dunlin_program(example-tutorial SOURCES tutorial.cpp LIBRARIES dunlin::http)
 dunlin_program(example-goroutines SOURCES goroutines.cpp LIBRARIES dunlin::core)
 dunlin_program(example-recipes SOURCES recipes.cpp LIBRARIES dunlin::http)
 
+find_package(spdlog CONFIG QUIET)
+if(spdlog_FOUND)
+  dunlin_program(example-spdlog SOURCES spdlog.cpp LIBRARIES dunlin::core spdlog::spdlog)
+endif()
+
 # Compiled and never linked, so what a page leaves to the reader is only declared.
 add_library(manual OBJECT blocking.cpp client.cpp concurrency.cpp content.cpp debugging.cpp http.cpp networking.cpp
                           operations.cpp ordinary.cpp push.cpp)

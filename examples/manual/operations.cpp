@@ -1,8 +1,6 @@
-// The code of docs/operations.md, docs/overload.md and docs/security.md.
+// The code of docs/operations.md, docs/logging.md, docs/tracing.md, docs/overload.md and docs/security.md.
 
 #include <dunlin/http.hpp>
-
-#include <syslog.h>
 
 namespace operations_page {
 
@@ -42,18 +40,28 @@ void count_an_order() {
   // [/metrics]
 }
 
-void log_to_syslog() {
-  // [log]
-  set_log_sink([](const LogEntry& entry) { syslog(LOG_INFO, "%s", std::string(entry.text).c_str()); });
-  // [/log]
-}
-
-void log_with_fields(const Context& ctx, int order, const Error& error, int count) {
+void log_with_fields(const Context& ctx, int order, const Error& why, int count) {
   // [fields]
   write_log("stored {} clicks", count);
-  write_log(ctx, LogLevel::error, "not paid", {{"order", order}, {"why", error}});  // error: not paid order=7 why="..."
+  DUNLIN_LOG(ctx, error, "not paid", {"order", order}, {"why", why});  // error: not paid order=7 why="..."
   // [/fields]
 }
+
+Result<> serve_with_traces(const Context& ctx, http::Router& app) {
+  // [telemetry]
+  const http::Telemetry telemetry = DUNLIN_TRY(http::Telemetry::start(ctx, "orders"));
+  return http::serve(ctx, "127.0.0.1:8080", app);
+  // [/telemetry]
+}
+
+Result<> look_up_prices(const Context& ctx);
+
+// [span]
+Result<> price_basket(const Context& ctx, int items) {
+  const trace::Span span(ctx, "price the basket", {{"items", items}});
+  return look_up_prices(span);  // a span is a Context, so the spans of this call are its children
+}
+// [/span]
 
 http::Client client_for_one_host() {
   // [allowed-hosts]

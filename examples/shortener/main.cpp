@@ -20,6 +20,7 @@ Result<> serve_http(const Context& ctx, Service& service, const Flags& flags) {
 }
 
 Result<> run_service(const Context& ctx, const Flags& flags) {
+  const http::Telemetry telemetry = DUNLIN_TRY(http::Telemetry::start(ctx, "shortener"));
   const postgres::Database db =
       DUNLIN_TRY(postgres::open(flags.database, {.max_connections = flags.connections, .name = "links"}));
   const Store store(db);

@@ -1,7 +1,7 @@
 # First, in dunlin's repository:  docker build -f deploy/Dockerfile --target sdk -t dunlin-sdk .
 FROM dunlin-sdk AS build
 COPY . /src
-RUN cmake -S /src -B /build -G Ninja -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF \
+RUN cmake -S /src -B /build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS=-g1 -DBUILD_TESTING=OFF \
  && cmake --build /build \
  && /usr/local/share/dunlin/deploy/gather.sh /image /build/starter
 

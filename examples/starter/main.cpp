@@ -7,6 +7,7 @@ using namespace dunlin;
 
 int main(int argc, char** argv) {
   return run([&](const Context& ctx) -> Result<> {  // ctx ends on SIGINT or SIGTERM
+    const http::Telemetry telemetry = DUNLIN_TRY(http::Telemetry::start(ctx, "starter"));  // if OTEL_* ask for it
     http::Router app = make_routes();
     app.get("/readyz", http::readiness(ctx));
 

@@ -15,6 +15,7 @@ void finished(const http::Delivery&);
 
 static_assert(http::Handler<http::Router> && http::Handler<http::HandlerFunction> && !http::Handler<decltype(task)>);
 static_assert(http::Middleware<http::MiddlewareFunction> && MoveOnly<http::Router>);
+PIN(http::Telemetry::start(context(), "name"), Result<http::Telemetry>);
 PIN(http::serve(context(), ":1", handler), Result<>);
 PIN(http::serve(context(), net::Listener(), a<http::Router>(), {.max_body = 1}), Result<>);
 PIN(http::TestServer(context(), handler).stop(), Result<>);

@@ -14,7 +14,8 @@ IN_ORDER(file::Entry, .name{}, .type{});
 IN_ORDER(file::OpenOptions, .read{}, .write{}, .append{}, .create{}, .truncate{}, .exclusive{}, .permissions{});
 IN_ORDER(file::ReadOptions, .max_size{});
 IN_ORDER(GoOptions, .stack_size{});
-IN_ORDER(LogEntry, .kind{}, .text{}, .level{}, .message{}, .fields{}, .context{});
+IN_ORDER(LogEntry, .kind{}, .text{}, .level{}, .message{}, .fields{}, .context{}, .request_id{}, .trace_id{});
+IN_ORDER(trace::Carrier, .traceparent{}, .tracestate{});
 IN_ORDER(ReadAllOptions, .max_size{});
 IN_ORDER(net::PoolOptions, .max_connections{}, .max_idle{}, .idle_timeout{}, .max_lifetime{}, .name{});
 IN_ORDER(http::RouteOptions, .max_body{}, .body_timeout{}, .timeout{}, .priority{});
@@ -53,7 +54,7 @@ IN_ORDER(http::Delivery, .status{}, .bytes{}, .complete{});
 IN_ORDER(http::Response, .status{}, .headers{}, .body{}, .stream{});
 IN_ORDER(http::ServeOptions, .header_timeout{}, .body_timeout{}, .write_timeout{}, .idle_timeout{}, .drain_timeout{},
          .max_header{}, .max_body{}, .tls{}, .max_connections{}, .drain_delay{}, .cancel_on_half_close{}, .metrics{},
-         .http2{}, .max_streams{}, .stream_window{}, .admin{}, .connect{}, .priority{});
+         .http2{}, .max_streams{}, .stream_window{}, .admin{}, .connect{}, .priority{}, .trusted_proxies{}, .tracing{});
 IN_ORDER(http::Message, .data{}, .binary{});
 IN_ORDER(http::CloseStatus, .code{}, .reason{});
 IN_ORDER(http::WebSocketLimits, .max_message{}, .ping_interval{}, .pong_timeout{}, .write_timeout{}, .close_timeout{});

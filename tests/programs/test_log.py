@@ -1,6 +1,7 @@
 """The log, when nobody reads it, when it floods, and when the process ends."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -8,7 +9,7 @@ import unittest
 from contextlib import contextmanager
 
 from loading import faults, load
-from support import BUILD, HANG_LIMIT, assert_sanitizers_quiet, curl, demo, metric
+from support import BUILD, HANG_LIMIT, assert_sanitizers_quiet, curl, demo, metric, needs, run
 
 LONG_QUERY = "/plaintext?" + "x" * 2000
 
@@ -71,6 +72,23 @@ class Log(unittest.TestCase):
         self.assertGreater(counted, len(shown))
         self.assertIn("lab.cpp", shown[0])
         self.assertLess(shown[0].count("\n"), 8, shown[0])
+
+
+class Sinks(unittest.TestCase):
+    @needs("spdlog")
+    def test_spdlog_gets_the_lines_that_the_level_lets_through(self):
+        def levels(least):
+            ended = run(BUILD / "bin" / "example-spdlog", env=os.environ | {"DUNLIN_LOG_LEVEL": least})
+            self.assertIn("low on {} left=2", ended.stdout)
+            return re.findall(r"\] \[(\w+)\]", ended.stdout)
+
+        self.assertEqual(levels(""), ["warning"])
+        self.assertEqual(levels("DEBUG"), ["debug", "warning"])
+
+    def test_a_wrong_level_is_an_error_that_names_the_variable(self):
+        ended = run(BUILD / "bin" / "example-goroutines", env=os.environ | {"DUNLIN_LOG_LEVEL": "loud"})
+        self.assertEqual(ended.returncode, 1)
+        self.assertIn('DUNLIN_LOG_LEVEL: "loud" is not debug', ended.stderr)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "examples" / "shortener"))
-import scratch
+import scratch  # noqa: E402
 
 os.environ["PATH"] += "".join(f":{ROOT}/.deps/{each}" for each in ["usr/sbin", "redis-server/bin", "valkey-server/bin"])
 # An address of its own, so that fixed ports are free, and stay free while the server is down.

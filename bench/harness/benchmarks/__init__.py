@@ -18,6 +18,7 @@ from . import (
     stalls,
     stores,
     syscalls,
+    telemetry,
     tester,
     websocket,
 )
@@ -29,6 +30,7 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "proxy": proxy.run,
     "grpc": grpc.run,
     "stores": stores.run,
+    "telemetry": telemetry.run,
     "websocket": websocket.run,
     "latency": latency.run,
     "procs": procs.run,

@@ -30,6 +30,7 @@
 #include <dunlin/core/signals.hpp>
 #include <dunlin/core/stats.hpp>
 #include <dunlin/core/time.hpp>
+#include <dunlin/core/trace.hpp>
 #include <dunlin/core/utf8.hpp>
 #include <dunlin/core/wait_group.hpp>
 #include <dunlin/core/worker_pool.hpp>

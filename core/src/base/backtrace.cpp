@@ -26,24 +26,14 @@ constexpr auto library_prefixes = std::to_array<std::string_view>({"dunlin::", "
 
 constexpr std::size_t longest_name = 160;
 
-struct Frame {
-  /// What every stack has at its top, and tells the reader nothing. A user's lambda may be inlined in one of these.
-  [[nodiscard]] bool is_machinery() const noexcept {
-    return (std::ranges::any_of(own_namespaces, [&](std::string_view each) { return function.starts_with(each); }) &&
-            !function.contains("lambda")) ||
-           function.starts_with("_Unwind_") || function.starts_with("__cxa_") || function.starts_with("dunlin_") ||
-           place.starts_with(" at " DUNLIN_SOURCE_DIR "/core/src/");
-  }
-
-  /// Whether it is of dunlin or of the standard library. Without debug information, only its name can tell.
-  [[nodiscard]] bool is_library_code() const noexcept {
-    if (!place.empty()) return std::ranges::any_of(library_folders, [&](auto each) { return place.contains(each); });
-    return std::ranges::any_of(library_prefixes, [&](auto each) { return function.starts_with(each); });
-  }
-
-  std::string function;
-  std::string place;
-};
+/// What every stack has at its top, and tells the reader nothing. A user's lambda may be inlined in one of these.
+bool is_machinery(const StackFrame& frame) noexcept {
+  const std::string& function = frame.function;
+  return (std::ranges::any_of(own_namespaces, [&](std::string_view each) { return function.starts_with(each); }) &&
+          !function.contains("lambda")) ||
+         function.starts_with("_Unwind_") || function.starts_with("__cxa_") || function.starts_with("dunlin_") ||
+         frame.file.starts_with(DUNLIN_SOURCE_DIR "/core/src/");
+}
 
 /// Names addresses with libbacktrace. One address may stand for several frames, if functions were inlined.
 class Symbols {
@@ -53,12 +43,12 @@ class Symbols {
     return *symbols;
   }
 
-  const std::vector<Frame>& frames_at(std::uintptr_t address) {
+  const std::vector<StackFrame>& frames_at(std::uintptr_t address) {
     const std::scoped_lock lock(mutex_);
-    std::vector<Frame>& frames = known_[address];
+    std::vector<StackFrame>& frames = known_[address];
     if (!frames.empty()) return frames;
     libbacktrace::find_frames(state_, address, add_frame, ignore_error, &frames);
-    if (frames.empty()) frames.push_back({.function = fmt::format("{:#x}", address), .place = ""});
+    if (frames.empty()) frames.push_back({.function = fmt::format("{:#x}", address)});
     // The symbol table has the full name, where debug information may have only "operator()".
     libbacktrace::find_symbol(state_, address, rename, ignore_error, &frames.back());
     return frames;
@@ -70,14 +60,14 @@ class Symbols {
   static int add_frame(void* frames, std::uintptr_t /*address*/, const char* file, int line, const char* function) {
     if (file == nullptr) return 0;
     if (function == nullptr) function = "?";  // clang's -g1 leaves the name to the symbol table
-    static_cast<std::vector<Frame>*>(frames)->push_back(
-        {.function = readable(function), .place = fmt::format(" at {}:{}", file, line)});
+    static_cast<std::vector<StackFrame>*>(frames)->push_back(
+        {.function = readable(function), .file = file, .line = line});
     return 0;
   }
 
   static void rename(void* frame, std::uintptr_t /*address*/, const char* symbol, std::uintptr_t /*start*/,
                      std::uintptr_t /*size*/) {
-    if (symbol != nullptr) static_cast<Frame*>(frame)->function = readable(symbol);
+    if (symbol != nullptr) static_cast<StackFrame*>(frame)->function = readable(symbol);
   }
 
   static std::string readable(const char* name) {
@@ -86,10 +76,20 @@ class Symbols {
 
   std::mutex mutex_;
   libbacktrace::State* state_ = libbacktrace::create_state(nullptr, 0, ignore_error, nullptr);  // mutex_
-  std::map<std::uintptr_t, std::vector<Frame>> known_;                                          // mutex_
+  std::map<std::uintptr_t, std::vector<StackFrame>> known_;                                     // mutex_
 };
 
 }  // namespace
+
+// Without debug information, only its name can tell.
+bool StackFrame::is_library_code() const noexcept {
+  if (!file.empty()) return std::ranges::any_of(library_folders, [&](auto each) { return file.contains(each); });
+  return std::ranges::any_of(library_prefixes, [&](auto each) { return function.starts_with(each); });
+}
+
+const std::vector<StackFrame>& frames_at(std::uintptr_t address) {
+  return Symbols::instance().frames_at(address);
+}
 
 Backtrace Backtrace::here() noexcept {
   return walk<false>();
@@ -128,22 +128,37 @@ std::size_t Backtrace::hash() const noexcept {
   return boost::hash_range(addresses_.begin(), addresses_.end());
 }
 
+std::span<const std::uintptr_t> Backtrace::addresses() const noexcept {
+  return {addresses_.begin(), std::ranges::find(addresses_, 0)};
+}
+
+std::vector<const StackFrame*> Backtrace::telling_frames() const {
+  std::vector<const StackFrame*> frames;
+  bool has_reached_program = false;
+  for (const std::uintptr_t address : addresses()) {
+    for (const StackFrame& frame : frames_at(address)) {
+      // Below this is the goroutine's entry.
+      if (frame.function.starts_with("dunlin::detail::run_user_code")) return frames;
+      if (has_reached_program ? frame.is_library_code() : frames.empty() && is_machinery(frame)) continue;
+      // The program's own lambda may be inlined in a function that has only the library's name.
+      const bool is_program = !frame.is_library_code() || (frame.file.empty() && frame.function.contains("lambda"));
+      // Of the library's frames above the program's, only the innermost and the one that the program called tell much.
+      if (is_program && !has_reached_program && frames.size() > 2) frames.erase(frames.begin() + 1, frames.end() - 1);
+      has_reached_program |= is_program;
+      frames.push_back(&frame);
+    }
+  }
+  return frames;
+}
+
 std::string Backtrace::describe() const {
   std::string text;
-  bool has_reached_program = false;
-  for (const std::uintptr_t address : addresses_) {
-    if (address == 0) break;
-    for (const Frame& frame : Symbols::instance().frames_at(address)) {
-      // Below this is the goroutine's entry.
-      if (frame.function.starts_with("dunlin::detail::run_user_code")) return text;
-      if (has_reached_program ? frame.is_library_code() : text.empty() && frame.is_machinery()) continue;
-      // The program's own lambda may be inlined in a function that has only the library's name.
-      has_reached_program |= !frame.is_library_code() || (frame.place.empty() && frame.function.contains("lambda"));
-      // With no file and line, the program's own name may show only among a template's arguments.
-      const std::size_t longest = frame.place.empty() ? 2 * longest_name : longest_name;
-      const char* cut = frame.function.size() > longest ? "..." : "";
-      text += fmt::format("\n    {}{}{}", frame.function.substr(0, longest), cut, frame.place);
-    }
+  for (const StackFrame* frame : telling_frames()) {
+    // With no file and line, the program's own name may show only among a template's arguments.
+    const std::size_t longest = frame->file.empty() ? 2 * longest_name : longest_name;
+    text +=
+        fmt::format("\n    {}{}", frame->function.substr(0, longest), frame->function.size() > longest ? "..." : "");
+    if (!frame->file.empty()) text += fmt::format(" at {}:{}", frame->file, frame->line);
   }
   return text;
 }

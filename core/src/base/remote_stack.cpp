@@ -4,11 +4,12 @@
 // every function that makes a call keeps a frame pointer.
 #include "base/remote_stack.hpp"
 
-#include <dunlin/detail/unique_fd.hpp>
+#include <dunlin/detail/function_ref.hpp>
 
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <optional>
@@ -135,18 +136,15 @@ std::optional<FrameRule> rule_at(const unsigned char* /*fde*/, std::uintptr_t /*
 
 #endif
 
-/// Zero where nothing is mapped.
-std::uintptr_t word_at(const UniqueFd& memory, std::uintptr_t address) noexcept {
-  std::uintptr_t word = 0;
-  return pread(memory.get(), &word, sizeof word, static_cast<off_t>(address)) == sizeof word ? word & address_bits : 0;
-}
+/// Gives zero where nothing is known.
+using ReadWord = FunctionRef<std::uintptr_t(std::uintptr_t address)>;
 
 /// For a frame pointer that no inner frame has saved: the first link to an outer frame with a return address above it.
-std::uintptr_t guess_frame_pointer(const UniqueFd& memory, std::uintptr_t stack_pointer) noexcept {
+std::uintptr_t guess_frame_pointer(ReadWord word_at, std::uintptr_t stack_pointer) noexcept {
   constexpr std::uintptr_t largest_frame = 16 << 10;
   for (std::uintptr_t at = stack_pointer; at < stack_pointer + largest_frame; at += 8) {
     FdeBases bases{};
-    if (word_at(memory, at) - at - 1 < 64 * largest_frame && find_fde(word_at(memory, at + 8) - 1, &bases) != nullptr) {
+    if (word_at(at) - at - 1 < 64 * largest_frame && find_fde(word_at(at + 8) - 1, &bases) != nullptr) {
       return at;
     }
   }
@@ -158,26 +156,54 @@ bool is_allocator(std::uintptr_t function) noexcept {
   return is(&malloc) || is(&calloc) || is(&realloc) || is(&free);
 }
 
-}  // namespace
-
-RemoteStack walk_remote_stack(std::uintptr_t stack_pointer, std::uintptr_t instruction) noexcept {
-  const UniqueFd memory(open("/proc/self/mem", O_RDONLY | O_CLOEXEC));
+/// `at.instruction` is one past an address of the innermost function, as a return address is.
+RemoteStack walk_stack(Registers at, ReadWord word_at) noexcept {
   RemoteStack stack;
-  std::uintptr_t frame_pointer = 0;
-  while (instruction != 0) {
+  while (at.instruction != 0) {
     FdeBases bases{};
-    const unsigned char* const fde = find_fde(instruction - 1, &bases);
-    if (fde == nullptr || !stack.trace.add(instruction - 1)) break;
+    const unsigned char* const fde = find_fde(at.instruction - 1, &bases);
+    if (fde == nullptr || !stack.trace.add(at.instruction - 1)) break;
     stack.is_in_allocator |= is_allocator(bases.function);
-    const std::optional<FrameRule> rule = rule_at(fde, instruction - 1 - bases.function);
+    const std::optional<FrameRule> rule = rule_at(fde, at.instruction - 1 - bases.function);
     if (!rule || (rule->base_register != stack_register && rule->base_register != frame_register)) break;
-    if (rule->base_register == frame_register && frame_pointer == 0)
-      frame_pointer = guess_frame_pointer(memory, stack_pointer);
-    stack_pointer = (rule->base_register == frame_register ? frame_pointer : stack_pointer) + rule->base_offset;
-    if (rule->saved_frame_pointer != 0) frame_pointer = word_at(memory, stack_pointer - 8 * rule->saved_frame_pointer);
-    instruction = word_at(memory, stack_pointer - 8);
+    const bool uses_frame_pointer = rule->base_register == frame_register;
+    if (uses_frame_pointer && at.frame_pointer == 0) at.frame_pointer = guess_frame_pointer(word_at, at.stack_pointer);
+    at.stack_pointer = (uses_frame_pointer ? at.frame_pointer : at.stack_pointer) + rule->base_offset;
+    if (rule->saved_frame_pointer != 0) at.frame_pointer = word_at(at.stack_pointer - 8 * rule->saved_frame_pointer);
+    at.instruction = word_at(at.stack_pointer - 8);
   }
   return stack;
+}
+
+}  // namespace
+
+OwnMemory::OwnMemory() noexcept : file_(open("/proc/self/mem", O_RDONLY | O_CLOEXEC)) {}
+
+std::size_t OwnMemory::read_bytes(std::uintptr_t address, std::span<char> target) const noexcept {
+  const ssize_t count = pread(file_.get(), target.data(), target.size(), static_cast<off_t>(address));
+  return static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+}
+
+Backtrace walk_copied_stack(Registers registers, std::uintptr_t base, std::string_view copy) noexcept {
+  const auto word_at = [&](std::uintptr_t address) {
+    std::uintptr_t word = 0;
+    if (address - base < copy.size()) copy.copy(reinterpret_cast<char*>(&word), sizeof word, address - base);
+    return word & address_bits;
+  };
+  ++registers.instruction;
+  Backtrace trace = walk_stack(registers, word_at).trace;
+  if (trace.empty()) trace.add(registers.instruction - 1);  // code that has no unwind table
+  return trace;
+}
+
+RemoteStack walk_remote_stack(std::uintptr_t stack_pointer, std::uintptr_t instruction) noexcept {
+  const OwnMemory memory;
+  return walk_stack({instruction, stack_pointer, 0}, [&](std::uintptr_t address) -> std::uintptr_t {
+    std::uintptr_t word = 0;
+    return memory.read_bytes(address, {reinterpret_cast<char*>(&word), sizeof word}) == sizeof word
+               ? word & address_bits
+               : 0;
+  });
 }
 
 }  // namespace dunlin::detail

@@ -19,6 +19,7 @@ struct Repeats {
   [[nodiscard]] std::string summary() const { return fmt::format("{} more like this: {}", unlogged, example); }
 
   TimePoint due;
+  LogLevel level;
   boost::container::static_vector<std::size_t, 10> logged = {};  // the hashes of their texts
   std::uint64_t unlogged = 0;
   std::string example = {};  // the first of those
@@ -37,12 +38,13 @@ RepeatBook& repeat_book() {
 
 }  // namespace
 
-bool is_news(std::size_t kind, std::string_view text) {
+bool is_news(std::size_t kind, std::string_view text, LogLevel level) {
   const std::size_t hash = std::hash<std::string_view>()(text);
   const TimePoint due = real_now() + time_between_summaries;
   RepeatBook& book = repeat_book();
   const std::scoped_lock lock(book.mutex);
-  Repeats& repeats = book.kinds.try_emplace(kind, Repeats{.due = due}).first->second;
+  Repeats& repeats = book.kinds.try_emplace(kind, Repeats{.due = due, .level = level}).first->second;
+  repeats.level = std::max(repeats.level, level);
   if (due < book.due.load()) {
     book.due = due;
     StderrWriter::wake();
@@ -63,7 +65,7 @@ TimePoint summarize_repeats(TimePoint moment) noexcept {
   std::erase_if(book.kinds, [&](const auto& entry) {
     const Repeats& repeats = entry.second;
     if (repeats.due > moment) next = std::min(next, repeats.due);
-    if (repeats.due <= moment && repeats.unlogged != 0) relay_message(repeats.summary());
+    if (repeats.due <= moment && repeats.unlogged != 0) relay_message(repeats.summary(), repeats.level);
     return repeats.due <= moment;
   });
   return book.due = next;
@@ -76,7 +78,7 @@ void summarize_all_repeats() {
   book.due = never;
   lock.unlock();
   for (const auto& [kind, repeats] : kinds) {
-    if (repeats.unlogged != 0) log_line(repeats.summary());
+    if (repeats.unlogged != 0) log_line(repeats.summary(), repeats.level);
   }
 }
 

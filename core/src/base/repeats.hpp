@@ -4,6 +4,7 @@
 // are counted, and one line then says how many there were.
 #pragma once
 
+#include <dunlin/core/log.hpp>
 #include <dunlin/core/time.hpp>
 
 #include <cstddef>
@@ -12,7 +13,7 @@
 namespace dunlin::detail {
 
 /// Whether to log `text`. If not, it has been counted. `kind` is a hash of what its repeats have in common.
-[[nodiscard]] bool is_news(std::size_t kind, std::string_view text);
+[[nodiscard]] bool is_news(std::size_t kind, std::string_view text, LogLevel level);
 
 /// For the thread that writes stderr: logs the summaries that are due, and says when the next is.
 TimePoint summarize_repeats(TimePoint moment) noexcept;

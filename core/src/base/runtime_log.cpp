@@ -6,6 +6,8 @@
 #include <mutex>
 #include <thread>
 
+#include "base/log_format.hpp"
+
 namespace dunlin::detail {
 namespace {
 
@@ -13,6 +15,7 @@ struct Letter {
   enum State : std::uint8_t { free, being_written, posted };
 
   std::atomic<State> state{free};
+  LogLevel level = LogLevel::warning;
   std::size_t size = 0;
   std::array<char, longest_relayed_message> text{};
 };
@@ -24,7 +27,9 @@ constinit std::atomic<bool> relay_started{false};
 constinit std::atomic<void (*)(const LogEntry&) noexcept> relay_target{nullptr};
 
 void send_to_stderr(const LogEntry& entry) noexcept {
-  if (!queue_for_stderr(entry)) count_dropped_entry();
+  in_log_format(entry, [](const LogEntry& line) {
+    if (!queue_for_stderr(line)) count_dropped_entry();
+  });
 }
 
 void deliver_letters() {
@@ -34,7 +39,8 @@ void deliver_letters() {
     for (Letter& letter : letters) {
       if (letter.state.load(std::memory_order_acquire) != Letter::posted) continue;
       const auto deliver = relay_target.load();
-      (deliver != nullptr ? deliver : send_to_stderr)({.text = {letter.text.data(), letter.size}});
+      (deliver != nullptr ? deliver
+                          : send_to_stderr)({.text = {letter.text.data(), letter.size}, .level = letter.level});
       letter.state.store(Letter::free, std::memory_order_release);
     }
   }
@@ -48,18 +54,20 @@ void start_relay() {
 
 }  // namespace
 
-void relay_message(std::string_view text) noexcept {
+void relay_message(std::string_view text, LogLevel level) noexcept {
+  if (level < log_level()) return;
   if (relay_target.load() != nullptr) {
     for (Letter& letter : letters) {
       Letter::State expected = Letter::free;
       if (!letter.state.compare_exchange_strong(expected, Letter::being_written, std::memory_order_acquire)) continue;
+      letter.level = level;
       letter.size = text.copy(letter.text.data(), letter.text.size());
       letter.state.store(Letter::posted, std::memory_order_release);
       sem_post(&letters_posted);
       return;
     }
   }
-  send_to_stderr({.text = text});
+  send_to_stderr({.text = text, .level = level});
 }
 
 void use_relay(void (*deliver)(const LogEntry&) noexcept) {

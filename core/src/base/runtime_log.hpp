@@ -11,7 +11,7 @@ inline constexpr std::size_t longest_runtime_message = 512;
 inline constexpr std::size_t longest_relayed_message = 4096;  // with a backtrace
 
 /// Neither allocates nor waits. If there is a sink, a thread takes the message to it.
-void relay_message(std::string_view text) noexcept;
+void relay_message(std::string_view text, LogLevel level = LogLevel::warning) noexcept;
 
 /// Starts that thread, if this is the first time; or sends messages straight to stderr again.
 void use_relay(void (*deliver)(const LogEntry&) noexcept);

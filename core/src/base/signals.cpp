@@ -6,6 +6,10 @@ void SharedSignal::install() noexcept {
   struct sigaction action{};
   action.sa_sigaction = handler_;
   action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
+  // Their timers share a clock, and often fire together. Each must see the program's registers, not the other's
+  // handler.
+  sigaddset(&action.sa_mask, SIGURG);
+  sigaddset(&action.sa_mask, SIGPROF);
   struct sigaction old{};
   sigaction(signal_, &action, &old);
   if (old.sa_sigaction == handler_) return;

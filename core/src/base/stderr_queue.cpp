@@ -15,6 +15,7 @@
 
 #include "base/clock.hpp"
 #include "base/event.hpp"
+#include "base/log_format.hpp"
 #include "base/repeats.hpp"
 #include "base/signals.hpp"
 
@@ -110,7 +111,9 @@ void report_dropped() noexcept {
   std::array<char, 128> text;
   const char* end =
       fmt::format_to(text.data(), "dropped {} log entries that stderr could not take", dropped - reported);
-  if (write_watched(pieces_of({.text = {text.data(), end}}))) reported = dropped;
+  in_log_format({.text = {text.data(), end}}, [&](const LogEntry& entry) {
+    if (write_watched(pieces_of(entry))) reported = dropped;
+  });
 }
 
 /// Returns whether there was anything to write.
@@ -240,7 +243,8 @@ void write_last_words(std::string_view text) noexcept {
   constexpr int milliseconds = 1000;
   flush_stderr(real_now() + 2 * time_to_count_as_stuck);
   const QuietWrites quiet;
-  if (!text.empty() && stderr_has_room(milliseconds)) write_whole(pieces_of({.text = text}));
+  if (text.empty() || !stderr_has_room(milliseconds)) return;
+  in_log_format({.text = text, .level = LogLevel::error}, [](const LogEntry& entry) { write_whole(pieces_of(entry)); });
 }
 
 }  // namespace dunlin::detail

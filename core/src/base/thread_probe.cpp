@@ -32,11 +32,6 @@ Duration read_clock(pid_t thread, CpuClock clock) noexcept {
   return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
 }
 
-void set_timer(int timer, Duration delay) noexcept {
-  const itimerspec once{.it_interval = {}, .it_value = to_timespec(delay)};
-  syscall(SYS_timer_settime, timer, 0, &once, nullptr);
-}
-
 using ProcText = std::array<char, 256>;
 
 /// The start of one of a thread's files in /proc; empty if it cannot be read.
@@ -50,22 +45,32 @@ std::string_view read_proc(pid_t thread, std::string_view name, ProcText& text) 
 
 }  // namespace
 
+int make_user_time_timer(pid_t thread, int signal, void* mark) noexcept {
+  sigevent event{};
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event.sigev_signo = signal;
+  event.sigev_value.sival_ptr = mark;
+  event._sigev_un._tid = thread;
+  int timer = -1;
+  return syscall(SYS_timer_create, clock_of(thread, CpuClock::user), &event, &timer) == 0 ? timer : -1;
+}
+
+void set_timer(int timer, Duration delay, Duration period) noexcept {
+  const itimerspec times{.it_interval = to_timespec(period), .it_value = to_timespec(delay)};
+  syscall(SYS_timer_settime, timer, 0, &times, nullptr);
+}
+
+void delete_timer(int timer) noexcept {
+  syscall(SYS_timer_delete, timer);
+}
+
 bool ThreadProbe::sent(const siginfo_t& info) noexcept {
   return info.si_code == SI_TIMER && info.si_value.sival_ptr == &probe_mark;
 }
 
 void ThreadProbe::attach() {
   id_ = gettid();
-
-  // The system calls are made directly, because the kernel's number for a timer is safe to use after it is deleted.
-  sigevent event{};
-  event.sigev_notify = SIGEV_THREAD_ID;
-  event.sigev_signo = signal;
-  event.sigev_value.sival_ptr = &probe_mark;
-  event._sigev_un._tid = id();
-  int timer = -1;
-  syscall(SYS_timer_create, clock_of(id(), CpuClock::user), &event, &timer);
-  timer_ = timer;
+  timer_ = make_user_time_timer(id(), signal, &probe_mark);
 
   signal_stack_ = std::make_unique_for_overwrite<decltype(signal_stack_)::element_type>();
   const stack_t stack{.ss_sp = signal_stack_->data(), .ss_flags = 0, .ss_size = signal_stack_->size()};
@@ -77,7 +82,7 @@ void ThreadProbe::attach() {
 }
 
 void ThreadProbe::detach() noexcept {
-  syscall(SYS_timer_delete, timer_.exchange(-1));
+  delete_timer(timer_.exchange(-1));
   sigaltstack(&previous_signal_stack_, nullptr);
   signal_stack_.reset();
 }

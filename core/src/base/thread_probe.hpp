@@ -15,6 +15,13 @@
 
 namespace dunlin::detail {
 
+/// A timer on the time that `thread` spends outside the kernel. It sends that thread `signal`, with `mark` as its
+/// value. The system calls are made directly, because the kernel's number for a timer is safe to use after it is
+/// deleted.
+[[nodiscard]] int make_user_time_timer(pid_t thread, int signal, void* mark) noexcept;
+void set_timer(int timer, Duration delay, Duration period = {}) noexcept;
+void delete_timer(int timer) noexcept;
+
 struct KernelWait {
   static constexpr long page_fault = -1;
 

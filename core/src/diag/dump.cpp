@@ -1,6 +1,3 @@
-// Listing goroutines without stopping the world. A parked one is held for the moment that it takes to walk its stack.
-// One that computes is interrupted, and walks its own; that of one which blocks its thread is read from outside.
-
 #include "diag/dump.hpp"
 
 #include <fmt/ranges.h>
@@ -11,7 +8,7 @@
 #include "base/clock.hpp"
 #include "core/internal/inspect.hpp"
 #include "diag/own_thread.hpp"
-#include "sched/scheduler.hpp"
+#include "diag/survey.hpp"
 #include "sched/spawn.hpp"
 
 namespace dunlin {
@@ -19,8 +16,6 @@ namespace detail {
 namespace {
 
 constexpr std::size_t ids_shown = 5;
-constexpr Duration wait_for_one_thread = 100ms;
-constexpr Duration wait_for_all_threads = 2s;
 
 struct Doing {
   std::string_view activity;
@@ -52,41 +47,6 @@ struct Crowd {
   Birthday oldest = Birthday::zero();
 };
 
-/// By goroutine, for those whose threads are in user code.
-std::map<std::uint64_t, Doing> survey_threads(Scheduler& scheduler) {
-  static std::mutex one_survey;
-  const std::scoped_lock lock(one_survey);
-  std::map<std::uint64_t, Doing> found;
-  const TimePoint limit = real_now() + wait_for_all_threads;
-  for (Machine* machine : scheduler.machines().machines()) {
-    const std::uint64_t id = machine->goroutine_id();
-    if (machine->in_runtime() && !machine->is_suspended()) continue;
-    Doing doing{.activity = machine->probe().is_runnable() ? "running" : "blocking its thread", .stack = {}};
-    if (machine->is_suspended()) doing.activity = "preempted";
-    doing.stack = machine->backtrace(std::min(limit, real_now() + wait_for_one_thread));
-    doing.route = machine->culprit().route;
-    if (machine->goroutine_id() == id) found.emplace(id, doing);
-  }
-  return found;
-}
-
-Doing look_at(Goroutine& goroutine, const std::map<std::uint64_t, Doing>& on_threads) noexcept {
-  const bool held = goroutine.hold();
-  Doing doing{.activity = activity_names[std::to_underlying(goroutine.activity.load())], .stack = {}};
-  if (held) {
-    if (!goroutine.on_thread.load(std::memory_order_acquire) && goroutine.fiber != nullptr) {
-      doing.stack = goroutine.fiber->backtrace();
-      doing.route = goroutine.route;
-    }
-    goroutine.let_go();
-  } else if (const auto found = on_threads.find(goroutine.id.load()); found != on_threads.end()) {
-    doing = found->second;
-  } else if (goroutine.activity.load() != Activity::preempted) {
-    doing.activity = goroutine.on_thread.load() ? "running" : "runnable";
-  }
-  return doing;
-}
-
 std::string describe(const Likeness& likeness, Crowd crowd) {
   const auto seconds = [](Birthday age) { return fmt::format("{}.{}s", age.count() / 10, age.count() % 10); };
   const std::string ages =
@@ -105,15 +65,18 @@ std::string describe(const Likeness& likeness, Crowd crowd) {
 }  // namespace
 
 std::string dump(Scheduler& scheduler, std::optional<std::source_location> only_from) {
-  const std::map<std::uint64_t, Doing> on_threads = survey_threads(scheduler);
   std::map<Likeness, Crowd> crowds;
   std::size_t total = 0;
-  scheduler.registry().for_each([&](Goroutine& goroutine) {
+  survey(scheduler, Interest::all, [&](const Goroutine& goroutine, const Sighting& seen) {
     const std::source_location site = goroutine.site.load();
     if (only_from && (site.line() != only_from->line() || site.file_name() != only_from->file_name())) return;
-    const Birthday born = goroutine.born.load();
-    Crowd& crowd = crowds[{.line = site.line(), .file = site.file_name(), .doing = look_at(goroutine, on_threads)}];
-    crowd.add(goroutine.id.load(), to_birthday(real_now()) - born);
+    // A connection may be far older than its request.
+    const Birthday age = seen.request_start != never
+                             ? std::chrono::duration_cast<Birthday>(std::max(now() - seen.request_start, Duration()))
+                             : to_birthday(real_now()) - goroutine.born.load();
+    Crowd& crowd =
+        crowds[{.line = site.line(), .file = site.file_name(), .doing = {seen.activity, seen.stack, seen.route}}];
+    crowd.add(goroutine.id.load(), age);
     ++total;
   });
 

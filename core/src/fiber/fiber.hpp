@@ -23,6 +23,7 @@ namespace dunlin::detail {
 
 class BeforePark;
 class FiberPool;
+struct RequestNote;
 
 /// `__cxa_eh_globals`, as the Itanium ABI lays it out. The C++ runtime keeps one per thread; but code parks in catch
 /// blocks and in destructors during unwinding, so it has to travel with the stack.
@@ -123,6 +124,7 @@ struct Fiber : ListNode<Fiber> {
   FiberPool* pool = nullptr;
   const BeforePark* before_park = nullptr;
   RequestMeter meter;
+  RequestNote* note = nullptr;
   Backtrace* thrown = nullptr;      // owned; where the exception that is unwinding the stack came from
   void* sanitizer_state = nullptr;  // ASan's fake stack, or TSan's fiber
 };

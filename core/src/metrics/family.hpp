@@ -9,11 +9,12 @@
 #include <span>
 
 #include "base/cpu.hpp"
+#include "core/internal/metric_snapshot.hpp"
 
 namespace dunlin::detail {
 
 struct MetricShape {
-  enum class Type : std::uint8_t { counter, gauge, histogram };
+  using Type = MetricSnapshot::Type;
 
   friend bool operator==(const MetricShape&, const MetricShape&) = default;
 

@@ -171,4 +171,25 @@ std::string Registry::text() const {
 }
 
 }  // namespace metrics
+
+std::vector<detail::MetricSnapshot> detail::MetricSnapshot::of(const metrics::Registry& registry,
+                                                               std::string_view prefix) {
+  std::unique_lock lock(registry.state_->mutex);
+  const auto families = registry.state_->families;
+  lock.unlock();
+  std::vector<MetricSnapshot> all;
+  for (const auto& [key, family] : families) {
+    if (!family->name.starts_with(prefix)) continue;
+    const MetricShape& shape = family->shape;
+    all.push_back({family->name, family->help, shape.type, shape.labels, shape.buckets});
+    if (family->read) all.back().points.push_back({{}, {family->read()}});
+    for (const Series* series : family->all_series()) {
+      std::vector<double> values(shape.type == Type::histogram ? shape.buckets.size() + 2 : 1);
+      for (std::size_t column = 0; column < values.size(); ++column) values[column] = series->total(column);
+      all.back().points.push_back({series->labels, std::move(values)});
+    }
+  }
+  return all;
+}
+
 }  // namespace dunlin

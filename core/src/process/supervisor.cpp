@@ -11,6 +11,7 @@
 #include <cstdio>
 
 #include "base/clock.hpp"
+#include "base/log_format.hpp"
 #include "core/internal/log.hpp"
 #include "process/metrics_desk.hpp"
 #include "process/port_book.hpp"
@@ -95,7 +96,8 @@ class Supervisor {
     if (pid == 0) {
       prctl(PR_SET_PDEATHSIG, SIGTERM);
       if (getppid() != supervisor) _exit(0);
-      return WorkerRole{.index = index, .link = std::move(link.theirs), .line = std::move(line.theirs)};
+      return WorkerRole{
+          .index = index, .workers = slots_.size(), .link = std::move(link.theirs), .line = std::move(line.theirs)};
     }
     if (pid < 0) {
       log("cannot start worker {}: {}", index, system_error(errno));
@@ -158,7 +160,7 @@ class Supervisor {
       case sum_metrics: desk_.ask_for_sum(index); break;
       case metrics: desk_.report(index, std::move(message.body)); break;
       case error:
-        if (std::exchange(last_error_, message.body) != message.body) log_line(message.body);
+        if (std::exchange(last_error_, message.body) != message.body) log_line(message.body, LogLevel::error);
         break;
       case returned: slots_[index].returned = true; break;
       case listening:
@@ -289,6 +291,7 @@ class Supervisor {
 
 Result<std::variant<WorkerRole, int>> supervise(std::size_t workers) {
   never_wait_for_stderr();
+  share_log_level();
   return Supervisor(workers).run();
 }
 

@@ -15,6 +15,7 @@ namespace dunlin::detail {
 
 struct WorkerRole {
   std::size_t index;
+  std::size_t workers;
   UniqueFd link;
   UniqueFd line;  // to the switchboard
 };

@@ -161,11 +161,13 @@ class WorkerLine {
   std::atomic<bool> is_leaving_ = false;
 };
 
+constinit std::size_t all_workers = 1;
 constinit WorkerLine* worker_line = nullptr;  // written before the process has a runtime
 
 }  // namespace
 
-void open_worker_line(UniqueFd line) {
+void open_worker_line(UniqueFd line, std::size_t workers) {
+  all_workers = workers;
   worker_line = new WorkerLine(std::move(line));
   const std::vector<std::shared_ptr<WorkerListener>> inherited = ListenerBook::get().find();
   for (const auto& listener : inherited) listener->on_fork();
@@ -198,6 +200,10 @@ void listen_to_workers(const std::string& name, std::weak_ptr<WorkerListener> li
 
 void stop_listening_to_workers(const std::string& name) noexcept {
   ListenerBook::get().tidy(name);
+}
+
+std::size_t count_workers() noexcept {
+  return can_reach_workers() ? all_workers : 1;
 }
 
 bool can_reach_workers() noexcept {

@@ -3,10 +3,12 @@
 
 #include <dunlin/detail/unique_fd.hpp>
 
+#include <cstddef>
+
 namespace dunlin::detail {
 
 /// In a new worker, before it has a runtime.
-void open_worker_line(UniqueFd line);
+void open_worker_line(UniqueFd line, std::size_t workers);
 /// Ends the line's thread, before the process's static objects go.
 void close_worker_line() noexcept;
 

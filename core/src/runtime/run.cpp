@@ -22,9 +22,10 @@ namespace {
   if (role.index != 0) keep_fallback_quiet();
   forget_announcements();
   Inheritance::get().forget_predecessor();
+  const std::size_t workers = role.workers;
   UniqueFd line = std::move(role.line);
   WorkerProcess& worker = WorkerProcess::become(std::move(role));
-  open_worker_line(std::move(line));
+  open_worker_line(std::move(line), workers);
   const auto main_and_report = [&](const Context& ctx) {
     const int status = main(ctx);
     worker.report_metrics();
@@ -45,7 +46,7 @@ int exit_status(const Result<>& result) {
   if (WorkerProcess* worker = WorkerProcess::current(); worker != nullptr && worker->is_linked()) {
     worker->tell(LinkMessage::Kind::error, result.error().message());
   } else {
-    log_line(result.error().message());
+    log_line(result.error().message(), LogLevel::error);
   }
   return 1;
 }
@@ -56,7 +57,8 @@ int run_here(const Options& options, Main main, std::source_location site, bool&
   if (!scheduler) return exit_status(fail(scheduler.error()));
   Runtime runtime(*std::move(scheduler));
 
-  const SignalWatch quit({SIGQUIT}, [&runtime](int /*signal*/) { log_line(dump(*runtime.scheduler_)); });
+  const SignalWatch quit({SIGQUIT},
+                         [&runtime](int /*signal*/) { log_line(dump(*runtime.scheduler_), LogLevel::error); });
   const SignalWatch watch({SIGINT, SIGTERM}, [&](int signal) {
     // A terminal or systemd signals a worker as well as its parent, which passes it on. Only the parent counts them.
     if (std::exchange(signalled, true) && !is_worker_process()) die_of(signal);

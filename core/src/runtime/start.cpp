@@ -11,6 +11,7 @@
 
 #include "base/cgroup.hpp"
 #include "base/held_locks.hpp"
+#include "base/log_format.hpp"
 #include "base/signals.hpp"
 #include "core/internal/log.hpp"
 #include "fiber/stack_classes.hpp"
@@ -77,6 +78,7 @@ void fill_standard_descriptors() noexcept {
 }  // namespace
 
 Result<Options> resolve_options(Options options) {
+  DUNLIN_TRY(configure_log(environment("DUNLIN_LOG_LEVEL"), environment("DUNLIN_LOG_FORMAT")));
   if (options.processes == 0 || options.processes > most_processes) {
     return fail(std::errc::invalid_argument,
                 fmt::format("processes is {}; it must be from 1 to {}", options.processes, most_processes));

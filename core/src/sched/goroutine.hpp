@@ -85,7 +85,7 @@ struct Goroutine : Timer, ListNode<Goroutine> {
   };
 
   [[nodiscard]] Culprit culprit() const noexcept {
-    return {id.load(std::memory_order_relaxed), site.load(std::memory_order_relaxed), route};
+    return {id.load(std::memory_order_relaxed), site.load(std::memory_order_relaxed), route, started_for};
   }
   [[nodiscard]] Origin& origin() const noexcept { return culprit().origin(); }
 
@@ -122,15 +122,17 @@ struct Goroutine : Timer, ListNode<Goroutine> {
   /// queue, before it has finished parking; whoever would run it waits for this.
   std::atomic<bool> on_thread{false};
 
-  std::uint16_t pins = 0;  // while not zero, only `machine` may run it
-  OriginId route = 0;      // zero outside a RequestScope, but for a Hibernator that calls user code
+  std::uint16_t pins = 0;    // while not zero, only `machine` may run it
+  OriginId route = 0;        // zero outside a RequestScope, but for a Hibernator that calls user code
+  OriginId started_for = 0;  // the route of the handler that started it, or its forebear; only for profiles
 
+  // Other threads may read these two, so they do not share a byte with the last two, which change.
+  Role role : 2 = Role::program;
+  bool hibernates : 1 = false;
   std::uint8_t shard = 0;  // of the Registry
   std::uint8_t stack_class = 0;
-  Reliance reliance = Reliance::none;
-  Role role = Role::program;
-  bool hibernates = false;
-  bool has_run_long = false;  // in its present request
+  Reliance reliance : 2 = Reliance::none;
+  bool has_run_long : 1 = false;  // in its present request
 };
 
 static_assert(sizeof(Goroutine) == 120, "a third of what an idle connection costs");

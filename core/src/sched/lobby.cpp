@@ -110,7 +110,8 @@ bool wait_for_turn(OriginId route, Priority priority, Duration& waited) noexcept
   return !member.is_refused;
 }
 
-void RequestScope::end_handler() const noexcept {
+void RequestScope::end_handler() noexcept {
+  note_.is_answered = true;
   RequestMeter& meter = goroutine_->fiber->meter;
   if (!meter.is_on()) [[likely]]
     return;

@@ -170,6 +170,9 @@ void Machine::begin(Goroutine& goroutine) noexcept {
   goroutine_id_.store(goroutine.id.load(std::memory_order_relaxed), std::memory_order_relaxed);
   site_.store(goroutine.site.load(std::memory_order_relaxed), std::memory_order_relaxed);
   route_.store(goroutine.route, std::memory_order_release);  // pairs with culprit, which reads the route's name
+  started_for_.store(goroutine.started_for, std::memory_order_release);
+  fiber_.store(goroutine.fiber, std::memory_order_relaxed);
+  note_in_timeline(TimelineEvent::Kind::begin, left_);
 }
 
 /// Switches to `next` if that is simple, and otherwise home. Returns the M on which `from` is resumed.
@@ -186,6 +189,7 @@ Machine& Machine::jump(Fiber& from, Goroutine* next) noexcept {
     target = &home_;
     chosen_ = next;
     goroutine_ = nullptr;
+    note_in_timeline(TimelineEvent::Kind::stop, left_);
   }
   auto& machine = *static_cast<Machine*>(from.switch_to(*target, this, *exceptions_));
   machine.finish_switch();

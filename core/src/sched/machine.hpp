@@ -20,6 +20,7 @@
 #include "fiber/fiber.hpp"
 #include "sched/goroutine.hpp"
 #include "sched/processor.hpp"
+#include "sched/timeline.hpp"
 
 namespace dunlin::detail {
 
@@ -90,7 +91,10 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
       learn_from_user_code();
   }
 
-  void set_route(OriginId route) noexcept { route_.store(goroutine_->route = route, std::memory_order_release); }
+  void set_route(OriginId route) noexcept {
+    route_.store(goroutine_->route = route, std::memory_order_release);
+    if (route != 0) note_in_timeline(TimelineEvent::Kind::route, nullptr);
+  }
 
   // For any thread.
 
@@ -103,8 +107,12 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   /// The goroutine that it runs, or ran last.
   [[nodiscard]] std::uint64_t goroutine_id() const noexcept { return goroutine_id_.load(std::memory_order_relaxed); }
   [[nodiscard]] Culprit culprit() const noexcept {
-    return {goroutine_id(), site_.load(std::memory_order_relaxed), route_.load(std::memory_order_acquire)};
+    return {goroutine_id(), site_.load(std::memory_order_relaxed), route_.load(std::memory_order_acquire),
+            started_for_.load(std::memory_order_acquire)};
   }
+
+  /// That goroutine's stack, which may have gone.
+  [[nodiscard]] const Fiber* fiber() const noexcept { return fiber_.load(std::memory_order_relaxed); }
 
   /// How many Ps it has been given. While this stays the same after a retake, the thread has not come back.
   [[nodiscard]] std::uint64_t offers() const noexcept { return offers_.load(std::memory_order_relaxed); }
@@ -162,6 +170,10 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
       self.activity.store(Activity::runnable, std::memory_order_relaxed);  // it was woken before it could leave
     }
   }
+  void note_in_timeline(TimelineEvent::Kind kind, const Goroutine* left) const noexcept {
+    if (records_timeline.load(std::memory_order_relaxed)) [[unlikely]]
+      add_to_timeline(kind, *this, left);
+  }
   void go_home() noexcept;
   Machine& jump(Fiber& from, Goroutine* next) noexcept;
   void begin(Goroutine& goroutine) noexcept;
@@ -199,7 +211,9 @@ class alignas(cache_line) Machine : public ListNode<Machine> {
   ThreadProbe probe_;
   std::atomic<std::uint64_t> goroutine_id_{0};
   std::atomic<std::source_location> site_;
+  std::atomic<const Fiber*> fiber_{nullptr};
   std::atomic<OriginId> route_{0};
+  std::atomic<OriginId> started_for_{0};
   std::atomic<std::uint64_t> offers_{0};
   std::atomic<bool> suspended_{false};
   std::atomic<bool> at_home_{true};

@@ -95,12 +95,20 @@ struct Origin {
   std::atomic<bool> was_reported{false};  // for its use of a thread-local
 };
 
+/// Empty for what is not a route.
+[[nodiscard]] inline const char* name_of_route(OriginId route) noexcept {
+  return route > Origin::unnamed ? Origin::of(route, {}).name : "";
+}
+
 /// Formats as "GET /users/{id} (goroutine 7)", or "goroutine 7, started at main.cpp:12,".
 struct Culprit {
   std::uint64_t goroutine = 0;
   std::source_location site;
   OriginId route = 0;
+  OriginId started_for = 0;
 
+  /// The route that a profile charges.
+  [[nodiscard]] OriginId label() const noexcept { return route != 0 ? route : started_for; }
   [[nodiscard]] Origin& origin() const noexcept { return Origin::of(route, site); }
 };
 

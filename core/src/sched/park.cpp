@@ -5,6 +5,7 @@
 
 #include "base/clock.hpp"
 #include "base/event.hpp"
+#include "sched/incidents.hpp"
 #include "sched/scheduler.hpp"
 
 namespace dunlin::detail {
@@ -55,6 +56,23 @@ void ready_from_outside(Parker& parker) noexcept {
   goroutine.fiber->meter.resume(goroutine.machine);
 }
 
+void suspend_parked(Goroutine& goroutine) noexcept {
+  goroutine.fiber->meter.is_on() ? suspend_metered(goroutine) : goroutine.machine->suspend();
+}
+
+/// It is only as fine as the kernel's tick, and takes a quarter of the time of the exact clock.
+Duration coarse_time() noexcept {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
+
+[[gnu::noinline]] void suspend_timed(Goroutine& goroutine) noexcept {
+  const Duration before = coarse_time();
+  suspend_parked(goroutine);
+  note_wait(*goroutine.fiber->note, coarse_time() - before);
+}
+
 }  // namespace
 
 Parker& arm_thread(TimePoint deadline) noexcept {
@@ -66,7 +84,8 @@ Wake park(const RuntimeCall& call) noexcept {
   Goroutine* goroutine = call.goroutine();
   if (goroutine == nullptr) return thread_parker().wait();
   run_before_park(*goroutine);
-  goroutine->fiber->meter.is_on() ? suspend_metered(*goroutine) : call.machine().suspend();
+  const bool is_timed = goroutine->fiber->note != nullptr && keeps_incidents.load(std::memory_order_relaxed);
+  is_timed ? suspend_timed(*goroutine) : suspend_parked(*goroutine);
   return goroutine->wake();
 }
 

@@ -130,7 +130,8 @@ void Scheduler::inject(Goroutine& goroutine) noexcept {
 void Scheduler::add_preempted(Goroutine& goroutine) noexcept {
   count_preemption();
   goroutine.origin().runs_long_until = real_now() + memory_of_a_long_run;
-  if (!std::exchange(goroutine.has_run_long, true)) {
+  if (!goroutine.has_run_long) {
+    goroutine.has_run_long = true;
     goroutine.origin().suspect_long_runs(real_now());
     goroutine.origin().requests_since_long_run = 0;
   }

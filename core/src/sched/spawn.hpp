@@ -23,6 +23,7 @@ inline Goroutine& prepare(Goroutine& goroutine, const SpawnRequest& request,
   request.body.place(closure.storage.data(), request.closure);
   closure.run = request.body.run;
   goroutine.route = 0;
+  goroutine.started_for = parent != nullptr ? parent->culprit().label() : 0;
   goroutine.stack_class = StackClasses::crowd;
   goroutine.role = Goroutine::Role::program;
   if (request.stack_size != 0 ||

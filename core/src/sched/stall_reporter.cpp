@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/runtime_log.hpp"
+#include "sched/incidents.hpp"
 #include "sched/machine.hpp"
 
 namespace dunlin::detail {
@@ -45,6 +46,7 @@ bool StallReporter::consider(const Machine& machine, bool has_computed) noexcept
   if (!limit_.allow() || !stderr_has_room()) return true;
 
   join();
+  machine_ = &machine;
   culprit_ = culprit;
   advice_ = advice_for(wait);
   trace_ = stack.trace;
@@ -58,12 +60,22 @@ bool StallReporter::consider(const Machine& machine, bool has_computed) noexcept
     thread_ = thread;
   } else {
     trace_ = {};
+    machine_ = nullptr;  // the monitor must not allocate
     run(this);
   }
   return true;
 }
 
 void StallReporter::write() const noexcept {
+  if (machine_ != nullptr && keeps_incidents) {
+    Incident incident = incident_on(*machine_);
+    if (incident.goroutine != culprit_.goroutine) incident = {.goroutine = culprit_.goroutine, .start = now()};
+    incident.kind = Incident::Kind::stall;
+    incident.route = name_of_route(culprit_.route);
+    incident.what = fmt::format("it blocked its thread: {}", advice_);
+    incident.stack = trace_;
+    record_incident(std::move(incident));
+  }
   std::array<char, longest_relayed_message> text;
   const auto written = fmt::format_to_n(text.data(), text.size(), "{} has blocked its thread for over {} ms: {}{}",
                                         culprit_, threshold / 1ms, advice_, trace_.describe());

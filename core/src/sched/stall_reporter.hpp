@@ -30,6 +30,7 @@ class StallReporter {
   LogLimit limit_;
   std::optional<pthread_t> thread_;
   std::atomic<bool> is_writing_{false};  // while it is set, the rest belongs to the thread
+  const Machine* machine_ = nullptr;
   Culprit culprit_;
   const char* advice_ = "";
   Backtrace trace_;

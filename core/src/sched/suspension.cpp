@@ -78,6 +78,7 @@ bool Machine::wait_for_turn() noexcept {
   self.on_thread.store(false, std::memory_order_release);
   suspended_.store(true, std::memory_order_relaxed);
   scheduler_.add_preempted(self);
+  note_in_timeline(TimelineEvent::Kind::stop, &self);
 
   const auto turns_ahead = static_cast<Duration::rep>(scheduler_.preempted().size() / scheduler_.procs());
   TimePoint limit = real_now() + 3 * time_slice * turns_ahead + suspension_margin;

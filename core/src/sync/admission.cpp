@@ -101,7 +101,12 @@ void admit_hibernator() noexcept {
   if (goroutine.scheduler.machines().admits_with_care()) admit_with_care(goroutine);
 }
 
-RequestScope::RequestScope() noexcept : goroutine_(Machine::current()->goroutine()) {
+RequestScope::RequestScope(TimePoint start, std::string_view method, std::string_view path) noexcept
+    : goroutine_(Machine::current()->goroutine()) {
+  note_.start = start;
+  note_.method = method;
+  note_.path = path;
+  goroutine_->fiber->note = &note_;
   goroutine_->route = Origin::unnamed;
   goroutine_->has_run_long = false;
 }
@@ -117,6 +122,8 @@ Arrival take_arrival(bool is_in_doubt) noexcept {
 }
 
 RequestScope::~RequestScope() {
+  goroutine_->fiber->note = nullptr;
+  delete note_.waited_at;
   goroutine_->take_stamp();  // or the next request would seem to have come with what last woke the handler
   goroutine_->machine->end_user_code();
   goroutine_->machine->set_route(0);

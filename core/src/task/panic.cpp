@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/runtime_log.hpp"
+#include "sched/incidents.hpp"
 #include "sched/runtime_call.hpp"
 #include "sched/spawn.hpp"
 #include "sync/admission.hpp"
@@ -80,19 +81,27 @@ Error error_of_panic(const Thrown& thrown) {
   return {Errc::panicked, "panic: " + describe(thrown.exception)};
 }
 
-void report_panic(const Thrown& thrown, std::string_view where) {
+void report_panic(const Thrown& thrown, std::string_view where, const Context* ctx) {
   Scheduler::with_the_callers([](Scheduler& scheduler) { scheduler.count_panic(); });
   const std::string headline = fmt::format("panic in {}: {}", printable(where), describe(thrown.exception));
-  if (is_news_here(thrown.trace ? thrown.trace->hash() : 0, headline)) {
-    blocking([&] { log_line(headline + frames_of(thrown)); });
+  if (const Machine* machine = Machine::current();
+      keeps_incidents && machine != nullptr && machine->goroutine() != nullptr) {
+    Incident incident = incident_of(*machine->goroutine());
+    incident.kind = Incident::Kind::panic;
+    incident.what = headline.substr(0, longest_relayed_message);
+    if (thrown.trace) incident.stack = *thrown.trace;
+    record_incident(std::move(incident));
+  }
+  if (is_news_here(thrown.trace ? thrown.trace->hash() : 0, headline, LogLevel::error)) {
+    blocking([&] { log_entry({.text = headline + frames_of(thrown), .level = LogLevel::error, .context = ctx}); });
   }
 }
 
-Result<> recover(FunctionRef<void()> fn, FunctionRef<std::string()> where) {
+Result<> recover(FunctionRef<void()> fn, FunctionRef<std::string()> where, const Context* ctx) {
   const Thrown thrown = catch_thrown(fn);
   if (!thrown) [[likely]]
     return {};
-  report_panic(thrown, where());
+  report_panic(thrown, where(), ctx);
   return fail(error_of_panic(thrown));
 }
 

@@ -1,8 +1,10 @@
 // A worker is started when a job comes and there are too few, and ends when it finds the queue empty. So an idle pool
 // has no goroutines, and whether there is room never depends on whether a worker has got round to waiting.
 
+#include <dunlin/core/blocking.hpp>
 #include <dunlin/core/local.hpp>
 #include <dunlin/core/mutex.hpp>
+#include <dunlin/core/trace.hpp>
 #include <dunlin/core/wait_group.hpp>
 #include <dunlin/core/worker_pool.hpp>
 #include <dunlin/detail/hooks.hpp>
@@ -21,11 +23,14 @@ class WorkerPool::State {
     Job job;
     WaitGroup* caller = nullptr;  // if there is none, the entry belongs to the pool
     Result<> result;
+    TimePoint queued_at = trace::is_on() ? now() : detail::never;
   };
 
   State(const WorkerPoolOptions& options, std::source_location site)
       : most_workers_(options.workers),
         site_(site),
+        made_by_(std::string_view(site.file_name()).contains("/include/c++/") ? detail::Backtrace::here()
+                                                                              : detail::Backtrace()),
         room_(options.workers + std::min(options.queue, SIZE_MAX - options.workers)) {}
 
   /// Keeps the pool from being destroyed under a caller that its stopping has woken.
@@ -107,17 +112,41 @@ class WorkerPool::State {
     return queue_.pop_front();
   }
 
+  /// `make_shared` and the like give their own line as the site.
+  [[nodiscard]] std::string place() {
+    const std::scoped_lock lock(place_mutex_);
+    if (!place_.empty()) return place_;
+    const auto first_of_program = [this] {
+      const std::vector<const detail::StackFrame*> frames = made_by_.telling_frames();
+      const auto found = std::ranges::find_if(
+          frames, [](const auto* each) { return !each->file.empty() && !each->is_library_code(); });
+      return found != frames.end() ? *found : nullptr;
+    };
+    const detail::StackFrame* frame = made_by_.empty() ? nullptr : blocking(first_of_program);
+    return place_ = frame != nullptr ? fmt::format("{}:{}", frame->file, frame->line)
+                                     : fmt::format("{}:{}", site_.file_name(), site_.line());
+  }
+
+  static void run(Entry& entry) {
+    if (entry.queued_at == detail::never) {
+      entry.result = entry.job(entry.ctx);
+      return;
+    }
+    const trace::Span span(entry.ctx, "pool job",
+                           {{"dunlin.queue_wait", std::chrono::duration<double>(now() - entry.queued_at).count()}});
+    entry.result = entry.job(span);
+    if (!entry.result) trace::fail(span, entry.result.error());
+  }
+
   void work() {
     while (Entry* entry = next_entry()) {
-      const auto where = [this] {
-        return fmt::format("a job of the pool made at {}:{}", site_.file_name(), site_.line());
-      };
-      const Result<> survived = detail::recover([&] { entry->result = entry->job(entry->ctx); }, where);
+      const auto where = [this] { return "a job of the pool made at " + place(); };
+      const Result<> survived = detail::recover([&] { run(*entry); }, where, &entry->ctx);
       const bool succeeded = entry->result.has_value();
       WaitGroup* const caller = entry->caller;
       if (!survived) entry->result = survived;
       if (caller == nullptr) {
-        if (!succeeded) detail::log_error(where() + " failed", entry->result.error());
+        if (!succeeded) detail::log_error(where() + " failed", entry->result.error(), LogLevel::error, &entry->ctx);
         delete entry;
       }
       detail::destroy_locals();
@@ -135,6 +164,9 @@ class WorkerPool::State {
 
   const std::size_t most_workers_;
   const std::source_location site_;
+  const detail::Backtrace made_by_;  // empty if the site is the program's
+  Mutex place_mutex_;
+  std::string place_;                                      // place_mutex_
   const CancelContext closing_ = Context().with_cancel();  // ended under mutex_
   const CancelContext cut_off_ = Context().with_cancel();
   detail::Gate room_;  // for jobs that are queued or running

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "reply_reader.hpp"
+#include "spans.hpp"
 #include "text.hpp"
 
 namespace dunlin::grpc {
@@ -57,9 +58,12 @@ Result<> Channel::call(const Context& ctx, std::string_view method, const Messag
                        const CallOptions& options) const {
   http::ClientRequest outgoing = state_->request_for(method, options);
   outgoing.body = DUNLIN_TRY(detail::frame_message(request, options.gzip));
-  detail::ReplyReader reader(ctx, state_->client.send(ctx, std::move(outgoing)), state_->max_message);
+  const trace::Span span = detail::begin_client_span(ctx, method);
+  detail::ReplyReader reader(span, state_->client.send(span, std::move(outgoing)), state_->max_message);
   if (options.info != nullptr) reader.report_to(*options.info);
-  return reader.read_only(ctx, reply);
+  Result<> status = reader.read_only(span, reply);
+  if (span.is_recording()) detail::note_status(span, status, /*is_failure=*/true);
+  return status;
 }
 
 }  // namespace dunlin::grpc

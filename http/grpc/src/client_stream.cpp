@@ -10,6 +10,7 @@
 
 #include "channel.hpp"
 #include "reply_reader.hpp"
+#include "spans.hpp"
 
 namespace dunlin::grpc {
 namespace detail {
@@ -18,7 +19,11 @@ class OpenCall {
  public:
   OpenCall(const Context& ctx, std::shared_ptr<const ChannelState> channel, std::string_view method,
            const Message* only_request, const CallOptions& options)
-      : ctx_(ctx.with_cancel()), channel_(std::move(channel)), may_compress_(options.gzip), compresses_(options.gzip) {
+      : span_(begin_client_span(ctx, method)),
+        ctx_(span_->with_cancel()),
+        channel_(std::move(channel)),
+        may_compress_(options.gzip),
+        compresses_(options.gzip) {
     http::ClientRequest request = channel_->request_for(method, options);
     Result<std::string> body = only_request != nullptr ? frame_message(*only_request, options.gzip) : "";
     if (!body) {
@@ -87,6 +92,8 @@ class OpenCall {
     ctx_.wait();
     const std::scoped_lock turn(reading_);
     reader_->end(ctx_.check());
+    if (span_->is_recording()) note_status(*span_, reader_->status().value_or(Result<>()), /*is_failure=*/true);
+    span_.reset();
   }
 
   void take_reply(Result<http::StreamingReply> reply) {
@@ -128,6 +135,7 @@ class OpenCall {
     return result;
   }
 
+  std::optional<trace::Span> span_;  // until the call has ended
   const CancelContext ctx_;
   const std::shared_ptr<const ChannelState> channel_;
   const bool may_compress_;

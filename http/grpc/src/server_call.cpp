@@ -2,6 +2,7 @@
 
 #include <dunlin/net/serve.hpp>
 
+#include "spans.hpp"
 #include "status.hpp"
 #include "text.hpp"
 
@@ -132,6 +133,7 @@ void ServerCall::add_ending(http::Headers& fields, const Result<>& outcome) cons
 
 // The server restates a failure's HTTP status for the client, after middleware has seen it.
 Result<http::Response> ServerCall::respond(const Result<>& outcome) {
+  if (trace::is_on()) note_status(context(), outcome, /*is_failure=*/false);  // the HTTP status tells that
   if (!outcome && !is_public(outcome.error())) {
     const Error& error = outcome.error();
     return dunlin::fail(is_local_status(error) ? http::fail(503).error().caused_by(error) : error);
@@ -145,6 +147,7 @@ Result<http::Response> ServerCall::respond(const Result<>& outcome) {
 }
 
 Result<> ServerCall::end_stream(const Result<>& outcome) {
+  if (trace::is_on()) note_status(context(), outcome, !outcome && http_status_for(code_of(outcome.error())) >= 500);
   if (!headers_.empty()) std::ignore = send_headers();
   http::Headers fields;
   add_ending(fields, outcome);

@@ -24,6 +24,7 @@
 #include <dunlin/http/response.hpp>
 #include <dunlin/http/router.hpp>
 #include <dunlin/http/serve.hpp>
+#include <dunlin/http/telemetry.hpp>
 #include <dunlin/http/tunnel.hpp>
 #include <dunlin/http/url.hpp>
 #include <dunlin/http/websocket.hpp>

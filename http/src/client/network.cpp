@@ -5,6 +5,7 @@
 
 #include <stdexcept>
 
+#include "client/client_trace.hpp"
 #include "client/h1_call.hpp"
 #include "client/h2/call.hpp"
 #include "message/outgoing_request.hpp"
@@ -62,6 +63,14 @@ Network::Network(http::ClientOptions client_options)
 
 Result<http::StreamingReply> Network::exchange(const Context& ctx, const http::Url& url,
                                                const std::shared_ptr<http::ClientRequest>& request) const {
+  if (!trace::is_on()) [[likely]]
+    return exchange_untraced(ctx, url, request);
+  return exchange_in_span(ctx, url, *request,
+                          [&](const Context& span) { return exchange_untraced(span, url, request); });
+}
+
+Result<http::StreamingReply> Network::exchange_untraced(const Context& ctx, const http::Url& url,
+                                                        const std::shared_ptr<http::ClientRequest>& request) const {
   const bool may_be_http2 = options.version == http::Version::http2 || url.secure;
   const bool needs_http1 = may_be_http2 && request->headers.contains("Upgrade");
   // The address; and for https, the host that it must prove to be.

@@ -20,6 +20,8 @@ class Network : public std::enable_shared_from_this<Network> {
   const http::ClientOptions options;
 
  private:
+  Result<http::StreamingReply> exchange_untraced(const Context& ctx, const http::Url& url,
+                                                 const std::shared_ptr<http::ClientRequest>& request) const;
   static constexpr std::size_t fewest_hosts_to_sweep = 512;
 
   using Hosts = std::map<std::string, std::shared_ptr<Host>, std::less<>>;

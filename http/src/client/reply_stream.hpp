@@ -1,5 +1,6 @@
 #pragma once
 
+#include <dunlin/core/trace.hpp>
 #include <dunlin/detail/request_parts.hpp>
 #include <dunlin/http/client_message.hpp>
 
@@ -35,6 +36,7 @@ struct ReplyStream {
   void discard(const Context& ctx) const;
   [[nodiscard]] std::unexpected<Error> failure(const Error& error) const;
 
+  std::unique_ptr<trace::Span> span;  // first, so that it ends last
   std::unique_ptr<ReplySource> source;
   std::size_t max_body = SIZE_MAX;
   std::string subject;  // "GET http://host/path", for errors

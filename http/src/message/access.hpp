@@ -43,6 +43,8 @@ struct RequestAccess {
 
   /// The request's context, except that it does not end at a hang-up, and so costs nothing to make.
   static Context steady_context(const http::Request& request);
+  /// The same, with the request's values, such as its ids.
+  static Context log_context(const http::Request& request) { return with_values(request, steady_context(request)); }
   /// The request's values, without its deadline.
   static Context stream_context(const http::Request& request);
   /// The same values, in a Context that ends as `ending` does.

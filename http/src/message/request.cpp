@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 
+#include "core/internal/tracing.hpp"
 #include "message/access.hpp"
 #include "message/cookie.hpp"
 #include "message/failure.hpp"
@@ -16,6 +17,11 @@ namespace {
 
 /// Once so much has come, a body gets all the address space that it has announced, and is not copied as it grows.
 constexpr std::size_t least_trusted_body = std::size_t{32} << 10;
+
+Context in_trace_of(const detail::RequestHead& head, Context ctx) {
+  if (head.trace == nullptr) return ctx;
+  return ctx.with_value(detail::trace_key, *head.trace);
+}
 
 }  // namespace
 
@@ -106,7 +112,7 @@ Headers Request::trailers() const {
 }
 
 Context Request::context() const {
-  return ctx_ ? *ctx_ : caller_.context().with_deadline(head_.deadline);
+  return ctx_ ? *ctx_ : in_trace_of(head_, caller_.context().with_deadline(head_.deadline));
 }
 
 void Request::allow_endless_stream() noexcept {
@@ -147,7 +153,7 @@ namespace dunlin::http::detail {
 Context RequestAccess::steady_context(const http::Request& request) {
   const Caller& caller = request.caller_;
   return request.ctx_ ? caller.ignoring_hangup(*request.ctx_)
-                      : caller.server_context().with_deadline(request.head_.deadline);
+                      : in_trace_of(request.head_, caller.server_context().with_deadline(request.head_.deadline));
 }
 
 Context RequestAccess::stream_context(const http::Request& request) {
@@ -155,7 +161,7 @@ Context RequestAccess::stream_context(const http::Request& request) {
 }
 
 Context RequestAccess::with_values(const http::Request& request, const Context& ending) {
-  return request.ctx_ ? with_values_of(ending, *request.ctx_) : ending;
+  return request.ctx_ ? with_values_of(ending, *request.ctx_) : in_trace_of(request.head_, ending);
 }
 
 Result<> RequestAccess::reserve_for_parsing(http::Request& request, std::size_t count) {
@@ -167,7 +173,10 @@ Result<> RequestAccess::reserve_for_parsing(http::Request& request, std::size_t 
 
 void RequestAccess::finish(http::Request& request, const http::Delivery& delivery) {
   for (auto& fn : request.on_finish_) {
-    std::ignore = recover([&] { fn(delivery); }, [&] { return "an on_finish of " + describe(request); });
+    if (const Thrown thrown = catch_thrown([&] { fn(delivery); })) {
+      const Context ctx = log_context(request);
+      report_panic(thrown, "an on_finish of " + describe(request), &ctx);
+    }
   }
 }
 

@@ -41,12 +41,13 @@ std::string describe(const http::Request& request) {
 namespace {
 
 void log_failure(const Error& error, const http::Request& request) {
-  const Context ctx = RequestAccess::steady_context(request);
+  const Context ctx = RequestAccess::log_context(request);
   log_error(describe(request), error, LogLevel::error, &ctx);
 }
 
 [[gnu::noinline]] void answer_panic(const Thrown& thrown, http::Request& request, http::Response& response) {
-  report_panic(thrown, describe(request));
+  const Context ctx = RequestAccess::log_context(request);
+  report_panic(thrown, describe(request), &ctx);
   RequestAccess::server_failed(request) = true;
   response = status_response(500);
 }

@@ -1,9 +1,11 @@
+#include <dunlin/core/trace.hpp>
 #include <dunlin/http/middleware.hpp>
 
 #include <fmt/chrono.h>
 
 #include "core/internal/log.hpp"
 #include "core/internal/utf8.hpp"
+#include "message/access.hpp"
 #include "message/syntax.hpp"
 #include "message/trusted_proxies.hpp"
 
@@ -49,6 +51,8 @@ std::string without_secrets(std::string_view target) {
 }
 
 void write_access(const Request& request, const Delivery& delivery, Duration taken, const AccessLogOptions& options) {
+  if (LogLevel::info < log_level()) return;
+  const Context ctx = detail::RequestAccess::log_context(request);
   const auto wall = std::chrono::system_clock::now();
   std::string line = fmt::format(
       R"({{"time":"{:%FT%T}.{:03}Z","remote":{},"method":{},"target":{},"route":{},"status":{},"bytes":{},"ms":{:.3f})",
@@ -60,8 +64,9 @@ void write_access(const Request& request, const Delivery& delivery, Duration tak
   if (detail::comes_from_trusted_proxy(request)) line += R"(,"client":)" + json_string(request.client_address().host());
   if (!delivery.complete) line += R"(,"aborted":true)";
   if (const auto id = request.headers().get("X-Request-Id")) line += R"(,"request_id":)" + json_string(*id);
+  if (const std::string id = trace::id(ctx); !id.empty()) line += R"(,"trace_id":)" + json_string(id);
   if (const auto agent = request.headers().get("User-Agent")) line += R"(,"user_agent":)" + json_string(*agent);
-  detail::log_entry({.kind = LogEntry::Kind::access, .text = line += '}'});
+  detail::log_entry({.kind = LogEntry::Kind::access, .text = line += '}', .context = &ctx});
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 
+#include "core/internal/request_scope.hpp"
 #include "message/access.hpp"
 #include "message/failure.hpp"
 #include "message/random_token.hpp"
@@ -36,6 +37,7 @@ MiddlewareFunction request_id() {
     std::string id(request.headers().get(name).value_or(""));
     if (!is_acceptable_id(id)) id = detail::random_token();
     request.headers().set(name, id);  // also the caller's own, which it could otherwise keep from an upstream
+    detail::note_request_id(id);
     request.set_context(request.context().with_value(request_id_key, id));
     Response response = next(request);
     response.headers.set(name, id);

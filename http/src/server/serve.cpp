@@ -59,9 +59,9 @@ Result<> serve_http(const Context& ctx, net::Listener listener, HandlerRef handl
               url_of(*admin_listener, "http"));
     helpers.go(
         [port = *std::move(admin_listener), routes = options.admin->routes(ctx), site](const Context& until) mutable {
-          const Result<> served =
-              run_server(until, std::move(port), routes,
-                         {.drain_timeout = 1s, .metrics = false, .priority = Priority::critical}, site);
+          const Result<> served = run_server(
+              until, std::move(port), routes,
+              {.drain_timeout = 1s, .metrics = false, .priority = Priority::critical, .tracing = false}, site);
           if (!served && !until.done()) log("the admin port has closed: {}", served.error());
         },
         site);

@@ -23,7 +23,7 @@ using http::CloseStatus;
 bool run_or_close(Server& server, Link& link, FunctionRef<Result<>()> handler) {
   const auto whose = [&] { return fmt::format("the handler of a WebSocket from {}", link.conn().remote_address()); };
   Result<> result;
-  const Result<> survived = recover([&] { result = handler(); }, whose);
+  const Result<> survived = recover([&] { result = handler(); }, whose, &link.parent());
   if (link.parent().done()) server.cut_off = true;
   if (survived && result) return true;
 
@@ -46,7 +46,7 @@ bool run_or_close(Server& server, Link& link, FunctionRef<Result<>()> handler) {
       count_connection_error();
       log_if_explained(error, whose);
     } else {
-      log_error(whose(), error);
+      log_error(whose(), error, LogLevel::error, &link.parent());
     }
   }
   link.close(std::move(status), Errc::closed);

@@ -170,7 +170,7 @@ Result<CopyColumns> find_columns(const Context& ctx, Connection& connection, std
 Result<std::uint64_t> Session::copy_in(const Context& ctx, std::string_view sql,
                                        const std::function<Result<>(CopyWriter&)>& fill) const {
   std::uint64_t count = 0;
-  DUNLIN_TRY(with_connection(ctx, Use::streaming, [&](detail::Connection& connection) {
+  DUNLIN_TRY(run_in_span(ctx, sql, Use::streaming, [&](detail::Connection& connection) {
     return detail::assign(count, detail::run_copy_in(ctx, connection, sql, fill));
   }));
   return count;
@@ -179,7 +179,7 @@ Result<std::uint64_t> Session::copy_in(const Context& ctx, std::string_view sql,
 Result<std::uint64_t> Session::copy_to(const Context& ctx, std::string_view sql,
                                        const std::function<Result<>(std::string_view)>& write) const {
   std::uint64_t count = 0;
-  DUNLIN_TRY(with_connection(ctx, Use::streaming, [&](detail::Connection& connection) {
+  DUNLIN_TRY(run_in_span(ctx, sql, Use::streaming, [&](detail::Connection& connection) {
     return detail::assign(count, detail::run_copy_out(ctx, connection, sql, write));
   }));
   return count;
@@ -189,7 +189,7 @@ Result<std::uint64_t> Session::copy_rows_from(const Context& ctx, std::string_vi
                                               std::span<const std::string_view> names,
                                               const std::function<Result<>(const AddRow&)>& fill) const {
   std::uint64_t count = 0;
-  DUNLIN_TRY(with_connection(ctx, Use::streaming, [&](detail::Connection& connection) -> Result<> {
+  DUNLIN_TRY(run_in_span(ctx, "COPY", Use::streaming, [&](detail::Connection& connection) -> Result<> {
     const detail::CopyColumns columns = DUNLIN_TRY(detail::find_columns(ctx, connection, table, names));
     const auto write_rows = [&](CopyWriter& out) -> Result<> {
       std::string lines;

@@ -32,7 +32,7 @@ Result<> Database::run_statement(const Context& ctx, detail::Statement& statemen
 
 Result<> Database::run_transaction(const Context& ctx, const TransactionOptions& options,
                                    const Transaction::Body& body) const {
-  return pool_->lend(ctx, [&](detail::Connection& connection) {
+  return run_in_span(ctx, "TRANSACTION", Use::brief, [&](detail::Connection& connection) {
     return Transaction::run_all_attempts(ctx, connection, options, body);
   });
 }

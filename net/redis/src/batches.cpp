@@ -4,7 +4,7 @@
 #include <random>
 
 #include "error.hpp"
-#include "links.hpp"
+#include "spans.hpp"
 
 namespace dunlin::redis {
 namespace detail {
@@ -69,44 +69,53 @@ Duration watch_pause(int attempts) {
 }  // namespace detail
 
 Result<Replies> Client::pipeline(const Context& ctx, const Batch& batch) const {
-  const detail::Route route = DUNLIN_TRY(detail::route_of_all(batch.request_, batch.starts_));
-  Replies replies(batch.size());
-  if (!replies.empty()) DUNLIN_TRY(links_->exchange(ctx, route, batch.request_, replies));
-  return detail::unless_refused(std::move(replies));
+  const auto run = [&](const Context& span) -> Result<Replies> {
+    const detail::Route route = DUNLIN_TRY(detail::route_of_all(batch.request_, batch.starts_));
+    Replies replies(batch.size());
+    if (!replies.empty()) DUNLIN_TRY(links_->exchange(span, route, batch.request_, replies));
+    return detail::unless_refused(std::move(replies));
+  };
+  return detail::traced(ctx, *links_, [] { return "PIPELINE"; }, run);
 }
 
 // A connection is kept only after an EXEC or an UNWATCH, which leave it with no transaction and no watched key.
 
 Result<Replies> Client::transaction(const Context& ctx, const Batch& batch) const {
-  DUNLIN_TRY(detail::route_of_all(batch.request_, batch.starts_));
-  detail::Links::Lease lease = DUNLIN_TRY(links_->borrow(ctx, detail::Route::own));
-  Value executed = DUNLIN_TRY(detail::execute(ctx, lease, batch.request_, batch.size()));
-  lease.keep();
-  return detail::unless_refused(std::move(executed.elements));
+  const auto run = [&](const Context& span) -> Result<Replies> {
+    DUNLIN_TRY(detail::route_of_all(batch.request_, batch.starts_));
+    detail::Links::Lease lease = DUNLIN_TRY(links_->borrow(span, detail::Route::own));
+    Value executed = DUNLIN_TRY(detail::execute(span, lease, batch.request_, batch.size()));
+    lease.keep();
+    return detail::unless_refused(std::move(executed.elements));
+  };
+  return detail::traced(ctx, *links_, [] { return "MULTI"; }, run);
 }
 
 Result<Replies> Client::watch(const Context& ctx, const std::vector<std::string>& keys, const Plan& plan) const {
-  detail::Links::Lease lease = DUNLIN_TRY(links_->borrow(ctx, detail::Route::own));
-  for (int attempts = 1; attempts <= detail::most_watch_attempts; ++attempts) {
-    if (attempts > 1) DUNLIN_TRY(sleep(ctx, detail::watch_pause(attempts)));
-    Value watched;
-    DUNLIN_TRY(exchange_on(ctx, *lease, detail::Route::read, detail::encode("WATCH", keys), {&watched, 1}));
-    DUNLIN_TRY(std::move(watched).as<void>());
-    Batch batch;
-    if (const Result<> planned = plan(detail::WatchedReads(*lease), batch); !planned) {
-      Value unwatched;
-      const Result<> answered =
-          exchange_on(ctx, *lease, detail::Route::read, detail::encode("UNWATCH"), {&unwatched, 1});
-      if (answered && unwatched.text == "OK") lease.keep();
-      return fail(planned.error());
+  const auto run = [&](const Context& span) -> Result<Replies> {
+    detail::Links::Lease lease = DUNLIN_TRY(links_->borrow(span, detail::Route::own));
+    for (int attempts = 1; attempts <= detail::most_watch_attempts; ++attempts) {
+      if (attempts > 1) DUNLIN_TRY(sleep(span, detail::watch_pause(attempts)));
+      Value watched;
+      DUNLIN_TRY(exchange_on(span, *lease, detail::Route::read, detail::encode("WATCH", keys), {&watched, 1}));
+      DUNLIN_TRY(std::move(watched).as<void>());
+      Batch batch;
+      if (const Result<> planned = plan(detail::WatchedReads(*lease), batch); !planned) {
+        Value unwatched;
+        const Result<> answered =
+            exchange_on(span, *lease, detail::Route::read, detail::encode("UNWATCH"), {&unwatched, 1});
+        if (answered && unwatched.text == "OK") lease.keep();
+        return fail(planned.error());
+      }
+      DUNLIN_TRY(detail::route_of_all(batch.request_, batch.starts_));
+      Value executed = DUNLIN_TRY(detail::execute(span, lease, batch.request_, batch.size()));
+      if (executed.kind == Value::Kind::nil) continue;
+      lease.keep();
+      return detail::unless_refused(std::move(executed.elements));
     }
-    DUNLIN_TRY(detail::route_of_all(batch.request_, batch.starts_));
-    Value executed = DUNLIN_TRY(detail::execute(ctx, lease, batch.request_, batch.size()));
-    if (executed.kind == Value::Kind::nil) continue;
-    lease.keep();
-    return detail::unless_refused(std::move(executed.elements));
-  }
-  return fail(make_error_code(Code::conflict));
+    return fail(make_error_code(Code::conflict));
+  };
+  return detail::traced(ctx, *links_, [] { return "WATCH"; }, run);
 }
 
 }  // namespace dunlin::redis

@@ -1,7 +1,7 @@
 #include <dunlin/redis/client.hpp>
 
 #include "digest.hpp"
-#include "links.hpp"
+#include "spans.hpp"
 
 namespace dunlin::redis {
 namespace {
@@ -28,7 +28,12 @@ Result<Client> connect(const Context& ctx, std::string_view url, const ClientOpt
 Result<Value> Client::send(const Context& ctx, std::string_view request) const {
   const detail::Route route = DUNLIN_TRY(detail::route_of(request, detail::Setting::alone));
   Value reply;
-  DUNLIN_TRY(links_->exchange(ctx, route, request, {&reply, 1}));
+  const auto run = [&](const Context& span) -> Result<> {
+    DUNLIN_TRY(links_->exchange(span, route, request, {&reply, 1}));
+    if (reply.kind == Value::Kind::error && !lacks_script(reply)) return detail::refusal(reply);
+    return {};
+  };
+  DUNLIN_TRY(detail::traced(ctx, *links_, [&] { return detail::name_of(request); }, run));
   return reply;
 }
 

@@ -30,6 +30,8 @@ class Dialer {
   /// Adds why the server cannot be reached, if that is known.
   [[nodiscard]] Error explain(const Error& error);
 
+  [[nodiscard]] const std::string& address() const noexcept { return endpoint_.address; }
+
   const ClientOptions options;
 
  private:

@@ -94,6 +94,12 @@ Result<Route> route_of(std::string_view request, Setting setting) {
   return Route::write;
 }
 
+// Text with a space is a whole command that was given as a name, and may hold a secret.
+std::string name_of(std::string_view request) {
+  const std::string name = Words(request).next().value_or("");
+  return name.substr(0, name.find(' '));
+}
+
 void append_header(std::string& request, char kind, std::size_t size) {
   std::array<char, 24> header{kind};
   char* end = std::to_chars(header.data() + 1, header.data() + header.size() - 2, size).ptr;

@@ -18,4 +18,7 @@ enum class Setting : bool { alone, in_batch };
 /// For the command at the start of `request`. It fails for one that would change the state of its connection.
 [[nodiscard]] Result<Route> route_of(std::string_view request, Setting setting);
 
+/// In capitals.
+[[nodiscard]] std::string name_of(std::string_view request);
+
 }  // namespace dunlin::redis::detail

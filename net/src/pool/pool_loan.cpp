@@ -1,3 +1,5 @@
+#include <dunlin/core/trace.hpp>
+
 #include "pool/pool_state.hpp"
 
 namespace dunlin::net::detail {
@@ -7,7 +9,10 @@ Result<> wait_for_place(const Context& ctx, const PoolState& pool, Gate& places)
   DUNLIN_TRY(ctx.check());
   if (places.try_enter()) return {};
   const TimePoint start = now();
+  std::optional<trace::Span> span;
+  if (trace::is_on() && !trace::id(ctx).empty()) span.emplace(ctx, "wait for a connection");
   Result<> acquired = places.enter(ctx);
+  if (span && !acquired) trace::fail(*span, acquired.error());
   if (pool.metrics) pool.metrics->waits.observe(std::chrono::duration<double>(now() - start).count());
   return acquired;
 }

@@ -12,6 +12,7 @@
 namespace dunlin::detail {
 class MetricFamily;
 struct MetricRegistry;
+struct MetricSnapshot;
 class Series;
 
 /// A whole metric, or one series of it.
@@ -157,6 +158,8 @@ class Registry {
   [[nodiscard]] std::string summed_text() const;
 
  private:
+  friend struct detail::MetricSnapshot;
+
   std::shared_ptr<detail::MetricRegistry> state_;
 };
 

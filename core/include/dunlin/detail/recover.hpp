@@ -1,7 +1,7 @@
 // Where a server or a pool stops a panic.
 #pragma once
 
-#include <dunlin/core/result.hpp>
+#include <dunlin/core/context.hpp>
 #include <dunlin/detail/backtrace.hpp>
 #include <dunlin/detail/function_ref.hpp>
 
@@ -29,10 +29,10 @@ Thrown catch_thrown(FunctionRef<void()> fn) noexcept;
 Error error_of_panic(const Thrown& thrown);
 
 /// Counts it, and parks to log "panic in `where`" with the backtrace.
-void report_panic(const Thrown& thrown, std::string_view where);
+void report_panic(const Thrown& thrown, std::string_view where, const Context* ctx = nullptr);
 
 /// Runs `fn`. If it throws, reports that as a panic in `where()`, and returns `Errc::panicked`.
-[[nodiscard]] Result<> recover(FunctionRef<void()> fn, FunctionRef<std::string()> where);
+[[nodiscard]] Result<> recover(FunctionRef<void()> fn, FunctionRef<std::string()> where, const Context* ctx = nullptr);
 
 /// Adds one to `Stats::connection_errors`.
 void count_connection_error() noexcept;

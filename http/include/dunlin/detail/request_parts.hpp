@@ -10,6 +10,10 @@
 #include <optional>
 #include <string_view>
 
+namespace dunlin::detail {
+struct TracePosition;
+}
+
 namespace dunlin::http {
 class Headers;
 }
@@ -42,6 +46,8 @@ struct RequestHead {
   std::size_t max_body = 0;
   Duration body_timeout = {};
   const TrustedProxies* trusted_proxies = nullptr;
+
+  const dunlin::detail::TracePosition* trace = nullptr;  // it joins a Context only when one is asked for
 };
 
 /// Where the parameters of the middleware or the handler that is running are found.

@@ -2,6 +2,7 @@
 /// Ready-made middleware for `Router::use`: timeouts, request ids, logs, CORS, gzip and rate limits.
 #pragma once
 
+#include <dunlin/core/log.hpp>
 #include <dunlin/http/router.hpp>
 
 #include <functional>
@@ -25,7 +26,7 @@ namespace dunlin::http {
 [[nodiscard]] MiddlewareFunction request_id();
 
 /// The key of the id that `request_id` puts in the context: `ctx.value(http::request_id_key)`.
-inline constexpr Key<std::string> request_id_key{"request id"};
+using dunlin::request_id_key;
 
 /// Options for `access_log`.
 struct AccessLogOptions {

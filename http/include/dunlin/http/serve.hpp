@@ -76,6 +76,8 @@ struct ServeOptions {
   /// The server pings an HTTP/2 client that has open streams, and has sent nothing for this long. It closes the
   /// connection if no answer comes within `write_timeout`.
   Duration ping_interval = 2min;
+  /// Gives each request a span while a Telemetry is running. Turn this off for a server that only answers probes.
+  bool tracing = true;
 };
 
 }  // namespace dunlin::http

@@ -1,12 +1,11 @@
 // The routes of the live page. Every link in it is relative, so it works under any prefix and behind a proxy.
-#include <dunlin/core/stats.hpp>
 #include <dunlin/http/admin.hpp>
 #include <dunlin/http/json.hpp>
 
 #include <embedded/debug_page.hpp>
 #include <stdexcept>
 
-#include "handlers/admin/live_state.hpp"
+#include "handlers/admin/probes.hpp"
 #include "message/failure.hpp"
 #include "message/origin.hpp"
 #include "message/syntax.hpp"
@@ -88,20 +87,18 @@ Router debug(DebugOptions options) {
   }
   routes.get("/", show_page);
   routes.get("/page.css", [](Request& /*request*/) { return page_part("text/css", detail::debug_page::page_css); });
-  routes.get("/page.js",
-             [](Request& /*request*/) { return page_part("text/javascript", detail::debug_page::page_js); });
-  routes.get("/state", [labels, state = std::make_unique<detail::LiveState>()](Request& /*request*/) {
-    boost::json::object figures = state->read();
-    figures["actions"] = labels;
-    return json(figures);
-  });
-  routes.get("/goroutines", [](Request& /*request*/) { return text(dump_goroutines()); });
+  namespace page = detail::debug_page;
+  for (const auto& [path, text] :
+       {std::pair("/page.js", page::page_js), {"/common.js", page::common_js}, {"/requests.js", page::requests_js}}) {
+    routes.get(path, [script = text](Request& /*request*/) { return page_part("text/javascript", script); });
+  }
+  detail::add_probes(routes, labels);
 
   // As a group, so that the check stays with these routes wherever they are mounted.
   routes.use(only_for_hosts(std::move(options.hosts)));
-  Router page;
-  page.group("", std::move(routes), {.priority = Priority::critical});
-  return page;
+  Router guarded;
+  guarded.group("", std::move(routes), {.priority = Priority::critical});
+  return guarded;
 }
 
 }  // namespace dunlin::http

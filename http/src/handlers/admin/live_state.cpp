@@ -7,6 +7,8 @@
 #include <boost/json/value_from.hpp>
 #include <mutex>
 
+#include "core/internal/metric_snapshot.hpp"
+#include "handlers/admin/profile_formats.hpp"
 #include "server/exchange/metrics.hpp"
 
 namespace dunlin::http::detail {
@@ -42,11 +44,46 @@ json::object servers_state() {
           {"seconds", durations.sum}};
 }
 
+/// By route, totals since the start.
+json::object routes_state() {
+  std::map<std::string, std::map<std::string, double>> routes;
+  for (const MetricSnapshot& metric : MetricSnapshot::of(metrics::registry(), "dunlin_http_")) {
+    for (const auto& [labels, values] : metric.points) {
+      if (metric.name == "dunlin_http_requests_total") {
+        routes[labels[1]]["requests"] += values[0];
+        routes[labels[1]]["errors"] += labels[2].starts_with('5') ? values[0] : 0;
+      }
+      if (metric.name == "dunlin_http_request_duration_seconds") routes[labels[0]]["seconds"] = values.back();
+      if (metric.name == "dunlin_http_route_wait_seconds_total") routes[labels[0]]["wait_seconds"] = values[0];
+    }
+  }
+  return json::value_from(routes).as_object();
+}
+
+json::object incident_as_json(const Incident& incident) {
+  constexpr std::array kinds = {"in flight", "slow", "panic", "stall"};
+  const auto began = std::chrono::system_clock::now() - (now() - incident.start);
+  return {{"kind", kinds.at(std::to_underlying(incident.kind))},
+          {"key", fmt::format("{} {} {}", std::to_underlying(incident.kind), incident.goroutine,
+                              incident.start.time_since_epoch().count())},
+          {"goroutine", incident.goroutine},
+          {"began", began.time_since_epoch() / 1ms},
+          {"seconds", in_seconds(incident.length)},
+          {"route", incident.route},
+          {"method", incident.method},
+          {"path", incident.path},
+          {"request_id", incident.request_id},
+          {"what", incident.what},
+          {"frames", frames_as_json(incident.stack)}};
+}
+
 }  // namespace
 
 json::object LiveState::read() {
+  const std::scoped_lock lock(mutex_);
+  survey_if_due();
   json::object activities;
-  for (const auto& [activity, count] : recent_census()) activities[activity] = count;
+  for (const auto& [activity, count] : census_) activities[activity] = count;
   const Stats totals = stats();
   const SchedulerView scheduler = view_scheduler();
   return {{"pid", getpid()},
@@ -64,16 +101,39 @@ json::object LiveState::read() {
           {"preemptions", totals.preemptions},
           {"blocking_calls", totals.blocking_calls},
           {"panics", totals.panics},
-          {"http", servers_state()}};
+          {"http", servers_state()},
+          {"routes", routes_state()},
+          {"incidents", incidents()}};
 }
 
-Census LiveState::recent_census() {
-  const std::scoped_lock lock(mutex_);
-  if (const TimePoint start = now(); start >= next_census_) {
-    census_ = take_census();
-    next_census_ = now() + std::min((now() - start) * rest_per_census_time, longest_census_rest);
+void LiveState::survey_if_due() {
+  constexpr std::size_t most_seen = 10 * most_requests_shown;
+  const TimePoint start = now();
+  if (start < next_census_) return;
+  census_ = take_census();
+  in_flight_ = slow_requests_in_flight();
+  next_census_ = now() + std::min((now() - start) * rest_per_census_time, longest_census_rest);
+  seen_.insert(seen_.begin(), in_flight_.begin(), in_flight_.end());
+  seen_.resize(std::min(seen_.size(), most_seen));
+}
+
+json::array LiveState::incidents() {
+  std::vector<Incident> all = recent_incidents();
+  for (Incident& each : all) {
+    const auto is_same = [&](const Incident& seen) {
+      return seen.goroutine == each.goroutine && seen.start == each.start && !seen.stack.empty();
+    };
+    const auto found = std::ranges::find_if(seen_, is_same);
+    if (!each.stack.empty() || found == seen_.end()) continue;
+    each.stack = found->stack;
+    seen_.push_front(each);
+    seen_.pop_back();
   }
-  return census_;
+  all.insert(all.end(), in_flight_.begin(), in_flight_.end());
+  json::array described;
+  if (!all.empty())
+    run_on_own_thread([&] { std::ranges::transform(all, std::back_inserter(described), incident_as_json); });
+  return described;
 }
 
 }  // namespace dunlin::http::detail

@@ -4,6 +4,7 @@
 #include <dunlin/detail/http_namespace.hpp>
 
 #include <boost/json/object.hpp>
+#include <deque>
 
 #include "core/internal/inspect.hpp"
 
@@ -16,10 +17,14 @@ class LiveState {
   [[nodiscard]] boost::json::object read();
 
  private:
-  Census recent_census();
+  void survey_if_due();
+  boost::json::array incidents();
 
   Mutex mutex_;
-  Census census_;                             // mutex_
+  Census census_;                    // mutex_
+  std::vector<Incident> in_flight_;  // mutex_
+  /// A request that only computes leaves no stack of its own, so those that were seen in flight are kept for a time.
+  std::deque<Incident> seen_;                 // mutex_
   TimePoint next_census_ = TimePoint::min();  // mutex_
 };
 

@@ -1,4 +1,5 @@
 // From a request's path to an open file. The kernel keeps the walk beneath the root, so no check here can be raced.
+#include <dunlin/core/go.hpp>
 #include <dunlin/core/mutex.hpp>
 #include <dunlin/http/files.hpp>
 

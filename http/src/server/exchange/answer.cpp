@@ -39,8 +39,10 @@ void replace(http::Response& response, http::Response refusal) {
   if (response.status >= 200 && response.status <= 999) {
     excuse_if_caller_gave_up(response, request);
   } else if (response.status != 101 || !response.takeover || request.version() != "HTTP/1.1") {
+    const Context ctx = RequestAccess::log_context(request);
     log_error(describe(request),
-              {std::errc::invalid_argument, fmt::format("{} cannot be a response's status", response.status)});
+              {std::errc::invalid_argument, fmt::format("{} cannot be a response's status", response.status)},
+              LogLevel::error, &ctx);
     response = status_response(500);
   }
 }
@@ -65,7 +67,8 @@ void count_reply(Allowance& allowance, http::Response& response, const http::Req
   const bool can_be_repeated = request.method() == "GET" || request.method() == "HEAD";
   if (allowance.try_hold(response.body.size(), !can_be_repeated)) return;
   const Error error(Errc::full, "the memory budget has no room for the reply");
-  log_error(describe(request), error);
+  const Context ctx = RequestAccess::log_context(request);
+  log_error(describe(request), error, LogLevel::warning, &ctx);
   std::string().swap(response.body);  // an assignment would keep its memory
   replace(response, failure_response(error));
 }
@@ -79,8 +82,9 @@ http::Response refusal_of_head(const Server& server, const Error& error) {
 
 void run_stream(http::Stream& stream, FramedWriter& writer, const http::Request& request, http::Delivery& delivery) {
   Result<> result;
-  const Result<> survived = recover([&] { result = stream(RequestAccess::stream_context(request), writer); },
-                                    [&] { return fmt::format("the stream of {}", describe(request)); });
+  const Context ctx = RequestAccess::stream_context(request);
+  const Result<> survived = recover([&] { result = stream(ctx, writer); },
+                                    [&] { return fmt::format("the stream of {}", describe(request)); }, &ctx);
   if (survived && result) result = writer.finish();
   delivery.bytes = writer.written();
   delivery.complete = survived && result;
@@ -90,7 +94,7 @@ void run_stream(http::Stream& stream, FramedWriter& writer, const http::Request&
   const bool caller_left = writer.connection_lost() || (!result && caller.hung_up() && is_cancellation(result.error()));
   if (caller_left && !caller.server_context().done()) delivery.status = http::status_hung_up;
   if (!result && !caller_left && result.error() != Errc::canceled) {
-    log_error(fmt::format("the stream of {} failed", describe(request)), result.error());
+    log_error(fmt::format("the stream of {} failed", describe(request)), result.error(), LogLevel::error, &ctx);
   }
 }
 

@@ -10,13 +10,14 @@
 namespace dunlin::http::detail {
 namespace {
 
-/// The two series of one kind of request. Finding them by their labels would be a seventh of a request's instructions.
+/// The series of one kind of request. Finding them by their labels would be a seventh of a request's instructions.
 struct RequestSeries {
   std::string method;
   std::string route;
   int status;
   metrics::Counter count;
   metrics::Histogram duration;
+  metrics::Counter waited;
 };
 
 /// A slot is kept for ever by the first kind that falls in it. Any other goes by its labels.
@@ -46,6 +47,8 @@ ServerMetrics::ServerMetrics(metrics::Registry& registry)
                                     {.labels = {"route"}})),
       waits_(registry.histogram("dunlin_http_request_wait_seconds", "From when a request was ready to its turn.")
                  .with({})),
+      route_waits_(registry.counter("dunlin_http_route_wait_seconds_total",
+                                    "The time that requests have waited for their turn.", {.labels = {"route"}})),
       overloads_(shed_counter(registry, "overload")),
       departures_(shed_counter(registry, "caller_gone")) {}
 
@@ -56,22 +59,27 @@ const ServerMetrics& ServerMetrics::get() {
   return *shared;
 }
 
-void ServerMetrics::count_request(std::string_view method, std::string_view route, int status, Duration taken) const {
+void ServerMetrics::count_request(std::string_view method, std::string_view route, int status, Duration taken,
+                                  Duration waited) const {
   const double seconds = std::chrono::duration<double>(taken).count();
+  const double wait_seconds = std::chrono::duration<double>(waited).count();
   std::atomic<const RequestSeries*>& slot = slot_for(method, route, status);
   const RequestSeries* known = slot.load(std::memory_order_acquire);  // pairs with the exchange below
   if (known != nullptr && known->status == status && is_same_text(known->route, route) &&
       is_same_text(known->method, method)) [[likely]] {
     known->count.add();
     known->duration.observe(seconds);
+    if (waited > 0s) known->waited.add(wait_seconds);
     return;
   }
   const fmt::format_int digits(status);
   requests_.add(1, {method, route, digits.c_str()});
   durations_.observe(seconds, {route});
+  route_waits_.add(std::max(wait_seconds, 0.0), {route});
   if (known != nullptr) return;
-  const auto* made = new RequestSeries{std::string(method), std::string(route), status,
-                                       requests_.with({method, route, digits.c_str()}), durations_.with({route})};
+  const auto* made = new RequestSeries{
+      std::string(method),      std::string(route),        status, requests_.with({method, route, digits.c_str()}),
+      durations_.with({route}), route_waits_.with({route})};
   if (!slot.compare_exchange_strong(known, made, std::memory_order_release, std::memory_order_relaxed)) delete made;
 }
 

@@ -12,7 +12,8 @@ class ServerMetrics {
   static const ServerMetrics& get();
 
   void count_connection(double change) const { connections_.add(change); }
-  void count_request(std::string_view method, std::string_view route, int status, Duration taken) const;
+  void count_request(std::string_view method, std::string_view route, int status, Duration taken,
+                     Duration waited) const;
   void count_wait(Duration waited, Refusal refusal) const;
   /// For a head that could not be read.
   void count_refusal(int status) const;
@@ -27,6 +28,7 @@ class ServerMetrics {
   metrics::Counter requests_;
   metrics::Histogram durations_;
   metrics::Histogram waits_;
+  metrics::Counter route_waits_;
   metrics::Counter overloads_;
   metrics::Counter departures_;
 };

@@ -6,11 +6,13 @@
 
 #include <concepts>
 
+#include "core/internal/incidents.hpp"
 #include "core/internal/request_scope.hpp"
 #include "message/access.hpp"
 #include "message/failure.hpp"
 #include "message/grpc_rules.hpp"
 #include "server/exchange/answer.hpp"
+#include "server/exchange/request_trace.hpp"
 
 namespace dunlin::http::detail {
 
@@ -36,7 +38,8 @@ template <RequestCarrier Carrier>
 void serve_request(Server& server, RequestHead& head, Carrier& carrier, TimePoint& clock) {
   const TimePoint ready_at = clock - head.waited;
   if (head.deadline != never) head.deadline -= head.waited;
-  const RequestScope scope;
+  RequestScope scope(ready_at, head.method, head.path);
+  std::optional<TracePosition> traced;
   // The next request may have this goroutine too, and behind a proxy it is another user's.
   const Defer forget([&] {
     if (!has_locals()) [[likely]]
@@ -49,6 +52,9 @@ void serve_request(Server& server, RequestHead& head, Carrier& carrier, TimePoin
   head.priority = server.options.priority;
   head.trusted_proxies = &server.trusted_proxies;
   http::Request request = RequestAccess::make(head, carrier.body(), carrier.caller());
+  head.trace = nullptr;
+  if (trace::is_on() && server.options.tracing) [[unlikely]]
+    head.trace = &traced.emplace(begin_request_span(request));
   http::Response response = carrier.while_handling([&] { return ask_handler(server.handler, request); });
   scope.end_handler();
   head.is_answered = true;
@@ -66,16 +72,23 @@ void serve_request(Server& server, RequestHead& head, Carrier& carrier, TimePoin
   http::Delivery delivery{.status = is_excused ? http::status_hung_up : response.status};
   if (response.status >= 300) [[unlikely]]
     restate_for_grpc(response, request);
+  const bool is_meant_to_last = response.stream || response.takeover;
   carrier.deliver(response, request, delivery);
 
   clock = now();
   const Refusal refusal = RequestAccess::refusal(request);
   if (refusal == Refusal::none) scope.note_cost(clock - ready_at - head.waited);
   if (server.metrics != nullptr) {
-    server.metrics->count_request(request.method(), request.route(), delivery.status, clock - ready_at);
+    server.metrics->count_request(request.method(), request.route(), delivery.status, clock - ready_at, head.waited);
     server.metrics->count_wait(head.waited, refusal);
+    if (clock - ready_at > slow_request && !is_meant_to_last) [[unlikely]]
+      scope.note_slow(clock - ready_at, delivery.status);
   }
-  carrier.while_reporting([&] { RequestAccess::finish(request, delivery); });
+  carrier.while_reporting([&] {
+    RequestAccess::finish(request, delivery);
+    if (traced && traced->record) [[unlikely]]
+      end_request_span(*traced, request, delivery);
+  });
   if (carrier.caller().server_context().done()) server.cut_off = true;
 }
 

@@ -99,12 +99,13 @@ class TunnelUpgrade final : public Upgrade {
     };
     const Context ctx = RequestAccess::with_values(handover.request, handover.tenancy.context());
     Result<> result;
-    const Result<> survived = recover([&] { result = tunnel.run(ctx, std::move(run_)); }, whose);
+    const Result<> survived = recover([&] { result = tunnel.run(ctx, std::move(run_)); }, whose, &ctx);
     handover.delivery.complete = survived && result;
     if (handover.delivery.complete) return finish(transport, tunnel.has_written_all());
     transport.abort();
     if (result) return;
-    is_a_peers_doing(result.error()) ? count_connection_error() : log_error(whose(), result.error());
+    is_a_peers_doing(result.error()) ? count_connection_error()
+                                     : log_error(whose(), result.error(), LogLevel::error, &ctx);
   }
 
   http::Stream as_stream(http::Request& request, Duration idle_timeout) override {

@@ -1,19 +1,13 @@
 // The server reports levels and totals. A rate is the difference between two reports.
 
+import { ask, byId, duration, element, sum, whole } from "./common.js";
+import { cpuOfRoutes, showIncidents } from "./requests.js";
+
 const PAUSE_MS = 500;
 const PATIENCE_MS = 5000;
+const ROUTE_SECONDS = 10;
 const POINTS = 60;
 const CHART_HEIGHT = 20;
-
-const byId = (id) => document.getElementById(id);
-const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
-const whole = (value) => Math.round(value).toLocaleString("en");
-
-function duration(seconds) {
-  if (seconds >= 1) return `${Number(seconds.toPrecision(3))} s`;
-  if (seconds >= 1e-3) return `${Number((seconds * 1e3).toPrecision(3))} ms`;
-  return `${whole(seconds * 1e6)} µs`;
-}
 
 class Interval {
   constructor(before, now) {
@@ -143,7 +137,7 @@ const tiles = [
 ];
 
 function bar(fraction) {
-  return Object.assign(document.createElement("progress"), { value: fraction });
+  return element("progress", { value: fraction });
 }
 
 function fillTable(id, rows) {
@@ -157,10 +151,10 @@ function fillTable(id, rows) {
 
 function showProcessors(interval) {
   const { now } = interval;
-  const rows = now.processors.map(({ queued }, index) => {
+  const rows = now.processors.map(({ name: label, queued }, index) => {
     const rateOf = (name) => whole(interval.rate((state) => state.processors[index][name]));
     const share = load(interval, index);
-    return [index, bar(share), `${whole(100 * share)}%`, queued, rateOf("runs"), rateOf("steals")];
+    return [label, bar(share), `${whole(100 * share)}%`, queued, rateOf("runs"), rateOf("steals")];
   });
   fillTable("processors", rows);
   byId("queues").textContent =
@@ -176,14 +170,52 @@ function showActivities({ activities }) {
   fillTable("activities", rows);
 }
 
-async function ask(path, options) {
-  const response = await fetch(path, { cache: "no-store", ...options });
-  if (!response.ok) throw new Error(`${response.status} ${await response.text()}`);
-  return response;
+function showRoutes(interval) {
+  const cpuOf = (route) =>
+    sum([...cpuOfRoutes].filter(([name]) => name.endsWith(` ${route}`)).map(([, share]) => share));
+  const growth = (route, name) => interval.growth((state) => state.routes[route]?.[name] ?? 0);
+  // A route that spins may never have finished a request.
+  const profiled = [...(cpuOfRoutes?.keys() ?? [])].flatMap((name) => name.match(/ (\/.*)/)?.[1] ?? []);
+  const rows = [...new Set([...profiled, ...Object.keys(interval.now.routes)])]
+    .sort((a, b) => growth(b, "seconds") - growth(a, "seconds") || a.localeCompare(b))
+    .slice(0, 20)
+    .map((route) => {
+      const rate = (name) => interval.rate((state) => state.routes[route]?.[name] ?? 0).toFixed(1);
+      const mean = (name) =>
+        growth(route, "requests") ? duration(growth(route, name) / growth(route, "requests")) : "–";
+      const cpu = cpuOfRoutes ? `${whole(100 * cpuOf(route))}%` : "–";
+      return [route || "no route", rate("requests"), rate("errors"), mean("seconds"), mean("wait_seconds"), cpu];
+    });
+  fillTable("routes", rows);
+}
+
+/** Adds numbers, and the members of objects and arrays. Of anything else, it keeps the first. */
+function add(first, second) {
+  if (typeof first === "number") return first + (second ?? 0);
+  if (Array.isArray(first)) return first.map((each, index) => add(each, second[index]));
+  if (typeof first !== "object") return first ?? second;
+  return Object.fromEntries(Object.keys({ ...first, ...second }).map((key) => [key, add(first[key], second?.[key])]));
+}
+
+/** All the worker processes as if they were one. */
+function combine({ others, ...own }) {
+  const processes = [own, ...others].sort((a, b) => a.pid - b.pid);
+  const total = processes.map(({ processors, incidents, actions, ...figures }) => figures).reduce(add);
+  return {
+    ...total,
+    processes,
+    pid: processes.map(({ pid }) => pid).join(", "),
+    seconds: own.seconds,
+    actions: own.actions,
+    http: { ...total.http, bounds: own.http.bounds },
+    processors: processes.flatMap(({ pid, processors }) =>
+      processors.map((each, index) => ({ ...each, name: others.length > 0 ? `${pid}: ${index}` : index })),
+    ),
+  };
 }
 
 function actionButton(label, index) {
-  const button = Object.assign(document.createElement("button"), { textContent: label });
+  const button = element("button", {}, label);
   button.addEventListener("click", async () => {
     button.disabled = true;
     try {
@@ -197,7 +229,7 @@ function actionButton(label, index) {
   return button;
 }
 
-/** After a restart, or when another of several processes answers, the totals have nothing to do with the last. */
+/** After a restart, or when a worker has been replaced, the totals have nothing to do with the last. */
 function continues(before, now) {
   const ranOn = ({ runs }, index) => runs >= before.processors[index]?.runs;
   return before?.pid === now.pid && now.processors.every(ranOn);
@@ -209,12 +241,18 @@ function startAfresh({ actions }) {
   byId("lab").hidden = actions.length === 0;
 }
 
+let recent = [];
+
 function show(before, now) {
   const isNew = !continues(before, now);
   if (isNew) startAfresh(now);
   const interval = new Interval(isNew ? now : before, now);
   showProcessors(interval);
   showActivities(now);
+  recent = [...recent.filter(({ seconds }) => !isNew && seconds > now.seconds - ROUTE_SECONDS), now];
+  showRoutes(new Interval(recent[0], now));
+  showIncidents(now.processes);
+  if (document.activeElement !== byId("log-level")) byId("log-level").value = now.log_level;
   for (const tile of tiles) tile.show(interval);
 }
 
@@ -223,13 +261,26 @@ function setStatus(text, isStale) {
   document.body.classList.toggle("stale", isStale);
 }
 
-for (let before = null; ; await new Promise((resolve) => setTimeout(resolve, PAUSE_MS))) {
+byId("log-level").addEventListener("change", ({ target }) =>
+  ask("log-level", { method: "PUT", body: target.value }).catch((error) => setStatus(error.message, true)),
+);
+
+function describe({ processes, workers, pid, poller }) {
+  if (workers === 1) return `live: process ${pid}, on ${poller}`;
+  const silent = workers > processes.length ? `; ${workers - processes.length} did not answer` : "";
+  return `live: ${processes.length} processes, on ${poller}${silent}`;
+}
+
+// Each worker's answer passes every other worker, so the page asks less often when there are many.
+const pauseAfter = (state) => new Promise((resolve) => setTimeout(resolve, PAUSE_MS + (state?.workers ?? 1) ** 2));
+
+for (let before = null; ; await pauseAfter(before)) {
   if (document.hidden) continue;
   try {
-    const now = await (await ask("state", { signal: AbortSignal.timeout(PATIENCE_MS) })).json();
+    const now = combine(await (await ask("state", { signal: AbortSignal.timeout(PATIENCE_MS) })).json());
     show(before, now);
     before = now;
-    setStatus(`live: process ${now.pid}, on ${now.poller}`, false);
+    setStatus(describe(now), false);
   } catch (error) {
     setStatus(`no answer (${error.message}); trying again`, true);
   }

@@ -175,6 +175,8 @@ class Session {
   /// Calls `work` with a connection that nothing else is using.
   [[nodiscard]] virtual Result<> with_connection(const Context& ctx, Use use, const Work& work) const = 0;
   [[nodiscard]] virtual Result<> run_statement(const Context& ctx, detail::Statement& statement) const;
+  /// Calls `with_connection` in a span for `sql`.
+  [[nodiscard]] Result<> run_in_span(const Context& ctx, std::string_view sql, Use use, const Work& work) const;
   /// @endcond
 
  private:
