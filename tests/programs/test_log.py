@@ -86,7 +86,7 @@ class Sinks(unittest.TestCase):
         self.assertEqual(levels("DEBUG"), ["debug", "warning"])
 
     def test_a_wrong_level_is_an_error_that_names_the_variable(self):
-        ended = run(BUILD / "bin" / "example-goroutines", env=os.environ | {"DUNLIN_LOG_LEVEL": "loud"})
+        ended = run(BUILD / "bin" / "example-pipeline", env=os.environ | {"DUNLIN_LOG_LEVEL": "loud"})
         self.assertEqual(ended.returncode, 1)
         self.assertIn('DUNLIN_LOG_LEVEL: "loud" is not debug', ended.stderr)
 

@@ -115,8 +115,9 @@ class LivePage(Troubled):
 
     def open_entry(self, section, request, word):
         """One click."""
-        script = "[...document.querySelectorAll(arguments[0])].find((each) => each.innerText.includes(arguments[1]) && each.innerText.includes(arguments[2]))?.dataset.key"
-        key = wait_until(lambda: self.browser.evaluate(script, f"{section} details", request, place_of(word)))
+        script = """[...document.querySelectorAll(arguments[0])]
+            .find((each) => arguments[1].every((part) => each.innerText.includes(part)))?.dataset.key"""
+        key = wait_until(lambda: self.browser.evaluate(script, f"{section} details", [request, place_of(word)]))
         entry = f'{section} details[data-key="{key}"]'
         self.browser.click(f"{entry} summary")
         self.assertIn(place_of(word), self.browser.text(f"{entry} li.own"))

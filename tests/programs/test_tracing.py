@@ -173,7 +173,7 @@ class Traces(Observed):
             OTEL_BSP_MAX_QUEUE_SIZE="10",
         )
         self.assertEqual(curl(*[f"{server.url}/log"] * 100), (200, "200" * 99))
-        wait_until(lambda: metric(server, "dunlin_spans_dropped_total") >= 80)
+        wait_until(lambda: metric(server, "dunlin_spans_dropped_total") >= 100 - 11 - 10)  # a batch, a queue
 
     def test_a_wrong_variable_is_named(self):
         wrong = {
@@ -206,8 +206,9 @@ class Traces(Observed):
         ours = [line for line in lines if line.get("request_id") == "first"]
         self.assertEqual({line["trace_id"] for line in ours}, {TRACE})
         self.assertEqual([line["level"] for line in ours], ["warning", "info"] * 3 + ["error", "info"] * 2)
-        expected = {"message": 'a"}\n{"level":"error', "count": -3, "found": True}
-        self.assertLessEqual(expected.items(), ours[0].items())
+        forgery = 'a"}\n{"level":"error'
+        self.assertEqual(ours[0]["message"], forgery)
+        self.assertEqual(ours[0]["fields"], {"text": forgery, forgery: 1, "count": -3, "found": True})
         self.assertEqual(ours[1]["route"], "/log")
 
     def test_the_level_changes_in_every_worker(self):

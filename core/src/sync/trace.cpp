@@ -25,16 +25,19 @@ SpanOutlet& span_outlet() {
   return *only;
 }
 
-/// SplitMix64. Every request of a traced server draws three, so it must be quick. An id must not be zero.
-std::uint64_t random_trace_id() {
-  static constinit const PerThread<std::uint64_t> counter([] {
+/// SplitMix64. Every request of a traced server draws these, so it must be quick. An id must not be zero.
+SpanIds random_span_ids() {
+  static constinit const PerThread<std::uint64_t> counters([] {
     std::random_device device;
     return std::uniform_int_distribution<std::uint64_t>()(device);
   });
-  std::uint64_t bits = *counter += 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return std::max<std::uint64_t>(bits ^ bits >> 31, 1);
+  const auto next = [&counter = *counters] {
+    std::uint64_t bits = counter += 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return std::max<std::uint64_t>(bits ^ bits >> 31, 1);
+  };
+  return {.trace = {next(), next()}, .span = next()};
 }
 
 /// By the id, so that services with the same ratio agree.
@@ -104,10 +107,11 @@ std::optional<TracePosition> parse_trace_headers(std::string_view traceparent, s
 }
 
 TracePosition begin_span(const TracePosition* parent) {
-  TracePosition position{
-      .ids = {.trace = parent != nullptr ? parent->ids.trace : std::array{random_trace_id(), random_trace_id()},
-              .span = random_trace_id()}};
-  if (parent != nullptr) position.state = parent->state;
+  TracePosition position{.ids = random_span_ids()};
+  if (parent != nullptr) {
+    position.ids.trace = parent->ids.trace;
+    position.state = parent->state;
+  }
   const bool follows =
       parent != nullptr && (!parent->is_remote || span_outlet().follows_caller.load(std::memory_order_relaxed));
   position.is_sampled = follows ? parent->is_sampled : is_sampled_by_ratio(position.ids);

@@ -54,7 +54,7 @@ json::object routes_state() {
         routes[labels[1]]["errors"] += labels[2].starts_with('5') ? values[0] : 0;
       }
       if (metric.name == "dunlin_http_request_duration_seconds") routes[labels[0]]["seconds"] = values.back();
-      if (metric.name == "dunlin_http_route_wait_seconds_total") routes[labels[0]]["wait_seconds"] = values[0];
+      if (metric.name == "dunlin_http_request_wait_seconds") routes[labels[0]]["wait_seconds"] = values.back();
     }
   }
   return json::value_from(routes).as_object();

@@ -17,7 +17,7 @@ struct RequestSeries {
   int status;
   metrics::Counter count;
   metrics::Histogram duration;
-  metrics::Counter waited;
+  metrics::Histogram wait;
 };
 
 /// A slot is kept for ever by the first kind that falls in it. Any other goes by its labels.
@@ -45,10 +45,8 @@ ServerMetrics::ServerMetrics(metrics::Registry& registry)
       durations_(registry.histogram("dunlin_http_request_duration_seconds",
                                     "From when a request was ready to the end of its response.",
                                     {.labels = {"route"}})),
-      waits_(registry.histogram("dunlin_http_request_wait_seconds", "From when a request was ready to its turn.")
-                 .with({})),
-      route_waits_(registry.counter("dunlin_http_route_wait_seconds_total",
-                                    "The time that requests have waited for their turn.", {.labels = {"route"}})),
+      waits_(registry.histogram("dunlin_http_request_wait_seconds", "From when a request was ready to its turn.",
+                                {.labels = {"route"}})),
       overloads_(shed_counter(registry, "overload")),
       departures_(shed_counter(registry, "caller_gone")) {}
 
@@ -69,23 +67,22 @@ void ServerMetrics::count_request(std::string_view method, std::string_view rout
       is_same_text(known->method, method)) [[likely]] {
     known->count.add();
     known->duration.observe(seconds);
-    if (waited > 0s) known->waited.add(wait_seconds);
+    known->wait.observe(wait_seconds);
     return;
   }
   const fmt::format_int digits(status);
   requests_.add(1, {method, route, digits.c_str()});
   durations_.observe(seconds, {route});
-  route_waits_.add(std::max(wait_seconds, 0.0), {route});
+  waits_.observe(wait_seconds, {route});
   if (known != nullptr) return;
   const auto* made = new RequestSeries{
-      std::string(method),      std::string(route),        status, requests_.with({method, route, digits.c_str()}),
-      durations_.with({route}), route_waits_.with({route})};
+      std::string(method),      std::string(route),  status, requests_.with({method, route, digits.c_str()}),
+      durations_.with({route}), waits_.with({route})};
   if (!slot.compare_exchange_strong(known, made, std::memory_order_release, std::memory_order_relaxed)) delete made;
 }
 
-void ServerMetrics::count_wait(Duration waited, Refusal refusal) const {
-  waits_.observe(std::chrono::duration<double>(waited).count());
-  if (refusal != Refusal::none) (refusal == Refusal::caller_gone ? departures_ : overloads_).add();
+void ServerMetrics::count_shed(Refusal refusal) const {
+  (refusal == Refusal::caller_gone ? departures_ : overloads_).add();
 }
 
 void ServerMetrics::count_refusal(int status) const {

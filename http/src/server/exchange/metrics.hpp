@@ -14,7 +14,7 @@ class ServerMetrics {
   void count_connection(double change) const { connections_.add(change); }
   void count_request(std::string_view method, std::string_view route, int status, Duration taken,
                      Duration waited) const;
-  void count_wait(Duration waited, Refusal refusal) const;
+  void count_shed(Refusal refusal) const;
   /// For a head that could not be read.
   void count_refusal(int status) const;
 
@@ -28,7 +28,6 @@ class ServerMetrics {
   metrics::Counter requests_;
   metrics::Histogram durations_;
   metrics::Histogram waits_;
-  metrics::Counter route_waits_;
   metrics::Counter overloads_;
   metrics::Counter departures_;
 };

@@ -80,7 +80,7 @@ void serve_request(Server& server, RequestHead& head, Carrier& carrier, TimePoin
   if (refusal == Refusal::none) scope.note_cost(clock - ready_at - head.waited);
   if (server.metrics != nullptr) {
     server.metrics->count_request(request.method(), request.route(), delivery.status, clock - ready_at, head.waited);
-    server.metrics->count_wait(head.waited, refusal);
+    if (refusal != Refusal::none) server.metrics->count_shed(refusal);
     if (clock - ready_at > slow_request && !is_meant_to_last) [[unlikely]]
       scope.note_slow(clock - ready_at, delivery.status);
   }
