@@ -28,7 +28,8 @@ void append_escaped(std::string& page, std::string_view text) {
   for (const char* from = text.begin();; ++from) {
     const char* const special = std::find_if(from, text.end(), is_special);
     page.append(from, static_cast<std::size_t>(special - from));
-    if ((from = special) == text.end()) return;
+    if (special == text.end()) return;
+    from = special;
     page += *from == '<' ? "&lt;" : *from == '>' ? "&gt;" : *from == '&' ? "&amp;" : *from == '"' ? "&#34;" : "&#39;";
   }
 }

@@ -29,7 +29,7 @@ Result<http::Response> errors(const Context& ctx, const postgres::Database& db, 
   // [errors]
   const Result<std::uint64_t> added = db.exec(ctx, "insert into users (email) values ($1)", email);
   if (!added && added.error() == postgres::Code::unique_violation) {
-    const postgres::ServerError* said = added.error().find_detail<postgres::ServerError>();
+    const auto* said = added.error().find_detail<postgres::ServerError>();
     if (said->constraint == "users_email_key") return http::fail(409, "that address is taken");
   }
   DUNLIN_TRY(added);

@@ -36,8 +36,8 @@ struct StackSample {
 struct SampleBox {
   const OwnMemory memory;
   const std::size_t size = 16 * std::size_t{std::max(std::thread::hardware_concurrency(), 1U)};
-  const std::unique_ptr<StackSample[]> samples =
-      std::make_unique_for_overwrite<StackSample[]>(size);  // NOLINT(*-c-arrays)
+  // NOLINTNEXTLINE(*-c-arrays): a vector would touch every page
+  const std::unique_ptr<StackSample[]> samples = std::make_unique_for_overwrite<StackSample[]>(size);
 };
 
 constinit std::atomic<SampleBox*> open_box{nullptr};

@@ -56,7 +56,7 @@ std::vector<Incident> slow_requests_in_flight() {
     survey(scheduler, Interest::slow_requests, [&](const Goroutine& /*goroutine*/, const Sighting& seen) {
       seen.request->what = seen.activity;
       seen.request->stack = seen.stack;
-      requests.push_back(*std::move(seen.request));
+      requests.push_back(std::move(*seen.request));
     });
   });
   std::ranges::sort(requests, {}, &Incident::start);

@@ -67,7 +67,7 @@ Incident incident_on(const Machine& machine) {
     const void* address = nullptr;
     return fiber != nullptr && memory.read(&fiber->note, address) && memory.read(address, note) && !note.is_answered;
   };
-  const Incident bare = bare_incident(machine.culprit());
+  Incident bare = bare_incident(machine.culprit());
   RequestNote before;
   if (!read_note(before)) return bare;
   Incident incident = bare;

@@ -42,9 +42,9 @@ SpanIds random_span_ids() {
 
 /// By the id, so that services with the same ratio agree.
 bool is_sampled_by_ratio(const SpanIds& ids) {
-  constexpr std::uint64_t range = std::uint64_t{1} << 56;  // W3C promises that these bits are random
-  return static_cast<double>(ids.trace[1] % range / 8) <
-         span_outlet().ratio.load(std::memory_order_relaxed) * (range / 8.0);
+  // W3C promises that the last 56 bits are random. A double holds the first 53 of those.
+  const double share = static_cast<double>(ids.trace[1] << 8 >> 11) * 0x1p-53;
+  return share < span_outlet().ratio.load(std::memory_order_relaxed);
 }
 
 SpanRecord* record_of(const Context& ctx) noexcept {

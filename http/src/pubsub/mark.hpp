@@ -16,7 +16,7 @@ struct Mark {
   static std::optional<Mark> parse(std::string_view text) {
     Mark mark;
     const char* const end = text.data() + text.size();
-    const char* const dash = std::from_chars(text.data(), end, mark.origin, 16).ptr;
+    const char* const dash = std::from_chars(text.data(), text.data() + text.size(), mark.origin, 16).ptr;
     if (dash != end) std::from_chars(dash + 1, end, mark.count);
     return mark.to_string() == text ? std::optional(mark) : std::nullopt;
   }

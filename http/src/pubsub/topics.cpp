@@ -15,7 +15,7 @@ namespace {
 /// Usually long enough for the scheduler to submit what has been posted, and to run the readers and writers that are
 /// ready.
 constexpr Duration first_pause = 50us;
-constexpr Duration longest_pause = 50ms;
+constexpr Duration longest_pause_for_subscribers = 50ms;
 constexpr Duration bus_timeout = 5s;
 
 constinit std::atomic<std::uint64_t> next_serial{0};
@@ -106,7 +106,7 @@ void Topics::deliver(std::string_view topic, http::Event event, bool is_binary, 
   const auto posting = std::make_shared<Posting>(std::move(event), is_binary, may_be_dropped, mark);
   const Backlog backlog = offer(topic, posting);
   if (backlog == Backlog::nothing_new) return;
-  for (Duration pause = first_pause;; pause = std::min(pause + pause / 4, longest_pause)) {
+  for (Duration pause = first_pause;; pause = std::min(pause + pause / 4, longest_pause_for_subscribers)) {
     sleep(pause);
     if (backlog == Backlog::past_half || !is_held_up(topic, *posting)) return;
   }

@@ -91,7 +91,7 @@ std::string encode_metrics(const Resource& resource, const std::vector<MetricSna
     ProtoWriter data;
     for (const MetricSnapshot::Point& point : metric.points) data.message(1, encode_point(metric, point, times));
     if (metric.type != gauge) data.varint(2, cumulative);
-    if (metric.type == counter) data.varint(3, /*is_monotonic=*/true);
+    if (metric.type == counter) data.varint(3, 1);  // it is monotonic
     const unsigned field = metric.type == gauge ? 5 : metric.type == counter ? 7 : 9;
     items.message(2, ProtoWriter().bytes(1, metric.name).bytes(2, scrub_utf8(metric.help)).message(field, data));
   }

@@ -48,7 +48,7 @@ class [[nodiscard]] Span : public Context {
     if (is_on()) begin(name, attributes, kind);
   }
   Span(Span&& other) noexcept
-      : Context(static_cast<const Context&>(other)),
+      : Context(other),  // NOLINT(performance-move-constructor-init): `other` stays a usable context
         record_(std::exchange(other.record_, nullptr)),
         exceptions_(other.exceptions_) {}
   Span& operator=(Span&&) = delete;
