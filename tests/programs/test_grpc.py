@@ -27,9 +27,10 @@ CASES = [
     "unimplemented_service",
     "cancel_after_begin",
     "cancel_after_first_response",
-    "timeout_on_sleeping_server",
     "rpc_soak",
     "channel_soak",
+    # Last, since grpcio 1.51 may then reset a stream that it never opened. RFC 9113 (6.4) has that end the connection.
+    "timeout_on_sleeping_server",
 ]
 
 OURS = (BUILD / "bin/test-interop",)

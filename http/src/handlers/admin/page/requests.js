@@ -41,6 +41,9 @@ function showList(list, incidents) {
     if (shown.has(key)) place = entry.nextElementSibling;
     else list.insertBefore(entry, place);
     if (entry.open) continue;
+    // A thread that is short of CPU may not give its stack in time.
+    if (incident.frames.length === 0) incident.frames = entry.frames ?? [];
+    entry.frames = incident.frames;
     entry.firstChild.replaceChildren(...summaryOf(incident));
     entry.lastChild.replaceChildren(...detailsOf(incident));
   }
