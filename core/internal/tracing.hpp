@@ -29,6 +29,8 @@ struct SpanRecord {
   trace::Kind kind = trace::Kind::internal;
   std::string name;
   Time start = std::chrono::system_clock::now();
+  std::uint64_t goroutine = 0;        // that began it
+  Duration earlier_waits_for_p = {};  // of that goroutine
 
   Mutex mutex;  // for the rest, which is constant once it has ended
   std::vector<std::pair<std::string, Value>> attributes;

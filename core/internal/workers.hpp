@@ -14,7 +14,7 @@ namespace dunlin::detail {
 class WorkerListener {
  public:
   virtual void on_message(std::string_view message) = 0;
-  /// This process fell too far behind, or has lost its supervisor.
+  /// This process fell too far behind, or has lost its supervisor; or the other program of a restart has published.
   virtual void on_gap() = 0;
   /// The listener is older than the fork, so every worker has a copy of it.
   virtual void on_fork() = 0;
@@ -27,7 +27,8 @@ class WorkerListener {
 [[nodiscard]] bool may_yet_fork() noexcept;
 
 /// A name that the same object has in every worker. There is none for an object that was made once the server was
-/// running, unless it is static: which of them is made first then depends on each worker's clients.
+/// running, unless it is static: which of them is made first then depends on each worker's clients. If a worker makes
+/// several by the same chain of calls, nothing says which is which, so they get each other's broadcasts as gaps.
 [[nodiscard]] std::optional<std::string> name_among_workers(const void* object, std::source_location site);
 
 /// It may park. From its return, `listener` gets every broadcast under `name`.
@@ -41,8 +42,15 @@ void stop_listening_to_workers(const std::string& name) noexcept;
 /// How many it can reach, including itself.
 [[nodiscard]] std::size_t count_workers() noexcept;
 
+/// Says that this program has published something that, in a restart, the other program's listeners miss. A worker
+/// says so with `Broadcasting::news` instead.
+void note_publication() noexcept;
+
+enum class Broadcasting : bool { housekeeping, news };
+
 /// If it fails, nothing was sent. Otherwise it parks until this process's own listeners have had the message, or `ctx`
 /// ends.
-[[nodiscard]] Result<> broadcast_to_workers(const Context& ctx, std::string_view name, std::string_view message);
+[[nodiscard]] Result<> broadcast_to_workers(const Context& ctx, std::string_view name, std::string_view message,
+                                            Broadcasting kind = Broadcasting::housekeeping);
 
 }  // namespace dunlin::detail

@@ -59,6 +59,20 @@ GO_TEST(Diagnostics, TheDumpGroupsGoroutinesThatAreAlike) {
   EXPECT_THAT(dump, ContainsRegex("\ngoroutine [0-9]+ \\[sleep\\]"));
 }
 
+GO_TEST(Diagnostics, TheDumpNamesTheLineThatMadeAPoolByWayOfTheStandardLibrary) {
+  const auto pool = std::make_shared<WorkerPool>();
+  const std::string place = fmt::format("diagnostics_test.cpp:{}\n", __LINE__ - 1);
+  const Chan<bool> begun;
+  const Chan<bool> release;
+  const Defer finish([&] { release.close(); });
+  ASSERT_TRUE(pool->submit(ctx, [=] {
+    begun.close();
+    std::ignore = release.recv();
+  }));
+  std::ignore = begun.recv();
+  EXPECT_THAT(dump_goroutines(), ContainsRegex("started at [^\n]*" + place));
+}
+
 GO_TEST(Diagnostics, TheDumpShowsAGoroutineThatBlocksItsThread) {
   ThreadGate gate;
 #ifdef DUNLIN_TSAN

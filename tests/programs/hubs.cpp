@@ -1,6 +1,7 @@
 // test-hubs: hubs that are made in every way, in a program with workers. GET /NAME streams one, and POST publishes.
 #include <dunlin/http.hpp>
 
+#include <algorithm>
 #include <map>
 
 using namespace dunlin;
@@ -19,7 +20,11 @@ class Hubs {
     if (process_index() == 0) all_["extra"];
     all_["unmatched"];
     all_.emplace("before-fork", before_fork);
-    for (const char* name : {"first", "second"}) all_.emplace(name, http::Hub({.history = 10}));
+    add("first");
+    add("second");
+    std::vector<std::string> tenants = {"tenant-a", "tenant-b"};
+    if (process_index() == 0) std::ranges::reverse(tenants);
+    for (const std::string& name : tenants) all_.emplace(name, http::Hub());
     all_.emplace("own", own);
   }
 
@@ -31,16 +36,19 @@ class Hubs {
   }
 
  private:
+  void add(const std::string& name) { all_.emplace(name, http::Hub({.history = 10})); }
+
   Mutex mutex_;
   std::map<std::string, http::Hub> all_;
 };
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
+  const std::size_t processes = argc > 1 ? std::stoul(argv[1]) : 3;
   const http::Hub before_fork;
   const http::Hub own({.history = 10, .this_process_only = true});
-  return run({.procs = 1, .processes = 3}, [&](const Context& ctx) -> Result<> {
+  return run({.procs = 1, .processes = processes}, [&](const Context& ctx) -> Result<> {
     Hubs hubs(before_fork, own);
     http::Router app;
     app.get("/worker", [](http::Request&) { return http::text(fmt::format("{} {}", process_index(), getpid())); });

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
 
-from support import HANG_LIMIT, freeze, serving, wait_until
+from support import HANG_LIMIT, children, freeze, has_ended, serving, wait_until
 
 WORKERS = range(3)
 
@@ -29,6 +29,12 @@ def publish(connection, hub, text):
     connection.request("POST", f"/{hub}", text)
     response = connection.getresponse()
     assert (response.status, response.read()) == (200, b"")
+
+
+def is_answered_by(connection, program):
+    connection.close()
+    connection.request("GET", "/worker")
+    return int(connection.getresponse().read().split()[1]) in [program, *children(program)]
 
 
 class Hubs(unittest.TestCase):
@@ -78,7 +84,13 @@ class Hubs(unittest.TestCase):
         stream = Stream(self.connect(1), "unmatched")
         publish(self.connect(0), "extra", "secret")
         self.assertEqual(stream.next()["event"], "gap")
-        self.server.await_log("different numbers of hubs")
+        self.server.await_log("cannot tell which of the hubs")
+
+    def test_hubs_that_workers_make_in_different_orders_are_not_mixed_up(self):
+        streams = [Stream(self.connect(1), hub) for hub in ("tenant-a", "tenant-b")]
+        publish(self.connect(0), "tenant-a", "secret")
+        self.assertEqual([stream.next().get("event") for stream in streams], ["gap", "gap"])
+        self.server.await_log("cannot tell which of the hubs made at .*hubs.cpp")
 
     def test_an_id_of_one_workers_own_hub_means_nothing_to_another(self):
         streams = [Stream(self.connect(worker), "own") for worker in (0, 1)]
@@ -125,6 +137,35 @@ class Hubs(unittest.TestCase):
         self.server.await_log("is draining")
         leaving.send(b"last")
         self.assertEqual(stream.next()["data"], "last")
+
+
+class Restart(unittest.TestCase):
+    def test_the_new_program_tells_of_what_the_old_one_publishes_as_it_drains(self):
+        for processes, hub in ("1", "first"), ("1", "late"), ("3", "first"):
+            with self.subTest(processes=processes, hub=hub), serving("test-hubs", processes) as server:
+                self.expect_gap(server, hub)
+
+    def expect_gap(self, server, hub):
+        old, new = (self.enterContext(closing(HTTPConnection(*server.address, HANG_LIMIT))) for _ in range(2))
+        old.send(f"POST /{hub} HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 4\r\n\r\n".encode())
+        self.assertIn(b"100 Continue", old.sock.recv(100))
+
+        def restart():
+            server.process.send_signal(signal.SIGUSR2)
+            return server.await_log(r"no restart|process (\d+) has started")[1]
+
+        successor = int(wait_until(restart))
+        try:
+            server.await_log("is ready")
+            wait_until(lambda: is_answered_by(new, successor))
+            stream = Stream(new, hub)
+            old.send(b"last")
+            self.assertEqual(stream.next()["event"], "gap")
+            old.close()
+            self.assertEqual(server.process.wait(HANG_LIMIT), 0)
+        finally:
+            os.kill(successor, signal.SIGTERM)
+            wait_until(lambda: has_ended(successor))
 
 
 if __name__ == "__main__":

@@ -117,7 +117,9 @@ class Traces(Observed):
         for name, attributes in expected.items():
             self.assertLessEqual(attributes.items(), named[name].attributes.items())
         self.assertEqual(named["SELECT"].attributes["db.query.text"].strip(), "select $1::text, ?")
-        self.assertGreaterEqual(named["GET /front"].attributes["dunlin.wait_for_p"], 0)
+        waits = {name: span.attributes["dunlin.wait_for_p"] for name, span in named.items()}
+        self.assertTrue(0 < waits["GET"] <= waits["ask the back"] <= waits["GET /front"], waits)
+        self.assertTrue(0 < waits["SELECT"] + waits["SET"] <= waits["GET /back/{id}"], waits)
         times = [named["GET /front"].start, named["SELECT"].start, named["SELECT"].end, named["GET /front"].end]
         self.assertEqual(times, sorted(set(times)))
 

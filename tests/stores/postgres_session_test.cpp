@@ -145,6 +145,21 @@ GO_TEST(PostgresPrepared, LoseNothingToTheOldTypeOfAColumn) {
   expect_whole("char(9)", "text", std::string("end  "));
 }
 
+GO_TEST(PostgresPrepared, CompareByTheNewTypeOfAColumn) {
+  const postgres::Database db = fresh_database(ctx, {.max_connections = 1});
+  must(db.exec_script(ctx, R"(CREATE EXTENSION IF NOT EXISTS citext; CREATE TABLE t AS SELECT 'Ann'::text AS name;
+      CREATE FUNCTION unseen() RETURNS void LANGUAGE sql AS 'ALTER TABLE t ALTER name TYPE citext')"));
+  const auto matches = [&] { return must(db.query_one<int>(ctx, "SELECT count(*) FROM t WHERE name = $1", "ANN")); };
+  EXPECT_EQ(matches(), 0);
+  must(db.exec_script(ctx, "ALTER TABLE t ALTER name TYPE citext"));
+  EXPECT_EQ(matches(), 1);
+
+  must(db.exec_script(ctx, "ALTER TABLE t ALTER name TYPE text"));
+  EXPECT_EQ(matches(), 0);
+  must(db.exec_script(ctx, "SELECT unseen()"));
+  wait_until([&] { return matches() == 1; });
+}
+
 GO_TEST(PostgresPrepared, AStatementThatFailsAsItRunsIsNotRepeated) {
   const postgres::Database db = fresh_database(ctx, {.max_connections = 1});
   must(db.exec_script(ctx, R"(CREATE SEQUENCE runs;

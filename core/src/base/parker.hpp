@@ -13,6 +13,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/clock.hpp"
 #include "base/cpu.hpp"
 
 namespace dunlin::detail {
@@ -30,7 +31,7 @@ class Parker {
     TimePoint deadline;  // never, unless it is armed
   };
 
-  /// When a netpoller claimed it.
+  /// When a netpoller claimed it; or anyone, if it is timed.
   struct Stamp {
     TimePoint moment;
     bool is_late;  // what it waited for may have happened long before
@@ -52,8 +53,11 @@ class Parker {
   [[nodiscard]] bool claim(Wake wake, std::uint64_t seen) noexcept {
     if ((seen & wake_mask) != 0) return false;
     const std::uint64_t pending = seen &= ~held;
-    if (state_.compare_exchange_strong(seen, pending | std::to_underlying(wake), std::memory_order_acq_rel))
+    if (state_.compare_exchange_strong(seen, pending | std::to_underlying(wake), std::memory_order_acq_rel)) {
+      if ((pending & timed) != 0) [[unlikely]]
+        stamp_now();
       return true;
+    }
     return seen == (pending | held) && claim_when_let_go(wake, pending);
   }
 
@@ -72,6 +76,12 @@ class Parker {
   [[nodiscard]] Wake wake() const noexcept {
     return static_cast<Wake>(state_.load(std::memory_order_relaxed) & wake_mask);
   }
+
+  /// For the waiter, while it runs. Every claim of a timed Parker stamps it.
+  void set_timed(bool is_on) noexcept {
+    is_on ? state_.fetch_or(timed, std::memory_order_relaxed) : state_.fetch_and(~timed, std::memory_order_relaxed);
+  }
+  [[nodiscard]] bool is_timed() const noexcept { return (state_.load(std::memory_order_relaxed) & timed) != 0; }
 
   /// For whoever has claimed it. The record has no room to spare, so the stamp takes the place of the deadline, as a
   /// time that no deadline has. A timer that reads it fails to claim, since the wait is over.
@@ -94,13 +104,16 @@ class Parker {
 
   static constexpr std::uint64_t wake_mask = 3;
   static constexpr std::uint64_t held = 4;
+  static constexpr std::uint64_t timed = std::uint64_t{1} << 63;
+
+  [[gnu::cold, gnu::noinline]] void stamp_now() noexcept { stamp({real_now(), false}); }
 
   [[gnu::cold, gnu::noinline]] bool claim_when_let_go(Wake wake, std::uint64_t pending) noexcept {
     spin_until([&] { return state_.load(std::memory_order_relaxed) != (pending | held); });
     return claim(wake, pending);
   }
 
-  std::atomic<std::uint64_t> state_{std::to_underlying(Wake::ready)};  // the epoch, `held`, and a Wake
+  std::atomic<std::uint64_t> state_{std::to_underlying(Wake::ready)};  // `timed`, the epoch, `held`, and a Wake
   std::atomic<TimePoint> deadline_{never};                             // written by the waiter; or a Stamp
   Parker* next_ = nullptr;                                             // whoever has it in a ReadyList
   Kind kind_;

@@ -10,6 +10,7 @@
 #include "diag/own_thread.hpp"
 #include "diag/survey.hpp"
 #include "sched/spawn.hpp"
+#include "sched/true_site.hpp"
 
 namespace dunlin {
 namespace detail {
@@ -47,7 +48,11 @@ struct Crowd {
   Birthday oldest = Birthday::zero();
 };
 
-std::string describe(const Likeness& likeness, Crowd crowd) {
+std::string describe(Likeness likeness, Crowd crowd) {
+  if (const StackFrame* frame = TrueSite::of(crowd.ids.front())) {
+    likeness.file = frame->file;
+    likeness.line = static_cast<std::uint_least32_t>(frame->line);
+  }
   const auto seconds = [](Birthday age) { return fmt::format("{}.{}s", age.count() / 10, age.count() % 10); };
   const std::string ages =
       seconds(crowd.youngest) + (crowd.oldest != crowd.youngest ? " to " + seconds(crowd.oldest) : "");
@@ -74,9 +79,8 @@ std::string dump(Scheduler& scheduler, std::optional<std::source_location> only_
     const Birthday age = seen.request_start != never
                              ? std::chrono::duration_cast<Birthday>(std::max(now() - seen.request_start, Duration()))
                              : to_birthday(real_now()) - goroutine.born.load();
-    Crowd& crowd =
-        crowds[{.line = site.line(), .file = site.file_name(), .doing = {seen.activity, seen.stack, seen.route}}];
-    crowd.add(goroutine.id.load(), age);
+    crowds[{.line = site.line(), .file = site.file_name(), .doing = {seen.activity, seen.stack, seen.route}}].add(
+        goroutine.id.load(), age);
     ++total;
   });
 

@@ -124,6 +124,7 @@ struct Fiber : ListNode<Fiber> {
   FiberPool* pool = nullptr;
   const BeforePark* before_park = nullptr;
   RequestMeter meter;
+  Duration waited_for_p = {};  // while its goroutine is timed; only differences mean anything
   RequestNote* note = nullptr;
   Backtrace* thrown = nullptr;      // owned; where the exception that is unwinding the stack came from
   void* sanitizer_state = nullptr;  // ASan's fake stack, or TSan's fiber

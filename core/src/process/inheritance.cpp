@@ -11,6 +11,8 @@
 #include <map>
 #include <sstream>
 
+#include "process/overlap.hpp"
+
 namespace dunlin::detail {
 namespace {
 
@@ -76,6 +78,7 @@ void Inheritance::read_handover(const std::string& text) {
   // A successor's own children have the variable too, but not the descriptors.
   if (!(fields >> predecessor >> fd) || socket_option<ucred>(fd, SO_PEERCRED).pid != predecessor) return;
   predecessor_ = adopt(fd);
+  Overlap::get().expect_link();
   std::size_t slot = 0;
   for (std::string name; fields >> fd >> slot >> std::quoted(name) && is_stream_listener(fd);) {
     name.empty() ? managers_sockets_.push_back(adopt(fd)) : listeners_.push_back({name, slot, adopt(fd)});
@@ -137,14 +140,17 @@ void Inheritance::close_listeners() {
 
 bool Inheritance::tell_predecessor() {
   const std::scoped_lock lock(mutex_);
-  const UniqueFd link = std::move(predecessor_);
+  if (!predecessor_) return false;
   const pid_t own = getpid();
-  return link && send(link.get(), &own, sizeof own, MSG_NOSIGNAL) > 0;
+  const bool is_told = send(predecessor_.get(), &own, sizeof own, MSG_NOSIGNAL) > 0;
+  Overlap::get().add(std::exchange(predecessor_, UniqueFd()));
+  return is_told;
 }
 
 void Inheritance::forget_predecessor() {
   const std::scoped_lock lock(mutex_);
   predecessor_ = UniqueFd();
+  Overlap::get().forget();
 }
 
 }  // namespace dunlin::detail

@@ -20,7 +20,8 @@ class RestartWatch {
 
   const std::function<void()> drain_;
   std::atomic<bool> is_restarting_{false};
-  std::jthread thread_;  // the signal thread's, while watch_ lives
+  std::jthread overlap_thread_;  // while the predecessor drains
+  std::jthread thread_;          // the signal thread's, while watch_ lives
   SignalWatch watch_;
 };
 

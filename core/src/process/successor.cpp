@@ -14,6 +14,7 @@
 
 #include "base/clock.hpp"
 #include "core/internal/log.hpp"
+#include "process/overlap.hpp"
 #include "process/service.hpp"
 
 namespace dunlin::detail {
@@ -91,6 +92,7 @@ Result<pid_t> spawn_again(int link, std::span<const NamedListener> listeners) {
 
 void report_failed_restart(std::string_view why) {
   log("the restart has failed, and this process carries on: {}", why);
+  Overlap::get().add(UniqueFd());
   announce_failed_restart();
 }
 
@@ -101,6 +103,7 @@ Successor::Successor(pid_t pid, UniqueFd link) noexcept
 
 std::optional<Successor> Successor::start(std::vector<NamedListener> listeners) {
   announce_restart();
+  Overlap::get().expect_link();
   std::array<int, 2> ends = {-1, -1};
   const bool is_linked = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0;
   UniqueFd ours(ends[0]);
@@ -128,6 +131,7 @@ Successor::State Successor::check() {
   // It need not be the same process, if the file is now a script.
   if (pid_t ready = 0; link_ && recv(link_.get(), &ready, sizeof ready, MSG_DONTWAIT) == sizeof ready) {
     log("process {} is ready, and process {} drains", ready, getpid());
+    Overlap::get().add(std::move(link_));
     announce_handover(ready);
     return State::ready;
   }

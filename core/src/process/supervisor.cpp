@@ -14,6 +14,7 @@
 #include "base/log_format.hpp"
 #include "core/internal/log.hpp"
 #include "process/metrics_desk.hpp"
+#include "process/overlap.hpp"
 #include "process/port_book.hpp"
 #include "process/service.hpp"
 #include "process/signal_reader.hpp"
@@ -60,6 +61,7 @@ class Supervisor {
       while (const int signal = signals_.next()) handle(signal);
       for (std::size_t index = 0; index < slots_.size(); ++index) attend(index);
       switchboard_.attend();
+      attend_overlap();
       std::erase_if(retired_, [](pid_t pid) { return waitpid(pid, nullptr, WNOHANG) != 0; });
       if (successor_) attend_successor();
     }
@@ -113,8 +115,9 @@ class Supervisor {
 
   void wait_for_news() {
     if (!is_active()) return;
-    TimePoint until = std::min({desk_.settle(), std::ranges::min(slots_, {}, &Slot::start_at).start_at,
-                                successor_ ? after(Successor::period) : never});
+    TimePoint until =
+        std::min({desk_.settle(), std::ranges::min(slots_, {}, &Slot::start_at).start_at,
+                  successor_ ? after(Successor::period) : never, Overlap::get().is_on() ? overlap_due_ : never});
     std::vector<pollfd> polled = {{.fd = signals_.fd(), .events = POLLIN, .revents = 0}};
     for (const Link& link : links_) {
       const auto events = static_cast<short>(link.has_unsent() ? POLLIN | POLLOUT : POLLIN);
@@ -207,6 +210,12 @@ class Supervisor {
     if (state == Successor::State::ready) stop(0);
   }
 
+  void attend_overlap() {
+    if (!Overlap::get().is_on() || now() < overlap_due_) return;
+    overlap_due_ = after(Overlap::period);
+    if (Overlap::get().attend()) switchboard_.tell_all_of_gap();
+  }
+
   /// Its drain may be long, and nobody would accept from its backlog meanwhile.
   void retire(std::size_t index) {
     Slot& slot = slots_[index];
@@ -278,6 +287,7 @@ class Supervisor {
   Inheritance& listeners_ = Inheritance::get();
   std::vector<pid_t> retired_;  // have been replaced, and are draining
   std::optional<Successor> successor_;
+  TimePoint overlap_due_;
   std::string last_error_;
   int status_ = 0;
   int passed_on_ = 0;             // the last such signal

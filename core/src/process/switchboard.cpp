@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "process/overlap.hpp"
+
 namespace dunlin::detail {
 namespace {
 
@@ -9,18 +11,19 @@ constexpr std::size_t backlog_that_pauses = std::size_t{1} << 20;
 constexpr std::size_t largest_backlog = std::size_t{16} << 20;
 constexpr Duration longest_pause_without_progress = 1s;
 
-using BroadcastHead = std::array<std::size_t, 2>;
+using BroadcastHead = std::array<std::size_t, 3>;
 
 }  // namespace
 
 std::string Broadcast::to_body() const {
-  return to_link_body(BroadcastHead{name.size(), namesakes}).append(name).append(message);
+  return to_link_body(BroadcastHead{name.size(), namesakes, is_news}).append(name).append(message);
 }
 
 Broadcast Broadcast::from_body(std::string_view body) noexcept {
-  const auto [name_size, count] = from_link_body<BroadcastHead>(body);
+  const auto [name_size, count, news] = from_link_body<BroadcastHead>(body);
   body.remove_prefix(sizeof(BroadcastHead));
-  return {.name = body.substr(0, name_size), .namesakes = count, .message = body.substr(name_size)};
+  return {
+      .name = body.substr(0, name_size), .namesakes = count, .is_news = news != 0, .message = body.substr(name_size)};
 }
 
 void Switchboard::Line::tell_of_gaps() {
@@ -64,9 +67,18 @@ void Switchboard::attend() {
   lines_.remove_if([](const Line& line) { return line.link.ended(); });
 }
 
+void Switchboard::tell_all_of_gap() {
+  for (Line& line : lines_) {
+    if (line.is_listening) line.gaps.emplace(Broadcast::everyone);
+    if (!line.link.has_unsent()) line.tell_of_gaps();
+  }
+}
+
 // A name that has lost a message gets no other until the backlog has gone, so that it has one gap and not many.
 void Switchboard::forward(const Line& from, std::string_view body) {
-  const std::string_view name = Broadcast::from_body(body).name;
+  const Broadcast broadcast = Broadcast::from_body(body);
+  const std::string_view name = broadcast.name;
+  if (broadcast.is_news) Overlap::get().note_publication();
   for (Line& to : lines_) {
     if (&to == &from) {
       to.tell_of_gaps();

@@ -19,11 +19,15 @@ namespace dunlin::detail {
 
 /// The body of a broadcast, an echo or a gap. It is a view of the text that it was read from.
 struct Broadcast {
+  /// The name in a gap that is for every listener.
+  static constexpr std::string_view everyone = "*";
+
   [[nodiscard]] std::string to_body() const;
   [[nodiscard]] static Broadcast from_body(std::string_view body) noexcept;
 
   std::string_view name;
   std::size_t namesakes = 0;  // how many listeners the sender has made at the same place
+  bool is_news = false;       // see note_publication
   std::string_view message = {};
 };
 
@@ -35,6 +39,7 @@ class Switchboard {
   /// Returns the latest time for the next call of `attend`.
   TimePoint add_to(std::vector<pollfd>& polled) const;
   void attend();
+  void tell_all_of_gap();
 
  private:
   struct Line {

@@ -2,6 +2,7 @@
 
 #include <dunlin/core/chan.hpp>
 #include <dunlin/core/mutex.hpp>
+#include <dunlin/detail/backtrace.hpp>
 
 #include <dlfcn.h>
 
@@ -10,6 +11,7 @@
 
 #include "core/internal/log.hpp"
 #include "core/internal/workers.hpp"
+#include "process/overlap.hpp"
 #include "process/service.hpp"
 #include "process/switchboard.hpp"
 
@@ -36,15 +38,9 @@ class ListenerBook {
     }
   }
 
-  /// With no name, all of them.
-  std::vector<std::shared_ptr<WorkerListener>> find(std::optional<std::string_view> name = {}) {
-    std::vector<std::shared_ptr<WorkerListener>> found;  // before the lock, which a listener's destructor takes
-    const std::scoped_lock lock(mutex_);
-    auto [each, end] = name ? listeners_.equal_range(*name) : std::pair(listeners_.begin(), listeners_.end());
-    for (; each != end; ++each) {
-      if (std::shared_ptr<WorkerListener> listener = each->second.lock()) found.push_back(std::move(listener));
-    }
-    return found;
+  std::vector<std::shared_ptr<WorkerListener>> find(std::string_view name) { return find_from(name, true); }
+  std::vector<std::shared_ptr<WorkerListener>> find_by_prefix(std::string_view prefix) {
+    return find_from(prefix, false);
   }
 
   std::string number(const std::string& site) {
@@ -60,6 +56,16 @@ class ListenerBook {
   }
 
  private:
+  std::vector<std::shared_ptr<WorkerListener>> find_from(std::string_view name, bool is_whole) {
+    std::vector<std::shared_ptr<WorkerListener>> found;  // before the lock, which a listener's destructor takes
+    const std::scoped_lock lock(mutex_);
+    for (auto each = listeners_.lower_bound(name); each != listeners_.end(); ++each) {
+      if (is_whole ? each->first != name : !each->first.starts_with(name)) break;
+      if (std::shared_ptr<WorkerListener> listener = each->second.lock()) found.push_back(std::move(listener));
+    }
+    return found;
+  }
+
   Mutex mutex_;  // for the rest
   std::multimap<std::string, std::weak_ptr<WorkerListener>, std::less<>> listeners_;
   std::map<std::string, std::size_t, std::less<>> made_at_;
@@ -74,12 +80,14 @@ class WorkerLine {
   void start() {
     started_.call([this] {
       reader_ = std::thread(&WorkerLine::read_until_closed, this);
-      std::ignore = broadcast(Context(), {}, {});  // which tells the supervisor that this worker is listening
+      std::ignore = broadcast(Context(), {}, {},
+                              Broadcasting::housekeeping);  // which tells the supervisor that this worker is listening
     });
   }
 
-  Result<> broadcast(const Context& ctx, std::string_view name, std::string_view message) {
-    const std::string body = Broadcast{name, ListenerBook::get().count_namesakes(name), message}.to_body();
+  Result<> broadcast(const Context& ctx, std::string_view name, std::string_view message, Broadcasting kind) {
+    const std::string body =
+        Broadcast{name, ListenerBook::get().count_namesakes(name), kind == Broadcasting::news, message}.to_body();
     const Sent sent{.weight = std::min(body.size(), most_unechoed)};
     DUNLIN_TRY(ctx.check());
     DUNLIN_TRY(room_.acquire(ctx, sent.weight));
@@ -128,25 +136,29 @@ class WorkerLine {
       is_open_ = false;
       while (!awaiting_echo_.empty()) settle_oldest();
     }
-    if (is_leaving_) return;
-    for (const auto& listener : ListenerBook::get().find()) listener->on_gap();
+    if (!is_leaving_) tell_all_of_gap();
   }
 
   void deliver(const LinkMessage& message) {
     const Broadcast got = Broadcast::from_body(message.body);
-    const bool is_foreign =
-        message.kind == LinkMessage::Kind::broadcast && got.namesakes != ListenerBook::get().count_namesakes(got.name);
-    if (is_foreign && is_process_ready()) {
-      if (!mismatch_limit_.allow(1min)) return;
-      log("the workers have made different numbers of hubs at {}, so those hubs cannot be matched; give them names",
-          got.name.substr(0, got.name.rfind('#')));
+    if (got.name == Broadcast::everyone) return tell_all_of_gap();
+    if (message.kind == LinkMessage::Kind::broadcast && got.namesakes != 0 &&
+        (got.namesakes > 1 || ListenerBook::get().count_namesakes(got.name) != 1)) {
+      return report_unmatched(got.name.substr(0, got.name.rfind('@')));
     }
     for (const auto& listener : ListenerBook::get().find(got.name)) {
-      is_foreign || message.kind == LinkMessage::Kind::gap ? listener->on_gap() : listener->on_message(got.message);
+      message.kind == LinkMessage::Kind::gap ? listener->on_gap() : listener->on_message(got.message);
     }
     if (message.kind != LinkMessage::Kind::echo) return;
     const std::scoped_lock lock(mutex_);
     settle_oldest();
+  }
+
+  /// Any listener that was made at `site` may be the one that the broadcast was for.
+  void report_unmatched(std::string_view site) {
+    if (is_process_ready() && mismatch_limit_.allow(1min))
+      log("the workers cannot tell which of the hubs made at {} belong together; give them names", site);
+    for (const auto& listener : ListenerBook::get().find_by_prefix(fmt::format("{}@", site))) listener->on_gap();
   }
 
   Link link_;
@@ -161,6 +173,7 @@ class WorkerLine {
   std::atomic<bool> is_leaving_ = false;
 };
 
+constinit std::atomic<std::size_t> names_before_fork{0};
 constinit std::size_t all_workers = 1;
 constinit WorkerLine* worker_line = nullptr;  // written before the process has a runtime
 
@@ -169,7 +182,7 @@ constinit WorkerLine* worker_line = nullptr;  // written before the process has 
 void open_worker_line(UniqueFd line, std::size_t workers) {
   all_workers = workers;
   worker_line = new WorkerLine(std::move(line));
-  const std::vector<std::shared_ptr<WorkerListener>> inherited = ListenerBook::get().find();
+  const std::vector<std::shared_ptr<WorkerListener>> inherited = ListenerBook::get().find_by_prefix("");
   for (const auto& listener : inherited) listener->on_fork();
   if (!inherited.empty()) worker_line->start();
 }
@@ -189,8 +202,18 @@ std::optional<std::string> name_among_workers(const void* object, std::source_lo
                        static_cast<const char*>(object) - static_cast<const char*>(module.dli_fbase));
   }
   if (is_process_ready()) return std::nullopt;
-  return ListenerBook::get().number(fmt::format("{}:{}:{}{}", site.file_name(), site.line(), site.column(),
-                                                worker_line != nullptr ? "" : ", before the fork"));
+  if (worker_line == nullptr) return fmt::format("before the fork, {}", ++names_before_fork);
+  // The workers are forks, so the same calls have the same addresses.
+  return ListenerBook::get().number(
+      fmt::format("{}:{}:{}@{}", site.file_name(), site.line(), site.column(), Backtrace::here().hash()));
+}
+
+void tell_all_of_gap() {
+  for (const auto& listener : ListenerBook::get().find_by_prefix("")) listener->on_gap();
+}
+
+void note_publication() noexcept {
+  Overlap::get().note_publication();
 }
 
 void listen_to_workers(const std::string& name, std::weak_ptr<WorkerListener> listener) {
@@ -210,8 +233,8 @@ bool can_reach_workers() noexcept {
   return worker_line != nullptr && worker_line->is_open();
 }
 
-Result<> broadcast_to_workers(const Context& ctx, std::string_view name, std::string_view message) {
-  return worker_line->broadcast(ctx, name, message);
+Result<> broadcast_to_workers(const Context& ctx, std::string_view name, std::string_view message, Broadcasting kind) {
+  return worker_line->broadcast(ctx, name, message, kind);
 }
 
 }  // namespace dunlin::detail

@@ -12,4 +12,7 @@ void open_worker_line(UniqueFd line, std::size_t workers);
 /// Ends the line's thread, before the process's static objects go.
 void close_worker_line() noexcept;
 
+/// Every WorkerListener of this process is told.
+void tell_all_of_gap();
+
 }  // namespace dunlin::detail

@@ -11,6 +11,7 @@
 #include "sched/overflow.hpp"
 #include "sched/runtime_call.hpp"
 #include "sched/scheduler.hpp"
+#include "sched/wait_for_p.hpp"
 
 namespace dunlin::detail {
 
@@ -219,6 +220,7 @@ void Machine::go_home() noexcept {
 
 void Machine::yield() noexcept {
   if (!processor_->has_other_work()) return;
+  const WaitForP waiting(*goroutine_);
   processor_->push(*goroutine_);
   suspend();
 }
@@ -227,6 +229,7 @@ void Machine::give_way() noexcept {
   // With no other thread to take the P, a goroutine that must keep this one goes on.
   if (processor_ != nullptr && goroutine_->pins != 0 && !scheduler_.stopping() && !scheduler_.machines().recruit())
     return;
+  const WaitForP waiting(*goroutine_);
   if (processor_ != nullptr) {
     scheduler_.add_preempted(*goroutine_);
   } else {

@@ -7,6 +7,7 @@
 #include "base/event.hpp"
 #include "sched/incidents.hpp"
 #include "sched/scheduler.hpp"
+#include "sched/wait_for_p.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -86,6 +87,8 @@ Wake park(const RuntimeCall& call) noexcept {
   run_before_park(*goroutine);
   const bool is_timed = goroutine->fiber->note != nullptr && keeps_incidents.load(std::memory_order_relaxed);
   is_timed ? suspend_timed(*goroutine) : suspend_parked(*goroutine);
+  if (goroutine->is_timed()) [[unlikely]]
+    count_wait_since_wake(*goroutine);
   return goroutine->wake();
 }
 

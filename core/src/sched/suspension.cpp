@@ -12,6 +12,7 @@
 #include "base/clock.hpp"
 #include "base/remote_stack.hpp"
 #include "sched/scheduler.hpp"
+#include "sched/wait_for_p.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -74,6 +75,7 @@ void Machine::on_interrupt() noexcept {
 /// Returns false if the thread has to go on without a P.
 bool Machine::wait_for_turn() noexcept {
   Goroutine& self = *goroutine_;
+  const WaitForP waiting(self);
   ++self.pins;
   self.on_thread.store(false, std::memory_order_release);
   suspended_.store(true, std::memory_order_relaxed);

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "core/internal/tracing.hpp"
+#include "sched/runtime_call.hpp"
 
 namespace dunlin {
 namespace detail {
@@ -46,6 +47,33 @@ bool is_sampled_by_ratio(const SpanIds& ids) {
   const double share = static_cast<double>(ids.trace[1] << 8 >> 11) * 0x1p-53;
   return share < span_outlet().ratio.load(std::memory_order_relaxed);
 }
+
+/// Times the waits for a P of the goroutine that makes it. As a Local, it ends with the request or the job.
+class WaitTiming {
+ public:
+  WaitTiming() noexcept : was_on_(turn(true)) {}
+  WaitTiming(const WaitTiming&) = delete;
+  WaitTiming& operator=(const WaitTiming&) = delete;
+  ~WaitTiming() { turn(was_on_); }
+
+  /// The id of the calling goroutine, or zero, and the sum of its waits.
+  static std::pair<std::uint64_t, Duration> read() noexcept {
+    const RuntimeCall call;
+    if (call.goroutine() == nullptr) return {};
+    return {call.goroutine()->id.load(std::memory_order_relaxed), call.goroutine()->fiber->waited_for_p};
+  }
+
+ private:
+  static bool turn(bool is_on) noexcept {
+    const RuntimeCall call;
+    if (call.goroutine() == nullptr) return false;
+    const bool was_on = call.goroutine()->is_timed();
+    call.goroutine()->set_timed(is_on);
+    return was_on;
+  }
+
+  bool was_on_;
+};
 
 SpanRecord* record_of(const Context& ctx) noexcept {
   const TracePosition* position = trace::is_on() ? ctx.value(trace_key) : nullptr;
@@ -120,10 +148,15 @@ TracePosition begin_span(const TracePosition* parent) {
   position.record->ids = position.ids;
   position.record->parent = parent != nullptr ? parent->ids.span : 0;
   position.record->state = position.state;
+  static const Local<WaitTiming> timing;
+  std::ignore = *timing;
+  std::tie(position.record->goroutine, position.record->earlier_waits_for_p) = WaitTiming::read();
   return position;
 }
 
 void end_span(const std::shared_ptr<SpanRecord>& record) noexcept {
+  if (const auto [goroutine, waits] = WaitTiming::read(); goroutine != 0 && goroutine == record->goroutine)
+    record->set({{"dunlin.wait_for_p", std::chrono::duration<double>(waits - record->earlier_waits_for_p).count()}});
   {
     const std::scoped_lock lock(record->mutex);
     record->end = std::max(std::chrono::system_clock::now(), record->start);

@@ -13,6 +13,7 @@
 
 #include "core/internal/gate.hpp"
 #include "core/internal/log.hpp"
+#include "sched/true_site.hpp"
 
 namespace dunlin {
 
@@ -116,13 +117,8 @@ class WorkerPool::State {
   [[nodiscard]] std::string place() {
     const std::scoped_lock lock(place_mutex_);
     if (!place_.empty()) return place_;
-    const auto first_of_program = [this] {
-      const std::vector<const detail::StackFrame*> frames = made_by_.telling_frames();
-      const auto found = std::ranges::find_if(
-          frames, [](const auto* each) { return !each->file.empty() && !each->is_library_code(); });
-      return found != frames.end() ? *found : nullptr;
-    };
-    const detail::StackFrame* frame = made_by_.empty() ? nullptr : blocking(first_of_program);
+    const detail::StackFrame* frame =
+        made_by_.empty() ? nullptr : blocking([this] { return detail::TrueSite::in(made_by_); });
     return place_ = frame != nullptr ? fmt::format("{}:{}", frame->file, frame->line)
                                      : fmt::format("{}:{}", site_.file_name(), site_.line());
   }
@@ -139,6 +135,8 @@ class WorkerPool::State {
   }
 
   void work() {
+    std::optional<detail::TrueSite> true_site;
+    if (!made_by_.empty()) true_site.emplace(made_by_);
     while (Entry* entry = next_entry()) {
       const auto where = [this] { return "a job of the pool made at " + place(); };
       const Result<> survived = detail::recover([&] { run(*entry); }, where, &entry->ctx);

@@ -23,9 +23,12 @@ std::shared_ptr<Topics> make_topics(const HubOptions& options) {
 
 Hub::Hub(const HubOptions& options, std::source_location site) : topics_(make_topics(options)) {
   // One that is for this process only must still hear of a fork.
-  if (!detail::may_yet_fork() && (options.this_process_only || !detail::can_reach_workers())) return;
+  if (!detail::may_yet_fork() && options.this_process_only) return;
   const bool is_named = !options.name.empty() && !options.this_process_only;
   topics_->name_among_workers = is_named ? "=" + options.name : detail::name_among_workers(this, site);
+  // With no workers to reach, it listens only for the gaps of a restart, and any name will do.
+  if (!topics_->name_among_workers && !detail::can_reach_workers())
+    topics_->name_among_workers = fmt::to_string(fmt::ptr(topics_.get()));
   if (topics_->name_among_workers) {
     detail::listen_to_workers(*topics_->name_among_workers, topics_);
   } else if (static detail::LogLimit limit; limit.allow(1h)) {

@@ -37,11 +37,12 @@ Topics::~Topics() {
 Result<> Topics::publish(const Context& ctx, std::string_view topic, http::Event event, bool is_binary) {
   if (!bus.publish && (options.this_process_only || !name_among_workers || !can_reach_workers())) {
     DUNLIN_TRY(ctx.check());
+    if (!options.this_process_only) note_publication();
     deliver(topic, std::move(event), is_binary, next_mark());
     return {};
   }
   const std::string message = Envelope{topic, std::move(event), is_binary, next_mark()}.pack();
-  return name_among_workers ? broadcast_to_workers(ctx, *name_among_workers, message)
+  return name_among_workers ? broadcast_to_workers(ctx, *name_among_workers, message, Broadcasting::news)
                             : bus.publish(ctx.with_timeout(bus_timeout), message);
 }
 

@@ -49,6 +49,15 @@ bool holds_whole(Oid oid, const Parameter& parameter) {
   }
 }
 
+// Nor does the server say when a comparison has become wrong, as with a `text` parameter after its column has become
+// `citext`. So inferred types are trusted only for a short time, since another program may change the schema.
+bool has_expired(const KeptStatement& kept, std::span<const Oid> declared) {
+  constexpr Duration trust_in_inferred_types = 1s;
+  if (std::ranges::find(declared, std::to_underlying(TypeId::inferred)) == declared.end()) return false;
+  return kept.prepared_at <=
+         std::max(last_schema_change.load(), std::chrono::steady_clock::now() - trust_in_inferred_types);
+}
+
 }  // namespace
 
 Result<> Binding::bind(const Context& ctx, Connection& connection, const Statement& statement, bool may_be_kept,
@@ -62,6 +71,8 @@ Result<> Binding::bind(const Context& ctx, Connection& connection, const Stateme
   result_format_ = statement.read ? binary_format : text_format;  // a few types have no binary format
 
   if (may_be_kept) kept_ = connection.statements.find(key_);
+  if (kept_ != nullptr && kept_->is_prepared && has_expired(*kept_, {types_.data(), types_.size()}))
+    connection.statements.retire(*kept_);
   if (kept_ != nullptr && kept_->is_prepared) {
     is_reused_ = std::ranges::equal(kept_->parameter_types, statement.parameters, holds_whole);
     if (!is_reused_) kept_ = nullptr;
@@ -116,6 +127,7 @@ Result<> Binding::send(const Context& ctx, Connection& connection) {
   if (is_new) kept_->name = connection.statements.new_name();  // an attempt that was cancelled may have taken the last
   const char* name = kept_->name.c_str();
   if (is_new) {
+    kept_->prepared_at = std::chrono::steady_clock::now();
     DUNLIN_TRY(connection.sent(ctx, PQsendPrepare(conn, name, sql(), count(), types_.data())));
     DUNLIN_TRY(connection.sent(ctx, PQsendDescribePrepared(conn, name)));
     preparation_replies_ = 2;

@@ -160,6 +160,8 @@ Result<> Connection::finish(const Context& ctx, const std::function<void(Reply)>
     follows_success = kind == PGRES_COMMAND_OK || kind == PGRES_TUPLES_OK;
     const std::string_view tag = kind == PGRES_COMMAND_OK ? PQcmdStatus(reply->get()) : "";
     has_session_state |= tag == "SET" || tag == "LISTEN";
+    if (tag.starts_with("ALTER") || tag.starts_with("DROP") || tag == "DO")
+      last_schema_change = std::chrono::steady_clock::now();
     if (use) use(*std::move(reply));
   }
   if (std::exchange(*is_unreplicated_, false)) {

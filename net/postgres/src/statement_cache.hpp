@@ -6,6 +6,8 @@
 
 #include <libpq-fe.h>
 
+#include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <unordered_map>
@@ -17,7 +19,11 @@ struct KeptStatement {
   std::string name;
   bool is_prepared = false;
   std::vector<Oid> parameter_types;  // as the server inferred them
+  std::chrono::steady_clock::time_point prepared_at;
 };
+
+/// When a connection of this process last ran a statement that may have changed the type of a column.
+inline std::atomic<std::chrono::steady_clock::time_point> last_schema_change;
 
 class StatementCache {
  public:

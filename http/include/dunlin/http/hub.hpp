@@ -40,9 +40,8 @@ struct HubOptions {
   std::size_t history = 0;
   /// With `Options::processes`, identifies the hub among the workers. No other hub of the process may have this name.
   ///
-  /// Without a name, hubs are matched by the line that makes them, and by their order there. So name a hub that you
-  /// make after the server has started, or in a loop whose order may differ between workers. A static hub needs no
-  /// name.
+  /// Without a name, hubs are matched by the calls that make them. So name a hub that you make in a loop, or after the
+  /// server has started. A hub that is static, or is made before `run`, needs no name.
   std::string name = {};
   /// With `Options::processes`, keeps the hub's messages from the other workers.
   bool this_process_only = false;

@@ -14,8 +14,10 @@ TracePosition begin_request_span(const http::Request& request) {
     caller = parse_trace_headers(given.front(), fmt::to_string(fmt::join(request.headers().all("tracestate"), ",")));
   }
   TracePosition position = begin_span(caller ? &*caller : nullptr);
-  if (position.record)
+  if (position.record) {
     position.record->start -= std::chrono::duration_cast<SpanRecord::Time::duration>(request.waited());
+    position.record->earlier_waits_for_p -= request.waited();
+  }
   return position;
 }
 
@@ -30,8 +32,7 @@ void end_request_span(const TracePosition& position, const http::Request& reques
             {"url.scheme", request.tls() ? "https" : "http"},
             {"http.response.status_code", delivery.status},
             {"network.protocol.version", request.version().substr(request.version().find('/') + 1)},
-            {"client.address", request.client_address().host()},
-            {"dunlin.wait_for_p", std::chrono::duration<double>(request.waited()).count()}});
+            {"client.address", request.client_address().host()}});
   if (!route.empty()) span.set({{"http.route", route}});
   if (const auto agent = request.headers().get("User-Agent")) span.set({{"user_agent.original", *agent}});
   const Context ctx = RequestAccess::log_context(request);

@@ -1,0 +1,75 @@
+#include "process/overlap.hpp"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+
+namespace dunlin::detail {
+namespace {
+
+/// If the socket is full, it holds news already.
+void send_news(const UniqueFd& link) noexcept {
+  send(link.get(), "!", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+}  // namespace
+
+Overlap& Overlap::get() {
+  static auto* const only = new Overlap;  // threads may outlive static objects
+  return *only;
+}
+
+void Overlap::expect_link() noexcept {
+  const std::scoped_lock lock(mutex_);
+  is_on_ = expects_link_ = true;
+  owes_news_ = false;
+}
+
+void Overlap::add(UniqueFd link) {
+  const std::scoped_lock lock(mutex_);
+  if (link && owes_news_) send_news(link);
+  if (link) links_.push_back(std::move(link));
+  expects_link_ = false;
+  is_on_ = !links_.empty();
+}
+
+void Overlap::forget() noexcept {
+  const std::scoped_lock lock(mutex_);
+  links_.clear();
+  is_on_ = expects_link_ = false;
+}
+
+void Overlap::note_publication() noexcept {
+  if (!is_on()) return;
+  const std::scoped_lock lock(mutex_);
+  tell_all_but(-1);
+}
+
+void Overlap::tell_all_but(int source) noexcept {
+  owes_news_ = true;
+  for (const UniqueFd& link : links_) {
+    if (link.get() != source) send_news(link);
+  }
+}
+
+// News is passed on, since a third program may have started before the first has drained.
+bool Overlap::attend() noexcept {
+  const std::scoped_lock lock(mutex_);
+  bool has_news = false;
+  for (UniqueFd& link : links_) {
+    std::array<char, 4096> bytes{};
+    const ssize_t size = recv(link.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
+    if (size > 0) {
+      has_news = true;
+      tell_all_but(link.get());
+    } else if (size == 0 || errno != EAGAIN) {
+      link = UniqueFd();
+    }
+  }
+  std::erase_if(links_, [](const UniqueFd& link) { return !link; });
+  is_on_ = expects_link_ || !links_.empty();
+  return has_news;
+}
+
+}  // namespace dunlin::detail

@@ -1,0 +1,45 @@
+// In a restart two programs serve for a while, and their hubs are separate: the versions may not even have the same
+// ones. So each sends a byte on the link between them when it publishes, and the other tells its subscribers of a gap.
+#pragma once
+
+#include <dunlin/core/time.hpp>
+#include <dunlin/detail/unique_fd.hpp>
+
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+namespace dunlin::detail {
+
+/// Any thread may use it, and no call waits. A supervisor speaks for its workers.
+class Overlap {
+ public:
+  /// How often to `attend`. Whatever is published in one period makes one gap.
+  static constexpr Duration period = 100ms;
+
+  static Overlap& get();
+
+  /// For a link that is still in use for the handover. From now on, what this program publishes is owed to it.
+  void expect_link() noexcept;
+  /// Follows `expect_link`. `link` is invalid if the restart has failed.
+  void add(UniqueFd link);
+  /// For a worker.
+  void forget() noexcept;
+
+  [[nodiscard]] bool is_on() const noexcept { return is_on_.load(std::memory_order_relaxed); }
+  void note_publication() noexcept;
+  /// Returns whether another program has published since the last call.
+  [[nodiscard]] bool attend() noexcept;
+
+ private:
+  /// Needs mutex_.
+  void tell_all_but(int source) noexcept;
+
+  std::mutex mutex_;  // for all that follows
+  std::vector<UniqueFd> links_;
+  bool expects_link_ = false;
+  bool owes_news_ = false;
+  std::atomic<bool> is_on_ = false;
+};
+
+}  // namespace dunlin::detail
