@@ -2,7 +2,7 @@
 # For the other processor, add --platform linux/arm64 or linux/amd64. That compiles across, and needs no emulator.
 # It needs Podman or BuildKit, which is the default from Docker 23.
 
-ARG TOOLS="ca-certificates cmake dpkg-dev libcli11-dev ninja-build pax-utils"
+ARG TOOLS="ca-certificates cmake dpkg-dev libcli11-dev media-types ninja-build pax-utils"
 ARG LIBRARIES="pkgconf libboost-context-dev libboost-json-dev libfmt-dev libllhttp-dev libnghttp2-dev \
 libpq-dev libssl-dev liburing-dev zlib1g-dev"
 

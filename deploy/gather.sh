@@ -18,5 +18,8 @@ for program; do lddtree --list "$program" | tail -n +2; done | sort --unique | w
 done
 gzip --recursive "$root/usr/share/doc"
 
+# The types of the files that a service sends.
+install -D -m 644 /etc/mime.types "$root/etc/mime.types"
+
 # Where Debian's OpenSSL looks for the authorities to trust.
 install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$root/usr/lib/ssl/cert.pem"

@@ -2,6 +2,7 @@ find_package(CLI11 CONFIG REQUIRED)
 
 dunlin_program(example-hello SOURCES hello.cpp LIBRARIES dunlin::http)
 dunlin_program(example-echo SOURCES echo.cpp LIBRARIES dunlin::net)
+dunlin_program(example-udp-echo SOURCES udp_echo.cpp LIBRARIES dunlin::net)
 dunlin_program(example-chat SOURCES chat.cpp LIBRARIES dunlin::net)
 dunlin_program(example-heartbeat SOURCES heartbeat.cpp LIBRARIES dunlin::net)
 dunlin_program(example-pipeline SOURCES pipeline.cpp LIBRARIES dunlin::core)
@@ -14,7 +15,7 @@ dunlin_program(example-web-chat SOURCES web_chat/main.cpp LIBRARIES dunlin::http
 dunlin_embed(example-web-chat chat_page web_chat/page)
 
 add_library(demo-parts STATIC demo/flags.cpp demo/health_check.cpp demo/lab.cpp demo/page.cpp demo/push.cpp
-                              demo/routes.cpp demo/upload.cpp)
+                              demo/routes.cpp demo/typed.cpp demo/upload.cpp)
 dunlin_embed(demo-parts demo::front_page demo/page)
 target_include_directories(demo-parts INTERFACE .)
 target_link_libraries(demo-parts PUBLIC dunlin::http PRIVATE CLI11::CLI11 OpenSSL::Crypto)
@@ -23,6 +24,9 @@ dunlin_inline_freely(demo-parts)
 
 dunlin_program(dunlin-demo SOURCES demo/main.cpp LIBRARIES demo-parts)
 
+if(DUNLIN_POSTGRES AND DUNLIN_REDIS)
+  dunlin_program(example-order-service SOURCES order_service.cpp LIBRARIES dunlin::http dunlin::postgres dunlin::redis)
+endif()
 if(DUNLIN_GRPC)
   add_subdirectory(grpc)
 endif()

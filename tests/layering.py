@@ -56,6 +56,9 @@ USES = {
     "http/sse": "http/pubsub",
     "http/websocket": "http/codec/ws http/pubsub http/server/exchange http/client",
     "http/middleware": "http/content",
+    "http/api": "http/content",
+    "http/auth": "http/content",
+    "http/config": "http/content",
     "http/handlers/files": "http/message",
     "http/handlers/proxy": "http/client",
     "http/handlers/admin": "http/server/exchange http/codec/protobuf",
@@ -82,7 +85,8 @@ DECLARES = {
     "net/pool": "pool_loan",
     "net/serve": "acceptor served_conn",
     "http/message": "http_namespace request_parts respond",
-    "http/content": "json_decode json_reader",
+    "http/content": "field_rules json_decode json_encode json_parts json_reader json_shape json_traits",
+    "http/api": "operation",
 }
 OWNER = {name: folder for folder, names in DECLARES.items() for name in names.split()}
 

@@ -105,6 +105,18 @@ need_pprof() {
   GOCACHE=$PWD/.deps/go/cache GOTOOLCHAIN=local CGO_ENABLED=0 .deps/go/bin/go build -o .deps/go/bin/pprof cmd/pprof
 }
 
+# A validator of OpenAPI documents, a maker of tokens, and a generator of clients.
+need_api_tools() {
+  local generator='swagger-typescript-api@13.2.16 typescript@5.9.3'
+  conda_install api openapi-spec-validator pyjwt cryptography
+  need_conda npm nodejs
+  [ "$(cat .deps/generator/packages 2>/dev/null)" = "$generator" ] && return
+  say "installing $generator from npm into .deps/generator"
+  # shellcheck disable=SC2086  # a list of words
+  npm install --prefix .deps/generator --ignore-scripts --no-audit --no-fund --loglevel=error $generator >&2
+  echo "$generator" >.deps/generator/packages
+}
+
 # skip_tests_of NAME REASON: the tests skip nothing that has not been named in this way.
 skip_tests_of() {
   say "$2, so the tests that need it are skipped"
@@ -130,7 +142,7 @@ need_test_tools() {
   need_redis
   if [ "$toolchain" = apt ]; then
     need_packages curl gdb openssl libseccomp2 default-jdk-headless nghttp2-client python3-websockets python3-grpcio \
-      python3-protobuf grpc-proto
+      python3-protobuf grpc-proto media-types
     need_unpacked tinyproxy tinyproxy-bin
     need_pgbouncer
     need_nginx
@@ -158,6 +170,7 @@ need_test_tools() {
   need_conda grpcurl grpcurl
   conda_install otlp opentelemetry-proto python
   need_pprof
+  need_api_tools
   has_io_uring || skip_tests_of io_uring "this system has no usable io_uring"
 }
 
@@ -198,6 +211,7 @@ need_manifest_tools() {
 
 need_image_tools() {
   need_packages podman buildah runc catatonit curl python3 iproute2 util-linux qemu-user
+  need_pprof
 }
 
 need_bench_tools() {

@@ -12,6 +12,7 @@ from .errors import BenchError
 
 _CPUCLOCK_SCHED = 2
 _TCP_LISTEN = "0A"
+_UDP_UNCONNECTED = "07"
 
 
 def family(pid: int) -> list[int]:
@@ -54,9 +55,13 @@ def listeners(pid: int, port: int) -> int:
         with suppress(FileNotFoundError):
             descriptors |= {str(descriptor.readlink()) for descriptor in Path(f"/proc/{member}/fd").iterdir()}
     count = 0
-    for line in (line for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()[1:]):
+    for line in (line for table in Path("/proc/net").glob("[tu][cd]p*") for line in table.read_text().splitlines()[1:]):
         _, address, _, state, _, _, _, _, _, inode, *_ = line.split()
-        count += state == _TCP_LISTEN and address.endswith(f":{port:04X}") and f"socket:[{inode}]" in descriptors
+        count += (
+            state in (_TCP_LISTEN, _UDP_UNCONNECTED)
+            and address.endswith(f":{port:04X}")
+            and f"socket:[{inode}]" in descriptors
+        )
     return count
 
 

@@ -24,6 +24,7 @@ class Load:
     connections: int = 256
     seconds: int = 1
     headers: str = ""  # Each ended by CRLF.
+    body: bytes = b""  # With one, the request is a POST.
     depth: int = 1
     tls: bool = False
     echo: bool = False  # The server sends back what it gets, so it is sent a response.
@@ -34,7 +35,9 @@ class Load:
                 f"HTTP/1.1 200 OK\r\nContent-Type: {self.route.content_type}\r\nContent-Length: {len(self.route.body)}"
             )
             return f"{head}\r\n\r\n".encode() + self.route.body
-        return f"GET {self.route.path} HTTP/1.1\r\nHost: {instance.site.address}\r\n{self.headers}\r\n".encode()
+        method, length = ("POST", f"Content-Length: {len(self.body)}\r\n") if self.body else ("GET", "")
+        head = f"{method} {self.route.path} HTTP/1.1\r\nHost: {instance.site.address}\r\n{self.headers}{length}\r\n"
+        return head.encode() + self.body
 
 
 def drive(instance: Instance, load: Load, *, cpu: int | None, under: programs.Command = ()) -> Work:

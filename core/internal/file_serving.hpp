@@ -16,8 +16,8 @@ struct FoundFile {
   bool is_kept_back;
 };
 
-/// Opens `relative` for reading, as the kernel finds it under `root`. If ".." or a symbolic link leads out of `root`,
-/// even for a moment, it fails with `std::errc::cross_device_link`.
+/// Opens `relative` for reading, as the kernel finds it under `root`. If a ".." or a symbolic link in it ends outside
+/// `root`, it fails with `std::errc::cross_device_link`.
 [[nodiscard]] Result<FoundFile> open_beneath(const Context& ctx, const file::Path& root, const std::string& relative);
 
 /// The same for a path that is trusted, wherever it leads.

@@ -21,7 +21,7 @@ class ListenerRecord : public ListNode<ListenerRecord> {
  public:
   /// `address` is as it was asked for, perhaps with port 0. With its rank among the open listeners that asked for the
   /// same, it is the name by which another process knows this listener.
-  explicit ListenerRecord(const std::string& address);
+  explicit ListenerRecord(const std::string& address, bool is_udp = false);
   ListenerRecord(const ListenerRecord&) = delete;
   ListenerRecord& operator=(const ListenerRecord&) = delete;
   ~ListenerRecord() { close(); }
@@ -35,7 +35,7 @@ class ListenerRecord : public ListNode<ListenerRecord> {
   /// `fd` stays open until `close`.
   void open(int fd);
 
-  /// The process is ready once all its listeners are accepting, and it has taken all that its predecessor had.
+  /// The process is ready once all its stream listeners are accepting, and it has taken all that its predecessor had.
   void note_accepting() {
     if (!is_accepting_.load(std::memory_order_relaxed)) begin_accepting();
   }
@@ -49,6 +49,8 @@ class ListenerRecord : public ListNode<ListenerRecord> {
   friend class ListenerTable;
 
   void begin_accepting();
+
+  const bool is_udp_;  // such a socket may be only for sending, so nobody waits for its first use
 
   // The table's mutex guards these.
   std::string name_;

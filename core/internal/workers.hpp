@@ -42,9 +42,9 @@ void stop_listening_to_workers(const std::string& name) noexcept;
 /// How many it can reach, including itself.
 [[nodiscard]] std::size_t count_workers() noexcept;
 
-/// Says that this program has published something that, in a restart, the other program's listeners miss. A worker
-/// says so with `Broadcasting::news` instead.
-void note_publication() noexcept;
+/// Says that this program has published something that, in a restart, the other program's listeners miss. It may
+/// park. A broadcast says the same with `Broadcasting::news`.
+void note_publication();
 
 enum class Broadcasting : bool { housekeeping, news };
 

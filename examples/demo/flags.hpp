@@ -16,7 +16,7 @@ struct Flags {
   dunlin::file::Path static_root;
   dunlin::Options runtime;
   dunlin::http::ServeOptions server;
-  dunlin::http::WebSocketOptions websocket;
+  dunlin::http::WebSocketOptions websocket{.compress = true};
   std::size_t max_upload = 0;  // 0 leaves it to `server.max_body`
   bool access_log = false;
   bool lab = false;

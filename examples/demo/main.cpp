@@ -19,6 +19,7 @@ Result<http::Router> make_app(const Context& ctx, const demo::Flags& flags) {
   demo::add_routes(app);
   app.post("/upload", http::RouteOptions{.max_body = flags.max_upload > 0 ? flags.max_upload : flags.server.max_body},
            demo::upload);
+  demo::add_typed_routes(app);
   demo::add_push_routes(app, flags);
   demo::add_front_page(app, flags);
   demo::add_probes(app, ctx);

@@ -10,6 +10,9 @@ namespace demo {
 
 void add_routes(dunlin::http::Router& app);
 
+/// /greetings and /quotes, with /openapi.json and /docs.
+void add_typed_routes(dunlin::http::Router& app);
+
 /// /ws, /events, and /topics, which publishes to both.
 void add_push_routes(dunlin::http::Router& app, const Flags& flags);
 

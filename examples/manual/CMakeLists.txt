@@ -10,7 +10,7 @@ if(spdlog_FOUND)
 endif()
 
 # Compiled and never linked, so what a page leaves to the reader is only declared.
-add_library(manual OBJECT blocking.cpp client.cpp concurrency.cpp content.cpp debugging.cpp http.cpp networking.cpp
+add_library(manual OBJECT api.cpp blocking.cpp client.cpp concurrency.cpp content.cpp debugging.cpp http.cpp networking.cpp
                           operations.cpp ordinary.cpp push.cpp)
 target_link_libraries(manual PRIVATE dunlin::http)
 dunlin_warnings(manual)

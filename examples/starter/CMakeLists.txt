@@ -15,8 +15,8 @@ endif()
 
 add_library(starter-routes OBJECT routes.cpp)
 target_link_libraries(starter-routes PUBLIC dunlin::http)
-# Parsing these is most of the time that a file takes to compile.
-target_precompile_headers(starter-routes PRIVATE <dunlin/http.hpp> <dunlin/http/json.hpp>)
+# Parsing this is most of the time that a file takes to compile.
+target_precompile_headers(starter-routes PRIVATE <dunlin/api.hpp>)
 
 add_executable(starter main.cpp)
 target_link_libraries(starter PRIVATE starter-routes)

@@ -10,4 +10,5 @@ COPY --from=build /image /
 USER 65532:65532
 EXPOSE 8080
 ENTRYPOINT ["/usr/bin/starter"]
-CMD [":8080"]
+# Give the key when you start it:  docker run -e STARTER_KEY ...
+CMD ["--listen=:8080"]

@@ -1,5 +1,4 @@
-#include <dunlin/http.hpp>
-#include <dunlin/http/json.hpp>
+#include <dunlin/api.hpp>
 #include <dunlin/http/test.hpp>
 
 #include "api/pin.hpp"
@@ -16,6 +15,11 @@ void finished(const http::Delivery&);
 static_assert(http::Handler<http::Router> && http::Handler<http::HandlerFunction> && !http::Handler<decltype(task)>);
 static_assert(http::Middleware<http::MiddlewareFunction> && MoveOnly<http::Router>);
 PIN(http::Telemetry::start(context(), "name"), Result<http::Telemetry>);
+PIN(http::endpoint({.status = 201}, handler), http::Endpoint);
+PIN(http::add_openapi(a<http::Router&>(), {.title = "a"}), void);
+PIN(http::openapi_document(a<http::Router>()), std::string);
+PIN(http::claims<http::Account>(context()), http::Account);
+PIN(http::read_content(a<http::Request&>()), Result<std::string_view>);
 PIN(http::serve(context(), ":1", handler), Result<>);
 PIN(http::serve(context(), net::Listener(), a<http::Router>(), {.max_body = 1}), Result<>);
 PIN(http::TestServer(context(), handler).stop(), Result<>);

@@ -90,7 +90,7 @@ cp -r /usr/share/dunlin/starter /root/service
 cd /root/service
 cmake -B build && cmake --build build
 ctest --test-dir build --output-on-failure
-answers build/starter
+STARTER_KEY=only-for-this-check answers build/starter
 answers dunlin-demo
 complaints=$(systemd-analyze verify /usr/share/dunlin/deploy/dunlin-demo.{service,socket} 2>&1) || echo "$complaints"
 [ -z "$complaints" ]

@@ -177,9 +177,20 @@ class Image(unittest.TestCase):
             podman("kill", "--signal=INT", name)
             self.assertEqual(podman("wait", name), "130")
 
+    def test_its_profiles_name_routes_and_lines(self):
+        with container(*AS_IN_COMPOSE, "--env=DUNLIN_LAB=1", "--env=DUNLIN_ADMIN=localhost:9090"), ExitStack() as stack:
+            for target in "/spin?ms=20000", "/sleep?ms=20000":
+                caller = stack.enter_context(socket.create_connection(("127.0.0.1", 8080)))
+                caller.sendall(f"GET {target} HTTP/1.1\r\nHost: x\r\n\r\n".encode())
+            profile = Path(stack.enter_context(TemporaryDirectory()), "profile")
+            for kind, route in ("profile?seconds=1", "spin"), ("block?seconds=1", "sleep"), ("goroutine", "sleep"):
+                self.assertEqual(curl(f"{ADMIN.admin_url}/debug/pprof/{kind}", "-o", profile)[0], 200)
+                report = run(ROOT / ".deps/go/bin/pprof", "-traces", "-lines", profile).stdout
+                self.assertRegex(report, rf"(?s)route: +GET /{route}\n.*examples/demo/routes\.[ch]pp:\d+")
+
     def test_the_starters_image_serves_and_drains(self):
-        with container(*AS_IN_COMPOSE, image="dunlin-starter") as name:
-            self.assertEqual(curl(f"{URL}/hello/Ann"), (200, "Hello, Ann!\n"))
+        with container(*AS_IN_COMPOSE, "--env=STARTER_KEY=only-for-this-test", image="dunlin-starter") as name:
+            self.assertEqual(curl(f"{URL}/hello/Ann"), (200, '{"message":"Hello, Ann!"}'))
             self.assertEqual(stop(name), 0)
 
 

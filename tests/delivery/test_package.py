@@ -12,6 +12,8 @@ from tempfile import TemporaryDirectory
 
 from support import BUILD, HANG_LIMIT, ROOT, curl, run, serving
 
+KEY = "a key that is only for tests"
+
 # Where ./dev leaves llhttp on Debian 12. A clone would otherwise download it.
 LLHTTP = f"-DCMAKE_PREFIX_PATH={ROOT}/.deps/usr"
 LOCK = "  const std::scoped_lock lock(visits.mutex);\n"
@@ -36,9 +38,10 @@ class Starter(unittest.TestCase):
         must("cmake", "--build", self.build, "--parallel", str(os.cpu_count()))
 
     def assert_serves(self, program=None, **options):
-        with serving(program or self.build / "starter", "127.0.0.1:0", **options) as server:
-            self.assertEqual(curl(f"{server.url}/hello/Ann"), (200, "Hello, Ann!\n"))
-            self.assertEqual(curl("-X", "POST", f"{server.url}/visits"), (200, '{"visits":1}'))
+        with serving(program or self.build / "starter", "--listen=127.0.0.1:0", f"--key={KEY}", **options) as server:
+            self.assertEqual(curl(f"{server.url}/hello/Ann"), (200, '{"message":"Hello, Ann!"}'))
+            self.assertEqual(curl("-XPOST", f"-HX-API-Key: {KEY}", f"{server.url}/visits"), (200, '{"visits":1}'))
+            self.assertEqual([curl("-XPOST", f"{server.url}/visits")[0], curl(f"{server.url}/docs")[0]], [401, 200])
             server.process.terminate()
             while (status := curl(f"{server.url}/readyz")[0]) == 200:
                 pass

@@ -99,7 +99,7 @@ Result<std::string> parse_frames(Pieces& pieces) {
     input.append(pieces.take());
     for (auto next = parser.next(input); !next || *next; next = parser.next(input)) {
       if (!next) return fmt::format("{}{}", seen, next.error().code);
-      const auto& [opcode, payload] = **next;
+      const auto& [opcode, payload, is_deflated] = **next;
       require(payload.size() <= (opcode >= Opcode::close ? 125 : body_limit), "the limits hold");
       require(opcode != Opcode::text || scrub_utf8(payload) == payload, "text is UTF-8");
       seen += fmt::format("{}:{}|", std::to_underlying(opcode), payload);

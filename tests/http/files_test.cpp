@@ -61,6 +61,53 @@ HTTP_TEST(Files, NothingOutsideTheRootCanBeReached) {
   EXPECT_EQ(site.get("inside").body, "0123456789");
 }
 
+GO_TEST(Files, AnAbsoluteLinkIsFollowedWhileItStaysInside) {
+  const Site site(ctx);
+  site.folder.put("root/v2/app.js", "two");
+  std::filesystem::create_symlink(site.folder / "root/v2", site.folder / "root/current");
+  std::filesystem::create_symlink(site.folder.path(), site.folder / "root/out");
+  EXPECT_EQ(site.get("current/app.js").body, "two");
+  EXPECT_EQ(site.get("current/absent.js").status, 404);
+  EXPECT_EQ(site.get("out/root/digits.txt").status, 404);
+}
+
+GO_TEST(Files, AReadyCompressedFileIsSentUnlessItIsStale) {
+  const Site site(ctx);
+  site.folder.put("root/digits.txt.br", "brotli");
+  site.folder.put("root/digits.txt.gz", "gzipped");
+  const Reply reply = site.get("digits.txt", "Accept-Encoding: gzip, br\r\n");
+  EXPECT_EQ(reply.body, "brotli");
+  EXPECT_EQ(reply.header("content-encoding") + reply.header("content-type"), "brtext/plain; charset=utf-8");
+  EXPECT_EQ(site.get("digits.txt").header("vary"), "Accept-Encoding");
+  EXPECT_NE(site.get("digits.txt").header("etag"), reply.header("etag"));
+  EXPECT_EQ(
+      site.get("digits.txt", fmt::format("Accept-Encoding: br\r\nIf-None-Match: {}\r\n", reply.header("etag"))).status,
+      304);
+  EXPECT_EQ(site.get("digits.txt", "Accept-Encoding: *, br;q=0\r\n").body, "gzipped");
+  EXPECT_EQ(site.get("digits.txt", "Accept-Encoding: br\r\nRange: bytes=1-2\r\n").body, "12");
+  std::filesystem::last_write_time(site.folder / "root/digits.txt.br",
+                                   std::filesystem::last_write_time(site.folder / "root/digits.txt") - 2s);
+  EXPECT_EQ(site.get("digits.txt", "Accept-Encoding: br\r\n").body, "0123456789");
+}
+
+GO_TEST(Files, AFallbackAnswersForPagesAlone) {
+  Site site(ctx);
+  site.app.get("/static/app/{path...}",
+               http::files(site.folder / "root", {.cache_control = "max-age=60", .fallback = "digits.txt"}));
+  EXPECT_EQ(site.get("app/users/7").body, "0123456789");
+  EXPECT_EQ(site.get("app/users/a.b", "Accept: text/html,*/*;q=0.8\r\n").header("cache-control"), "no-cache");
+  EXPECT_EQ(site.get("app/main.js", "Accept: */*\r\n").status, 404);
+  EXPECT_EQ(site.get("app/api/users", "Accept: application/json\r\n").status, 404);
+  EXPECT_EQ(site.get("app/.env", "Accept: text/html\r\n").status, 404);
+}
+
+TEST(FilesUnit, RareTypesComeFromTheSystemsTable) {
+  EXPECT_EQ(http::content_type_of("film.MOV"), "video/quicktime");
+  EXPECT_EQ(http::content_type_of("book.EPUB"),
+            std::filesystem::exists("/etc/mime.types") ? "application/epub+zip" : "application/octet-stream");
+  EXPECT_EQ(http::content_type_of("epub"), "application/octet-stream");
+}
+
 HTTP_TEST(Files, RangesAreAnswered) {
   const Site site(ctx);
   const auto range = [&](std::string_view value) {

@@ -21,6 +21,24 @@ class Examples(unittest.TestCase):
             self.assertEqual(client.recv(10), b"ping")
             self.assertEqual(server.stop(), 0)
 
+    def test_udp_echo_keeps_its_port_and_its_packets_through_a_restart(self):
+        with socket.socket(type=socket.SOCK_DGRAM) as probe:
+            probe.bind(("127.0.0.1", 0))
+            address = "{}:{}".format(*probe.getsockname())
+        with serving("example-udp-echo", address) as server, socket.socket(type=socket.SOCK_DGRAM) as client:
+            client.settimeout(HANG_LIMIT)
+            client.connect(server.address)
+            client.send(b"ping")
+            self.assertEqual(client.recv(10), b"ping")
+            server.process.send_signal(signal.SIGUSR2)
+            successor = int(server.await_log(r"process (\d+) is ready")[1])
+            try:
+                self.assertEqual(server.process.wait(HANG_LIMIT), 0)
+                client.send(b"again")
+                self.assertEqual(client.recv(10), b"again")
+            finally:
+                os.kill(successor, signal.SIGTERM)
+
     def test_heartbeat_numbers_the_lines_of_a_connection(self):
         with (
             serving("example-heartbeat", "127.0.0.1:0") as server,

@@ -141,7 +141,7 @@ class Hubs(unittest.TestCase):
 
 class Restart(unittest.TestCase):
     def test_the_new_program_tells_of_what_the_old_one_publishes_as_it_drains(self):
-        for processes, hub in ("1", "first"), ("1", "late"), ("3", "first"):
+        for processes, hub in ("1", "first"), ("1", "late"), ("3", "first"), ("3", "late"):
             with self.subTest(processes=processes, hub=hub), serving("test-hubs", processes) as server:
                 self.expect_gap(server, hub)
 

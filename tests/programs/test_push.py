@@ -28,6 +28,7 @@ from support import (
 
 sys.path.append("/usr/lib/python3/dist-packages")  # Debian's packages, also for a Python that is not Debian's
 import websockets
+from websockets.extensions.permessage_deflate import ClientPerMessageDeflateFactory
 
 
 def ws_url(server, target="/ws"):
@@ -78,6 +79,25 @@ class WebSockets(WithAndWithoutTls):
 
         for server in self.servers():
             finish(talk(server))
+
+    def test_python_agrees_to_compression_with_any_window(self):
+        async def talk(server, bits):
+            offer = ClientPerMessageDeflateFactory(server_max_window_bits=bits, client_max_window_bits=True)
+            async with self.connect(server, "/ws?topic=news", extensions=[offer], compression=None) as socket:
+                self.assertEqual([each.remote_max_window_bits for each in socket.extensions], [bits or 15])
+                text = os.urandom(150).hex() * 100
+                for message in text, text, "Zoë" * 100_000, [text, "", text]:
+                    await socket.send(message)
+                    self.assertEqual(await socket.recv(), "".join(message))
+                self.assertEqual(curl(f"{server.url}/topics/news", "-d", text)[0], 204)
+                self.assertEqual(await socket.recv(), text)
+                await socket.send("x" * ((1 << 20) + 1))
+                await socket.wait_closed()
+            self.assertEqual(socket.close_code, 1009)
+
+        with demo() as server:
+            for bits in None, 8, 9, 12:
+                finish(talk(server, bits))
 
     def test_python_talks_through_the_reverse_proxy(self):
         async def talk(proxy):

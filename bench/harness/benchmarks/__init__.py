@@ -20,6 +20,8 @@ from . import (
     syscalls,
     telemetry,
     tester,
+    typed,
+    udp,
     websocket,
 )
 
@@ -30,6 +32,8 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "proxy": proxy.run,
     "grpc": grpc.run,
     "stores": stores.run,
+    "typed": typed.run,
+    "udp": udp.run,
     "telemetry": telemetry.run,
     "websocket": websocket.run,
     "latency": latency.run,

@@ -25,6 +25,7 @@
 #include <dunlin/core/priority.hpp>
 #include <dunlin/core/result.hpp>
 #include <dunlin/core/run.hpp>
+#include <dunlin/core/secret.hpp>
 #include <dunlin/core/select.hpp>
 #include <dunlin/core/semaphore.hpp>
 #include <dunlin/core/signals.hpp>

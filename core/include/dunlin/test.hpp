@@ -30,6 +30,9 @@ struct TestOptions {
 
   /// The time limit for the whole test, in real time.
   Duration timeout = 60s;
+
+  /// With `fake_clock`, what `wall_now()` gives when the test starts. The default is the start of 2030.
+  WallTime wall_time = std::chrono::sys_days(std::chrono::year(2030) / 1 / 1);
 };
 
 namespace detail {

@@ -10,6 +10,9 @@ namespace dunlin::detail {
 /// What `now()` gives while a test has stopped the clock; otherwise zero.
 extern std::atomic<TimePoint> fake_time;
 
+/// What `wall_now()` then adds to that.
+extern std::atomic<Duration> fake_wall_offset;
+
 inline bool clock_is_fake() noexcept {
   return fake_time.load(std::memory_order_relaxed) != TimePoint();
 }

@@ -1,6 +1,8 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
+#include <filesystem>
+
 #include "core/internal/descriptors.hpp"
 #include "core/internal/file_serving.hpp"
 #include "file/disk_call.hpp"
@@ -46,6 +48,19 @@ Result<UniqueFd> walk_beneath(const file::Path& root, const std::string& relativ
   return open_at(folder.get(), relative, serving_flags, RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS | cached);
 }
 
+/// The kernel refuses every absolute link. This gives the same path without links, if each of its steps ends inside the
+/// root. It is only a hint, and may be raced: the kernel still confines the walk that follows.
+Result<std::string> without_links(const file::Path& root, const std::string& relative) {
+  std::error_code error;
+  const file::Path real_root = std::filesystem::canonical(root, error);
+  file::Path inside = ".";
+  for (const file::Path& step : file::Path(relative)) {
+    if (!error) inside = std::filesystem::canonical(real_root / inside / step, error).lexically_relative(real_root);
+    if (error || inside.empty() || *inside.begin() == "..") return fail(std::errc::cross_device_link);
+  }
+  return inside.native();
+}
+
 Result<UniqueFd> open_cached(const file::Path& root, const std::string& relative, const std::string& joined) {
   // With no ".." and no link, a path cannot leave the root, and one call is enough.
   if (!relative.contains("..")) {
@@ -69,6 +84,9 @@ Result<FoundFile> open_beneath(const Context& ctx, const file::Path& root, const
   return disk_call(ctx, "open", joined, [root, relative, joined] {
     for (int attempt = 1;; ++attempt) {
       Result<UniqueFd> fd = walk_beneath(root, relative, 0);
+      if (!fd && fd.error() == std::errc::cross_device_link) {
+        if (const Result<std::string> direct = without_links(root, relative)) fd = walk_beneath(root, *direct, 0);
+      }
       if (fd || fd.error() != std::errc::resource_unavailable_try_again || attempt == most_open_attempts) {
         return describe_opened(std::move(fd), joined);
       }

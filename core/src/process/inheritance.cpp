@@ -80,7 +80,8 @@ void Inheritance::read_handover(const std::string& text) {
   predecessor_ = adopt(fd);
   Overlap::get().expect_link();
   std::size_t slot = 0;
-  for (std::string name; fields >> fd >> slot >> std::quoted(name) && is_stream_listener(fd);) {
+  for (std::string name; fields >> fd >> slot >> std::quoted(name) &&
+                         (is_stream_listener(fd) || socket_option<int>(fd, SO_TYPE) == SOCK_DGRAM);) {
     name.empty() ? managers_sockets_.push_back(adopt(fd)) : listeners_.push_back({name, slot, adopt(fd)});
   }
 }

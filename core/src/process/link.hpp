@@ -46,8 +46,9 @@ struct LinkMessage {
 struct PortRequest {
   sockaddr_storage address;
   socklen_t size;
-  std::uint16_t ordinal;     // among the worker's listeners that asked for this address
-  std::uint16_t reuse_port;  // other programs may share it; not a bool, which would leave padding
+  std::uint16_t ordinal;  // among the worker's listeners that asked for this address
+  bool reuse_port;        // other programs may share it
+  bool is_udp;
 };
 
 struct PortGrant {

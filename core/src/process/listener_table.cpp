@@ -46,7 +46,7 @@ bool ListenerTable::is_of_a_server() {
   return has_had_any_ || is_process_ready() || Inheritance::get().has_any_for(process_index());
 }
 
-ListenerRecord::ListenerRecord(const std::string& address) {
+ListenerRecord::ListenerRecord(const std::string& address, bool is_udp) : is_udp_(is_udp) {
   never_wait_for_stderr();
   ListenerTable& table = ListenerTable::get();
   const std::scoped_lock lock(table.mutex_);
@@ -75,7 +75,8 @@ UniqueFd ListenerRecord::inherit(FunctionRef<bool(int fd)> fits) {
 }
 
 Result<> ListenerRecord::reserve_port(sockaddr_storage& address, socklen_t size, bool reuse_port) const {
-  const PortRequest request{.address = address, .size = size, .ordinal = rank_, .reuse_port = reuse_port};
+  const PortRequest request{
+      .address = address, .size = size, .ordinal = rank_, .reuse_port = reuse_port, .is_udp = is_udp_};
   const auto grant = from_link_body<PortGrant>(
       DUNLIN_TRY(WorkerProcess::current()->ask(LinkMessage::Kind::reserve_port, to_link_body(request) + name_)));
   if (grant.error != 0) return fail(system_error(grant.error));
@@ -93,7 +94,7 @@ void ListenerRecord::begin_accepting() {
   ListenerTable& table = ListenerTable::get();
   std::unique_lock lock(table.mutex_);
   is_accepting_ = true;
-  const bool all_accept = !table.any([](const ListenerRecord& each) { return !each.is_accepting_; });
+  const bool all_accept = !table.any([](const ListenerRecord& each) { return !each.is_accepting_ && !each.is_udp_; });
   const bool is_ready = all_accept && linked() && !Inheritance::get().has_any_for(process_index());
   lock.unlock();
   if (is_ready) announce_ready();

@@ -2,11 +2,14 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
 namespace dunlin::detail {
 namespace {
+
+constexpr Duration longest_pause_between_gaps = 10s;
 
 /// If the socket is full, it holds news already.
 void send_news(const UniqueFd& link) noexcept {
@@ -24,6 +27,7 @@ void Overlap::expect_link() noexcept {
   const std::scoped_lock lock(mutex_);
   is_on_ = expects_link_ = true;
   owes_news_ = false;
+  pause_ = period;
 }
 
 void Overlap::add(UniqueFd link) {
@@ -56,12 +60,11 @@ void Overlap::tell_all_but(int source) noexcept {
 // News is passed on, since a third program may have started before the first has drained.
 bool Overlap::attend() noexcept {
   const std::scoped_lock lock(mutex_);
-  bool has_news = false;
   for (UniqueFd& link : links_) {
     std::array<char, 4096> bytes{};
     const ssize_t size = recv(link.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
     if (size > 0) {
-      has_news = true;
+      has_news_ = true;
       tell_all_but(link.get());
     } else if (size == 0 || errno != EAGAIN) {
       link = UniqueFd();
@@ -69,7 +72,11 @@ bool Overlap::attend() noexcept {
   }
   std::erase_if(links_, [](const UniqueFd& link) { return !link; });
   is_on_ = expects_link_ || !links_.empty();
-  return has_news;
+  if (!has_news_ || (!links_.empty() && now() < next_gap_)) return false;
+  pause_ = std::min(10 * pause_, longest_pause_between_gaps);
+  next_gap_ = after(pause_);
+  has_news_ = false;
+  return true;
 }
 
 }  // namespace dunlin::detail

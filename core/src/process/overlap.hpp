@@ -14,7 +14,7 @@ namespace dunlin::detail {
 /// Any thread may use it, and no call waits. A supervisor speaks for its workers.
 class Overlap {
  public:
-  /// How often to `attend`. Whatever is published in one period makes one gap.
+  /// How often to `attend`.
   static constexpr Duration period = 100ms;
 
   static Overlap& get();
@@ -28,7 +28,8 @@ class Overlap {
 
   [[nodiscard]] bool is_on() const noexcept { return is_on_.load(std::memory_order_relaxed); }
   void note_publication() noexcept;
-  /// Returns whether another program has published since the last call.
+  /// Returns whether to tell of a gap now. A gap closes WebSockets, so while the other program goes on publishing, the
+  /// gaps come further and further apart. The last comes when that program ends.
   [[nodiscard]] bool attend() noexcept;
 
  private:
@@ -39,6 +40,9 @@ class Overlap {
   std::vector<UniqueFd> links_;
   bool expects_link_ = false;
   bool owes_news_ = false;
+  bool has_news_ = false;
+  Duration pause_ = period;
+  TimePoint next_gap_;
   std::atomic<bool> is_on_ = false;
 };
 

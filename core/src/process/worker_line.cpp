@@ -144,7 +144,7 @@ class WorkerLine {
     if (got.name == Broadcast::everyone) return tell_all_of_gap();
     if (message.kind == LinkMessage::Kind::broadcast && got.namesakes != 0 &&
         (got.namesakes > 1 || ListenerBook::get().count_namesakes(got.name) != 1)) {
-      return report_unmatched(got.name.substr(0, got.name.rfind('@')));
+      return report_unmatched(got.name);
     }
     for (const auto& listener : ListenerBook::get().find(got.name)) {
       message.kind == LinkMessage::Kind::gap ? listener->on_gap() : listener->on_message(got.message);
@@ -154,11 +154,14 @@ class WorkerLine {
     settle_oldest();
   }
 
-  /// Any listener that was made at `site` may be the one that the broadcast was for.
-  void report_unmatched(std::string_view site) {
+  /// It was for one of the listeners that the same calls have made; or, if there are none, that the same line has.
+  void report_unmatched(std::string_view name) {
+    const std::string_view site = name.substr(0, name.rfind('@'));
     if (is_process_ready() && mismatch_limit_.allow(1min))
       log("the workers cannot tell which of the hubs made at {} belong together; give them names", site);
-    for (const auto& listener : ListenerBook::get().find_by_prefix(fmt::format("{}@", site))) listener->on_gap();
+    const char separator = ListenerBook::get().count_namesakes(name) != 0 ? '#' : '@';
+    for (const auto& listener : ListenerBook::get().find_by_prefix(name.substr(0, name.rfind(separator) + 1)))
+      listener->on_gap();
   }
 
   Link link_;
@@ -212,7 +215,9 @@ void tell_all_of_gap() {
   for (const auto& listener : ListenerBook::get().find_by_prefix("")) listener->on_gap();
 }
 
-void note_publication() noexcept {
+void note_publication() {
+  if (can_reach_workers() && handover().done())
+    std::ignore = worker_line->broadcast(Context(), {}, {}, Broadcasting::news);
   Overlap::get().note_publication();
 }
 

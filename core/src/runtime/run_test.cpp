@@ -140,6 +140,7 @@ Result<> run_test(const TestOptions& options, FunctionRef<Result<>(const Context
   if (options.fake_clock && !fake_time.compare_exchange_strong(real_clock, real_now())) {
     return fail(std::errc::device_or_resource_busy, "another test is using the fake clock");
   }
+  if (options.fake_clock) fake_wall_offset = options.wall_time.time_since_epoch() - now().time_since_epoch();
   const Defer restore_clock([&] {
     if (options.fake_clock) fake_time = TimePoint();
   });

@@ -8,6 +8,7 @@
 
 #include <dunlin/detail/json_missing.hpp>
 #include <dunlin/http/admin.hpp>
+#include <dunlin/http/auth.hpp>
 #include <dunlin/http/client.hpp>
 #include <dunlin/http/client_conn.hpp>
 #include <dunlin/http/cookie.hpp>

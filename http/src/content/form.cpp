@@ -1,8 +1,10 @@
 #include <dunlin/http/form.hpp>
 #include <dunlin/http/response.hpp>
 
+#include "content/gzip.hpp"
 #include "message/access.hpp"
 #include "message/media_type.hpp"
+#include "message/origin.hpp"
 #include "message/whole_body.hpp"
 
 namespace dunlin::http {
@@ -25,7 +27,7 @@ Result<std::string> boundary_of(const Request& request) {
 
 /// The fields are a copy of it.
 Result<std::string_view> body_of_form(Request& request) {
-  const std::string_view body = DUNLIN_TRY(request.body());
+  const std::string_view body = DUNLIN_TRY(read_content(request));
   DUNLIN_TRY(detail::RequestAccess::reserve_for_parsing(request, body.size()));
   return body;
 }
@@ -48,6 +50,7 @@ Result<Query> read_multipart_form(Request& request) {
 }  // namespace
 
 Result<Query> read_form(Request& request) {
+  DUNLIN_TRY(detail::refuse_if_forged(request));
   const std::string_view type = detail::without_parameters(request.headers().get("Content-Type").value_or(""));
   if (detail::equal_in_any_case(type, "multipart/form-data")) return read_multipart_form(request);
   if (!type.empty() && !detail::equal_in_any_case(type, "application/x-www-form-urlencoded")) {
@@ -64,8 +67,19 @@ Result<Query> read_form(Request& request) {
 }
 
 Result<Multipart> read_multipart(Request& request, const MultipartOptions& options) {
+  DUNLIN_TRY(detail::refuse_if_forged(request));
   const std::string boundary = DUNLIN_TRY(boundary_of(request));
-  return Multipart(request.body_reader(), boundary, options);
+  if (!DUNLIN_TRY(detail::is_compressed(request))) return Multipart(request.body_reader(), boundary, options);
+
+  struct Inflated {
+    explicit Inflated(std::string_view content) noexcept : body(content) {}
+    detail::WholeBody body;
+    BodyReader reader = detail::RequestAccess::reader_of(body);
+  };
+  const std::string_view content = DUNLIN_TRY(read_content(request));
+  const auto inflated = std::make_shared<Inflated>(content);
+  request.on_finish([inflated](const Delivery& /*delivery*/) {});  // which keeps it for as long as the request
+  return Multipart(inflated->reader, boundary, options);
 }
 
 }  // namespace dunlin::http

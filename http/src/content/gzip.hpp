@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dunlin/core/result.hpp>
+#include <dunlin/http/request.hpp>
 
 #include <span>
 #include <string>
@@ -31,6 +32,9 @@ class GzipEncoder {
 
   z_stream zlib_{};
 };
+
+/// Whether the body has a coding that GzipDecoder reads. Any other coding is a 415.
+Result<bool> is_compressed(const http::Request& request);
 
 /// Whether a Content-Encoding says so.
 bool names_gzip(std::string_view encoding) noexcept;

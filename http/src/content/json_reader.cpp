@@ -149,6 +149,30 @@ bool JsonReader::has_more() noexcept {
   return !enter(']') && !enter('}');
 }
 
+bool JsonReader::go_back_to(std::string_view earlier, std::size_t counted_then) noexcept {
+  constexpr std::size_t most_readings = 64;
+  constexpr std::size_t least_counted_size = 1024;
+  read_again_ += earlier.size() - rest_.size();
+  if (read_again_ > most_readings * std::max(text_.size(), least_counted_size)) return false;
+  rest_ = earlier;
+  counted_ = counted_then;
+  return true;
+}
+
+Result<> JsonReader::note(const Error& error) {
+  const auto* fault = error.find_detail<JsonFault>();
+  if (faults == nullptr || fault == nullptr || faults->size() >= most_faults) return dunlin::fail(error);
+  faults->push_back(*fault);
+  return {};
+}
+
+Result<> JsonReader::note_and_skip(const Error& error, std::string_view start) {
+  DUNLIN_TRY(note(error));
+  rest_ = start;
+  skip();
+  return {};
+}
+
 Result<> JsonReader::ask_for_more() {
   const std::size_t wanted = counted_ + Allowance::uncounted;
   if (counted_ > Allowance::largest_reservation() ||
@@ -165,6 +189,8 @@ Result<> JsonReader::start_again() {
   const double guess = std::max(static_cast<double>(counted_) / share_walked, 2 * static_cast<double>(granted_));
   const auto most = static_cast<double>(Allowance::largest_reservation());
   granted_ = std::max(std::exchange(counted_, 0), static_cast<std::size_t>(std::min(guess, most)));
+  if (faults != nullptr) faults->clear();
+  read_again_ = 0;
   rest_ = text_;
   advance(0);
   RequestAccess::parsed(*request_).trim_to(counted_before_);

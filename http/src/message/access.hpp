@@ -68,6 +68,10 @@ struct RequestAccess {
   /// Set if a mount's middleware has approved one reading of the path, and whoever is given all of it may take another.
   static bool& path_is_disputed(http::Request& request) noexcept { return request.path_is_disputed_; }
 
+  /// Set by middleware that lets the page's origin change things.
+  static bool& origin_is_trusted(http::Request& request) noexcept { return request.origin_is_trusted_; }
+  static bool origin_is_trusted(const http::Request& request) noexcept { return request.origin_is_trusted_; }
+
   /// Set if its route has a timeout, which stands in for that of any middleware.
   static bool& has_route_timeout(http::Request& request) noexcept { return request.has_route_timeout_; }
 

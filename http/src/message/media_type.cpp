@@ -34,4 +34,17 @@ std::optional<std::string> find_parameter(std::string_view field, std::string_vi
   return std::nullopt;
 }
 
+bool accepts_coding(const http::Headers& request, std::string_view coding) {
+  bool by_wildcard = false;
+  for (std::string_view list : request.all("Accept-Encoding")) {
+    while (!list.empty()) {
+      const std::string_view item = take_until(list, ',');
+      const bool wanted = find_parameter(item, "q").value_or("1").find_first_not_of("0.") != std::string::npos;
+      if (equal_in_any_case(without_parameters(item), coding)) return wanted;
+      if (without_parameters(item) == "*") by_wildcard = wanted;
+    }
+  }
+  return by_wildcard;
+}
+
 }  // namespace dunlin::http::detail

@@ -1,5 +1,8 @@
 #include "message/origin.hpp"
 
+#include <dunlin/http/response.hpp>
+
+#include "message/access.hpp"
 #include "message/syntax.hpp"
 
 namespace dunlin::http::detail {
@@ -34,6 +37,17 @@ bool is_cross_origin(const http::Request& request) {
   if (const auto site = request.headers().get("Sec-Fetch-Site")) return *site != "same-origin" && *site != "none";
   const std::optional<std::string_view> origin = request.headers().get("Origin");
   return origin && !is_own_origin(*origin, request);
+}
+
+bool may_be_forged(const http::Request& request) {
+  const std::string_view method = request.method();
+  return method != "GET" && method != "HEAD" && method != "OPTIONS" && !RequestAccess::origin_is_trusted(request) &&
+         is_cross_origin(request);
+}
+
+Result<> refuse_if_forged(const http::Request& request) {
+  if (!may_be_forged(request)) return {};
+  return http::fail(403, "this request comes from a page of another origin, which the server does not trust");
 }
 
 }  // namespace dunlin::http::detail

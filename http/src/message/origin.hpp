@@ -17,4 +17,9 @@ namespace dunlin::http::detail {
 /// Whether a page of another origin had a browser send `request`.
 [[nodiscard]] bool is_cross_origin(const http::Request& request);
 
+/// Whether it is also of a method that may change something, and no middleware trusts that origin.
+[[nodiscard]] bool may_be_forged(const http::Request& request);
+/// A 403 if so.
+[[nodiscard]] Result<> refuse_if_forged(const http::Request& request);
+
 }  // namespace dunlin::http::detail

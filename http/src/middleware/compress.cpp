@@ -8,19 +8,6 @@
 namespace dunlin::http::detail {
 namespace {
 
-bool accepts_gzip(const http::Headers& request) {
-  bool by_wildcard = false;
-  for (std::string_view list : request.all("Accept-Encoding")) {
-    while (!list.empty()) {
-      const std::string_view item = take_until(list, ',');
-      const bool wanted = find_parameter(item, "q").value_or("1").find_first_not_of("0.") != std::string::npos;
-      if (equal_in_any_case(without_parameters(item), "gzip")) return wanted;
-      if (without_parameters(item) == "*") by_wildcard = wanted;
-    }
-  }
-  return by_wildcard;
-}
-
 bool is_compressible_type(std::string_view field) {
   const std::string type = in_lower_case(without_parameters(field));
   if (type.starts_with("text/")) return type != "text/event-stream";  // a quarter of a megabyte for each idle listener
@@ -103,10 +90,11 @@ MiddlewareFunction gzip(const GzipOptions& options) {
   return [options](Request& request, Next next) {
     Response response = next(request);
     if (!detail::may_vary(response, options.min_size)) return response;
-    response.headers.add("Vary", "Accept-Encoding");
+    if (std::ranges::count(response.headers.all("Vary"), "Accept-Encoding") == 0)
+      response.headers.add("Vary", "Accept-Encoding");
     if (response.status == 304) {
       detail::match_cached_form(response, request.headers());
-    } else if (response.status != 206 && detail::accepts_gzip(request.headers())) {
+    } else if (response.status != 206 && detail::accepts_coding(request.headers(), "gzip")) {
       detail::compress(response, options.level);
     }
     return response;

@@ -1,6 +1,8 @@
 #include <dunlin/core/go.hpp>
 #include <dunlin/http/hub.hpp>
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <stdexcept>
 
@@ -25,13 +27,12 @@ Hub::Hub(const HubOptions& options, std::source_location site) : topics_(make_to
   // One that is for this process only must still hear of a fork.
   if (!detail::may_yet_fork() && options.this_process_only) return;
   const bool is_named = !options.name.empty() && !options.this_process_only;
-  topics_->name_among_workers = is_named ? "=" + options.name : detail::name_among_workers(this, site);
-  // With no workers to reach, it listens only for the gaps of a restart, and any name will do.
-  if (!topics_->name_among_workers && !detail::can_reach_workers())
-    topics_->name_among_workers = fmt::to_string(fmt::ptr(topics_.get()));
-  if (topics_->name_among_workers) {
-    detail::listen_to_workers(*topics_->name_among_workers, topics_);
-  } else if (static detail::LogLimit limit; limit.allow(1h)) {
+  const std::optional<std::string> name = is_named ? "=" + options.name : detail::name_among_workers(this, site);
+  topics_->has_counterparts = name && !options.this_process_only;
+  // One with no counterparts still listens, for the gaps of a restart.
+  topics_->listens_as = name.value_or(fmt::format("{} in {}", fmt::ptr(topics_.get()), getpid()));
+  detail::listen_to_workers(topics_->listens_as, topics_);
+  if (static detail::LogLimit limit; !name && detail::can_reach_workers() && limit.allow(1h)) {
     detail::log(
         "the hub at {}:{} was made after the server had started, and so reaches only its own worker; give it a "
         "name, or set this_process_only",

@@ -19,26 +19,33 @@ namespace dunlin::http::detail {
 
 class Subscriber;
 
-/// One publication, which every queue shares.
-struct Posting {
-  /// For subscribers that send more than the data. The first to ask has it made, so all must pass the same `encode`.
-  const std::string& encoded(std::string (&encode)(const http::Event&)) const {
-    if (is_encoded.load(std::memory_order_acquire)) return bytes;
-    const std::scoped_lock lock(encoding);
-    if (bytes.empty()) bytes = encode(event);
-    is_encoded.store(true, std::memory_order_release);
-    return bytes;
+/// A form of an event that some subscribers send. The first to ask has it made, so all must pass the same `encode`.
+class Encoding {
+ public:
+  const std::string& of(const http::Event& event, std::string (&encode)(const http::Event&)) const {
+    if (is_made_.load(std::memory_order_acquire)) return bytes_;
+    const std::scoped_lock lock(mutex_);
+    if (!is_made_.load(std::memory_order_relaxed)) bytes_ = encode(event);
+    is_made_.store(true, std::memory_order_release);
+    return bytes_;
   }
 
+ private:
+  mutable Mutex mutex_;
+  mutable std::string bytes_;  // mutex_, until is_made_
+  mutable std::atomic<bool> is_made_ = false;
+};
+
+/// One publication, which every queue shares.
+struct Posting {
   http::Event event;
   bool is_binary;
   bool may_be_dropped;  // a socket has one queue, and may be in hubs of both policies
   Mark mark = {};
   bool is_gap = false;
   std::uint64_t serial = 0;  // among all hubs; given under the hub's mutex
-  mutable Mutex encoding = {};
-  mutable std::string bytes = {};  // encoding, until is_encoded
-  mutable std::atomic<bool> is_encoded = false;
+  Encoding streamed = {};
+  Encoding deflated = {};
 };
 
 inline http::Event gap_event() {

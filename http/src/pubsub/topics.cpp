@@ -31,19 +31,19 @@ Topics::Topics(http::HubOptions hub_options)
     : options(std::move(hub_options)), origin_(random_origin()), before_history_(next_mark()) {}
 
 Topics::~Topics() {
-  if (name_among_workers) stop_listening_to_workers(*name_among_workers);
+  if (!listens_as.empty()) stop_listening_to_workers(listens_as);
 }
 
 Result<> Topics::publish(const Context& ctx, std::string_view topic, http::Event event, bool is_binary) {
-  if (!bus.publish && (options.this_process_only || !name_among_workers || !can_reach_workers())) {
+  if (!bus.publish && (!has_counterparts || !can_reach_workers())) {
     DUNLIN_TRY(ctx.check());
     if (!options.this_process_only) note_publication();
     deliver(topic, std::move(event), is_binary, next_mark());
     return {};
   }
   const std::string message = Envelope{topic, std::move(event), is_binary, next_mark()}.pack();
-  return name_among_workers ? broadcast_to_workers(ctx, *name_among_workers, message, Broadcasting::news)
-                            : bus.publish(ctx.with_timeout(bus_timeout), message);
+  return has_counterparts ? broadcast_to_workers(ctx, listens_as, message, Broadcasting::news)
+                          : bus.publish(ctx.with_timeout(bus_timeout), message);
 }
 
 void Topics::on_message(std::string_view message) {

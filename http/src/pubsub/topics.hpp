@@ -50,8 +50,9 @@ struct Topics final : WorkerListener {
 
   const http::HubOptions options;
 
-  // At most one of these is set, and before the hub is used.
-  std::optional<std::string> name_among_workers;
+  // These are set before the hub is used. It has a bus, or else may listen to the workers.
+  std::string listens_as;
+  bool has_counterparts = false;
   net::Bus bus;
   std::optional<net::Inbox> inbox;  // of the bus
 

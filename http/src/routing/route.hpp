@@ -45,6 +45,7 @@ struct Route {
   std::string method;
   std::string pattern;
   std::shared_ptr<ErasedHandler> handler;
+  std::shared_ptr<const Operation> operation = {};
   std::vector<Group> groups = {};   // that it is in, the outermost first
   MiddlewareChain middleware = {};  // its own, which is innermost
   http::RouteOptions options = {};

@@ -104,6 +104,22 @@ void note_route(RouterState& router, http::Request& request, const Route& route)
   RequestAccess::nest_route(request, route.pattern, *router.labels.insert(std::move(label)).first);
 }
 
+std::vector<http::SecurityScheme> security_of(const RouterState& router, const Route& route) {
+  std::vector<http::SecurityScheme> schemes;
+  const auto add = [&schemes](const MiddlewareChain& chain) {
+    for (const auto& each : chain) {
+      if (each->scheme && std::ranges::count(schemes, *each->scheme) == 0) schemes.push_back(*each->scheme);
+    }
+  };
+  add(router.middleware);
+  const std::string_view pattern = route.pattern;
+  for (const Guards::Match& match : router.mounts.guards_of({&pattern, 1}, &route).matches)
+    add(match.mount->middleware);
+  for (const Route::Group& group : route.groups) add(group.middleware);
+  add(route.middleware);
+  return schemes;
+}
+
 /// For a request that has no route.
 http::Response refuse(const RouteTree& tree, const http::Request& request) {
   if (request.target() == "*") return {.status = 204};
@@ -213,6 +229,7 @@ Router& Router::add(std::string_view method, std::string_view pattern, detail::R
       .method = std::string(method),
       .pattern = std::string(pattern),
       .handler = std::make_shared<detail::ErasedHandler>(std::move(steps.handler)),
+      .operation = std::move(steps.operation),
       .options = steps.options,
   };
   for (detail::ErasedMiddleware& each : steps.middleware) {
@@ -241,7 +258,9 @@ Router& Router::group(std::string_view prefix, Router router, const RouteOptions
 
 std::vector<RouteInfo> Router::routes() const {
   std::vector<RouteInfo> all;
-  for (const auto& route : state_->tree.routes()) all.push_back({route->method, route->pattern, route->options});
+  for (const auto& route : state_->tree.routes())
+    all.push_back(
+        {route->method, route->pattern, route->options, detail::security_of(*state_, *route), route->operation});
   return all;
 }
 

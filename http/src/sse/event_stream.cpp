@@ -59,7 +59,9 @@ Result<> EventWriter::send(const Context& ctx, const Event& event) {
 
 Result<> EventWriter::relay(const Context& ctx, Subscription& subscription) {
   constexpr std::size_t most_joined = std::size_t{16} << 10;
-  const auto text_of = [](const auto& posting) -> const std::string& { return posting->encoded(detail::format_event); };
+  const auto text_of = [](const auto& posting) -> const std::string& {
+    return posting->streamed.of(posting->event, detail::format_event);
+  };
   detail::Feed& feed = *subscription.feed_;
   feed.set_outlet(&out_);
   const Defer stop([&] { feed.set_outlet(nullptr); });

@@ -119,13 +119,13 @@ class ReaderWithOnClose final : public HandlerReader {
 /// It has a loop, or else handlers.
 class Acceptance final : public Upgrade {
  public:
-  Acceptance(const http::WebSocketLimits& limits, std::string_view protocol, http::WebSocketLoop loop,
+  Acceptance(const http::WebSocketLimits& limits, Agreement agreed, http::WebSocketLoop loop,
              http::WebSocketHandlers handlers)
-      : limits_(limits), protocol_(protocol), loop_(std::move(loop)), handlers_(std::move(handlers)) {}
+      : limits_(limits), agreed_(std::move(agreed)), loop_(std::move(loop)), handlers_(std::move(handlers)) {}
 
   void take_over(Handover& handover) override {
     Transport& transport = handover.transport;
-    link_ = Link::make(std::move(transport.conn()), Role::server, limits_, std::move(protocol_),
+    link_ = Link::make(std::move(transport.conn()), Role::server, limits_, std::move(agreed_),
                        RequestAccess::with_values(handover.request, handover.tenancy.context()),
                        std::move(transport.output));
     transport.follow(link_->conn());
@@ -160,7 +160,7 @@ class Acceptance final : public Upgrade {
   }
 
   const http::WebSocketLimits limits_;
-  std::string protocol_;
+  Agreement agreed_;
   http::WebSocketLoop loop_;
   http::WebSocketHandlers handlers_;
   std::shared_ptr<Link> link_;
@@ -171,10 +171,11 @@ http::Response accept(const http::Request& request, const http::WebSocketOptions
   if (const Result<> checked = check_options(options.protocols, options.limits); !checked) {
     throw std::invalid_argument(checked.error().message());
   }
-  http::Response response = answer_handshake(request, options);
+  Agreement agreed;
+  http::Response response = answer_handshake(request, options, agreed);
   if (response.status != 101) return response;
-  const std::string_view protocol = response.headers.get(protocol_header).value_or("");
-  Upgrade::of(response.takeover).reset(new Acceptance(options.limits, protocol, std::move(loop), std::move(handlers)));
+  Upgrade::of(response.takeover)
+      .reset(new Acceptance(options.limits, std::move(agreed), std::move(loop), std::move(handlers)));
   return response;
 }
 

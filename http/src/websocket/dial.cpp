@@ -43,7 +43,7 @@ Result<ResponseHead> read_acceptance(const Context& ctx, net::Conn& conn, Buffer
 Result<http::WebSocket> open(const Context& ctx, net::Conn conn, const Url& url,
                              const http::WebSocketClientOptions& options) {
   const std::string key = make_handshake_key();
-  http::ClientRequest request{.headers = ask_for_upgrade(options.headers, key, options.protocols)};
+  http::ClientRequest request{.headers = ask_for_upgrade(options, key)};
   url.authorize(request.headers);
   if (!request.headers.contains("User-Agent")) request.headers.add("User-Agent", "dunlin");
   Buffer output;
@@ -52,8 +52,8 @@ Result<http::WebSocket> open(const Context& ctx, net::Conn conn, const Url& url,
 
   Buffer input;
   const ResponseHead head = DUNLIN_TRY(read_acceptance(ctx, conn, input));
-  std::string protocol = DUNLIN_TRY(check_acceptance(head, key, request.headers));
-  const auto link = Link::make(std::move(conn), Role::client, options.limits, std::move(protocol), Context());
+  Agreement agreed = DUNLIN_TRY(check_acceptance(head, key, request.headers));
+  const auto link = Link::make(std::move(conn), Role::client, options.limits, std::move(agreed), Context());
   go_hibernating<Reader>(std::source_location::current(), link, input.view());
   return Access::make({std::make_shared<Ownership>(link), link.get()});
 }

@@ -13,6 +13,8 @@ namespace dunlin::http::detail::ws {
 namespace {
 
 constexpr std::string_view version_header = "Sec-WebSocket-Version";
+constexpr std::string_view protocol_header = "Sec-WebSocket-Protocol";
+constexpr std::string_view extensions_header = "Sec-WebSocket-Extensions";
 constexpr std::string_view only_version = "13";
 
 /// A list may be spread over several fields.
@@ -71,6 +73,21 @@ http::Response upgrade_required(std::string_view message) {
   return response;
 }
 
+/// Accepts the first offer of compression that is well formed, if there is one.
+WindowBits agree_to_deflate(const http::Headers& asked, http::Headers& answer) {
+  for (std::string_view list : asked.all(extensions_header)) {
+    while (!list.empty()) {
+      const std::optional<DeflateParameters> offer = DeflateParameters::parse(take_until(list, ','));
+      if (!offer) continue;
+      const std::string limit =
+          offer->server_window ? fmt::format("; server_max_window_bits={}", *offer->server_window) : "";
+      answer.add(extensions_header, std::string(deflate_terms) + limit);
+      return offer->server_window.value_or(widest_window);
+    }
+  }
+  return 0;
+}
+
 std::unexpected<Error> bad_acceptance(std::string_view why) {
   return fail(std::errc::protocol_error, fmt::format("the server did not accept the WebSocket: {}", why));
 }
@@ -92,7 +109,8 @@ Result<> check_options(const std::vector<std::string>& protocols, const http::We
   return {};
 }
 
-http::Response answer_handshake(const http::Request& request, const http::WebSocketOptions& options) {
+http::Response answer_handshake(const http::Request& request, const http::WebSocketOptions& options,
+                                Agreement& agreed) {
   const http::Headers& headers = request.headers();
   if (request.version() != "HTTP/1.1") return status_response(400, "a WebSocket must be opened with HTTP/1.1");
   if (!lists(headers, "Upgrade", "websocket")) return upgrade_required("this URL needs a WebSocket client");
@@ -113,8 +131,7 @@ http::Response answer_handshake(const http::Request& request, const http::WebSoc
   const std::vector<std::string_view> versions = headers.all(version_header);
   if (versions.size() != 1) return status_response(400, "there must be one Sec-WebSocket-Version");
   if (versions[0] != only_version) return upgrade_required("Sec-WebSocket-Version must be 13");
-  if (!is_list_of(headers, protocol_header, is_token) ||
-      !is_list_of(headers, "Sec-WebSocket-Extensions", is_extension)) {
+  if (!is_list_of(headers, protocol_header, is_token) || !is_list_of(headers, extensions_header, is_extension)) {
     return status_response(400, "Sec-WebSocket-Protocol or Sec-WebSocket-Extensions is malformed");
   }
   for (const std::string_view origin : headers.all("Origin")) {
@@ -125,18 +142,21 @@ http::Response answer_handshake(const http::Request& request, const http::WebSoc
                           .headers = HeadersAccess::constant("Upgrade: websocket\r\nConnection: Upgrade\r\n")};
   response.headers.add("Sec-WebSocket-Accept", answer_to_key(keys[0]));
   const auto chosen = std::ranges::find_if(options.protocols, [&](const auto& each) { return offers(headers, each); });
-  if (chosen != options.protocols.end()) response.headers.add(protocol_header, *chosen);
+  if (chosen != options.protocols.end()) response.headers.add(protocol_header, agreed.protocol = *chosen);
+  if (options.compress) agreed.window = agree_to_deflate(headers, response.headers);
   return response;
 }
 
-http::Headers ask_for_upgrade(http::Headers headers, std::string_view key, const std::vector<std::string>& protocols) {
+http::Headers ask_for_upgrade(const http::WebSocketClientOptions& options, std::string_view key) {
+  http::Headers headers = options.headers;
   headers.set("Upgrade", "websocket").set("Connection", "Upgrade");
-  headers.set("Sec-WebSocket-Key", key).set(version_header, only_version).remove("Sec-WebSocket-Extensions");
-  if (!protocols.empty()) headers.set(protocol_header, fmt::format("{}", fmt::join(protocols, ", ")));
+  headers.set("Sec-WebSocket-Key", key).set(version_header, only_version).remove(extensions_header);
+  if (options.compress) headers.add(extensions_header, deflate_terms);
+  if (!options.protocols.empty()) headers.set(protocol_header, fmt::format("{}", fmt::join(options.protocols, ", ")));
   return headers;
 }
 
-Result<std::string> check_acceptance(const ResponseHead& head, std::string_view key, const http::Headers& asked) {
+Result<Agreement> check_acceptance(const ResponseHead& head, std::string_view key, const http::Headers& asked) {
   const http::Headers& headers = head.headers;
   if (head.status != 101) {
     return bad_acceptance(trim(fmt::format("it answered {} {}", head.status, http::reason_phrase(head.status))));
@@ -145,14 +165,18 @@ Result<std::string> check_acceptance(const ResponseHead& head, std::string_view 
     return bad_acceptance("it switched to something else");
   }
   if (headers.get("Sec-WebSocket-Accept") != answer_to_key(key)) return bad_acceptance("Sec-WebSocket-Accept is wrong");
-  if (!headers.get("Sec-WebSocket-Extensions").value_or("").empty()) {
-    return bad_acceptance("it chose an extension that was not offered");
+  Agreement agreed{.protocol = std::string(headers.get(protocol_header).value_or(""))};
+  for (const std::string_view extension : headers.all(extensions_header)) {
+    if (extension.empty()) continue;
+    const std::optional<DeflateParameters> chosen = DeflateParameters::parse(extension);
+    if (!asked.contains(extensions_header) || agreed.window != 0 || !chosen || !chosen->server_forgets)
+      return bad_acceptance("it chose an extension that was not offered");
+    agreed.window = chosen->client_window.value_or(widest_window);
   }
-  std::string protocol(headers.get(protocol_header).value_or(""));
-  if (!protocol.empty() && !offers(asked, protocol)) {
+  if (!agreed.protocol.empty() && !offers(asked, agreed.protocol)) {
     return bad_acceptance("it chose a subprotocol that was not offered");
   }
-  return protocol;
+  return agreed;
 }
 
 }  // namespace dunlin::http::detail::ws

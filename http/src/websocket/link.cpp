@@ -8,20 +8,20 @@ namespace dunlin::http::detail::ws {
 
 using http::CloseStatus;
 
-std::shared_ptr<Link> Link::make(net::Conn conn, Role role, const http::WebSocketLimits& limits, std::string protocol,
+std::shared_ptr<Link> Link::make(net::Conn conn, Role role, const http::WebSocketLimits& limits, Agreement agreement,
                                  const Context& parent, Buffer first_bytes) {
-  auto link = std::make_shared<Link>(std::move(conn), role, limits, std::move(protocol), parent);
+  auto link = std::make_shared<Link>(std::move(conn), role, limits, std::move(agreement), parent);
   link->control_ = std::move(first_bytes);
   link->attach(ConnAccess::socket(link->conn_));
   return link;
 }
 
-Link::Link(net::Conn conn, Role role, const http::WebSocketLimits& limits, std::string protocol, Context parent)
+Link::Link(net::Conn conn, Role role, const http::WebSocketLimits& limits, Agreement agreement, Context parent)
     : Subscriber(Takes::text_and_binary),
       role_(role),
       conn_(std::move(conn)),
       parent_(std::move(parent)),
-      terms_(Terms::share(limits, std::move(protocol))) {}
+      terms_(Terms::share(limits, std::move(agreement))) {}
 
 void Link::set_reader(SocketRoutine& reader) {
   const std::scoped_lock lock(mutex_);

@@ -31,14 +31,15 @@ class Link final : public BackgroundWriter, public Subscriber {
   enum class Late : bool { dropped, delivered };
 
   /// `first_bytes` go before any frame. The connection's Context is a child of `parent`.
-  static std::shared_ptr<Link> make(net::Conn conn, Role role, const http::WebSocketLimits& limits,
-                                    std::string protocol, const Context& parent, Buffer first_bytes = {});
-  Link(net::Conn conn, Role role, const http::WebSocketLimits& limits, std::string protocol, Context parent);
+  static std::shared_ptr<Link> make(net::Conn conn, Role role, const http::WebSocketLimits& limits, Agreement agreement,
+                                    const Context& parent, Buffer first_bytes = {});
+  Link(net::Conn conn, Role role, const http::WebSocketLimits& limits, Agreement agreement, Context parent);
 
   [[nodiscard]] net::Conn& conn() noexcept { return conn_; }
   [[nodiscard]] Role role() const noexcept { return role_; }
   [[nodiscard]] const http::WebSocketLimits& limits() const noexcept { return terms_->limits; }
-  [[nodiscard]] std::string_view protocol() const noexcept { return terms_->protocol; }
+  [[nodiscard]] std::string_view protocol() const noexcept { return terms_->agreement.protocol; }
+  [[nodiscard]] WindowBits window() const noexcept { return terms_->agreement.window; }
   /// It ends when the server's drain runs out.
   [[nodiscard]] const Context& parent() const noexcept { return parent_; }
 
@@ -97,7 +98,8 @@ class Link final : public BackgroundWriter, public Subscriber {
   void end_context(std::unique_lock<Mutex>& lock);
   void begin_closing(http::CloseStatus status, Error cause, Late late);
   Result<> write_queued(const Context& ctx, std::unique_lock<Mutex>& lock, Buffer& output);
-  Result<> put(const Context& ctx, Buffer& output, Opcode opcode, std::string_view payload);
+  Result<> put(const Context& ctx, Buffer& output, Opcode opcode, std::string_view payload,
+               std::string_view deflated = {});
   Result<> write(const Context& ctx, Buffer& output, std::string_view tail = {});
 
   void write_out(bool stalled) override;

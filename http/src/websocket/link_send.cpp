@@ -22,6 +22,10 @@ std::optional<MaskKey> key_for(Role role) {
   return role == Role::client ? std::optional(make_mask_key()) : std::nullopt;
 }
 
+std::string deflate_event(const http::Event& event) {
+  return deflate_message(event.data, widest_window);
+}
+
 }  // namespace
 
 Result<> Link::send(const Context& ctx, Opcode opcode, std::string_view payload) {
@@ -34,7 +38,9 @@ Result<> Link::send(const Context& ctx, Opcode opcode, std::string_view payload)
   if (receiver_is_busy_) reply.hold(payload.size());
   Buffer output;
   DUNLIN_TRY(write_queued(ctx, lock, output));
-  DUNLIN_TRY(put(ctx, output, opcode, payload));
+  const std::string deflated = window() != 0 ? deflate_message(payload, window()) : "";
+  if (!deflated.empty()) reply.hold(reply.size() + deflated.capacity());
+  DUNLIN_TRY(put(ctx, output, opcode, payload, deflated));
   return output.empty() || ConnAccess::post(conn_, output) ? Result<>() : write(ctx, output);
 }
 
@@ -79,16 +85,21 @@ Result<> Link::write_queued(const Context& ctx, std::unique_lock<Mutex>& lock, B
   lock.unlock();
   for (; !mail.empty(); mail.pop_front()) {
     const Posting& posting = *mail.front();
-    DUNLIN_TRY(put(ctx, output, posting.is_binary ? Opcode::binary : Opcode::text, posting.event.data));
+    // A peer that wants a narrower window gets the message as it is, and so cannot make a broadcast cost more.
+    const std::string_view deflated =
+        window() == widest_window ? posting.deflated.of(posting.event, deflate_event) : std::string_view();
+    DUNLIN_TRY(put(ctx, output, posting.is_binary ? Opcode::binary : Opcode::text, posting.event.data, deflated));
   }
   return {};
 }
 
-/// Adds a frame to `output`, which it writes whenever that has grown long.
-Result<> Link::put(const Context& ctx, Buffer& output, Opcode opcode, std::string_view payload) {
+/// Adds a frame to `output`, which it writes whenever that has grown long. It sends `deflated` if that is not empty.
+Result<> Link::put(const Context& ctx, Buffer& output, Opcode opcode, std::string_view payload,
+                   std::string_view deflated) {
+  if (!deflated.empty()) payload = deflated;
   const std::optional<MaskKey> key = key_for(role_);
   output.reserve(sizeof(FrameHeader) + std::min(payload.size(), most_copied_payload));
-  output.append(FrameHeader(opcode, payload.size(), key).view());
+  output.append(FrameHeader(opcode, payload.size(), key, !deflated.empty()).view());
   if (!key && payload.size() > most_copied_payload) return write(ctx, output, payload);
   static_assert(most_copied_payload % sizeof(MaskKey) == 0, "each slice is masked from the key's first byte");
   do {

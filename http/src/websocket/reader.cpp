@@ -2,6 +2,7 @@
 
 #include <dunlin/detail/recover.hpp>
 
+#include "core/internal/utf8.hpp"
 #include "net/internal/send_queue.hpp"
 
 namespace dunlin::http::detail::ws {
@@ -66,12 +67,15 @@ Result<> Reader::read(Intake& intake) {
 void Reader::parse(Intake& intake) {
   while (phase_ != Phase::lingering && !intake.bytes.empty()) {
     auto parsed = intake.parser.next(intake.bytes);
+    if (parsed && *parsed && (*parsed)->is_deflated) {
+      if (const auto inflated = inflate(intake, **parsed); !inflated) parsed = std::unexpected(inflated.error());
+    }
     if (!parsed) {
       count_connection_error();
       finish_closing({parsed.error().code, std::string(parsed.error().reason)}, cause_of(parsed.error()));
     } else if (!*parsed) {
       break;
-    } else if (auto& [opcode, payload] = **parsed; opcode == Opcode::close) {
+    } else if (auto& [opcode, payload, was_deflated] = **parsed; opcode == Opcode::close) {
       finish_closing(read_close_payload(payload), Errc::eof);
     } else if (opcode == Opcode::ping) {
       link().queue_control(Opcode::pong, payload);
@@ -88,6 +92,27 @@ void Reader::parse(Intake& intake) {
     phase_ = Phase::open;  // any byte is a sign of life
     set_deadline(after(link().limits().ping_interval));
   }
+}
+
+// A long message is inflated twice, so that it has no memory until the budget has granted that.
+std::expected<void, Violation> Reader::inflate(Intake& intake, Incoming& message) {
+  const auto refuse = [](int code, std::string_view reason) { return std::unexpected(Violation{code, reason}); };
+  const std::size_t limit = link().limits().max_message;
+  std::string inflated(std::min(16 * message.payload.size() + 1, Allowance::uncounted), '\0');
+  const std::optional<std::size_t> size = inflate_message(message.payload, inflated, limit);
+  if (!size) return refuse(CloseStatus::invalid_text, "the message cannot be inflated");
+  if (*size > limit) return refuse(CloseStatus::too_large, "the message is too large");
+  if (*size > inflated.size()) {
+    if (*size > Allowance::uncounted && !intake.allowance.reserve(link().parent(), *size))
+      return refuse(CloseStatus::try_again_later, "there is no memory for the message");
+    inflated.resize(*size);
+    std::ignore = inflate_message(message.payload, inflated, limit);
+  }
+  inflated.resize(*size);
+  if (message.opcode == Opcode::text && !is_utf8(inflated))
+    return refuse(CloseStatus::invalid_text, "the text is not UTF-8");
+  message.payload = std::move(inflated);
+  return {};
 }
 
 void Reader::await_room(Intake& intake) {

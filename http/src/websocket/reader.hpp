@@ -43,9 +43,12 @@ class Reader : public SocketRoutine {
   bool resume(Event event) final;
   Socket& socket() noexcept final { return ConnAccess::socket(link().conn()); }
 
-  [[nodiscard]] Intake new_intake() const noexcept { return {{link().role(), link().limits().max_message}}; }
+  [[nodiscard]] Intake new_intake() const noexcept {
+    return {{link().role(), link().limits().max_message, link().window() != 0}};
+  }
   Result<> read(Intake& intake);
   void parse(Intake& intake);
+  std::expected<void, Violation> inflate(Intake& intake, Incoming& message);
   void await_room(Intake& intake);
   void go_away();
   void finish_closing(http::CloseStatus status, Error cause);

@@ -5,6 +5,8 @@
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 
+#include "websocket/handshake.hpp"
+
 namespace dunlin::http::detail::ws {
 
 /// What a handshake has settled. A crowd of connections has few different ones, and shares them.
@@ -12,13 +14,13 @@ struct Terms : boost::intrusive_ref_counter<Terms> {
   using Shared = boost::intrusive_ptr<const Terms>;
 
   /// One of those that the thread has given out lately, if it is the same.
-  static Shared share(const http::WebSocketLimits& limits, std::string protocol);
+  static Shared share(const http::WebSocketLimits& limits, Agreement agreement);
 
-  Terms(const http::WebSocketLimits& its_limits, std::string its_protocol) noexcept
-      : limits(its_limits), protocol(std::move(its_protocol)) {}
+  Terms(const http::WebSocketLimits& its_limits, Agreement its_agreement) noexcept
+      : limits(its_limits), agreement(std::move(its_agreement)) {}
 
   const http::WebSocketLimits limits;
-  const std::string protocol;
+  const Agreement agreement;
 };
 
 }  // namespace dunlin::http::detail::ws

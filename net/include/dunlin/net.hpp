@@ -1,9 +1,9 @@
 /// @file
-/// Includes TCP, Unix sockets and TLS, and all of `<dunlin/core.hpp>`.
+/// Includes TCP, UDP, Unix sockets and TLS, and all of `<dunlin/core.hpp>`.
 #pragma once
 
 /// @namespace dunlin::net
-/// TCP, Unix sockets and TLS. Start with `net::dial` and `net::serve`.
+/// TCP, UDP, Unix sockets and TLS. Start with `net::dial` and `net::serve`.
 
 #include <dunlin/core.hpp>
 #include <dunlin/net/address.hpp>
@@ -17,4 +17,5 @@
 #include <dunlin/net/resolve.hpp>
 #include <dunlin/net/serve.hpp>
 #include <dunlin/net/tls.hpp>
+#include <dunlin/net/udp.hpp>
 #include <dunlin/net/wait.hpp>

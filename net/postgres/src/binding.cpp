@@ -71,8 +71,14 @@ Result<> Binding::bind(const Context& ctx, Connection& connection, const Stateme
   result_format_ = statement.read ? binary_format : text_format;  // a few types have no binary format
 
   if (may_be_kept) kept_ = connection.statements.find(key_);
-  if (kept_ != nullptr && kept_->is_prepared && has_expired(*kept_, {types_.data(), types_.size()}))
-    connection.statements.retire(*kept_);
+  if (kept_ != nullptr && kept_->is_prepared && has_expired(*kept_, {types_.data(), types_.size()})) {
+    // The server keeps what is retired, so a cache that cannot be emptied yet takes no more.
+    if (connection.statements.needs_emptying()) {
+      kept_ = nullptr;
+    } else {
+      connection.statements.retire(*kept_);
+    }
+  }
   if (kept_ != nullptr && kept_->is_prepared) {
     is_reused_ = std::ranges::equal(kept_->parameter_types, statement.parameters, holds_whole);
     if (!is_reused_) kept_ = nullptr;

@@ -1,5 +1,4 @@
 #include <dunlin/net/listener.hpp>
-#include <dunlin/net/resolve.hpp>
 
 #include <fcntl.h>
 #include <linux/tcp.h>
@@ -11,7 +10,6 @@
 #include <atomic>
 #include <cerrno>
 
-#include "address/host_port.hpp"
 #include "address/socket_address.hpp"
 #include "core/internal/listener_record.hpp"
 #include "net/internal/conn_access.hpp"
@@ -115,22 +113,10 @@ Result<UniqueFd> adapt_inherited(UniqueFd fd) {
   return fd;
 }
 
-Result<Address> address_to_bind(const Context& ctx, std::string_view text) {
-  if (text.starts_with(detail::unix_prefix)) return Address::parse(text);
-  const auto [host, port] = DUNLIN_TRY(detail::split_host_port(text));
-  if (!host.empty()) {
-    const std::vector<Address> addresses = DUNLIN_TRY(resolve(ctx, text));
-    const auto ipv4 = std::ranges::find(addresses, Address::Family::ipv4, &Address::family);
-    return ipv4 != addresses.end() ? *ipv4 : addresses.front();
-  }
-  const bool has_ipv6 = detail::open_stream_socket(AF_INET6).has_value();
-  return Address::parse(fmt::format("{}:{}", has_ipv6 ? "[::]" : "0.0.0.0", port));
-}
-
 }  // namespace
 
 Result<Listener> listen(const Context& ctx, std::string_view address, const ListenOptions& options) {
-  const Address wanted = DUNLIN_TRY(address_to_bind(ctx, address));
+  const Address wanted = DUNLIN_TRY(detail::address_to_bind(ctx, address));
   const std::string path = wanted.family() == Address::Family::local ? wanted.host() : "";
   const bool has_file = !path.empty() && !path.starts_with('@');
   Listener listener;

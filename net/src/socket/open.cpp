@@ -1,8 +1,14 @@
 #include "socket/open.hpp"
 
+#include <dunlin/net/resolve.hpp>
+
 #include <linux/tcp.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
+
+#include <algorithm>
+
+#include "address/host_port.hpp"
 
 namespace dunlin::net::detail {
 namespace {
@@ -27,6 +33,18 @@ Result<UniqueFd> open_stream_socket(int family) {
   DUNLIN_TRY(check_call(fd.get()));
   if (family != AF_UNIX) DUNLIN_TRY(set_option(fd.get(), IPPROTO_TCP, TCP_NODELAY, 1));
   return fd;
+}
+
+Result<Address> address_to_bind(const Context& ctx, std::string_view text) {
+  if (text.starts_with(unix_prefix)) return Address::parse(text);
+  const auto [host, port] = DUNLIN_TRY(split_host_port(text));
+  if (!host.empty()) {
+    const std::vector<Address> addresses = DUNLIN_TRY(resolve(ctx, text));
+    const auto ipv4 = std::ranges::find(addresses, Address::Family::ipv4, &Address::family);
+    return ipv4 != addresses.end() ? *ipv4 : addresses.front();
+  }
+  const bool has_ipv6 = open_stream_socket(AF_INET6).has_value();
+  return Address::parse(fmt::format("{}:{}", has_ipv6 ? "[::]" : "0.0.0.0", port));
 }
 
 Result<> probe_remote_clients(int fd, const net::Address& address) noexcept {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <dunlin/core/context.hpp>
 #include <dunlin/core/result.hpp>
 #include <dunlin/detail/unique_fd.hpp>
 #include <dunlin/net/address.hpp>
@@ -10,6 +11,9 @@ namespace dunlin::net::detail {
 
 /// A non-blocking stream socket with dunlin's TCP settings, which the connections of a listener inherit.
 Result<UniqueFd> open_stream_socket(int family);
+
+/// With no host, the wildcard of both families. A name that has both gives IPv4.
+Result<net::Address> address_to_bind(const Context& ctx, std::string_view text);
 
 // TCP keep-alive is for peers on other machines. The kernel tells of the end of one on this machine, unless it has to
 // drop that very packet; and probing it does harm. The kernel rounds long timers, so a crowd's probes leave together;

@@ -17,6 +17,13 @@ using TimePoint = std::chrono::steady_clock::time_point;
 /// Returns the current time on the clock that all deadlines use. In a test, `TestOptions::fake_clock` controls it.
 TimePoint now() noexcept;
 
+/// A date and time, in UTC.
+using WallTime = std::chrono::system_clock::time_point;
+
+/// Returns the date and time. Use it in place of `system_clock::now()`, so that `TestOptions::fake_clock` controls it.
+/// Tokens and signed cookies expire by this clock.
+WallTime wall_now() noexcept;
+
 namespace detail {
 
 inline constexpr TimePoint never = TimePoint::max();

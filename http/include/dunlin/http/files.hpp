@@ -17,6 +17,11 @@ struct FilesOptions {
   std::string cache_control = {};
   /// Also serves names that start with a dot, such as `.git`. The name `.well-known` is served either way.
   bool dotfiles = false;
+  /// For a single-page app: the file under the root to send, such as `index.html`, when a browser opens a path that has
+  /// no file. A missing script or image is still a 404.
+  std::string fallback = {};
+  /// Sends `app.js.br` or `app.js.gz` for `app.js`, if the client accepts that coding and the file is not the older.
+  bool precompressed = true;
 };
 
 /// Returns a handler that serves the files under `root`: `app.get("/static/{path...}", http::files("public"))`.
@@ -33,6 +38,8 @@ struct FilesOptions {
 [[nodiscard]] Result<Response> send_file(const Request& request, const file::Path& path);
 
 /// Returns the Content-Type for a file's name, or `application/octet-stream` if the extension is unknown.
+///
+/// The web's usual types are built in. For others it reads `/etc/mime.types`, once.
 [[nodiscard]] std::string_view content_type_of(std::string_view name) noexcept;
 
 }  // namespace dunlin::http

@@ -12,11 +12,21 @@
 
 namespace dunlin::http {
 
+/// Returns the request's body with its Content-Encoding undone, which may be `gzip` or `deflate`. It waits and fails as
+/// `Request::body` does, and the result lasts as long as the request. `read_json` and `read_form` call this.
+///
+/// It also fails with a 413 if the inflated body is longer than `max_body`, a 415 for any other coding, and a 400 if
+/// the body is not in the coding that it claims.
+[[nodiscard]] Result<std::string_view> read_content(Request& request);
+
 /// Reads a URL-encoded or multipart form into memory, and returns its fields. An uploaded file is a field whose value
 /// is the file's content. To stream large files, use `read_multipart`.
 ///
 /// It waits for the body as `Request::body` does, and has the same errors. It also fails with a 415 for another
 /// Content-Type, and with a 413 for more than 10,000 fields.
+///
+/// It fails with a 403 if a page of another origin has sent the form, unless `check_origin` or `cors` trusts that
+/// origin.
 [[nodiscard]] Result<Query> read_form(Request& request);
 
 /// The description of one part of a multipart body: a form's field or an uploaded file.
@@ -84,8 +94,9 @@ class Multipart {
   std::size_t parts_ = 0;
 };
 
-/// Returns a reader of the request's multipart body, without waiting. Fails with a 415 if the Content-Type is not
-/// multipart, and with a 400 if it has no usable boundary.
+/// Returns a reader of the request's multipart body. It waits only if the body is compressed, since it then calls
+/// `read_content`. Fails with a 415 if the Content-Type is not multipart, a 400 if it has no usable boundary, and a 403
+/// for a request that `check_origin` would refuse.
 [[nodiscard]] Result<Multipart> read_multipart(Request& request, const MultipartOptions& options = {});
 
 }  // namespace dunlin::http

@@ -68,6 +68,20 @@ struct CorsOptions {
 /// Panics if `origins` is empty, has an entry that is not an origin, or has `*` together with `credentials`.
 [[nodiscard]] MiddlewareFunction cors(CorsOptions options);
 
+/// Options for `check_origin`.
+struct OriginOptions {
+  /// Other origins whose pages may send such requests, such as `https://login.example.com`, or `*` for any.
+  std::vector<std::string> trusted = {};
+};
+
+/// Returns middleware that answers 403 if a page of another origin has had a browser send a request with any method but
+/// GET, HEAD and OPTIONS. It goes by Sec-Fetch-Site, or else by Origin. Clients that send neither are not browsers, and
+/// pass. Panics if an entry of `trusted` is not an origin.
+///
+/// `read_form`, `read_multipart`, `read_json` and typed endpoints refuse forged requests by themselves. They accept the
+/// origins that this middleware or `cors` trusts.
+[[nodiscard]] MiddlewareFunction check_origin(OriginOptions options = {});
+
 /// Options for `gzip`.
 struct GzipOptions {
   /// The compression level, from 1 (the fastest) to 9 (the smallest).

@@ -148,7 +148,8 @@ class Request {
   /// in any case. The token is never empty.
   [[nodiscard]] std::optional<std::string_view> bearer_token() const noexcept;
 
-  /// Returns the whole body, except for any part that you have already read with `body_reader()`.
+  /// Returns the whole body as it was sent, except for any part that you have already read with `body_reader()`. To
+  /// undo a Content-Encoding, use `read_content`.
   ///
   /// The first call waits until the body has arrived. It fails if the client disconnects or `context()` is cancelled
   /// first. Return an error from your handler to answer with the right status:
@@ -228,6 +229,7 @@ class Request {
   mutable bool server_failed_ = false;
   bool path_is_disputed_ = false;
   bool has_route_timeout_ = false;
+  bool origin_is_trusted_ = false;
   detail::Refusal refusal_ = detail::Refusal::none;
   BodyReader reader_;
   detail::Allowance parsed_;

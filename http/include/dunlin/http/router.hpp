@@ -16,6 +16,7 @@
 
 namespace dunlin::http::detail {
 struct Dispatch;
+class Operation;
 struct RouterState;
 }  // namespace dunlin::http::detail
 
@@ -39,11 +40,33 @@ struct RouteOptions {
   friend bool operator==(const RouteOptions&, const RouteOptions&) = default;
 };
 
+/// How a client says who it is, for the OpenAPI document.
+struct SecurityScheme {
+  /// The kinds of credential.
+  enum class Kind : std::uint8_t {
+    bearer,  ///< A token in the Authorization header.
+    basic,   ///< A name and a password in the Authorization header.
+    header,  ///< A key in the header `name`.
+    cookie,  ///< A key or a session in the cookie `name`.
+  };
+
+  Kind kind = Kind::bearer;  ///< The kind of credential.
+  std::string name = {};     ///< The header or the cookie. For `bearer`, the token's format, such as `JWT`.
+
+  /// Compares every field.
+  friend bool operator==(const SecurityScheme&, const SecurityScheme&) = default;
+};
+
 /// Describes one route: see `Router::routes`.
 struct RouteInfo {
   std::string method;    ///< Such as `GET`, or `*` for a route that `Router::any` added.
   std::string pattern;   ///< The whole pattern, with the prefix of any group or mount.
   RouteOptions options;  ///< The route's limits.
+  /// What the middleware around the route asks for.
+  std::vector<SecurityScheme> security = {};
+  /// @cond
+  std::shared_ptr<const detail::Operation> operation = {};  // of a typed endpoint
+  /// @endcond
 };
 
 /// The rest of the chain that a middleware wraps: the later middleware, and then the handler.
@@ -76,21 +99,32 @@ struct SeesRefusals {
   std::function<http::Response(http::Request&, http::Next)> fn;
 };
 
+/// Marks middleware as asking for credentials.
+struct Authenticates {
+  http::Response operator()(http::Request& request, http::Next next) const { return fn(request, next); }
+
+  std::function<http::Response(http::Request&, http::Next)> fn;
+  http::SecurityScheme scheme;
+};
+
 struct ErasedMiddleware {
   bool sees_refusals;
+  std::optional<http::SecurityScheme> scheme;
   std::move_only_function<http::Response(http::Request&, http::Next)> call;
 };
 
 template <class F>
 ErasedMiddleware erase_middleware(F&& middleware) {
   bool sees_refusals = false;
+  std::optional<http::SecurityScheme> scheme;
   if constexpr (std::same_as<std::decay_t<F>, decltype(SeesRefusals::fn)>) {
     sees_refusals = middleware.template target<SeesRefusals>() != nullptr;
+    if (const auto* guard = middleware.template target<Authenticates>()) scheme = guard->scheme;
   }
   auto call = [fn = std::forward<F>(middleware)](http::Request& request, http::Next next) mutable {
     return respond_as_middleware(fn, request, next);
   };
-  return {sees_refusals, std::move(call)};
+  return {sees_refusals, std::move(scheme), std::move(call)};
 }
 
 /// The arguments that follow a route's pattern.
@@ -102,6 +136,7 @@ struct RouteSteps {
       options = first;
       append(std::forward<Rest>(rest)...);
     } else if constexpr (sizeof...(Rest) == 0) {
+      if constexpr (requires { operation = first.operation(); }) operation = first.operation();
       handler = [fn = std::forward<First>(first)](http::Request& request) mutable {
         return respond_as_handler(fn, request);
       };
@@ -113,6 +148,7 @@ struct RouteSteps {
 
   std::vector<ErasedMiddleware> middleware;
   ErasedHandler handler;
+  std::shared_ptr<const Operation> operation;
   http::RouteOptions options;
 };
 

@@ -123,7 +123,8 @@ class WebSocket {
 
 /// The limits of one WebSocket. Every limit is on by default. `Duration::max()` turns a timeout off.
 struct WebSocketLimits {
-  /// The most bytes in a message from the peer. A longer message closes the connection with code 1009.
+  /// The most bytes in a message from the peer, once it is inflated. A longer message closes the connection with code
+  /// 1009.
   std::size_t max_message = std::size_t{1} << 20;
   /// dunlin pings a peer that has been silent for this long.
   Duration ping_interval = 30s;
@@ -150,6 +151,9 @@ struct WebSocketOptions {
   std::vector<std::string> origins = {};
   /// The limits of each connection.
   WebSocketLimits limits = {};
+  /// Compresses messages for clients that offer permessage-deflate, as browsers do. That takes CPU time for each
+  /// message, and no memory between messages.
+  bool compress = false;
 };
 
 /// The function that serves one WebSocket. Its context has the request's values. The context is cancelled when the
@@ -222,6 +226,8 @@ struct WebSocketClientOptions {
   WebSocketLimits limits = {};
   /// The forward proxies to ask for a tunnel. If this is not set, they come from the environment.
   std::optional<ForwardProxy> proxy = {};
+  /// Offers to compress messages, with permessage-deflate. The server may decline.
+  bool compress = false;
 };
 
 /// Connects to a WebSocket server at a ws or wss URL. An http or https URL works too.

@@ -5,13 +5,14 @@
 
 namespace dunlin::http::detail::ws {
 
-FrameHeader::FrameHeader(Opcode opcode, std::uint64_t length, const std::optional<MaskKey>& key) noexcept {
+FrameHeader::FrameHeader(Opcode opcode, std::uint64_t length, const std::optional<MaskKey>& key,
+                         bool is_deflated) noexcept {
   const auto put = [this](std::uint64_t byte) { bytes_[size_++] = static_cast<char>(byte); };
   const int length_bytes = length < two_byte_length ? 0 : length <= UINT16_MAX ? 2 : 8;
   const std::uint64_t short_length = length_bytes == 0   ? length
                                      : length_bytes == 2 ? two_byte_length
                                                          : eight_byte_length;
-  put(final_bit | std::to_underlying(opcode));
+  put(final_bit | (is_deflated ? deflated_bit : 0U) | std::to_underlying(opcode));
   put(key ? mask_bit | short_length : short_length);
   for (int byte = length_bytes - 1; byte >= 0; --byte) put(length >> (8 * byte));
   if (!key) return;

@@ -20,6 +20,7 @@ enum class Role : bool { server, client };
 using MaskKey = std::array<char, 4>;
 
 inline constexpr std::uint8_t final_bit = 0x80;
+inline constexpr std::uint8_t deflated_bit = 0x40;
 inline constexpr std::uint8_t mask_bit = 0x80;
 inline constexpr std::uint8_t two_byte_length = 126;
 inline constexpr std::uint8_t eight_byte_length = 127;
@@ -28,7 +29,8 @@ inline constexpr std::size_t most_control_payload = 125;
 /// Of a frame that is a whole message.
 class FrameHeader {
  public:
-  FrameHeader(Opcode opcode, std::uint64_t length, const std::optional<MaskKey>& key = {}) noexcept;
+  FrameHeader(Opcode opcode, std::uint64_t length, const std::optional<MaskKey>& key = {},
+              bool is_deflated = false) noexcept;
 
   [[nodiscard]] std::string_view view() const noexcept { return {bytes_.data(), size_}; }
 

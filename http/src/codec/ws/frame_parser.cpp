@@ -45,6 +45,7 @@ struct FrameParser::Header {
 
   Opcode opcode;
   bool is_final;
+  bool is_deflated = false;
   std::uint64_t length = 0;
   MaskKey key = {};
   std::size_t size = 2;
@@ -75,8 +76,13 @@ std::expected<std::optional<Incoming>, Violation> FrameParser::next(Buffer& inpu
     in_frame_ = false;
     if (!is_final_) continue;
     if (unchecked_ != 0) return not_utf8();
-    return Incoming{std::exchange(opcode_, Opcode::continuation), std::exchange(message_, {})};
+    return Incoming{std::exchange(opcode_, Opcode::continuation), std::exchange(message_, {}), is_deflated_};
   }
+}
+
+// Deflating can make a message longer: by an eighth with the fixed codes, and by a few bytes for each block.
+std::size_t FrameParser::most_payload() const noexcept {
+  return is_deflated_ ? max_message_ + std::min(max_message_ / 4 + 64, SIZE_MAX - max_message_) : max_message_;
 }
 
 auto FrameParser::read_header(std::string_view bytes) const -> std::expected<std::optional<Header>, Violation> {
@@ -87,7 +93,9 @@ auto FrameParser::read_header(std::string_view bytes) const -> std::expected<std
   const bool is_masked = (second & mask_bit) != 0;
   const auto short_length = static_cast<std::uint8_t>(second & ~mask_bit);
 
-  if ((first & reserved_bits) != 0) return malformed("a reserved bit is set");
+  header.is_deflated = (first & deflated_bit) != 0 && may_be_deflated_ &&
+                       (header.opcode == Opcode::text || header.opcode == Opcode::binary);
+  if ((first & reserved_bits) != (header.is_deflated ? deflated_bit : 0)) return malformed("a reserved bit is set");
   if (header.opcode > (header.is_control() ? Opcode::pong : Opcode::binary)) return malformed("the opcode is reserved");
   if (is_masked != (role_ == Role::server)) {
     return malformed(is_masked ? "a server's frame is masked" : "a client's frame is not masked");
@@ -110,7 +118,8 @@ std::expected<void, Violation> FrameParser::begin_data_frame(const Header& heade
   const bool continues = header.opcode == Opcode::continuation;
   if (continues && opcode_ == Opcode::continuation) return malformed("a fragment continues no message");
   if (!continues && opcode_ != Opcode::continuation) return malformed("a message begins inside another");
-  if (header.length > max_message_ - message_.size()) {
+  if (!continues) is_deflated_ = header.is_deflated;
+  if (header.length > most_payload() - message_.size()) {
     return std::unexpected(Violation{CloseStatus::too_large, "the message is too large"});
   }
   if (!continues) opcode_ = header.opcode;
@@ -129,7 +138,7 @@ std::expected<void, Violation> FrameParser::take_payload(Buffer& input) {
   remainder_ -= count;
   if (role_ == Role::server) apply_mask(std::span(message_).last(count), key_, mask_offset_);
   mask_offset_ = static_cast<std::uint8_t>((mask_offset_ + count) % key_.size());
-  if (opcode_ != Opcode::text) return {};
+  if (opcode_ != Opcode::text || is_deflated_) return {};
 
   const std::string_view fresh = std::string_view(message_).substr(message_.size() - count - unchecked_);
   const std::optional<std::size_t> whole = measure_utf8(fresh);

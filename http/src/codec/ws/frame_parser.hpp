@@ -16,6 +16,7 @@ namespace dunlin::http::detail::ws {
 struct Incoming {
   Opcode opcode;
   std::string payload;
+  bool is_deflated = false;  // and so not yet checked for its size and its text
 };
 
 /// What the connection is to be closed with.
@@ -27,7 +28,8 @@ struct Violation {
 /// Its errors are final.
 class FrameParser {
  public:
-  FrameParser(Role role, std::size_t max_message) noexcept : max_message_(max_message), role_(role) {}
+  FrameParser(Role role, std::size_t max_message, bool may_be_deflated = false) noexcept
+      : max_message_(max_message), role_(role), may_be_deflated_(may_be_deflated) {}
 
   /// Nothing until `input` completes something; call it again when more has been appended. It leaves in `input` at
   /// most a part of a header or of a control frame.
@@ -39,10 +41,12 @@ class FrameParser {
   /// Of the message that has begun: how much has come, and the least and the most that it will be.
   [[nodiscard]] std::size_t size() const noexcept { return message_.size(); }
   [[nodiscard]] std::uint64_t least_size() const noexcept { return size() + remainder_; }
-  [[nodiscard]] std::uint64_t most_size() const noexcept { return is_final_ ? least_size() : max_message_; }
+  [[nodiscard]] std::uint64_t most_size() const noexcept { return is_final_ ? least_size() : most_payload(); }
 
  private:
   struct Header;
+
+  [[nodiscard]] std::size_t most_payload() const noexcept;
 
   std::expected<std::optional<Header>, Violation> read_header(std::string_view bytes) const;
   std::expected<void, Violation> begin_data_frame(const Header& header);
@@ -57,7 +61,9 @@ class FrameParser {
   Opcode opcode_ = Opcode::continuation;  // of the message, if one has begun
   bool in_frame_ = false;
   bool is_final_ = false;
+  bool is_deflated_ = false;
   const Role role_;
+  const bool may_be_deflated_;
 };
 
 /// Of a Close frame that the parser has accepted.

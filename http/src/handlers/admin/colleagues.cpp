@@ -3,6 +3,7 @@
 // early.
 #include "handlers/admin/colleagues.hpp"
 
+#include <dunlin/core/after_func.hpp>
 #include <dunlin/core/chan.hpp>
 #include <dunlin/core/go.hpp>
 #include <dunlin/core/mutex.hpp>

@@ -1,6 +1,9 @@
 #include <dunlin/http/files.hpp>
 
 #include <array>
+#include <fstream>
+#include <sstream>
+#include <unordered_map>
 
 #include "message/syntax.hpp"
 
@@ -12,7 +15,7 @@ struct FileType {
   std::string_view content_type;
 };
 
-// Not /etc/mime.types, which differs between machines and is missing from most containers.
+// These come before the system's table, which differs between machines, and is missing from most containers.
 constexpr auto file_types = std::to_array<FileType>({
     {"html", "text/html; charset=utf-8"},
     {"css", "text/css; charset=utf-8"},
@@ -56,9 +59,26 @@ constexpr auto file_types = std::to_array<FileType>({
     {"wav", "audio/wav"},
     {"flac", "audio/flac"},
     {"mp4", "video/mp4"},
+    {"mov", "video/quicktime"},
     {"webm", "video/webm"},
+    {"ts", "video/mp2t"},
+    {"svgz", "application/gzip"},
     {"m3u8", "application/vnd.apple.mpegurl"},
 });
+
+/// Each line has a type, and then its extensions. The first line that has an extension counts.
+std::unordered_map<std::string, std::string> read_system_types() {
+  std::unordered_map<std::string, std::string> types;
+  std::ifstream table("/etc/mime.types");
+  for (std::string line; std::getline(table, line);) {
+    std::istringstream words(line.substr(0, line.find('#')));
+    std::string type;
+    words >> type;
+    if (type.starts_with("text/")) type += "; charset=utf-8";
+    for (std::string extension; words >> extension;) types.emplace(detail::in_lower_case(extension), type);
+  }
+  return types;
+}
 
 }  // namespace
 
@@ -69,7 +89,9 @@ std::string_view content_type_of(std::string_view name) noexcept {
     if (type.extension.front() == initial && detail::equal_in_any_case(type.extension, extension))
       return type.content_type;
   }
-  return "application/octet-stream";
+  static const auto* const of_system = new auto(read_system_types());  // threads may outlive static objects
+  const auto found = of_system->find(detail::in_lower_case(extension));
+  return found != of_system->end() ? std::string_view(found->second) : "application/octet-stream";
 }
 
 }  // namespace dunlin::http

@@ -8,6 +8,7 @@
 #include "handlers/files/file_response.hpp"
 #include "message/access.hpp"
 #include "message/failure.hpp"
+#include "message/media_type.hpp"
 #include "message/path.hpp"
 #include "message/pattern.hpp"
 #include "message/syntax.hpp"
@@ -87,6 +88,64 @@ http::Response redirect_to_folder(const http::Request& request) {
                         301);
 }
 
+/// Whether a browser is opening a page. Other clients that take anything get it only for a name with no extension.
+bool wants_page(const http::Headers& headers, std::string_view name) {
+  const std::string_view accepted = headers.get("Accept").value_or("*/*");
+  return accepted.contains("text/html") || (accepted == "*/*" && !name.substr(name.rfind('/') + 1).contains('.'));
+}
+
+bool is_compressed_already(std::string_view type) noexcept {
+  return type.starts_with("video/") || type.starts_with("audio/") ||
+         (type.starts_with("image/") && !type.contains("svg"));
+}
+
+/// Puts a compressed file in the place of `found`, and returns its coding; or else returns an empty string.
+std::string_view prefer_compressed(const Context& ctx, const http::Headers& asked, const file::Path& root,
+                                   std::string_view name, FoundFile& found) {
+  if (!asked.contains("Accept-Encoding") || asked.contains("Range")) return {};
+  for (const auto& [coding, extension] : {std::pair{"br", "br"}, {"gzip", "gz"}}) {
+    if (!accepts_coding(asked, coding)) continue;
+    Result<FoundFile> ready = open_beneath(ctx, root, fmt::format("{}.{}", name, extension));
+    // A compressor may copy the time in whole seconds.
+    if (!ready || ready->info.type != file::Type::regular || ready->is_kept_back ||
+        ready->info.modified < std::chrono::floor<std::chrono::seconds>(found.info.modified)) {
+      continue;
+    }
+    found = *std::move(ready);
+    return coding;
+  }
+  return {};
+}
+
+Result<http::Response> send_found(const Context& ctx, const http::Headers& asked, const file::Path& root,
+                                  std::string_view name, FoundFile found, bool precompressed) {
+  if (found.info.type != file::Type::regular) return http::fail(404);
+  const std::string_view type = http::content_type_of(name);
+  const bool may_vary = precompressed && !is_compressed_already(type);
+  const std::string_view coding = may_vary ? prefer_compressed(ctx, asked, root, name, found) : "";
+  http::Response response = DUNLIN_TRY(respond_with_file(ctx, asked, std::move(found), type));
+  if (may_vary) response.headers.add("Vary", "Accept-Encoding");
+  if (!coding.empty() && response.status == 200)
+    response.headers.remove("Accept-Ranges").add("Content-Encoding", coding);
+  return response;
+}
+
+Result<http::Response> serve_path(const Context& ctx, const http::Request& request, const file::Path& root,
+                                  std::string_view name, const http::FilesOptions& options) {
+  FoundFile found = DUNLIN_TRY(find_file(request, ctx, root, name));
+  std::string index;
+  if (found.info.type == file::Type::directory && !options.index.empty()) {
+    name = index = fmt::format("./{}/{}", name, options.index);
+    found = DUNLIN_TRY(find_file(request, ctx, root, name));
+    if (!request.raw_path().ends_with('/')) return redirect_to_folder(request);
+  }
+  http::Response response =
+      DUNLIN_TRY(send_found(ctx, request.headers(), root, name, std::move(found), options.precompressed));
+  if (!options.cache_control.empty() && response.status < 400)
+    response.headers.add("Cache-Control", options.cache_control);
+  return response;
+}
+
 Result<http::Response> serve_file(http::Request& request, const file::Path& root, const http::FilesOptions& options) {
   if (request.method() != "GET" && request.method() != "HEAD") {
     http::Response refusal = status_response(405);
@@ -94,21 +153,21 @@ Result<http::Response> serve_file(http::Request& request, const file::Path& root
     return refusal;
   }
   if (climbs(request.raw_path())) return http::fail(404, std::string(climbing_complaint));
-  std::string_view name = DUNLIN_TRY(wanted_path(request));
+  const std::string_view name = DUNLIN_TRY(wanted_path(request));
   if (!is_servable(name, options)) return http::fail(404);
   const Context ctx = RequestAccess::steady_context(request);
-  FoundFile found = DUNLIN_TRY(find_file(request, ctx, root, name));
-  if (found.info.type == file::Type::directory && !options.index.empty()) {
-    found = DUNLIN_TRY(find_file(request, ctx, root, fmt::format("./{}/{}", name, options.index)));
-    if (!request.raw_path().ends_with('/')) return redirect_to_folder(request);
-    name = options.index;
+  Result<http::Response> response = serve_path(ctx, request, root, name, options);
+  if (response || http::status_of(response.error()) != 404 || options.fallback.empty()) return response;
+  if (!wants_page(request.headers(), name)) {
+    response = status_response(404);
+    response->headers.add("Vary", "Accept");
+    return response;
   }
-  if (found.info.type != file::Type::regular) return http::fail(404);
 
-  http::Response response =
-      DUNLIN_TRY(respond_with_file(ctx, request.headers(), std::move(found), http::content_type_of(name)));
-  if (!options.cache_control.empty() && response.status < 400)
-    response.headers.add("Cache-Control", options.cache_control);
+  FoundFile page = DUNLIN_TRY(find_file(request, ctx, root, options.fallback));
+  response = send_found(ctx, request.headers(), root, options.fallback, std::move(page), options.precompressed);
+  // The path may have a file of its own after the next deployment.
+  if (response) response->headers.add("Cache-Control", "no-cache").add("Vary", "Accept");
   return response;
 }
 
@@ -119,6 +178,7 @@ namespace dunlin::http {
 
 HandlerFunction files(file::Path root, FilesOptions options) {
   if (root.empty()) throw std::invalid_argument("http::files needs a folder; write \".\" for the current folder");
+  options.fallback.erase(0, options.fallback.find_first_not_of('/'));
   return [root = std::move(root), options = std::move(options)](Request& request) {
     return detail::serve_file(request, root, options);
   };

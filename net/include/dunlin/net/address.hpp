@@ -1,5 +1,5 @@
 /// @file
-/// `Address`: the address of a TCP or Unix socket.
+/// `Address`: the address of a TCP, UDP or Unix socket.
 #pragma once
 
 #include <dunlin/core/result.hpp>

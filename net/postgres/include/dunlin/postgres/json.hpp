@@ -13,6 +13,10 @@ namespace dunlin::postgres {
 /// also use a `boost::json::value` or a `std::string` for such a column.
 template <class T>
 struct Json {
+  /// @cond
+  using JsonValue = T;
+  /// @endcond
+
   T value = {};  ///< The value.
 
   /// Compares the values.
@@ -43,16 +47,6 @@ struct Converter<boost::json::value> {
 // These let a struct that is a row be a request's or a response's JSON too. A Numeric is a string there, since most
 // readers of JSON would round a number.
 
-template <class T>
-void tag_invoke(boost::json::value_from_tag /*tag*/, boost::json::value& out, const Json<T>& json) {
-  boost::json::value_from(json.value, out);
-}
-
-template <class T>
-Json<T> tag_invoke(boost::json::value_to_tag<Json<T>> /*tag*/, const boost::json::value& json) {
-  return {http::parse_json<T>(boost::json::serialize(json)).value()};
-}
-
 inline void tag_invoke(boost::json::value_from_tag /*tag*/, boost::json::value& out, const Uuid& uuid) {
   out = uuid.to_string();
 }
@@ -72,3 +66,12 @@ inline Numeric tag_invoke(boost::json::value_to_tag<Numeric> /*tag*/, const boos
 /// @endcond
 
 }  // namespace dunlin::postgres
+
+/// @cond
+template <>
+inline constexpr std::string_view dunlin::http::json_schema<dunlin::postgres::Uuid> =
+    R"({"type":"string","format":"uuid"})";
+template <>
+inline constexpr std::string_view dunlin::http::json_schema<dunlin::postgres::Numeric> =
+    R"({"type":"string","format":"decimal"})";
+/// @endcond
