@@ -4,6 +4,7 @@ dunlin_program(dunlin-floor SOURCES peers/floor.cpp LIBRARIES PkgConfig::liburin
 dunlin_program(dunlin-stalls SOURCES programs/stalls.cpp LIBRARIES demo-parts)
 dunlin_program(dunlin-routes SOURCES programs/routes.cpp LIBRARIES demo-parts)
 dunlin_program(dunlin-typed SOURCES programs/typed.cpp LIBRARIES dunlin::http)
+dunlin_program(dunlin-simulation SOURCES programs/simulation.cpp LIBRARIES dunlin::http)
 dunlin_program(dunlin-parked SOURCES programs/parked.cpp LIBRARIES dunlin::core)
 dunlin_program(dunlin-ordinary SOURCES programs/ordinary.cpp LIBRARIES dunlin::core ${CMAKE_DL_LIBS})
 dunlin_program(dunlin-micro SOURCES programs/micro.cpp LIBRARIES dunlin::core)

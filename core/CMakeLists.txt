@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 dunlin_library(core ${sources})
 target_link_libraries(dunlin_core PUBLIC fmt::fmt Threads::Threads
-                                  PRIVATE Boost::context PkgConfig::liburing ${dunlin_backtrace_library})
+                                  PRIVATE Boost::context PkgConfig::liburing ${dunlin_backtrace_library} ${CMAKE_DL_LIBS})
 target_compile_definitions(dunlin_core PRIVATE DUNLIN_BACKTRACE_PREFIX="${dunlin_backtrace_prefix}"
                                                DUNLIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
@@ -23,6 +23,10 @@ if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=[
   target_link_options(dunlin_core PUBLIC
                       LINKER:--wrap=__cxa_guard_acquire,--wrap=__cxa_guard_release,--wrap=__cxa_guard_abort)
 endif()
+
+# Each has an object of its own, so that a program links them only if it simulates.
+file(GLOB simulation CONFIGURE_DEPENDS src/simulation/*.cpp)
+set_source_files_properties(${simulation} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS DUNLIN_IN_SIMULATOR)
 
 # The gdb script needs the scheduler's types, whatever the build.
 set_source_files_properties(src/sched/scheduler.cpp PROPERTIES COMPILE_OPTIONS -g2)

@@ -11,6 +11,7 @@ dunlin_program(example-worker-pool SOURCES worker_pool.cpp LIBRARIES dunlin::cor
 dunlin_program(example-reload SOURCES reload.cpp LIBRARIES dunlin::http)
 dunlin_program(example-gateway SOURCES gateway.cpp LIBRARIES dunlin::http)
 dunlin_program(example-proxy SOURCES proxy.cpp LIBRARIES dunlin::http)
+dunlin_program(example-double-charge SOURCES double_charge.cpp LIBRARIES dunlin::http)
 dunlin_program(example-web-chat SOURCES web_chat/main.cpp LIBRARIES dunlin::http)
 dunlin_embed(example-web-chat chat_page web_chat/page)
 

@@ -70,6 +70,8 @@ if(DUNLIN_GRPC)
   endif()
 endif()
 
+add_subdirectory(simulation)
+
 # The programs, driven from outside as their users would.
 if(DUNLIN_BUILD_PROGRAMS)
   dunlin_program(test-fetch SOURCES programs/fetch.cpp LIBRARIES dunlin::http)

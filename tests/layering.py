@@ -31,6 +31,7 @@ USES = {
     "core/process": "core/metrics core/task",
     "core/diag": "core/sched",
     "core/runtime": "core/file core/process core/diag",
+    "core/simulation": "core/runtime",
     "net/address": "core/runtime",
     "net/dns": "net/address",
     "net/socket": "net/dns",
@@ -69,8 +70,8 @@ USES = {
 }
 
 DECLARES = {
-    "core/base": "backtrace body braces_guard buffer context_call decimal descriptors function_ref list log "
-    "nodiscard_expected per_thread spin_lock triage unique_fd utf8",
+    "core/base": "backtrace body braces_guard buffer context_call decimal descriptors function_ref kernel list log "
+    "nodiscard_expected per_thread random simulated spin_lock triage unique_fd utf8",
     "core/poll": "direction poll_listener wait_queue",
     "core/sched": "blocking_call hibernator hooks incidents request_scope",
     "core/sync": "allowance channel context_node gate patience select_case tracing",

@@ -5,7 +5,7 @@
 readonly quick_steps=(format lint layering manual reference quick-package quick-soak scale budgets quick-asan quick-tsan)
 readonly all_steps=(format lint layering manual reference models scale budgets soak asan tsan lto shared clang package
   manifests arm64)
-readonly every_test='^batch|^programs|^api|^stores'
+readonly every_test='^batch|^programs|^api|^stores|^simulation'
 
 # check [STEP...]
 check() {

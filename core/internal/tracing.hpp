@@ -28,7 +28,7 @@ struct SpanRecord {
   std::string state;
   trace::Kind kind = trace::Kind::internal;
   std::string name;
-  Time start = std::chrono::system_clock::now();
+  Time start = wall_now();
   std::uint64_t goroutine = 0;        // that began it
   Duration earlier_waits_for_p = {};  // of that goroutine
 

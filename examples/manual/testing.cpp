@@ -1,6 +1,7 @@
-// The code of docs/testing.md.
+// The code of docs/testing.md and docs/simulation.md.
 
 #include <dunlin/http.hpp>
+#include <dunlin/simulation.hpp>
 #include <dunlin/test.hpp>
 
 #include <gtest/gtest.h>
@@ -16,6 +17,7 @@ struct Session {
   [[nodiscard]] bool expired() const;
 };
 Session open_session(const Context& ctx);
+http::Router make_routes();
 Result<> transfer_money(const Context& ctx);
 
 namespace {
@@ -27,6 +29,17 @@ DUNLIN_TEST(Session, ExpiresAfterAnHour, .fake_clock = true) {
   EXPECT_TRUE(session.expired());
 }
 // [/test]
+
+// [simulation]
+DUNLIN_SIMULATION(Notes, AnswerAgainAfterACrash, .seeds = 1000) {
+  sim::host("notes", [](const Context& own) { return http::serve(own, ":80", make_routes()); });
+  const http::Client client({.middleware = {http::retry()}});
+  auto reply = async(ctx, [&] { return client.get(ctx, "http://notes/1"); });
+  sleep(sim::random(5ms));
+  sim::restart("notes");
+  EXPECT_TRUE(reply.wait());
+}
+// [/simulation]
 
 }  // namespace
 

@@ -1,3 +1,4 @@
+#include <dunlin/simulation.hpp>
 #include <dunlin/test.hpp>
 
 #include "api/pin.hpp"
@@ -201,5 +202,15 @@ PIN(a<Error>().cause(), const Error*);
 PIN(a<Error>().explain(), std::string);
 PIN(write_log(context(), LogLevel::info, "a", {{"b", 1}}), void);
 PIN(is_utf8(scrub_utf8("a")), bool);
+
+PIN(simulate({.seeds = 1, .first_seed = 1, .time_limit = 1s, .max_steps = 1, .timeout = 1s}, task),
+    Result<SimulationReport>);
+PIN(a<SimulationReport>().seeds + a<SimulationReport>().events + a<SimulationReport>().fingerprint, std::uint64_t);
+PIN(a<FailedSeed>().seed + random_seed() + sim::seed() + sim::random(2), std::uint64_t);
+PIN(sim::random(1s), Duration);
+PIN((sim::host("a", task), sim::stop("a"), sim::crash("a"), sim::restart("a"), sim::settle()), void);
+PIN((sim::partition("a", "b"), sim::partition_one_way("a", "b"), sim::heal("a", "b"), sim::heal()), void);
+PIN((sim::set_latency(0s, 1s), sim::set_latency("a", "b", 0s, 1s), sim::lose_packets(0.5)), void);
+PIN(sim::reset_connections("a", "b"), void);
 
 }  // namespace test::api

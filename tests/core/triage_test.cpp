@@ -11,7 +11,7 @@ namespace {
 
 using detail::Triage;
 
-/// One server that takes 2 ms for each request, and so can serve 500 a second.
+/// One server. By default it takes 2 ms for each request, and so can serve 500 a second.
 class SimulatedQueue {
  public:
   /// Requests come evenly, beginning where the last call ended.
@@ -35,11 +35,12 @@ class SimulatedQueue {
       const Triage::Member* chosen = queue_.next(clock_);
       if (chosen == nullptr && arrived_ == members_.size()) return;
       if (chosen != nullptr) waits.push_back(clock_ - chosen->since);
-      clock_ = chosen != nullptr ? clock_ + 2ms : members_[arrived_].since;
+      clock_ = chosen != nullptr ? clock_ + service_time : members_[arrived_].since;
     }
   }
 
   static constexpr TimePoint start{1h};
+  Duration service_time = 2ms;
   std::vector<Duration> waits;     // of those who were served
   std::vector<TimePoint> refused;  // when they came
 
@@ -74,6 +75,14 @@ TEST(TriageUnit, SoIsOneThatComesInWaves) {
     queue.run();
     EXPECT_LT(std::ranges::max(queue.waits), 1s);
   }
+}
+
+TEST(TriageUnit, SoIsThatOfASlowServer) {
+  SimulatedQueue queue;
+  queue.service_time = 50ms;
+  queue.offer(1200, 30s);
+  queue.run(2s);
+  EXPECT_FALSE(queue.refused.empty());
 }
 
 TEST(TriageUnit, ABurstIsServedWhole) {

@@ -1,5 +1,6 @@
 #include "grpc/stage.hpp"
 #include "support/scripted_server.hpp"
+#include "support/simulated_test.hpp"
 
 namespace test {
 namespace {
@@ -109,7 +110,7 @@ GO_TEST(Grpc, ADeadlineAndACancellationCrossTwoHopsAndAProxy) {
   EXPECT_EQ(first.client.One(ctx.with_timeout(20ms), {}).error(), Code::deadline_exceeded);
 }
 
-GO_TEST(Grpc, AStreamOutlastsEveryLimitOfTheServerAndOfAProxy) {
+SIMULATED_TEST(Grpc, AStreamOutlastsEveryLimitOfTheServerAndOfAProxy) {
   const http::ServeOptions strict{.body_timeout = 1ms, .idle_timeout = 1h, .max_body = 1000};
   http::Router app;
   app.use(http::timeout(1ms));
@@ -132,7 +133,7 @@ GO_TEST(Grpc, AStreamOutlastsEveryLimitOfTheServerAndOfAProxy) {
   }
 }
 
-GO_TEST(Grpc, ASlowReaderSlowsItsWriterForLongerThanTheWriteTimeout) {
+SIMULATED_TEST(Grpc, ASlowReaderSlowsItsWriterForLongerThanTheWriteTimeout) {
   std::atomic<int> sent = 0;
   const auto many = [&](grpc::Call&, const Word&, Answers& out) -> Result<> {
     for (; sent < 200; ++sent) DUNLIN_TRY(out.send(word(std::string(10'000, 'x'))));

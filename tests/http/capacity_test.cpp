@@ -3,6 +3,7 @@
 
 #include "net/internal/acceptor.hpp"
 #include "support/http.hpp"
+#include "support/simulated_test.hpp"
 
 namespace test {
 namespace {
@@ -58,7 +59,7 @@ GO_TEST(MaxConnections, ADrainServesThoseWhoWereWaiting) {
   EXPECT_EQ(busy.ask("body").status, 200);
 }
 
-GO_TEST(MaxConnections, ANewConnectionHasASecondForItsFirstRequest) {
+SIMULATED_TEST(MaxConnections, ANewConnectionHasASecondForItsFirstRequest) {
   const HttpServer server(ctx, describe_request, {.max_connections = 1});
   const TimePoint start = now();
   RawClient silent = server.connect();

@@ -5,6 +5,7 @@
 #include "support/certificates.hpp"
 #include "support/http.hpp"
 #include "support/http2_server.hpp"
+#include "support/simulated_test.hpp"
 
 namespace test {
 namespace {
@@ -205,7 +206,7 @@ GO_TEST(ClientHttp2, ACallThatHasGivenUpStillLeadsToAPing) {
   EXPECT_EQ(server.await(NGHTTP2_PING).flags, 0);
 }
 
-GO_TEST(ClientHttp2, PingsSlowDownWhileTheyBringNothing) {
+SIMULATED_TEST(ClientHttp2, PingsSlowDownWhileTheyBringNothing) {
   Staged staged(ctx, {.ping_interval = 1ms, .later_ping_interval = 1h});
   auto call = staged.call();
   Http2Server server(ctx, staged.listener);

@@ -6,6 +6,7 @@
 #include "client/forward_proxy.hpp"
 #include "support/certificates.hpp"
 #include "support/scripted_server.hpp"
+#include "support/simulated_test.hpp"
 #include "support/websocket.hpp"
 
 namespace test {
@@ -53,7 +54,7 @@ struct Fleet {
 
 constexpr std::array both_versions = {http::Version::http1, http::Version::http2};
 
-GO_TEST(ClientRoute, CallsAreSpreadOverANamesAddressesAndFollowItsChanges) {
+SIMULATED_TEST(ClientRoute, CallsAreSpreadOverANamesAddressesAndFollowItsChanges) {
   const Fleet fleet(ctx);
   for (const http::Version version : both_versions) {
     fleet.list(std::vector{fleet[0], fleet[1]});

@@ -5,6 +5,7 @@
 
 #include "support/certificates.hpp"
 #include "support/http.hpp"
+#include "support/simulated_test.hpp"
 
 namespace test {
 namespace {
@@ -427,7 +428,7 @@ GO_TEST(Http2, AHeadInPiecesMayFollowALongSilence) {
   EXPECT_EQ(both.client.read(1).status, 200);
 }
 
-GO_TEST(Http2, ADrainWaitsUntilASlowReaderHasItsResponse) {
+SIMULATED_TEST(Http2, ADrainWaitsUntilASlowReaderHasItsResponse) {
   Multiplexed both(ctx, {.drain_timeout = 1h});
   open_windows(both.client);
   both.client.gives_back_windows = true;
@@ -439,7 +440,7 @@ GO_TEST(Http2, ADrainWaitsUntilASlowReaderHasItsResponse) {
   EXPECT_EQ(received, 1 << 20);
 }
 
-GO_TEST(Http2, AClientThatIgnoresTheDrainDoesNotHoldItUp) {
+SIMULATED_TEST(Http2, AClientThatIgnoresTheDrainDoesNotHoldItUp) {
   Multiplexed both(ctx, {.drain_timeout = 1h});
   both.client.read(both.client.get("/"));
   EXPECT_OK(both.server.stop());

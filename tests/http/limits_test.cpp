@@ -1,5 +1,6 @@
 #include "support/http.hpp"
 #include "support/process.hpp"
+#include "support/simulated_test.hpp"
 
 namespace test {
 namespace {
@@ -27,7 +28,7 @@ DUNLIN_TEST(Limits, HeadersThatTrickleGet408, .fake_clock = true) {
   EXPECT_EQ(status_of_trickle(ctx, server, "GET / HTTP/1.1\r\nSlow: "), 408);
 }
 
-GO_TEST(Limits, ABodyThatTricklesGets408) {
+SIMULATED_TEST(Limits, ABodyThatTricklesGets408) {
   const HttpServer server(ctx, describe_request, {.body_timeout = 20ms});
   EXPECT_EQ(status_of_trickle(ctx, server, request("POST", "/", "Content-Length: 1000000\r\n")), 408);
 }

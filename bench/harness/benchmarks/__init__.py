@@ -15,6 +15,7 @@ from . import (
     parked,
     procs,
     proxy,
+    simulation,
     stalls,
     stores,
     syscalls,
@@ -45,4 +46,5 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "micro": micro.run,
     "ordinary": ordinary.run,
     "tester": tester.run,
+    "simulation": simulation.run,
 }

@@ -23,6 +23,7 @@
 #include <dunlin/core/mutex.hpp>
 #include <dunlin/core/pacing.hpp>
 #include <dunlin/core/priority.hpp>
+#include <dunlin/core/random.hpp>
 #include <dunlin/core/result.hpp>
 #include <dunlin/core/run.hpp>
 #include <dunlin/core/secret.hpp>

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "core/internal/kernel.hpp"
+
 namespace dunlin::detail {
 namespace {
 
@@ -36,7 +38,8 @@ bool is_kept_back(int fd, DescriptorUse use) noexcept {
     return static_cast<std::size_t>(fd) >=
            limit - spare_descriptors(limit) / (use == DescriptorUse::connection ? 2 : 4);
   };
-  return is_past(known_file_limit.load(std::memory_order_relaxed)) && is_past(read_file_limit());
+  return fd < first_simulated_descriptor && is_past(known_file_limit.load(std::memory_order_relaxed)) &&
+         is_past(read_file_limit());
 }
 
 bool has_descriptor_for(DescriptorUse use) noexcept {

@@ -1,6 +1,7 @@
 #include "core/internal/log.hpp"
 
 #include "base/clock.hpp"
+#include "base/director.hpp"
 
 namespace dunlin::detail {
 
@@ -29,6 +30,7 @@ bool LogLimit::is_open() const noexcept {
 }
 
 bool LogLimit::allow(Duration period) noexcept {
+  if (is_simulated()) return true;
   const TimePoint moment = real_now();
   TimePoint next = next_.load(std::memory_order_relaxed);
   return moment >= next && next_.compare_exchange_strong(next, moment + period, std::memory_order_relaxed);

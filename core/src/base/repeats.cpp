@@ -1,5 +1,7 @@
 #include "base/repeats.hpp"
 
+#include <dunlin/detail/simulated.hpp>
+
 #include <algorithm>
 #include <boost/container/static_vector.hpp>
 #include <map>
@@ -39,6 +41,7 @@ RepeatBook& repeat_book() {
 }  // namespace
 
 bool is_news(std::size_t kind, std::string_view text, LogLevel level) {
+  if (is_simulated()) return true;  // one seed's log must not depend on the seeds before it
   const std::size_t hash = std::hash<std::string_view>()(text);
   const TimePoint due = real_now() + time_between_summaries;
   RepeatBook& book = repeat_book();

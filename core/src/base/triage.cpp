@@ -49,12 +49,13 @@ bool Triage::fails_to_clear(TimePoint moment) noexcept {
   const Duration observed = moment - trial_.began - trial_.longest_gap;
   if (++trial_.reviews < fewest_reviews_in_trial || observed < trial_length) return false;
   const double within_horizon = static_cast<double>(trial_.stale_served) * trial_horizon / observed;
-  // By a quarter, and by more than chance would give. What came during a pause proves nothing.
+  // By a quarter. What came during a pause proves nothing.
   const auto served = static_cast<double>(trial_.served);
-  const bool has_grown =
-      static_cast<double>(trial_.arrivals) > 1.25 * served + 3 * std::sqrt(served) && trial_.longest_gap < observed / 4;
-  restart_trial(moment);
-  return has_grown || within_horizon < static_cast<double>(stale_count_);
+  const double growth = trial_.longest_gap < observed / 4 ? static_cast<double>(trial_.arrivals) - 1.25 * served : 0;
+  const bool fails = growth > 3 * std::sqrt(served) || within_horizon < static_cast<double>(stale_count_);
+  // A slow queue takes longer to grow by more than chance would give, so its trial goes on.
+  if (fails || growth <= 0) restart_trial(moment);
+  return fails;
 }
 
 Triage::Member* Triage::next(TimePoint moment) noexcept {

@@ -1,5 +1,6 @@
 #include "core/internal/inspect.hpp"
 
+#include "base/director.hpp"
 #include "diag/own_thread.hpp"
 #include "sched/spawn.hpp"
 
@@ -10,6 +11,7 @@ Duration exit_grace() noexcept {
 }
 
 Context runtime_ending() noexcept {
+  if (Director* simulation = director) return simulation->ending();
   return current_scheduler()->ending();
 }
 

@@ -6,6 +6,7 @@
 
 #include <thread>
 
+#include "sched/runtime_call.hpp"
 #include "sched/scheduler.hpp"
 
 namespace dunlin::detail {
@@ -13,6 +14,10 @@ namespace dunlin::detail {
 /// Parks while a new thread calls `survey`. It is not an extra M, because a look inside is wanted most when those are
 /// all stuck. Throws `std::system_error` if there is no thread to be had.
 inline void on_own_thread(Scheduler& scheduler, FunctionRef<void()> survey) {
+  if (is_simulated()) {
+    const RuntimeCall call;  // so that the survey passes over its own thread
+    return survey();
+  }
   ++scheduler.surveys();
   const Defer uncount([&] { --scheduler.surveys(); });
   WaitGroup finished;

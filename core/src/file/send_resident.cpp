@@ -11,6 +11,7 @@
 
 #include "base/signals.hpp"
 #include "core/internal/file_serving.hpp"
+#include "core/internal/kernel.hpp"
 #include "core/internal/per_thread.hpp"
 #include "file/open_file.hpp"
 
@@ -50,7 +51,7 @@ DUNLIN_PER_THREAD ssize_t send_prefix(int socket, int fd, std::uint64_t offset, 
   ssize_t sent = 0;
   {
     const QuietWrites quiet;  // sendfile has no MSG_NOSIGNAL
-    sent = sendfile(socket, fd, &position, count);
+    sent = kernel.sendfile(socket, fd, &position, count);
     error = errno;
   }
   errno = error;

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 
+#include "core/internal/kernel.hpp"
 #include "core/internal/per_thread.hpp"
 #include "io/turn.hpp"
 
@@ -16,7 +17,7 @@ namespace {
 /// As a system call would say it: zero if it is ready, and otherwise -1 with errno set.
 DUNLIN_PER_THREAD ssize_t probe(int fd, short events) noexcept {
   pollfd polled{.fd = fd, .events = events, .revents = 0};
-  const int count = poll(&polled, 1, 0);
+  const int count = kernel.poll(&polled, 1, 0);
   if (count > 0 && (polled.revents & POLLNVAL) == 0) return 0;
   errno = count > 0 ? EBADF : EAGAIN;
   return -1;

@@ -8,6 +8,7 @@
 
 #include <array>
 
+#include "core/internal/kernel.hpp"
 #include "io/turn.hpp"
 
 namespace dunlin::detail {
@@ -26,7 +27,8 @@ std::span<char> scratch_space() {
 /// Reads from the socket itself. Returns zero if that brought nothing, and leaves any error in the Descriptor.
 std::size_t receive_directly(Turn& turn, std::span<char> target) {
   Descriptor::Side& in = turn.side();
-  const ssize_t result = turn.attempt([&](int fd) { return ::recv(fd, target.data(), target.size(), MSG_DONTWAIT); });
+  const ssize_t result =
+      turn.attempt([&](int fd) { return kernel.recv(fd, target.data(), target.size(), MSG_DONTWAIT); });
   if (result > 0) {
     // A short read has emptied the socket, so the next need not ask.
     in.ready |= static_cast<std::size_t>(result) == target.size() || turn.descriptor().reads_stop_short;
@@ -151,7 +153,7 @@ bool Socket::has_input() const {
              return 1;
            }
            pollfd polled{.fd = fd, .events = POLLIN, .revents = 0};
-           return poll(&polled, 1, 0);
+           return kernel.poll(&polled, 1, 0);
          }) != 0;
 }
 

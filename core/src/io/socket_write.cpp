@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "core/internal/kernel.hpp"
 #include "io/turn.hpp"
 
 namespace dunlin::detail {
@@ -30,13 +31,13 @@ struct Pieces {
 
 ssize_t send_pieces(int fd, const Pieces& pieces, int more_flags = 0) noexcept {
   const int flags = MSG_DONTWAIT | MSG_NOSIGNAL | more_flags;
-  if (pieces.tail.empty()) return ::send(fd, pieces.head.data(), pieces.head.size(), flags);
+  if (pieces.tail.empty()) return kernel.send(fd, pieces.head.data(), pieces.head.size(), flags);
   std::array vectors = {iovec{const_cast<char*>(pieces.head.data()), pieces.head.size()},
                         iovec{const_cast<char*>(pieces.tail.data()), pieces.tail.size()}};
   msghdr message{};
   message.msg_iov = vectors.data();
   message.msg_iovlen = vectors.size();
-  return ::sendmsg(fd, &message, flags);
+  return kernel.sendmsg(fd, &message, flags);
 }
 
 Result<> side_error(const Descriptor::Side& out) noexcept {
@@ -110,7 +111,7 @@ bool take_for_post(Turn& turn) noexcept {
 
 void end_sending(Turn& turn) {
   turn.side().fail(0);
-  turn.attempt([](int fd) { return ::shutdown(fd, SHUT_WR); });
+  turn.attempt([](int fd) { return kernel.shutdown(fd, SHUT_WR); });
 }
 
 }  // namespace
@@ -185,7 +186,7 @@ Result<> Socket::close_write() {
     Locked locked(descriptor->lock);
     descriptor->out.fail(0);
     locked.unlock();
-    return ::shutdown(fd, SHUT_WR);
+    return kernel.shutdown(fd, SHUT_WR);
   }));
   return {};
 }

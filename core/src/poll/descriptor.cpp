@@ -1,7 +1,5 @@
 #include "poll/descriptor.hpp"
 
-#include <unistd.h>
-
 #include "poll/epoll_set.hpp"
 
 namespace dunlin::detail {
@@ -16,7 +14,7 @@ void Descriptor::finish() noexcept {
   } else {
     disown();
   }
-  ::close(number);
+  close_descriptor(number);
 }
 
 }  // namespace dunlin::detail

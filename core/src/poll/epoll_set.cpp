@@ -9,6 +9,7 @@
 #include <climits>
 
 #include "base/clock.hpp"
+#include "core/internal/kernel.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -22,7 +23,7 @@ constexpr std::uint32_t hangup_events = EPOLLRDHUP | EPOLLPRI;
 
 bool has_unread_bytes(const Descriptor& descriptor) noexcept {
   int count = 0;
-  return ioctl(descriptor.fd, FIONREAD, &count) == 0 && count != 0;
+  return kernel.count_bytes(descriptor.fd, FIONREAD, &count) == 0 && count != 0;
 }
 
 /// Whether nobody outside the process can be waiting for what its reader will do.
@@ -71,7 +72,7 @@ Result<EpollSet::Shared> EpollSet::create() {
 
 Result<> EpollSet::subscribe(Descriptor& descriptor, Descriptor::Interest interest) {
   if (descriptor.home && descriptor.home->is_orphaned()) {
-    epoll_ctl(descriptor.home->fd(), EPOLL_CTL_DEL, descriptor.fd, nullptr);
+    kernel.epoll_ctl(descriptor.home->fd(), EPOLL_CTL_DEL, descriptor.fd, nullptr);
     descriptor.home = nullptr;
     descriptor.watched = 0;
   }
@@ -82,8 +83,8 @@ Result<> EpollSet::subscribe(Descriptor& descriptor, Descriptor::Interest intere
   if ((wanted & Descriptor::in_input) != 0) event.events |= EPOLLIN | hangup_events;
   if ((wanted & Descriptor::in_room) != 0) event.events |= EPOLLOUT;
   if ((wanted & Descriptor::in_hangup) != 0) event.events |= EPOLLRDHUP;
-  const int status = descriptor.home ? epoll_ctl(descriptor.home->fd(), EPOLL_CTL_MOD, descriptor.fd, &event)
-                                     : epoll_ctl(fd(), EPOLL_CTL_ADD, descriptor.fd, &event);
+  const int status = descriptor.home ? kernel.epoll_ctl(descriptor.home->fd(), EPOLL_CTL_MOD, descriptor.fd, &event)
+                                     : kernel.epoll_ctl(fd(), EPOLL_CTL_ADD, descriptor.fd, &event);
   if (status < 0) return fail(system_error(errno).wrap("epoll_ctl"));
   if (!descriptor.home) descriptor.home = this;
   descriptor.watched = wanted;
@@ -101,7 +102,7 @@ void EpollSet::harvest(Duration timeout, Woken& woken, Readers* readers) noexcep
   }
   std::array<epoll_event, harvest_batch> events;
   const int count =
-      epoll_wait(fd(), events.data(), harvest_batch, whole_ms > INT_MAX ? -1 : static_cast<int>(whole_ms));
+      kernel.epoll_wait(fd(), events.data(), harvest_batch, whole_ms > INT_MAX ? -1 : static_cast<int>(whole_ms));
   woken.is_all = count >= 0 && count < harvest_batch;
   if (count < smallest_batch) readers = nullptr;
   for (int i = 0; i < count; ++i) {
@@ -121,7 +122,7 @@ void EpollSet::free_retired() noexcept {
 
 void EpollSet::retire(Descriptor& descriptor) noexcept {
   // Closing is not enough: between a fork and its exec, a child keeps the registration alive.
-  epoll_ctl(fd(), EPOLL_CTL_DEL, descriptor.fd, nullptr);
+  kernel.epoll_ctl(fd(), EPOLL_CTL_DEL, descriptor.fd, nullptr);
   std::unique_lock lock(lock_);
   retired_.push_back(&descriptor);
   any_retired_.store(true, std::memory_order_relaxed);

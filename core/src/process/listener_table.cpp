@@ -1,6 +1,7 @@
 #include "process/listener_table.hpp"
 
 #include <dunlin/core/run.hpp>
+#include <dunlin/detail/simulated.hpp>
 
 #include <sys/stat.h>
 
@@ -97,7 +98,7 @@ void ListenerRecord::begin_accepting() {
   const bool all_accept = !table.any([](const ListenerRecord& each) { return !each.is_accepting_ && !each.is_udp_; });
   const bool is_ready = all_accept && linked() && !Inheritance::get().has_any_for(process_index());
   lock.unlock();
-  if (is_ready) announce_ready();
+  if (is_ready && !is_simulated()) announce_ready();
 }
 
 bool ListenerRecord::is_last_user() const noexcept {

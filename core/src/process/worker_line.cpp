@@ -195,7 +195,7 @@ void close_worker_line() noexcept {
 }
 
 bool may_yet_fork() noexcept {
-  return worker_line == nullptr && !is_process_ready();
+  return worker_line == nullptr && !is_process_ready() && !is_simulated();
 }
 
 std::optional<std::string> name_among_workers(const void* object, std::source_location site) {

@@ -2,6 +2,7 @@
 
 #include <dunlin/detail/allowance.hpp>
 #include <dunlin/detail/decimal.hpp>
+#include <dunlin/detail/simulated.hpp>
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -117,6 +118,8 @@ Result<std::unique_ptr<Scheduler>> start_scheduler(const Options& options, std::
   if (options.processes != 1)
     return fail(std::errc::invalid_argument,
                 "only run() can start several processes; use run(), or leave Options::processes at 1");
+  if (is_simulated() && Scheduler::any_running())
+    return fail(std::errc::device_or_resource_busy, "a simulation is under way, and must be the only runtime");
   Options resolved = DUNLIN_TRY(resolve_options(options));
   Allowance::set_budget(resolved.memory_budget);
   if (!locks_are_counted()) {

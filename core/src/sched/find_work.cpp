@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.hpp"
+#include "base/director.hpp"
 #include "sched/park.hpp"
 #include "sched/processor.hpp"
 #include "sched/scheduler.hpp"
@@ -50,6 +51,7 @@ constexpr Duration spinner_nap = 50us;
 
 /// Returns false if the P has chores, which need the thread's own stack.
 bool Processor::checkpoint() noexcept {
+  if (is_simulated()) return false;
   const TimePoint previous = std::exchange(clock_, real_now());
   checkpoint_stride_ = clock_ - previous > poll_period ? 1 : std::min(2 * checkpoint_stride_, longest_stride);
   poll_due_ = poll_due_ || clock_ - last_poll_ >= poll_period;
@@ -76,6 +78,7 @@ bool Processor::charge_io() noexcept {
 
 Goroutine* Processor::find_work() noexcept {
   if (preemption_requested()) {
+    if (Director* simulation = director) return simulation->next(*this);
     preempt_.store(false, std::memory_order_relaxed);
     recover_from_long_run();
   }

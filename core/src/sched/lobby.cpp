@@ -74,7 +74,7 @@ bool Lobby::long_runs_pile_up(bool finds_a_crowd, TimePoint moment) noexcept {
 
 bool must_wait_for_turn(OriginId route, Duration waited) noexcept {
   const Goroutine* goroutine = goroutine_in_request();
-  if (goroutine == nullptr) return false;
+  if (goroutine == nullptr || is_simulated()) return false;  // the lobby goes by real CPU time
   const Origin& origin = Origin::of(route, goroutine->site.load(std::memory_order_relaxed));
   if (origin.stampedes(TimePoint()) || origin.runs_long(TimePoint())) [[unlikely]] {
     if (const TimePoint moment = real_now(); origin.stampedes(moment) || origin.runs_long(moment)) return true;

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "base/director.hpp"
 #include "base/held_locks.hpp"
 #include "base/runtime_log.hpp"
 #include "core/internal/hibernator.hpp"
@@ -226,6 +227,11 @@ void Machine::yield() noexcept {
 }
 
 void Machine::give_way() noexcept {
+  if (Director* simulation = director; simulation != nullptr && processor_ != nullptr) {
+    if (goroutine_->pins != 0 || holds_locks() || !simulation->wants_switch()) return;
+    processor_->push(*goroutine_);
+    return go_home();
+  }
   // With no other thread to take the P, a goroutine that must keep this one goes on.
   if (processor_ != nullptr && goroutine_->pins != 0 && !scheduler_.stopping() && !scheduler_.machines().recruit())
     return;

@@ -2,6 +2,7 @@
 #include "sched/processor.hpp"
 
 #include <dunlin/detail/buffer.hpp>
+#include <dunlin/detail/simulated.hpp>
 
 #include "base/clock.hpp"
 #include "sched/scheduler.hpp"
@@ -29,6 +30,7 @@ Processor::Processor(Scheduler& scheduler, std::size_t index, std::unique_ptr<Ne
       poller_(std::move(poller)),
       timers_(scheduler.timer_heaps(), index) {
   spare_records_.reserve(most_spare_records);
+  preempt_ = is_simulated();
 }
 
 void Processor::close_poller(ReadyList& woken) noexcept {
@@ -83,6 +85,20 @@ void Processor::push_batch(ReadyList& goroutines) noexcept {
   }
   if (!goroutines.empty()) scheduler_.global_queue().push(goroutines);
   if (more_than_one) scheduler_.idle().announce_work();
+}
+
+void Processor::hand_in_queued(std::vector<Goroutine*>& goroutines) {
+  do {
+    take_from_global(RunQueue::most_slots);
+    while (Goroutine* goroutine = pop_local()) goroutines.push_back(goroutine);
+  } while (!scheduler_.global_queue().empty());
+  io_calls_ = 0;
+  hurry();
+}
+
+void Processor::restart_ids() noexcept {
+  next_id_ = 0;
+  scheduler_.restart_ids();
 }
 
 Goroutine& Processor::new_goroutine() {

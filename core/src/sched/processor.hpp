@@ -103,6 +103,14 @@ class alignas(cache_line) Processor {
   /// Counts a call that did I/O without parking. True when the goroutine has had its share of those.
   [[nodiscard]] bool charge_io() noexcept;
 
+  // For a Director.
+
+  /// Empties this P's queues and the global one.
+  void hand_in_queued(std::vector<Goroutine*>& goroutines);
+  /// The next goroutine has the id 1. None may be left.
+  void restart_ids() noexcept;
+  [[nodiscard]] std::uint64_t last_id() const noexcept { return next_id_; }
+
   // Caches.
 
   Goroutine& new_goroutine();

@@ -1,6 +1,8 @@
 // The boundary between user code and the runtime.
 #pragma once
 
+#include <dunlin/detail/simulated.hpp>
+
 #include "sched/goroutine.hpp"
 #include "sched/machine.hpp"
 
@@ -54,5 +56,11 @@ class RuntimeCall {
   Goroutine* goroutine_ = nullptr;
   bool outermost_ = false;
 };
+
+/// For a call that may park, and whose fast path does not enter the runtime.
+inline void offer_simulated_switch() noexcept {
+  if (is_simulated()) [[unlikely]]
+    RuntimeCall{RuntimeCall::may_park};  // NOLINT(bugprone-unused-raii)
+}
 
 }  // namespace dunlin::detail

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/clock.hpp"
+#include "base/director.hpp"
 #include "base/late_thread_locals.hpp"
 #include "base/repeats.hpp"
 #include "poll/choose_pollers.hpp"
@@ -60,7 +61,7 @@ Result<std::unique_ptr<Scheduler>> Scheduler::start(Config config) {
 
 Result<> Scheduler::start_threads() {
   for (; started_ < procs(); ++started_) DUNLIN_TRY(machines_.hand_over(processor(started_)));
-  return monitor_.start();
+  return is_simulated() ? Result<>() : monitor_.start();
 }
 
 void Scheduler::stop(std::unique_ptr<Scheduler> scheduler) noexcept {
@@ -112,6 +113,8 @@ bool Scheduler::any_running() {
 }
 
 Goroutine& Scheduler::adopt(Registry::Record record) noexcept {
+  // A simulation tells who has started a goroutine by the order of the ids.
+  if (is_simulated() && Machine::current() != nullptr) return processor(0).adopt(std::move(record));
   const std::uint64_t id = reserve_ids() + 1;
   Goroutine& goroutine = registry_.add(std::move(record), id / id_batch);
   goroutine.id.store(id, std::memory_order_relaxed);
@@ -122,6 +125,8 @@ Goroutine& Scheduler::adopt(Registry::Record record) noexcept {
 
 void Scheduler::inject(Goroutine& goroutine) noexcept {
   injecting_.fetch_add(1, std::memory_order_relaxed);
+  if (Director* simulation = director; simulation != nullptr && Machine::current() == nullptr)
+    simulation->refuse("a real thread has woken or started a goroutine; use go() in place of the thread");
   global_queue_.push(goroutine);
   idle_.announce_work();
   injecting_.fetch_sub(1, std::memory_order_release);

@@ -102,6 +102,7 @@ class Scheduler {
 
   /// Returns n, and the ids n + 1 to n + id_batch are the caller's.
   std::uint64_t reserve_ids() noexcept { return next_id_.fetch_add(id_batch, std::memory_order_relaxed); }
+  void restart_ids() noexcept { next_id_ = 0; }
 
   /// Gives back some of the stacks that have gone unused for a `period`, and the heap of a crowd that has left. Returns
   /// when to call again.

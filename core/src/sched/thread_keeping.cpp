@@ -9,6 +9,7 @@
 // parked runs on whichever thread is at hand; if it does park on a dirty one, there is no telling, and it keeps that.
 
 #include "base/clock.hpp"
+#include "base/director.hpp"
 #include "base/late_thread_locals.hpp"
 #include "base/runtime_log.hpp"
 #include "sched/scheduler.hpp"
@@ -95,6 +96,16 @@ void Machine::learn_from_user_code() noexcept {
 
 void Machine::suspend_with_care() noexcept {
   Goroutine& self = *goroutine_;
+  if (Director* simulation = director) {
+    if (holds_locks())
+      simulation->refuse(
+          "a goroutine waits while it holds a standard lock, which needs a second thread; use dunlin::Mutex");
+    // There is only the one thread, so it is kept anyway.
+    const auto kept = std::pair(std::exchange(self.pins, 0), std::exchange(*held_locks_, 0));
+    go_home();
+    std::tie(self.pins, *held_locks_) = kept;
+    return;
+  }
   const bool is_pinned_already = self.pins != 0;
   if (self.reliance == Reliance::none && !holds_locks()) return is_pinned_already ? go_home() : switch_away();
   if (const TlsVariable* variable = late_thread_local_in(*held_locks_)) {

@@ -39,6 +39,10 @@ bool await_spare_thread(MachinePool& machines, const Context& ctx, bool may_be_r
 
 bool enter_with_care(Goroutine& goroutine, OriginId route, FunctionRef<Context()> context) {
   Origin& origin = Origin::of(route, goroutine.site);
+  if (is_simulated()) {  // which earlier use of the route in this process must not change
+    goroutine.machine->set_route(route);
+    return true;
+  }
   const bool has_begun = goroutine.reliance != Reliance::none;  // a handler is calling a router
   bool is_free = false;
   {

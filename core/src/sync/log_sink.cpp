@@ -6,6 +6,7 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "base/director.hpp"
 #include "base/log_format.hpp"
 #include "base/repeats.hpp"
 #include "base/runtime_log.hpp"
@@ -61,7 +62,9 @@ bool send_to_sink(const LogEntry& entry) noexcept {
 }
 
 void deliver_entry(LogEntry entry) noexcept {
-  if (has_sink && send_to_sink(entry)) return;
+  detail::Director* const simulation = detail::director;
+  const bool is_in_journal = simulation != nullptr && simulation->keep_in_journal(entry.text);
+  if ((has_sink && send_to_sink(entry)) || is_in_journal) return;
   fmt::basic_memory_buffer<char, 1> json;
   if (detail::logs_json()) {
     detail::append_json_entry(fmt::appender(json), entry);

@@ -2,7 +2,6 @@
 
 #include <stdexcept>
 
-#include "base/clock.hpp"
 #include "sync/wait.hpp"
 
 namespace dunlin {
@@ -17,13 +16,14 @@ constexpr Duration starvation_threshold = 1ms;
 constexpr int spins_before_parking = 30;
 
 struct MutexWaiter : detail::Waiter {
-  TimePoint since = detail::real_now();
+  TimePoint since = now();
   bool handed_the_lock = false;
 };
 
 }  // namespace
 
 Result<> Mutex::lock_contended(const Context& ctx) {
+  detail::offer_simulated_switch();
   for (int spins = 0; spins < spins_before_parking && state_.load(std::memory_order_relaxed) == locked; ++spins) {
     detail::cpu_relax();
   }
@@ -43,7 +43,7 @@ Result<> Mutex::lock_contended(const Context& ctx) {
     }
     if ((state & locked) == 0) return {};
 
-    if (woken && detail::real_now() - waiter.since > starvation_threshold) starving_ = true;
+    if (woken && now() - waiter.since > starvation_threshold) starving_ = true;
     const auto place = woken ? detail::Place::front : detail::Place::back;
     DUNLIN_TRY(to_result(wait_as(waiter, waiters_, lock, call, detail::Activity::mutex, ctx, place), ctx));
     if (waiter.handed_the_lock) return {};
@@ -76,7 +76,7 @@ bool Mutex::wake_waiter() {
   }
   waiter->handed_the_lock = starving_;
   state_.store((starving_ ? locked : waking) | others, std::memory_order_release);
-  starving_ = starving_ && others != 0 && detail::real_now() - waiter->since > starvation_threshold;
+  starving_ = starving_ && others != 0 && now() - waiter->since > starvation_threshold;
   lock.unlock();
   ready(call, *waiter->parker);
   return true;

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/clock.hpp"
+#include "core/internal/random.hpp"
 #include "sync/channel.hpp"
 #include "sync/wait.hpp"
 
@@ -16,15 +17,9 @@ namespace {
 
 using Choices = std::span<Choice*>;
 
-DUNLIN_THREAD_LOCAL(shuffle_state, std::uint64_t);
-
-/// A linear congruential generator, of which only the high bits are used: the standard engines divide.
-DUNLIN_PER_THREAD std::uint64_t random_below(std::size_t count) noexcept {
-  std::uint64_t& state = shuffle_state.value;
-  if (state == 0) [[unlikely]]
-    state = static_cast<std::uint64_t>(real_now().time_since_epoch().count());
-  state = state * 6364136223846793005 + 1442695040888963407;
-  return (state >> 32) * count >> 32;
+/// The standard distributions divide.
+std::uint64_t random_below(std::size_t count) noexcept {
+  return (quick_random() >> 32) * count >> 32;
 }
 
 WaitQueue& queue_of(const Choice& choice) noexcept {

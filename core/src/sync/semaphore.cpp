@@ -31,6 +31,7 @@ void Semaphore::acquire(std::size_t weight) {
 
 Result<> Semaphore::acquire(const Context& ctx, std::size_t weight) {
   DUNLIN_TRY(ctx.check());
+  detail::offer_simulated_switch();
   if (try_acquire(weight)) return {};
   if (weight > capacity_)
     return fail(Errc::too_large,

@@ -1,8 +1,8 @@
 #include <dunlin/core/local.hpp>
 
 #include <charconv>
-#include <random>
 
+#include "core/internal/random.hpp"
 #include "core/internal/tracing.hpp"
 #include "sched/runtime_call.hpp"
 
@@ -26,18 +26,9 @@ SpanOutlet& span_outlet() {
   return *only;
 }
 
-/// SplitMix64. Every request of a traced server draws these, so it must be quick. An id must not be zero.
+/// An id must not be zero.
 SpanIds random_span_ids() {
-  static constinit const PerThread<std::uint64_t> counters([] {
-    std::random_device device;
-    return std::uniform_int_distribution<std::uint64_t>()(device);
-  });
-  const auto next = [&counter = *counters] {
-    std::uint64_t bits = counter += 0x9e3779b97f4a7c15;
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return std::max<std::uint64_t>(bits ^ bits >> 31, 1);
-  };
+  const auto next = [] { return std::max<std::uint64_t>(quick_random(), 1); };
   return {.trace = {next(), next()}, .span = next()};
 }
 
@@ -159,7 +150,7 @@ void end_span(const std::shared_ptr<SpanRecord>& record) noexcept {
     record->set({{"dunlin.wait_for_p", std::chrono::duration<double>(waits - record->earlier_waits_for_p).count()}});
   {
     const std::scoped_lock lock(record->mutex);
-    record->end = std::max(std::chrono::system_clock::now(), record->start);
+    record->end = std::max(wall_now(), record->start);
   }
   const std::scoped_lock lock(span_outlet().mutex);
   if (tracing_is_on && !span_outlet().finished.try_send(record)) ++dropped_spans;

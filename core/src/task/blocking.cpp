@@ -13,7 +13,7 @@ using Stage = BlockingCall::Stage;
 std::shared_ptr<ExtraMachines> callers_extra_machines() {
   std::shared_ptr<ExtraMachines> machines;
   // An extra M that waited for another could be waiting for itself.
-  if (!ExtraMachines::is_this_thread()) {
+  if (!ExtraMachines::is_this_thread() && !is_simulated()) {
     Scheduler::with_the_callers([&](const Scheduler& scheduler) { machines = scheduler.extra_machines(); });
   }
   return machines;
@@ -37,6 +37,7 @@ void BlockingCall::discard() noexcept {
 }
 
 void run_blocking(BlockingCall& call) {
+  if (is_simulated()) return run_on_this_thread(call);
   if (const RuntimeCall runtime_call(RuntimeCall::may_park); runtime_call.goroutine() != nullptr) {
     runtime_call.goroutine()->scheduler.extra_machines()->submit(call, arm(runtime_call, Activity::blocking));
     park(runtime_call);

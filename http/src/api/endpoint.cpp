@@ -79,11 +79,12 @@ class Binder {
     boost::container::small_vector<Source, 16> sources;
     MemberSet elsewhere;
     const MemberReader* whole = nullptr;
+    const std::string_view method = request_.method();
     const std::string_view inner_route = RequestAccess::innermost_route(request_);
     for (std::size_t index = 0; index < members_.size(); ++index) {
-      Source source = operation_.source_of(index, request_.method(), request_.route());
+      Source source = operation_.source_of(index, method, request_.route());
       if (inner_route.data() != request_.route().data() &&
-          operation_.source_of(index, request_.method(), inner_route) == Source::path)
+          operation_.source_of(index, method, inner_route) == Source::path)
         source = Source::path;
       elsewhere[index] = source != Source::body;
       if (source == Source::whole_body) whole = &members_[index];
@@ -178,8 +179,8 @@ Operation::Operation(const http::EndpointOptions& given, const InputType& its_in
   for (const ShapeGetter shape : {input.shape, output}) {
     if (shape != nullptr) make_all_rules(shape(), seen);
   }
-  const auto wholes = std::ranges::count_if(
-      input.readers, [](const MemberReader& each) { return source_by_rule(each.info) == Source::whole_body; });
+  for (const MemberReader& each : input.readers) members_.emplace_back(each.info.name(), source_by_rule(each.info));
+  const auto wholes = std::ranges::count(members_ | std::views::values, Source::whole_body);
   if (wholes > 1) throw std::invalid_argument("only one member of an endpoint's input can be from_body");
   has_whole_body_ = wholes == 1;
 }
@@ -187,9 +188,9 @@ Operation::Operation(const http::EndpointOptions& given, const InputType& its_in
 Operation::~Operation() = default;
 
 Source Operation::source_of(std::size_t index, std::string_view method, std::string_view pattern) const {
-  const MemberInfo& member = input.readers[index].info;
-  if (const Source source = source_by_rule(member); source != Source::usual) return source;
-  if (has_parameter(pattern, member.name())) return Source::path;
+  const auto& [name, source] = members_[index];
+  if (source != Source::usual) return source;
+  if (has_parameter(pattern, name)) return Source::path;
   return !has_whole_body_ && (method == "POST" || method == "PUT" || method == "PATCH") ? Source::body : Source::query;
 }
 

@@ -81,7 +81,7 @@ Result<http::StreamingReply> Network::exchange_untraced(const Context& ctx, cons
   if (!host) return not_sent(host.error());
 
   const TimePoint start = now();
-  Result<http::StreamingReply> reply = exchange_with(ctx, **host, key, url, request);
+  Result<http::StreamingReply> reply = exchange_with(ctx, **host, key, url, request, start);
   if (const auto& metrics = (*host)->metrics) {
     metrics->count(reply ? std::optional(reply->status) : std::nullopt, now() - start);
   }
@@ -104,7 +104,8 @@ Result<std::shared_ptr<Host>> Network::find_host(std::string_view key, const htt
 
 Result<http::StreamingReply> Network::exchange_with(const Context& ctx, Host& host, std::string_view key,
                                                     const http::Url& url,
-                                                    const std::shared_ptr<http::ClientRequest>& request) const {
+                                                    const std::shared_ptr<http::ClientRequest>& request,
+                                                    TimePoint start) const {
   bool may_have_arrived = false;  // on a connection that turned out to be dead
   for (int refusals = 0;;) {
     const PoolLoan::Want want = may_have_arrived ? PoolLoan::Want::fresh : PoolLoan::Want::any;
@@ -132,13 +133,18 @@ Result<http::StreamingReply> Network::exchange_with(const Context& ctx, Host& ho
     if (may_have_arrived) return fail(as_possibly_sent(error));
     if (!may_repeat) return fail(error);
     may_have_arrived = true;
+    // What has killed one connection has often killed them all, and the request is repeated only once.
+    for (const auto& session : host.sessions()) {
+      if (session->last_heard() <= start) session->retire();
+    }
   }
 }
 
 Result<std::unique_ptr<Call>> Network::make_call(const Context& ctx, Host& host, std::string_view key,
                                                  PoolLoan::Want want, Call::Terms terms) const {
   Host::Placement placed = DUNLIN_TRY(host.place(ctx));
-  if (placed.seat) return std::make_unique<h2::ClientCall>(std::move(terms), std::move(placed.seat));
+  if (placed.seat)
+    return std::make_unique<h2::ClientCall>(std::move(terms), std::move(placed.seat), /*was_reused=*/true);
 
   if (!placed.is_scout) return call_on_own_connection(ctx, host, key, placed.endpoint, want, std::move(terms));
 
@@ -147,7 +153,8 @@ Result<std::unique_ptr<Call>> Network::make_call(const Context& ctx, Host& host,
   Result<std::unique_ptr<Call>> call = call_on_own_connection(ctx, host, key, placed.endpoint, want, terms);
   if (call || ctx.done()) return call;
   failure = call.error();
-  if (h2::Seat seat = host.any_seat()) return std::make_unique<h2::ClientCall>(std::move(terms), std::move(seat));
+  if (h2::Seat seat = host.any_seat())
+    return std::make_unique<h2::ClientCall>(std::move(terms), std::move(seat), /*was_reused=*/true);
   return call;
 }
 
@@ -166,7 +173,7 @@ Result<std::unique_ptr<Call>> Network::call_on_own_connection(const Context& ctx
     PooledConn::in(loan).endpoint->health.note_success();
   } else if (h2::Seat seat = DUNLIN_TRY(host.start_http2(ctx, PooledConn::in(loan)))) {
     close_idle_sessions(options.max_idle);
-    return std::make_unique<h2::ClientCall>(std::move(terms), std::move(seat));
+    return std::make_unique<h2::ClientCall>(std::move(terms), std::move(seat), /*was_reused=*/false);
   }
   return std::make_unique<Http1Call>(std::move(terms), std::move(loan), host.way.addressed_proxy());
 }

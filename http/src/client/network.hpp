@@ -28,7 +28,8 @@ class Network : public std::enable_shared_from_this<Network> {
 
   Result<std::shared_ptr<Host>> find_host(std::string_view key, const http::Url& url, http::Version version) const;
   Result<http::StreamingReply> exchange_with(const Context& ctx, Host& host, std::string_view key, const http::Url& url,
-                                             const std::shared_ptr<http::ClientRequest>& request) const;
+                                             const std::shared_ptr<http::ClientRequest>& request,
+                                             TimePoint start) const;
   Result<std::unique_ptr<Call>> make_call(const Context& ctx, Host& host, std::string_view key, PoolLoan::Want want,
                                           Call::Terms terms) const;
   Result<std::unique_ptr<Call>> call_on_own_connection(const Context& ctx, Host& host, std::string_view key,

@@ -1,4 +1,5 @@
 #include <dunlin/core/go.hpp>
+#include <dunlin/core/random.hpp>
 #include <dunlin/http/client_middleware.hpp>
 
 #include <cmath>
@@ -35,7 +36,8 @@ bool deserves_retry(const http::ClientRequest& request, const Result<http::Strea
 Duration pause_asked_for(const http::Headers& reply) {
   const std::string_view text = reply.get("Retry-After").value_or("");
   if (const std::optional<std::time_t> moment = parse_date(text)) {
-    const std::time_t present = parse_date(reply.get("Date").value_or("")).value_or(std::time(nullptr));
+    const std::time_t present =
+        parse_date(reply.get("Date").value_or("")).value_or(std::chrono::system_clock::to_time_t(wall_now()));
     return saturate(std::chrono::seconds(std::max<std::time_t>(*moment - present, 0)));
   }
   double seconds = 0;
@@ -87,8 +89,8 @@ class Retrier {
   }
 
   const http::RetryOptions options_;
-  OriginTable<double> spent_;                        // of each origin's burst
-  std::minstd_rand random_{std::random_device()()};  // the lock of spent_
+  OriginTable<double> spent_;               // of each origin's burst
+  std::minstd_rand random_{random_seed()};  // the lock of spent_
 };
 
 }  // namespace

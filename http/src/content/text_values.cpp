@@ -14,6 +14,8 @@ namespace dunlin::http::detail {
 namespace {
 
 bool is_finite_number(std::string_view text) noexcept {
+  constexpr std::size_t digits_that_fit = 19;
+  if (!text.empty() && text.size() <= digits_that_fit && std::ranges::all_of(text, is_digit)) return true;
   double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   return error == std::errc() && end == text.end() && std::isfinite(number);
@@ -22,8 +24,8 @@ bool is_finite_number(std::string_view text) noexcept {
 /// What does not fit its kind is written as a string, of which the decoder then complains.
 void write_text(JsonWriter& out, std::string_view text, TextForm::Kind kind) {
   using enum TextForm::Kind;
-  if (kind == number && is_finite_number(bare_number(text))) {
-    out.text += bare_number(text);
+  if (const std::string_view bare = kind == number ? bare_number(text) : ""; !bare.empty() && is_finite_number(bare)) {
+    out.text += bare;
   } else if (kind == boolean && has_token("true,1,yes,on", trim(text))) {
     out.text += "true";
   } else if (kind == boolean && has_token("false,0,no,off", trim(text))) {
@@ -47,7 +49,7 @@ Result<> decode_texts(std::span<const std::string_view> texts, TextForm form, co
   JsonWriter out;
   if (form.is_list) out.text += '[';
   for (const std::string_view text : texts) {
-    if (!is_utf8(text)) return json_mismatch(path, "must be UTF-8");
+    if (form.kind != number && !is_utf8(text)) return json_mismatch(path, "must be UTF-8");
     if (form.is_list) out.separate();
     write_text(out, text, form.kind);
   }

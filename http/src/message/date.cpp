@@ -1,5 +1,8 @@
 #include "message/date.hpp"
 
+#include <dunlin/core/time.hpp>
+#include <dunlin/detail/simulated.hpp>
+
 #include <algorithm>
 #include <chrono>
 #include <clocale>
@@ -46,7 +49,9 @@ DUNLIN_THREAD_LOCAL(last_date, std::pair<std::time_t, DateText>);
 
 DUNLIN_PER_THREAD void copy_current_date(char* target) {
   auto& [formatted, text] = last_date.value;
-  if (const std::time_t second = std::time(nullptr); second != formatted) {
+  // Its digits decide the size of an HTTP/2 frame, which a seed must repeat.
+  const std::time_t second = is_simulated() ? std::chrono::system_clock::to_time_t(wall_now()) : std::time(nullptr);
+  if (second != formatted) {
     text = format_date(second);
     formatted = second;
   }

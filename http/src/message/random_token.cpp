@@ -1,20 +1,14 @@
 #include "message/random_token.hpp"
 
-#include <dunlin/core/local.hpp>
-
 #include <fmt/format.h>
 
-#include <random>
+#include "core/internal/random.hpp"
 
 namespace dunlin::http::detail {
 
 std::string random_token() {
-  static constinit const PerThread<std::mt19937_64> generator([] {
-    std::random_device device;
-    std::seed_seq seed{device(), device(), device(), device()};
-    return std::mt19937_64(seed);
-  });
-  return fmt::format("{:016x}{:016x}", (*generator)(), (*generator)());
+  const std::uint64_t first = quick_random();
+  return fmt::format("{:016x}{:016x}", first, quick_random());
 }
 
 }  // namespace dunlin::http::detail

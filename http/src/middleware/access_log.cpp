@@ -53,7 +53,7 @@ std::string without_secrets(std::string_view target) {
 void write_access(const Request& request, const Delivery& delivery, Duration taken, const AccessLogOptions& options) {
   if (LogLevel::info < log_level()) return;
   const Context ctx = detail::RequestAccess::log_context(request);
-  const auto wall = std::chrono::system_clock::now();
+  const auto wall = wall_now();
   std::string line = fmt::format(
       R"({{"time":"{:%FT%T}.{:03}Z","remote":{},"method":{},"target":{},"route":{},"status":{},"bytes":{},"ms":{:.3f})",
       fmt::gmtime(std::chrono::system_clock::to_time_t(wall)), wall.time_since_epoch() % 1s / 1ms,

@@ -1,5 +1,6 @@
 // A bucket is one number: the time at which it will be full again. One that is full need not be remembered.
 #include <dunlin/core/mutex.hpp>
+#include <dunlin/core/random.hpp>
 #include <dunlin/http/middleware.hpp>
 
 #include <arpa/inet.h>
@@ -11,7 +12,6 @@
 
 #include "core/internal/log.hpp"
 #include "message/failure.hpp"
-#include "message/random_token.hpp"
 
 namespace dunlin::http::detail {
 namespace {
@@ -63,7 +63,7 @@ class Buckets {
   }
 
   std::array<Shard, 64> shards_;
-  const std::string salt_ = random_token();
+  const std::string salt_ = std::to_string(random_seed());
   const TimePoint origin_ = now();
   const double interval_;
   const double refill_;

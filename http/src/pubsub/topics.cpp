@@ -1,9 +1,9 @@
 #include "pubsub/topics.hpp"
 
 #include <dunlin/core/go.hpp>
+#include <dunlin/core/random.hpp>
 
 #include <algorithm>
-#include <random>
 #include <unordered_set>
 
 #include "core/internal/log.hpp"
@@ -20,15 +20,10 @@ constexpr Duration bus_timeout = 5s;
 
 constinit std::atomic<std::uint64_t> next_serial{0};
 
-std::uint64_t random_origin() {
-  std::random_device random;
-  return std::uniform_int_distribution<std::uint64_t>()(random);
-}
-
 }  // namespace
 
 Topics::Topics(http::HubOptions hub_options)
-    : options(std::move(hub_options)), origin_(random_origin()), before_history_(next_mark()) {}
+    : options(std::move(hub_options)), origin_(random_seed()), before_history_(next_mark()) {}
 
 Topics::~Topics() {
   if (!listens_as.empty()) stop_listening_to_workers(listens_as);
@@ -78,7 +73,7 @@ void Topics::on_gap() {
 
 // A worker that replaces another has missed events, so no position from before the fork may count there.
 void Topics::on_fork() {
-  origin_ = random_origin();
+  origin_ = random_seed();
   const std::scoped_lock lock(mutex);
   before_history_ = next_mark();
   for (const Kept& kept : history) kept.posting->mark = next_mark();

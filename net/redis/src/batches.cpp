@@ -1,5 +1,6 @@
 // Pipelines and transactions.
 #include <dunlin/core/go.hpp>
+#include <dunlin/core/random.hpp>
 
 #include <random>
 
@@ -61,7 +62,7 @@ class WatchedReads final : public Reads {
 
 /// At random, so that the clients in a conflict do not meet again.
 Duration watch_pause(int attempts) {
-  std::random_device random;
+  std::minstd_rand random(random_seed());
   return Duration(std::uniform_int_distribution<Duration::rep>(0, (attempts * watch_pause_step).count())(random));
 }
 

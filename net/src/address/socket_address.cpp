@@ -8,6 +8,8 @@
 #include <cstring>
 #include <span>
 
+#include "core/internal/kernel.hpp"
+
 namespace dunlin::net::detail {
 namespace {
 
@@ -54,7 +56,7 @@ SocketAddress::SocketAddress(const net::Address& address) noexcept {
 
 SocketAddress SocketAddress::of(int fd) noexcept {
   SocketAddress address;
-  getsockname(fd, address.get(), &address.size);
+  kernel.getsockname(fd, address.get(), &address.size);
   return address;
 }
 

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "address/socket_address.hpp"
+#include "core/internal/kernel.hpp"
 #include "net/internal/conn_access.hpp"
 #include "socket/open.hpp"
 
@@ -21,7 +22,7 @@ Result<> bind_to(int fd, const Address& address, int family) {
   const detail::SocketAddress local(address);
   if (local.family() != family) return fail(std::errc::address_family_not_supported);
   if (family != AF_UNIX) DUNLIN_TRY(detail::set_option(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1));
-  return detail::check_call(bind(fd, local.get(), local.size));
+  return detail::check_call(detail::kernel.bind(fd, local.get(), local.size));
 }
 
 /// With nobody listening, the kernel may pick the peer's own port to connect from, and TCP then meets itself.
@@ -29,13 +30,13 @@ Result<> refuse_own_echo(const detail::Socket& socket) {
   const Result<std::size_t> met_itself = socket.control([](int fd) {
     std::array<sockaddr_in6, 2> ends{};
     socklen_t size = sizeof ends[0];
-    if (getsockname(fd, reinterpret_cast<sockaddr*>(ends.data()), &size) != 0 ||
-        getpeername(fd, reinterpret_cast<sockaddr*>(&ends[1]), &size) != 0 ||
+    if (detail::kernel.getsockname(fd, reinterpret_cast<sockaddr*>(ends.data()), &size) != 0 ||
+        detail::kernel.getpeername(fd, reinterpret_cast<sockaddr*>(&ends[1]), &size) != 0 ||
         std::memcmp(ends.data(), &ends[1], size) != 0) {
       return 0;
     }
     const linger reset{.l_onoff = 1, .l_linger = 0};  // or TIME_WAIT would keep the server from its port
-    setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+    detail::kernel.setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
     return 1;
   });
   return met_itself == 1 ? fail(std::errc::connection_refused) : Result<>();
@@ -54,7 +55,7 @@ Result<detail::Socket> connect_to(const Context& ctx, const Address& peer, const
     // Called again, connect() says how the first call went: success, its error, or EALREADY.
     bool backlog_full = false;
     DUNLIN_TRY(socket.retry(ctx, detail::Direction::out, [&](int fd) {
-      if (connect(fd, target.get(), target.size) == 0) return 0;
+      if (detail::kernel.connect(fd, target.get(), target.size) == 0) return 0;
       backlog_full = errno == EAGAIN && target.family() == AF_UNIX;
       if (errno == EINPROGRESS || errno == EALREADY) errno = EAGAIN;
       return backlog_full ? 0 : -1;

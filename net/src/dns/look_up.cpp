@@ -16,6 +16,7 @@
 #include <mutex>
 
 #include "address/socket_address.hpp"
+#include "core/internal/kernel.hpp"
 
 namespace dunlin {
 namespace net::detail {
@@ -33,11 +34,11 @@ Result<Addresses> ask_libc(const std::string& host) {
   addrinfo wanted{};
   wanted.ai_socktype = SOCK_STREAM;
   addrinfo* first = nullptr;
-  const int status = getaddrinfo(host.c_str(), nullptr, &wanted, &first);
+  const int status = kernel.getaddrinfo(host.c_str(), nullptr, &wanted, &first);
   if (status == EAI_SYSTEM) return fail(system_error(errno));
   if (status != 0) return fail(std::error_code(status, net::resolver_category()));
 
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, kernel.freeaddrinfo);
   Addresses addresses;
   for (const addrinfo* each = first; each != nullptr; each = each->ai_next) {
     SocketAddress raw;

@@ -1,6 +1,7 @@
 #include <dunlin/net/conn.hpp>
 
 #include "address/socket_address.hpp"
+#include "core/internal/kernel.hpp"
 #include "net/internal/conn_access.hpp"
 #include "socket/layer.hpp"
 
@@ -42,14 +43,14 @@ void Conn::close() noexcept {
 
 void Conn::abort() noexcept {
   const linger at_once{.l_onoff = 1, .l_linger = 0};
-  std::ignore =
-      socket_.control([&](int fd) { return setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once); });
+  std::ignore = socket_.control(
+      [&](int fd) { return detail::kernel.setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once); });
   socket_.close();
 }
 
 Address Conn::local_address() const {
   detail::SocketAddress local;
-  const auto found = socket_.control([&](int fd) { return getsockname(fd, local.get(), &local.size); });
+  const auto found = socket_.control([&](int fd) { return detail::kernel.getsockname(fd, local.get(), &local.size); });
   return found ? local.to_address() : Address();
 }
 

@@ -11,6 +11,7 @@
 #include <cerrno>
 
 #include "address/socket_address.hpp"
+#include "core/internal/kernel.hpp"
 #include "core/internal/listener_record.hpp"
 #include "net/internal/conn_access.hpp"
 #include "socket/open.hpp"
@@ -52,14 +53,14 @@ bool is_the_peers_fault(int error) noexcept {
 /// Fails as `accept` does, if that would.
 int check_backlog(int listener) noexcept {
   pollfd polled{.fd = listener, .events = POLLIN, .revents = 0};
-  if (poll(&polled, 1, 0) > 0) return 0;
+  if (detail::kernel.poll(&polled, 1, 0) > 0) return 0;
   errno = EAGAIN;
   return -1;
 }
 
 int accept_one(int listener, SocketAddress& peer) noexcept {
   for (;;) {
-    const int fd = accept4(listener, peer.get(), &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    const int fd = detail::kernel.accept4(listener, peer.get(), &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0 || !is_the_peers_fault(errno)) return fd;
   }
 }
@@ -73,7 +74,7 @@ Conn make_conn(std::size_t fd, const Address& listener, const SocketAddress& pee
 
 bool nobody_listens_at(const SocketAddress& address) {
   const Result<UniqueFd> probe = detail::open_stream_socket(AF_UNIX);
-  return probe && connect(probe->get(), address.get(), address.size) < 0 && errno == ECONNREFUSED;
+  return probe && detail::kernel.connect(probe->get(), address.get(), address.size) < 0 && errno == ECONNREFUSED;
 }
 
 Result<UniqueFd> bind_and_listen(const Address& address, ListenOptions options, const detail::ListenerRecord& record) {
@@ -91,8 +92,8 @@ Result<UniqueFd> bind_and_listen(const Address& address, ListenOptions options, 
   if (raw.family() != AF_UNIX) DUNLIN_TRY(detail::set_option(fd.get(), SOL_SOCKET, SO_REUSEADDR, 1));
   if (raw.family() == AF_INET6) DUNLIN_TRY(detail::set_option(fd.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0));
   if (options.reuse_port) DUNLIN_TRY(detail::set_option(fd.get(), SOL_SOCKET, SO_REUSEPORT, 1));
-  DUNLIN_TRY(detail::check_call(bind(fd.get(), raw.get(), raw.size)));
-  DUNLIN_TRY(detail::check_call(::listen(fd.get(), options.backlog)));
+  DUNLIN_TRY(detail::check_call(detail::kernel.bind(fd.get(), raw.get(), raw.size)));
+  DUNLIN_TRY(detail::check_call(detail::kernel.listen(fd.get(), options.backlog)));
   return fd;
 }
 

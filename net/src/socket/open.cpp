@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "address/host_port.hpp"
+#include "core/internal/kernel.hpp"
 
 namespace dunlin::net::detail {
 namespace {
@@ -25,11 +26,11 @@ bool is_on_this_machine(const net::Address& address) noexcept {
 }  // namespace
 
 Result<> set_option(int fd, int level, int name, int value) noexcept {
-  return check_call(setsockopt(fd, level, name, &value, sizeof value));
+  return check_call(kernel.setsockopt(fd, level, name, &value, sizeof value));
 }
 
 Result<UniqueFd> open_stream_socket(int family) {
-  UniqueFd fd(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  UniqueFd fd(kernel.socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   DUNLIN_TRY(check_call(fd.get()));
   if (family != AF_UNIX) DUNLIN_TRY(set_option(fd.get(), IPPROTO_TCP, TCP_NODELAY, 1));
   return fd;

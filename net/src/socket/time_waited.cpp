@@ -6,12 +6,14 @@
 
 #include <ctime>
 
+#include "core/internal/kernel.hpp"
+
 namespace dunlin::net::detail {
 
 Duration time_since_last_input(const Socket& socket) {
   tcp_info info{};
   socklen_t size = sizeof info;
-  std::ignore = socket.control([&](int fd) { return getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size); });
+  std::ignore = socket.control([&](int fd) { return kernel.getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size); });
   timespec tick{};  // in which the kernel counts
   clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
   return std::max(std::chrono::milliseconds(info.tcpi_last_data_recv) - Duration(tick.tv_nsec), Duration());

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "core/internal/kernel.hpp"
 #include "core/internal/listener_record.hpp"
 #include "socket/open.hpp"
 #include "socket/packet_slot.hpp"
@@ -24,7 +25,7 @@ constexpr std::size_t most_packets_written = 32;
 
 Result<UniqueFd> open_packet_socket(const SocketAddress& address) {
   if (address.family() == AF_UNIX) return fail(std::errc::address_family_not_supported, "UDP needs an IP address");
-  UniqueFd fd(::socket(address.family(), SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  UniqueFd fd(detail::kernel.socket(address.family(), SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   DUNLIN_TRY(check_call(fd.get()));
   return fd;
 }
@@ -41,13 +42,13 @@ Result<UniqueFd> bind_packet_socket(const Address& address, bool reuse_port, con
   if (address.host() == "::") DUNLIN_TRY(set_option(fd.get(), IPPROTO_IPV6, IPV6_RECVPKTINFO, 1));
   if (address.host() == "::" || address.host() == "0.0.0.0")
     DUNLIN_TRY(set_option(fd.get(), IPPROTO_IP, IP_PKTINFO, 1));
-  DUNLIN_TRY(check_call(bind(fd.get(), raw.get(), raw.size)));
+  DUNLIN_TRY(check_call(detail::kernel.bind(fd.get(), raw.get(), raw.size)));
   return fd;
 }
 
 Result<std::size_t> receive_packets(const Context& ctx, detail::Socket& socket, std::span<mmsghdr> messages) {
   return socket.retry(ctx, detail::Direction::in, [messages](int fd) {
-    return recvmmsg(fd, messages.data(), static_cast<unsigned>(messages.size()), MSG_DONTWAIT, nullptr);
+    return detail::kernel.recvmmsg(fd, messages.data(), static_cast<unsigned>(messages.size()), MSG_DONTWAIT, nullptr);
   });
 }
 
@@ -132,7 +133,7 @@ Result<> PacketConn::write(const Context& ctx, std::span<const Packet> packets) 
     const std::size_t count = std::min(packets.size(), most_packets_written);
     for (std::size_t i = 0; i < count; ++i) slots[i].prepare_to_write(messages[i].msg_hdr, packets[i]);
     const Result<std::size_t> sent = socket_.retry(ctx, detail::Direction::out, [&](int fd) {
-      return sendmmsg(fd, messages.data(), static_cast<unsigned>(count), MSG_DONTWAIT);
+      return detail::kernel.sendmmsg(fd, messages.data(), static_cast<unsigned>(count), MSG_DONTWAIT);
     });
     if (!sent && (ctx.done() || sent.error() == Errc::closed)) return fail(sent.error());
     if (!sent && outcome) {
@@ -166,7 +167,7 @@ Result<PacketConn> listen_udp(const Context& ctx, std::string_view address, cons
 Result<PacketConn> dial_udp(const Context& ctx, std::string_view address) {
   const SocketAddress peer(DUNLIN_TRY(detail::address_to_bind(ctx, address)));
   UniqueFd fd = DUNLIN_TRY(open_packet_socket(peer));
-  if (const Result<> joined = check_call(connect(fd.get(), peer.get(), peer.size)); !joined)
+  if (const Result<> joined = check_call(detail::kernel.connect(fd.get(), peer.get(), peer.size)); !joined)
     return fail(joined.error().wrap(fmt::format("dial UDP {}", address)));
   PacketConn conn;
   conn.address_ = SocketAddress::of(fd.get()).to_address();

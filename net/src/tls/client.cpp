@@ -1,4 +1,5 @@
 #include <dunlin/core/blocking.hpp>
+#include <dunlin/detail/simulated.hpp>
 #include <dunlin/net/tls.hpp>
 
 #include <openssl/x509v3.h>
@@ -174,6 +175,8 @@ Result<Conn> TlsClient::connect(const Context& ctx, Conn conn, std::string_view 
     SSL_set_alpn_protos(session->ssl(), reinterpret_cast<const unsigned char*>(offer.data()),
                         static_cast<unsigned>(offer.size()));
   }
+  if (dunlin::detail::is_simulated() && state_ == detail::default_client())
+    state_->sessions.forget(server);  // it outlasts a seed
   if (const auto earlier = state_->sessions.find(server)) SSL_set_session(session->ssl(), earlier.get());
   SSL_set_connect_state(session->ssl());
   const Result<> agreed =

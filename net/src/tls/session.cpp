@@ -8,7 +8,9 @@
 
 #include <mutex>
 
+#include "core/internal/kernel.hpp"
 #include "net/internal/grace.hpp"
+#include "tls/seeded_random.hpp"
 
 namespace dunlin::net::detail {
 namespace {
@@ -31,7 +33,7 @@ std::string der_of(const X509& certificate) {
 bool has_finished(const Socket& peer) {
   const auto ask = [](int fd) {
     pollfd polled{.fd = fd, .events = POLLRDHUP, .revents = 0};
-    return poll(&polled, 1, 0);
+    return kernel.poll(&polled, 1, 0);
   };
   return peer.control(ask) != 0U;
 }
@@ -61,6 +63,7 @@ const BIO_METHOD* TlsSession::buffer_method() {
 
 TlsSession::TlsSession(SSL_CTX& context, std::shared_ptr<void> owner)
     : owner_(std::move(owner)), ssl_(own(SSL_new(&context))) {
+  if (is_simulated()) seed_openssl_in_simulations();
   BIO* bio = own(BIO_new(buffer_method())).release();
   BIO_set_data(bio, this);
   BIO_set_init(bio, 1);
@@ -148,7 +151,7 @@ void TlsSession::discard_tickets(Socket& socket) noexcept {
   if (!turn) return;
   Buffer tickets;
   const std::span<char> room = tickets.reserve(SSL3_RT_MAX_PLAIN_LENGTH);
-  std::ignore = socket.control([&](int fd) { return recv(fd, room.data(), room.size(), MSG_DONTWAIT); });
+  std::ignore = socket.control([&](int fd) { return kernel.recv(fd, room.data(), room.size(), MSG_DONTWAIT); });
 }
 
 void TlsSession::close(Socket& socket) noexcept {

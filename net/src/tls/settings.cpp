@@ -3,6 +3,7 @@
 #include <openssl/x509v3.h>
 
 #include "core/internal/log.hpp"
+#include "tls/seeded_random.hpp"
 
 namespace dunlin::net::detail {
 namespace {
@@ -44,6 +45,7 @@ Result<Openssl<STACK_OF(X509)>> load_certificates(const Context& ctx, const file
 }  // namespace
 
 Openssl<SSL_CTX> make_tls_context(const SSL_METHOD* method, net::TlsVersion min_version) {
+  if (dunlin::detail::is_simulated()) seed_openssl_in_simulations();
   Openssl<SSL_CTX> context = own(SSL_CTX_new(method));
   SSL_CTX_set_min_proto_version(context.get(), min_version == net::TlsVersion::v1_3 ? TLS1_3_VERSION : TLS1_2_VERSION);
   SSL_CTX_set_cipher_list(context.get(), "ECDHE+AESGCM:ECDHE+CHACHA20");  // for 1.2; all of 1.3's are of this kind

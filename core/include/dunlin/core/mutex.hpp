@@ -6,6 +6,7 @@
 #include <dunlin/core/semaphore.hpp>
 #include <dunlin/detail/body.hpp>
 #include <dunlin/detail/function_ref.hpp>
+#include <dunlin/detail/simulated.hpp>
 
 #include <atomic>
 #include <mutex>
@@ -31,7 +32,7 @@ class Mutex {
 
   /// Waits until the mutex is free, and locks it.
   void lock() {
-    if (!try_lock()) [[unlikely]]
+    if (detail::is_simulated() || !try_lock()) [[unlikely]]
       std::ignore = lock_contended(Context());
   }
 
@@ -39,7 +40,7 @@ class Mutex {
   /// cancelled first.
   [[nodiscard]] Result<> lock(const Context& ctx) {
     DUNLIN_TRY(ctx.check());
-    return try_lock() ? Result<>() : lock_contended(ctx);
+    return !detail::is_simulated() && try_lock() ? Result<>() : lock_contended(ctx);
   }
 
   /// Locks the mutex and returns true if it is free. It never waits.

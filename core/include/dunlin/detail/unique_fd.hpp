@@ -6,6 +6,8 @@
 
 namespace dunlin::detail {
 
+void close_descriptor(int fd) noexcept;
+
 class UniqueFd {
  public:
   explicit UniqueFd(int fd = -1) noexcept : fd_(fd) {}
@@ -15,7 +17,7 @@ class UniqueFd {
     return *this;
   }
   ~UniqueFd() {
-    if (fd_ >= 0) ::close(fd_);
+    if (fd_ >= 0) close_descriptor(fd_);
   }
 
   explicit operator bool() const noexcept { return fd_ >= 0; }

@@ -59,6 +59,7 @@ class Operation {
   [[nodiscard]] http::Response no_content() const;
 
  private:
+  std::vector<std::pair<std::string_view, Source>> members_;  // the names, and where the rules put them
   bool has_whole_body_ = false;
 };
 

@@ -77,7 +77,6 @@ Result<ResponseHead> ClientCall::start(const Context& ctx, const http::Url& url)
 
 Result<> ClientCall::send(const Context& ctx, const http::Url& url, std::unique_lock<Mutex>& lock) {
   if (const Result<> room = seat_->await_room(ctx, lock); !room) return not_sent(room.error());
-  was_reused_ = seat_->has_had_reply();
   state_deadline(ctx);
   const OutgoingFraming framing = DUNLIN_TRY(frame_request(*request_, url.target, url.authority));
   FieldList fields = {to_field(":method", request_->method), to_field(":scheme", url.secure ? "https" : "http"),

@@ -9,7 +9,9 @@ namespace dunlin::http::detail::h2 {
 /// A call in HTTP/2, which is one stream of a connection that others share.
 class ClientCall final : public Call {
  public:
-  ClientCall(Terms terms, Seat seat) noexcept : Call(std::move(terms)), seat_(std::move(seat)) {}
+  /// `was_reused` says that the connection was not opened for this call.
+  ClientCall(Terms terms, Seat seat, bool was_reused) noexcept
+      : Call(std::move(terms)), seat_(std::move(seat)), was_reused_(was_reused) {}
   ClientCall(const ClientCall&) = delete;
   ClientCall& operator=(const ClientCall&) = delete;
   ~ClientCall() override { leave(); }
@@ -32,7 +34,7 @@ class ClientCall final : public Call {
 
   Seat seat_;  // until the reply has been read
   ClientStream stream_;
-  bool was_reused_ = false;
+  const bool was_reused_;
   bool heard_ = false;  // an interim reply
   Buffer piece_;
   std::uint64_t remainder_ = 0;

@@ -65,7 +65,7 @@ struct ClientSession::Callbacks {
     ResponseHead head{self.status_, HeadersAccess::own(std::move(self.lines_))};
     if (head.status < 200) return stream.interim_heads.push_back(std::move(head));
     stream.head = std::move(head);
-    stream.has_head = self.has_had_reply_ = true;
+    stream.has_head = true;
     stream.head_size = 0;
   }
 

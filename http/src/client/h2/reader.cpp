@@ -98,7 +98,8 @@ Result<> ClientSession::feed(std::string_view bytes) {
   if (outcome < 0)
     return fail(std::errc::protocol_error, fmt::format("HTTP/2: {}", nghttp2_strerror(static_cast<int>(outcome))));
   pinged_at_ = never;
-  silent_since_ = streams_.empty() && stream_limit_ != 0 ? never : now();
+  last_heard_.store(now(), std::memory_order_relaxed);
+  silent_since_ = streams_.empty() && stream_limit_ != 0 ? never : last_heard();
   if (nghttp2_session_want_write(engine()) != 0) push();
   return {};
 }

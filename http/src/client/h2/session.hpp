@@ -79,6 +79,7 @@ class ClientSession final : public Wire {
   [[nodiscard]] bool is_usable() const noexcept;
   [[nodiscard]] std::size_t calls() const noexcept { return calls_.load(); }
   [[nodiscard]] TimePoint last_used() const noexcept { return last_used_.load(); }
+  [[nodiscard]] TimePoint last_heard() const noexcept { return last_heard_.load(std::memory_order_relaxed); }
   /// It takes no more calls, and closes when it has none.
   void retire();
 
@@ -89,7 +90,6 @@ class ClientSession final : public Wire {
   Result<> submit(ClientStream& stream, std::span<const nghttp2_nv> fields);
   /// Resets the stream if it is open. Afterwards the session does not know of it.
   void cancel(ClientStream& stream, const Error& why);
-  [[nodiscard]] bool has_had_reply() const noexcept { return has_had_reply_; }
 
  private:
   friend class Seat;
@@ -121,13 +121,13 @@ class ClientSession final : public Wire {
   // These are written under the mutex.
   std::atomic<std::size_t> stream_limit_{0};
   std::atomic<TimePoint> last_used_{now()};
+  std::atomic<TimePoint> last_heard_{};
   std::atomic<bool> is_retired_{false};
 
   // The mutex guards all that follows.
   Cond changed_;  // the greeting, the room for streams, or the end
   std::unordered_map<std::int32_t, ClientStream*> streams_;
   bool is_greeted_ = false;
-  bool has_had_reply_ = false;
   std::optional<Error> fault_;  // why it has ended, or is about to
   int status_ = 0;              // of the header block that is coming
   Buffer lines_;                // the same

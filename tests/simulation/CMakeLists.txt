@@ -1,0 +1,15 @@
+# A simulation has a scheduler and a network of its own, so each case runs once, and not for each poller.
+add_executable(dunlin-simulation-tests ../support/main.cpp client_test.cpp hub_test.cpp network_test.cpp
+                                       planted_bugs_test.cpp server_test.cpp simulate_test.cpp)
+target_link_libraries(dunlin-simulation-tests PRIVATE test-support)
+if(DUNLIN_GRPC)
+  target_sources(dunlin-simulation-tests PRIVATE grpc_test.cpp)
+  target_link_libraries(dunlin-simulation-tests PRIVATE trial-protocol)
+endif()
+if(DUNLIN_REDIS)
+  target_sources(dunlin-simulation-tests PRIVATE redis_test.cpp)
+  target_link_libraries(dunlin-simulation-tests PRIVATE dunlin::redis)
+endif()
+target_precompile_headers(dunlin-simulation-tests PRIVATE <gmock/gmock.h> <fmt/format.h> <chrono> <expected>)
+dunlin_warnings(dunlin-simulation-tests)
+gtest_discover_tests(dunlin-simulation-tests DISCOVERY_MODE PRE_TEST TEST_PREFIX simulation.)
