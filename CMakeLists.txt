@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(dunlin VERSION 1.0.0 DESCRIPTION "Go's concurrency model for C++ servers on Linux" LANGUAGES C CXX)
+project(dunlin VERSION 1.1.0 DESCRIPTION "Go's concurrency model for C++ servers on Linux" LANGUAGES C CXX)
 
 option(DUNLIN_BUILD_PROGRAMS "Build the demo, the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(DUNLIN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

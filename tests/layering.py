@@ -72,6 +72,7 @@ USES = {
 DECLARES = {
     "core/base": "backtrace body braces_guard buffer context_call decimal descriptors function_ref kernel list log "
     "nodiscard_expected per_thread random simulated spin_lock triage unique_fd utf8",
+    "core/simulation": "real_things",
     "core/poll": "direction poll_listener wait_queue",
     "core/sched": "blocking_call hibernator hooks incidents request_scope",
     "core/sync": "allowance channel context_node gate patience select_case tracing",

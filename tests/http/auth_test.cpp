@@ -19,7 +19,7 @@ http::Reply behind(const Context& ctx, const http::MiddlewareFunction& guard, ht
   http::Router app;
   app.post("/", guard, [](http::Request& req) -> Result<http::Response> {
     DUNLIN_TRY(http::read_form(req));
-    const http::Account* account = req.context().value(http::claims_key<http::Account>);
+    const auto* account = req.context().value(http::claims_key<http::Account>);
     return http::text(account != nullptr ? account->name : "");
   });
   return must(http::call_handler(ctx, app, {"POST", "http://own.example/", std::move(headers)}));

@@ -22,7 +22,7 @@ class Troubles {
   http::Router routes(const postgres::Database& db) {
     http::Router app;
     app.get("/spin", [this](http::Request&) {
-      while (!are_over_.load(std::memory_order_relaxed)) continue;  // SPIN
+      while (!are_over_.load(std::memory_order_relaxed)) std::ignore = now();  // SPIN
       return http::text("");
     });
     app.get("/fan", [this](http::Request&) {

@@ -33,7 +33,7 @@ class DoubleCharge(unittest.TestCase):
         self.assertEqual(events_in(debugged.stderr), events_in(replay))
 
     def test_is_gone_once_it_is_fixed(self):
-        fixed = run(EXAMPLE, "--fixed", env={**os.environ, "DUNLIN_SEEDS": "300"})
+        fixed = run(EXAMPLE, "--fixed", env={**os.environ, "DUNLIN_SEEDS": "300", "HTTP_PROXY": "http://localhost:1"})
         self.assertEqual(fixed.returncode, 0, fixed.stderr)
         self.assertIn("300 seeds passed", fixed.stdout)
 

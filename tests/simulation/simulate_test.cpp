@@ -1,11 +1,15 @@
 // What `simulate` promises: replays, and a clear failure for each thing that can go wrong.
+#include <dunlin/http/telemetry.hpp>
+
 #include <sys/socket.h>
 
+#include <csignal>
 #include <set>
 #include <thread>
 
 #include "simulation/chaos.hpp"
 #include "support/certificates.hpp"
+#include "support/log.hpp"
 
 namespace test {
 namespace {
@@ -26,18 +30,58 @@ void busy_system(const Context& ctx, const Authority& authority, const net::Cert
   });
   const http::Client client({.tls = authority.client(ctx), .middleware = {http::retry()}});
   with_faults("test", "api", [&] { together(4, [&](std::size_t) { std::ignore = client.get(ctx, "https://api/"); }); });
+  sleep(1min);
+  EXPECT_EQ(must(client.get(ctx, "https://api/")).status, 200);
   sim::stop("api");
+}
+
+std::uint64_t fingerprint_with(const Authority& authority, const net::Certificate& certificate, std::uint64_t first) {
+  const auto body = [&](const Context& ctx) { busy_system(ctx, authority, certificate); };
+  return must(simulate({.seeds = scaled(150), .first_seed = first}, body)).fingerprint;
 }
 
 TEST(Simulate, TlsRetriesAndFaultsRepeatExactly) {
   const Authority authority;
   const net::Certificate certificate = authority.issue("api", "DNS:api");
-  const auto fingerprint = [&](std::uint64_t first) {
-    const auto body = [&](const Context& ctx) { busy_system(ctx, authority, certificate); };
-    return must(simulate({.seeds = 20, .first_seed = first}, body)).fingerprint;
+  const std::uint64_t fingerprint = fingerprint_with(authority, certificate, 1);
+  EXPECT_NE(fingerprint_with(authority, certificate, 2), fingerprint);
+  EXPECT_EQ(fingerprint_with(authority, certificate, 1), fingerprint);
+}
+
+TEST(Simulate, WithEd25519EvenNewCertificatesRepeat) {
+  const Authority one(Authority::Keys::ed25519);
+  const Authority other(Authority::Keys::ed25519);
+  EXPECT_EQ(fingerprint_with(one, one.issue("api", "DNS:api"), 1),
+            fingerprint_with(other, other.issue("api", "DNS:api"), 1));
+}
+
+DUNLIN_SIMULATION(Simulate, AServicesUsualStartUpWorksAgainAndAgain, .seeds = 3) {
+  const CapturedLog log;
+  sim::host("api", [](const Context& own) -> Result<> {
+    metrics::registry().gauge_function("simulated_answer", "Always the same.", [] { return 42.0; });
+    const auto reloads = signals({SIGHUP});
+    const http::Telemetry telemetry = DUNLIN_TRY(http::Telemetry::start(own, "api"));
+    write_log(own, LogLevel::info, "ready");
+    return http::serve(own, ":80", [](http::Request&) { return http::text(""); }, {.admin = ":9090"});
+  });
+  sim::restart("api");
+  EXPECT_THAT(log.next(ctx), HasSubstr("ready"));
+  EXPECT_EQ(must(http::Client().get(ctx, "http://api:9090/readyz")).status, 200);
+}
+
+TEST(Simulate, GoroutinesAlsoRaceAtCallsThatNeverWaitAndAtBlockingCalls) {
+  const auto overfill = []() -> Result<> {
+    const Chan<int> queue(2);
+    together(2, [&](std::size_t) { std::ignore = queue.size() == 0 && queue.try_send(1); });
+    return queue.size() == 1 ? Result<>() : fail(Errc::full, "both saw it empty");
   };
-  EXPECT_EQ(fingerprint(1), fingerprint(1));
-  EXPECT_NE(fingerprint(1), fingerprint(2));
+  EXPECT_THAT(failure_of(overfill), HasSubstr("both saw it empty"));
+  const auto lose_update = []() -> Result<> {
+    int stored = 0;
+    together(2, [&](std::size_t) { stored = blocking([&] { return stored; }) + 1; });
+    return stored == 2 ? Result<>() : fail(Errc::full, "one is lost");
+  };
+  EXPECT_THAT(failure_of(lose_update), HasSubstr("one is lost"));
 }
 
 TEST(Simulate, ASeedMeansTheSameAloneAsAmongOthers) {

@@ -8,8 +8,10 @@
 namespace test {
 namespace {
 
-std::shared_ptr<EVP_PKEY> new_key() {
-  return {EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free};
+std::shared_ptr<EVP_PKEY> new_key(Authority::Keys kind) {
+  return {kind == Authority::Keys::ecdsa ? EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256")
+                                         : EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519"),
+          EVP_PKEY_free};
 }
 
 /// It is its own issuer until it is given another, and is not signed.
@@ -17,7 +19,7 @@ std::shared_ptr<X509> draft(const std::string& subject, EVP_PKEY* key, std::chro
                             const std::string& value) {
   std::shared_ptr<X509> made(X509_new(), X509_free);
   X509_set_version(made.get(), X509_VERSION_3);
-  ASN1_INTEGER_set_uint64(X509_get_serialNumber(made.get()), std::random_device()());
+  ASN1_INTEGER_set_uint64(X509_get_serialNumber(made.get()), std::uint64_t{1} << 32 | std::random_device()());
   X509_gmtime_adj(X509_getm_notBefore(made.get()), -86'400);
   X509_gmtime_adj(X509_getm_notAfter(made.get()), life.count());
   X509_NAME* const name = X509_get_subject_name(made.get());
@@ -37,18 +39,20 @@ std::shared_ptr<BIO> create_file(const file::Path& path) {
 
 }  // namespace
 
-Authority::Authority()
-    : key_(new_key()), root_(draft("authority", key_.get(), 24h, NID_basic_constraints, "critical,CA:TRUE")) {
-  X509_sign(root_.get(), key_.get(), EVP_sha256());
+Authority::Authority(Keys kind)
+    : kind_(kind),
+      key_(new_key(kind)),
+      root_(draft("authority", key_.get(), 24h, NID_basic_constraints, "critical,CA:TRUE")) {
+  X509_sign(root_.get(), key_.get(), kind_ == Keys::ecdsa ? EVP_sha256() : nullptr);
   PEM_write_bio_X509(create_file(file()).get(), root_.get());
 }
 
 net::Certificate Authority::issue(const std::string& subject, const std::string& names,
                                   std::chrono::seconds life) const {
-  const std::shared_ptr<EVP_PKEY> key = new_key();
+  const std::shared_ptr<EVP_PKEY> key = new_key(kind_);
   const std::shared_ptr<X509> leaf = draft(subject, key.get(), life, NID_subject_alt_name, names);
   X509_set_issuer_name(leaf.get(), X509_get_subject_name(root_.get()));
-  X509_sign(leaf.get(), key_.get(), EVP_sha256());
+  X509_sign(leaf.get(), key_.get(), kind_ == Keys::ecdsa ? EVP_sha256() : nullptr);
   net::Certificate files = {folder_ / (subject + ".crt"), folder_ / (subject + ".key")};
   PEM_write_bio_X509(create_file(files.cert_file).get(), leaf.get());
   PEM_write_bio_PrivateKey(create_file(files.key_file).get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr);

@@ -12,7 +12,9 @@ namespace test {
 /// A new certificate authority, whose files last as long as it does.
 class Authority {
  public:
-  Authority();
+  enum class Keys : bool { ecdsa, ed25519 };
+
+  explicit Authority(Keys kind = Keys::ecdsa);
 
   /// `names` are as OpenSSL writes them. Issuing for a subject again replaces its files.
   [[nodiscard]] net::Certificate issue(const std::string& subject = "localhost",
@@ -26,6 +28,7 @@ class Authority {
   [[nodiscard]] net::TlsClient client(const Context& ctx, net::TlsClientOptions options = {}) const;
 
  private:
+  Keys kind_;
   TempFolder folder_;
   std::shared_ptr<EVP_PKEY> key_;
   std::shared_ptr<X509> root_;

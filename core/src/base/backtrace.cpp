@@ -1,6 +1,7 @@
 #include <dunlin/detail/backtrace.hpp>
 
 #include <fmt/format.h>
+#include <link.h>
 #include <unwind.h>
 
 #include <algorithm>
@@ -23,6 +24,8 @@ constexpr auto library_folders =
     std::to_array<std::string_view>({"/include/dunlin/", "/include/c++/", DUNLIN_SOURCE_DIR "/core/",
                                      DUNLIN_SOURCE_DIR "/net/", DUNLIN_SOURCE_DIR "/http/"});
 constexpr auto library_prefixes = std::to_array<std::string_view>({"dunlin::", "std::", "void std::", "void dunlin::"});
+constexpr auto system_libraries =
+    std::to_array<std::string_view>({"/libc.so", "/libm.so", "/libstdc++.so", "linux-vdso"});
 
 constexpr std::size_t longest_name = 160;
 
@@ -33,6 +36,22 @@ bool is_machinery(const StackFrame& frame) noexcept {
           !function.contains("lambda")) ||
          function.starts_with("_Unwind_") || function.starts_with("__cxa_") || function.starts_with("dunlin_") ||
          frame.file.starts_with(DUNLIN_SOURCE_DIR "/core/src/");
+}
+
+/// Whether it is in the C or the C++ library, or in the kernel's vDSO.
+bool is_in_system_library(std::uintptr_t address) noexcept {
+  const auto look = [](dl_phdr_info* module, std::size_t /*size*/, void* wanted) {
+    const std::uintptr_t offset = *static_cast<std::uintptr_t*>(wanted) - module->dlpi_addr;
+    const auto holds = [&](const auto& segment) {
+      return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
+    };
+    const auto is_named = [&](std::string_view name) { return std::string_view(module->dlpi_name).contains(name); };
+    return std::ranges::any_of(system_libraries, is_named) &&
+                   std::ranges::any_of(std::span(module->dlpi_phdr, module->dlpi_phnum), holds)
+               ? 1
+               : 0;
+  };
+  return dl_iterate_phdr(look, &address) != 0;
 }
 
 /// Names addresses with libbacktrace. One address may stand for several frames, if functions were inlined.
@@ -51,6 +70,8 @@ class Symbols {
     if (frames.empty()) frames.push_back({.function = fmt::format("{:#x}", address)});
     // The symbol table has the full name, where debug information may have only "operator()".
     libbacktrace::find_symbol(state_, address, rename, ignore_error, &frames.back());
+    const bool is_system = is_in_system_library(address);
+    for (StackFrame& frame : frames) frame.is_system = is_system;
     return frames;
   }
 
@@ -83,6 +104,7 @@ class Symbols {
 
 // Without debug information, only its name can tell.
 bool StackFrame::is_library_code() const noexcept {
+  if (is_system) return true;
   if (!file.empty()) return std::ranges::any_of(library_folders, [&](auto each) { return file.contains(each); });
   return std::ranges::any_of(library_prefixes, [&](auto each) { return function.starts_with(each); });
 }

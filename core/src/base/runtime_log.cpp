@@ -1,5 +1,7 @@
 #include "base/runtime_log.hpp"
 
+#include <dunlin/detail/simulated.hpp>
+
 #include <pthread.h>
 #include <semaphore.h>
 
@@ -71,6 +73,7 @@ void relay_message(std::string_view text, LogLevel level) noexcept {
 }
 
 void use_relay(void (*deliver)(const LogEntry&) noexcept) {
+  if (deliver != nullptr && is_simulated()) return;  // it needs a thread
   static std::once_flag started;
   if (deliver != nullptr) std::call_once(started, start_relay);
   relay_target.store(deliver);

@@ -1,4 +1,5 @@
 #include <dunlin/core/mutex.hpp>
+#include <dunlin/detail/simulated.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +9,7 @@
 
 #include "core/internal/log.hpp"
 #include "metrics/family.hpp"
+#include "sync/once_in_a_process.hpp"
 
 namespace dunlin {
 namespace detail {
@@ -56,7 +58,10 @@ struct MetricRegistry {
   std::shared_ptr<MetricFamily> add(std::string_view name, std::string_view help, MetricShape shape,
                                     std::function<double()> read = {}) {
     check_shape(name, shape);
-    const std::scoped_lock lock(mutex);
+    const auto lock = lock_for_one_time_work(mutex);
+    // A simulated host starts many times in one process.
+    if (const auto old = families.find(name); read && is_simulated() && old != families.end() && old->second->read)
+      families.erase(old);
     if (const auto found = families.find(name); found != families.end()) {
       if (found->second->shape != shape || found->second->read || read)
         refuse_metric(name, "a different metric already has that name");

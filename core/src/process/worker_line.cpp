@@ -14,6 +14,7 @@
 #include "process/overlap.hpp"
 #include "process/service.hpp"
 #include "process/switchboard.hpp"
+#include "sync/once_in_a_process.hpp"
 
 namespace dunlin::detail {
 namespace {
@@ -27,7 +28,7 @@ class ListenerBook {
   }
 
   void add(const std::string& name, std::weak_ptr<WorkerListener> listener) {
-    const std::scoped_lock lock(mutex_);
+    const auto lock = lock_for_one_time_work(mutex_);
     listeners_.emplace(name, std::move(listener));
   }
 

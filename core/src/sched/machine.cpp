@@ -57,7 +57,7 @@ Machine::Machine(Scheduler& scheduler) noexcept
     : scheduler_(scheduler), barrier_(scheduler.barrier()), thread_locals_(scheduler.watched_thread_locals()) {}
 
 void Machine::main() noexcept {
-  badge_ = Badge::take(barrier_);
+  if (!is_simulated()) badge_ = Badge::take(barrier_);
   this_machine.value = this;
   exceptions_ = &thread_exception_state();
   static constexpr unsigned always = 1;

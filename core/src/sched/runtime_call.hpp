@@ -57,7 +57,7 @@ class RuntimeCall {
   bool outermost_ = false;
 };
 
-/// For a call that may park, and whose fast path does not enter the runtime.
+/// For a call at which goroutines may race, and which would not otherwise let its goroutine be switched out.
 inline void offer_simulated_switch() noexcept {
   if (is_simulated()) [[unlikely]]
     RuntimeCall{RuntimeCall::may_park};  // NOLINT(bugprone-unused-raii)

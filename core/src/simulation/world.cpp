@@ -69,8 +69,8 @@ void World::run_body(FunctionRef<Result<>(const Context&)> body) {
   body_has_returned_ = true;
   network.unblock_all();
   ctx_.cancel();
-  for (std::size_t each = 0; each < programs_.size(); ++each)
-    programs_[each].running.wait();  // NOLINT(modernize-loop-convert): it may grow
+  // NOLINTNEXTLINE(modernize-loop-convert): it may grow
+  for (std::size_t each = 0; each < programs_.size(); ++each) programs_[each].running.wait();
   for (Program& program : programs_) program.main = nullptr;
   hosts_have_returned_ = true;
   limit_ = after(time_to_leave);

@@ -11,6 +11,7 @@ template <Activity Side>
     if (ctx != nullptr) ctx->wait();
     return Transfer::none;
   }
+  if (ctx == nullptr) offer_simulated_switch();
   const RuntimeCall call(ctx != nullptr ? RuntimeCall::may_park : RuntimeCall::never_parks);
   std::unique_lock lock = channel->acquire();
   Parker* woken = nullptr;
@@ -84,6 +85,7 @@ Transfer receive_from(Channel* channel, void* landing, const Context& ctx) noexc
 
 void close_channel(Channel* channel) {
   if (channel == nullptr) throw std::logic_error("close() was called on a Sender that has no channel");
+  offer_simulated_switch();
   const RuntimeCall call;
   ReadyList woken;
   if (const auto lock = channel->acquire(); !channel->close(woken)) throw std::logic_error("close of a closed channel");
@@ -92,6 +94,7 @@ void close_channel(Channel* channel) {
 
 std::size_t size_of(Channel* channel) noexcept {
   if (channel == nullptr) return 0;
+  offer_simulated_switch();
   const RuntimeCall call;
   const auto lock = channel->acquire();
   return channel->size();

@@ -1,3 +1,4 @@
+#include <dunlin/core/defer.hpp>
 #include <dunlin/core/local.hpp>
 #include <dunlin/detail/blocking_call.hpp>
 
@@ -20,6 +21,8 @@ std::shared_ptr<ExtraMachines> callers_extra_machines() {
 }
 
 void run_on_this_thread(BlockingCall& call) noexcept {
+  const Defer afterwards(offer_simulated_switch);
+  offer_simulated_switch();
   const FreshLocals locals;
   call.run();
 }

@@ -1,5 +1,7 @@
 #include "task/signal_watch.hpp"
 
+#include <dunlin/detail/simulated.hpp>
+
 #include <fmt/format.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -100,6 +102,7 @@ class SignalHub {
 
   void remove(SignalWatch& watch) noexcept {
     const std::scoped_lock membership(membership_mutex_);
+    if (!watch.linked()) return;
     for (const int signal : watch.signals_) {
       Disposition& disposition = dispositions_[static_cast<std::size_t>(signal)];
       if (--disposition.watches == 0) set_action(signal, &disposition.previous, nullptr);
@@ -173,7 +176,7 @@ SignalWatch::SignalWatch(std::vector<int> signals, std::move_only_function<void(
       throw std::invalid_argument(fmt::format("signal {} cannot be caught", signal));
     }
   }
-  SignalHub::instance().add(*this);
+  if (!is_simulated()) SignalHub::instance().add(*this);  // no signal reaches a simulated host
 }
 
 SignalWatch::~SignalWatch() {

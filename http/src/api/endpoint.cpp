@@ -168,8 +168,9 @@ class Binder {
 
 }  // namespace
 
+// NOLINTNEXTLINE(modernize-pass-by-value): a copy here keeps the templates small
 Operation::Operation(const http::EndpointOptions& given, const InputType& its_input, ShapeGetter its_output,
-                     bool is_response)  // NOLINT(modernize-pass-by-value): a copy here keeps the templates small
+                     bool is_response)
     : options(given), input(its_input), output(its_output), returns_response(is_response) {
   if (options.status == 0) options.status = output != nullptr || returns_response ? 200 : 204;
   if (options.status < 200 || options.status > 399 ||

@@ -1,5 +1,7 @@
 #include "client/forward_proxy.hpp"
 
+#include <dunlin/detail/simulated.hpp>
+
 #include <cstdlib>
 
 #include "codec/h1/response_parser.hpp"
@@ -90,6 +92,7 @@ Result<> open_tunnel(const Context& ctx, net::Conn& conn, const http::Url& proxy
 namespace dunlin::http {
 
 ForwardProxy ForwardProxy::from_environment() {
+  if (dunlin::detail::is_simulated()) return {};
   const bool is_cgi = !detail::first_set_of({"REQUEST_METHOD"}).empty();
   return {.http = is_cgi ? detail::first_set_of({"http_proxy"}) : detail::first_set_of({"HTTP_PROXY", "http_proxy"}),
           .https = detail::first_set_of({"HTTPS_PROXY", "https_proxy"}),

@@ -30,9 +30,9 @@ void Subscriber::join(const std::shared_ptr<Topics>& hub, std::string_view name)
   const auto [place, is_new] = hub->by_name.try_emplace(std::string(name));
   Topic& topic = place->second;
   if (is_new) topic = {.hub = hub, .name = place->first, .members = {}};
-  if (first_.topic == &topic || (others_ && others_->contains(&topic))) return;
+  if (first_.topic == &topic || (others_ && others_->contains(topic.number))) return;
   if (first_.topic != nullptr && !others_) others_ = std::make_unique<Memberships>();
-  Membership& membership = first_.topic == nullptr ? first_ : (*others_)[&topic];
+  Membership& membership = first_.topic == nullptr ? first_ : (*others_)[topic.number];
   membership.subscriber = this;
   membership.topic = &topic;
   topic.members.push_back(membership);
@@ -45,7 +45,8 @@ void Subscriber::leave(Topics& hub, std::string_view name) {
   const std::scoped_lock lock(mutex_);
   if (is_leaving_) return;
   if (first_.topic == &found->second) return remove_member(first_);
-  if (auto node = others_ ? others_->extract(&found->second) : Memberships::node_type()) remove_member(node.mapped());
+  if (auto node = others_ ? others_->extract(found->second.number) : Memberships::node_type())
+    remove_member(node.mapped());
 }
 
 void Subscriber::leave_all() {

@@ -115,7 +115,7 @@ class Subscriber {
   mutable Mutex mutex_;
 
  private:
-  using Memberships = std::map<Topic*, Membership>;
+  using Memberships = std::map<std::uint64_t, Membership>;  // by topics' numbers, whose order a simulation can repeat
 
   struct Queue {
     Mail mail;

@@ -21,6 +21,8 @@ struct Topic {
   std::string_view name;  // of its key
   List<Membership> members;
   std::size_t size = 0;
+  static inline constinit std::atomic<std::uint64_t> count{0};
+  std::uint64_t number = ++count;
 };
 
 struct Topics final : WorkerListener {

@@ -1,6 +1,7 @@
 #include <dunlin/core/go.hpp>
 #include <dunlin/core/wait_group.hpp>
 #include <dunlin/detail/recover.hpp>
+#include <dunlin/detail/simulated.hpp>
 #include <dunlin/http/client.hpp>
 #include <dunlin/http/telemetry.hpp>
 
@@ -127,7 +128,7 @@ Telemetry::~Telemetry() = default;
 
 Result<Telemetry> Telemetry::start(const Context& ctx, std::string_view service) {
   detail::TelemetrySettings settings = DUNLIN_TRY(detail::TelemetrySettings::from_environment(service));
-  if (!settings.is_on) return Telemetry(nullptr);
+  if (!settings.is_on || dunlin::detail::is_simulated()) return Telemetry(nullptr);
   auto exporter = std::make_unique<detail::Exporter>(std::move(settings));
   DUNLIN_TRY(exporter->start(ctx));
   return Telemetry(std::move(exporter));

@@ -56,7 +56,7 @@ Result<std::size_t> receive_packets(const Context& ctx, detail::Socket& socket, 
 
 struct PacketBuffer::State {
   explicit State(std::size_t count)
-      : bytes(std::make_unique_for_overwrite<char[]>(count * largest_packet)),
+      : bytes(std::make_unique_for_overwrite<char[]>(count * largest_packet)),  // NOLINT(modernize-avoid-c-arrays)
         slots(count),
         messages(count),
         packets(count),

@@ -175,8 +175,8 @@ Result<Conn> TlsClient::connect(const Context& ctx, Conn conn, std::string_view 
     SSL_set_alpn_protos(session->ssl(), reinterpret_cast<const unsigned char*>(offer.data()),
                         static_cast<unsigned>(offer.size()));
   }
-  if (dunlin::detail::is_simulated() && state_ == detail::default_client())
-    state_->sessions.forget(server);  // it outlasts a seed
+  // A ticket has the real time in it, and may be from an earlier seed.
+  if (dunlin::detail::is_simulated()) state_->sessions.forget(server);
   if (const auto earlier = state_->sessions.find(server)) SSL_set_session(session->ssl(), earlier.get());
   SSL_set_connect_state(session->ssl());
   const Result<> agreed =

@@ -15,6 +15,7 @@ struct StackFrame {
   std::string function;
   std::string file = {};  // empty without debug information
   int line = 0;
+  bool is_system = false;  // it is the C or the C++ library's
 };
 
 /// Several, with the innermost first, if functions were inlined. They last for ever. It needs what `describe` does.

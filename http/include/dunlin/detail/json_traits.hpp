@@ -102,7 +102,7 @@ concept JsonMap = JsonKey<typename T::key_type> && requires(T map, typename T::k
 
 /// A pair, a tuple or a std::array.
 template <class T>
-concept JsonTuple = requires { std::tuple_size<T>::value; };
+concept JsonTuple = requires { std::tuple_size<T>::value; };  // NOLINT(modernize-type-traits): that would not compile
 
 template <class T>
 concept JsonList = std::ranges::input_range<const T> && !JsonString<T> && !JsonMap<T> && !BoostJson<T>;

@@ -130,7 +130,7 @@ class OperationOf<F, std::function<Returned(Parameter...)>> final : public Opera
     else if constexpr (std::same_as<std::remove_cvref_t<Wanted>, Context>)
       return request.context();
     else
-      return (request);
+      return request;
   }
 
   template <class Value>

@@ -74,8 +74,14 @@ template <class T>
 /// Fails with `std::errc::bad_message` if the text is not JSON, does not fit `T`, or is nested more than 64 levels
 /// deep. The error's message names the field or the line.
 template <std::default_initializable T>
-[[nodiscard]] Result<T> parse_json(std::string_view text, const JsonOptions& options = {}) {
+[[nodiscard]] Result<T> parse_json(std::string_view text, const JsonOptions& options) {
   return detail::decode_json_text<T>(text, nullptr, options.strict);
+}
+
+/// Parses `text` with the default options.
+template <std::default_initializable T>
+[[nodiscard]] Result<T> parse_json(std::string_view text) {
+  return parse_json<T>(text, {});
 }
 
 /// Reads the request's body, and parses it as `parse_json` does. It waits for the body and inflates it as
@@ -92,11 +98,17 @@ template <std::default_initializable T>
 /// and asks the server's permission only for other types. Clients that are not browsers, such as `curl -d`, may send
 /// any type.
 template <std::default_initializable T>
-[[nodiscard]] Result<T> read_json(Request& request, const JsonOptions& options = {}) {
+[[nodiscard]] Result<T> read_json(Request& request, const JsonOptions& options) {
   const std::string_view body = DUNLIN_TRY(detail::json_body(request));
   Result<T> decoded = detail::decode_json_text<T>(body, &request, options.strict);
   if (!decoded && decoded.error() == std::errc::bad_message) return fail(400, decoded.error().message());
   return decoded;
+}
+
+/// Reads the request's body with the default options.
+template <std::default_initializable T>
+[[nodiscard]] Result<T> read_json(Request& request) {
+  return read_json<T>(request, {});
 }
 
 /// Sends `request`, waits for the whole reply, and parses its body as `parse_json` does. With `void` for `T`, it

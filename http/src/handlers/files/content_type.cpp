@@ -89,6 +89,7 @@ std::string_view content_type_of(std::string_view name) noexcept {
     if (type.extension.front() == initial && detail::equal_in_any_case(type.extension, extension))
       return type.content_type;
   }
+  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): once, and small
   static const auto* const of_system = new auto(read_system_types());  // threads may outlive static objects
   const auto found = of_system->find(detail::in_lower_case(extension));
   return found != of_system->end() ? std::string_view(found->second) : "application/octet-stream";
