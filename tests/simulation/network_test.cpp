@@ -76,6 +76,19 @@ DUNLIN_SIMULATION(Network, APartitionHoldsBytesUntilItHealsOrTcpGivesUp) {
   EXPECT_FAILS(read_some(ctx, conn), std::errc::timed_out);
 }
 
+DUNLIN_SIMULATION(Network, ADialWhoseAnswerIsLostTriesAgainOrGivesUp, .seeds = 10) {
+  host_echo();
+  sim::partition_one_way("echo", "test");
+  const TimePoint start = now();
+  EXPECT_FAILS(net::dial(ctx, "echo:7"), std::errc::timed_out);
+  EXPECT_LT(now() - start, 3min);
+  auto dialled = async(ctx, [&] { return net::dial(ctx.with_timeout(5s), "echo:7"); });
+  sim::settle();
+  sim::restart("echo");
+  sim::heal();
+  EXPECT_OK(dialled.wait());
+}
+
 DUNLIN_SIMULATION(Network, LatencyAndResets) {
   host_echo();
   sim::set_latency("test", "echo", 40ms, 50ms);

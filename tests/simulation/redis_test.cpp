@@ -23,7 +23,7 @@ DUNLIN_SIMULATION(Redis, UnderFaultsEachCallerLearnsTheTruthAboutItsOwnCommand, 
       }
     });
   });
-  sleep(1s);
+  sleep(6s);  // a try to connect that a crash has cut short lasts until connect_timeout
   for (const auto& [key, outcome] : outcomes) {
     EXPECT_TRUE(!outcome || *outcome == std::stoi(key)) << key;
     EXPECT_LE(server.counters[key], outcome || redis::outcome_is_unknown(outcome.error()) ? 1 : 0)

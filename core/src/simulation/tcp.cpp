@@ -17,6 +17,7 @@ using State = SimSocket::State;
 constexpr Duration time_to_give_up_dialling = 127s;
 constexpr Duration time_to_give_up_sending = 924s;
 constexpr Duration time_to_miss_idle_peer = 435s;
+constexpr Duration time_to_dial_again = 1s;
 constexpr Duration first_retransmission = 200ms;
 
 constexpr std::uint64_t writes_per_short_write = 16;
@@ -120,13 +121,14 @@ void Network::stall(SimSocket& from) {
   stalled_.push_back(&from);
   if (from.stalled_since != never) return;
   const TimePoint since = from.stalled_since = now();
-  const auto give_up = [this, &from, since] {
+  const Kind kind = from.outgoing.front().kind;
+  const auto give_up = [this, &from, since, kind] {
     if (from.stalled_since != since) return;
     note(from, "socket {0} gives up on {2}");
     break_off(from, ETIMEDOUT);
-    vanish(from);
+    kind == Kind::syn_ack ? break_off(*from.peer, ETIMEDOUT) : vanish(from);
   };
-  plan(since + (from.state == State::connecting ? time_to_give_up_dialling : time_to_give_up_sending),
+  plan(since + (kind == Kind::syn || kind == Kind::syn_ack ? time_to_give_up_dialling : time_to_give_up_sending),
        {give_up, /*is_packet=*/false});
 }
 
@@ -188,13 +190,16 @@ void Network::break_off(SimSocket& socket, int error) {
   signal(socket);
 }
 
-/// For an end that has gone without a word. Keep-alive tells the other, if nothing else does.
+/// For an end that has gone without a word. Keep-alive tells the other, if nothing else does; or it dials again.
 void Network::vanish(SimSocket& socket) {
   if (socket.peer == nullptr) return;
-  const auto miss = [this, &peer = *socket.peer] {
-    if (peer.state == State::connected || peer.state == State::connecting) break_off(peer, ETIMEDOUT);
+  const State state = socket.peer->state;
+  const auto miss = [this, &peer = *socket.peer, state] {
+    if (peer.state != state) return;
+    if (state == State::connected) break_off(peer, ETIMEDOUT);
+    if (state == State::connecting) transmit(peer, {Kind::syn});
   };
-  plan(now() + time_to_miss_idle_peer, {miss, /*is_packet=*/false});
+  plan(now() + (state == State::connecting ? time_to_dial_again : time_to_miss_idle_peer), {miss, /*is_packet=*/false});
 }
 
 void Network::reset_connections(std::size_t one, std::size_t other) {
