@@ -27,12 +27,20 @@ DUNLIN_SIMULATION(Client, UnderFaultsNoReplyIsAnothersAndNoPostRunsTwice, .seeds
   call_under_faults(ctx, {.max_connections_per_host = 2, .send_deadline = false, .version = any_version()});
 }
 
-DUNLIN_SIMULATION(Client, AGetIsNotRepeatedOnASecondDeadConnection, .seeds = 1, .first_seed = 368) {
+DUNLIN_SIMULATION(Client, AGetIsNotRepeatedOnASecondDeadConnection, .seeds = 1, .first_seed = 571) {
   call_under_faults(ctx, {.max_connections_per_host = 2, .send_deadline = false, .version = any_version()});
 }
 
 DUNLIN_SIMULATION(Client, RetriesUnderFaultsRunNoPostTwice, .seeds = usual_seeds) {
   call_under_faults(ctx, {.max_connections_per_host = 3, .version = any_version(), .middleware = {http::retry()}});
+}
+
+DUNLIN_SIMULATION(Client, AGetSurvivesACrashThatHasKilledEveryConnection, .seeds = 10) {
+  Ledger ledger({.max_streams = 1});
+  const http::Client client({.version = any_version()});
+  together(3, [&](std::size_t) { EXPECT_OK(ledger.call(ctx, client, {.work = 1s})); });
+  sim::restart("api");
+  EXPECT_OK(ledger.call(ctx, client, {.method = "GET"}));
 }
 
 DUNLIN_SIMULATION(Client, AConnectionThatHasNeverHadAReplyCanBeDeadToo, .seeds = 10) {
