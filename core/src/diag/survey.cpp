@@ -2,6 +2,7 @@
 
 #include <map>
 #include <queue>
+#include <thread>
 
 #include "base/clock.hpp"
 
@@ -26,6 +27,18 @@ class OldestFew {
   std::priority_queue<TimePoint> starts_;
 };
 
+/// A thread that is being preempted is in the runtime for a moment, and often loses its CPU just there, to the thread
+/// that takes its P. So this waits for a thread that can run, while it has the same goroutine.
+bool is_in_user_code(Machine& machine, std::uint64_t goroutine_id, TimePoint limit) {
+  while (machine.in_runtime() && !machine.is_suspended()) {
+    if (goroutine_id == 0 || machine.is_at_home() || machine.goroutine_id() != goroutine_id || real_now() > limit)
+      return false;
+    if (!machine.probe().is_runnable()) return machine.is_suspended();
+    std::this_thread::sleep_for(50us);
+  }
+  return true;
+}
+
 /// By goroutine, for those whose threads are in user code.
 std::map<std::uint64_t, Sighting> survey_threads(Scheduler& scheduler, Interest interest, OldestFew& oldest) {
   static std::mutex one_survey;
@@ -34,7 +47,8 @@ std::map<std::uint64_t, Sighting> survey_threads(Scheduler& scheduler, Interest 
   const TimePoint limit = real_now() + wait_for_all_threads;
   for (Machine* machine : scheduler.machines().machines()) {
     const std::uint64_t id = machine->goroutine_id();
-    if (machine->in_runtime() && !machine->is_suspended()) continue;
+    const Duration patience = interest == Interest::waiting ? 0s : wait_for_one_thread;
+    if (!is_in_user_code(*machine, id, std::min(limit, real_now() + patience))) continue;
     const bool is_blocked = !machine->is_suspended() && !machine->probe().is_runnable();
     if (interest == Interest::waiting && !is_blocked) continue;
     Sighting seen{.activity = is_blocked                ? "blocking its thread"
