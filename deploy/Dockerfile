@@ -15,11 +15,14 @@ RUN dpkg --add-architecture "$TARGETARCH" \
  && rm -rf /var/lib/apt/lists/*
 COPY . /dunlin
 WORKDIR /dunlin
+# To keep images small, the libraries have no line tables, and unused functions are left out.
 RUN target=$(dpkg-architecture --host-arch "$TARGETARCH" --query DEB_HOST_GNU_TYPE) \
  && export CC=$target-gcc CXX=$target-g++ PKG_CONFIG=$target-pkgconf OBJCOPY=$target-objcopy \
- && cmake --preset release -DDUNLIN_BUILD_TESTS=OFF \
+ && cmake --preset release -DDUNLIN_BUILD_TESTS=OFF -DCMAKE_EXE_LINKER_FLAGS=-Wl,--gc-sections \
+      -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG -ffunction-sections -fdata-sections" \
  && cmake --build --preset release --parallel "$(nproc)" --target dunlin-demo dunlin-load dunlin_postgres dunlin_redis \
  && cmake --install build/release --prefix /installed \
+ && $OBJCOPY --strip-all /installed/bin/dunlin-load \
  && deploy/gather.sh /image /installed/bin/dunlin-demo /installed/bin/dunlin-load
 
 # A compiler, and dunlin installed: what the image of your own service builds on.

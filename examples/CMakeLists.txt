@@ -20,6 +20,7 @@ add_library(demo-parts STATIC demo/flags.cpp demo/health_check.cpp demo/lab.cpp 
 dunlin_embed(demo-parts demo::front_page demo/page)
 target_include_directories(demo-parts INTERFACE .)
 target_link_libraries(demo-parts PUBLIC dunlin::http PRIVATE CLI11::CLI11 OpenSSL::Crypto)
+target_compile_options(demo-parts PRIVATE $<$<CONFIG:Release>:-g1>) # the live page shows its lines, in any build
 dunlin_warnings(demo-parts)
 dunlin_inline_freely(demo-parts)
 

@@ -101,7 +101,7 @@ class Image(unittest.TestCase):
             self.assertEqual(curl("--insecure", url + target)[0], 200, target)
         self.assertEqual(curl("--insecure", "-F", f"file=@{__file__}", f"{url}/upload")[0], 200)
         self.assertEqual(curl("--insecure", f"{url}/panic")[0], 500)
-        self.assertIn("add_lab_routes", log_of(name))
+        self.assertIn("lab.cpp:", log_of(name))
         self.assertGreater(metric(ADMIN, "dunlin_handoffs_total"), 0)
         self.assertGreater(metric(ADMIN, "dunlin_preemptions_total"), 0)
         for target in ("/debug/state", "/debug/goroutines"):
