@@ -1,4 +1,5 @@
 #include <dunlin/http/form.hpp>
+#include <dunlin/http/response.hpp>
 
 #include "content/gzip.hpp"
 #include "core/internal/log.hpp"

@@ -1,5 +1,6 @@
 #include "handlers/admin/probes.hpp"
 
+#include <dunlin/core/log.hpp>
 #include <dunlin/core/stats.hpp>
 #include <dunlin/http/json.hpp>
 #include <dunlin/http/number.hpp>

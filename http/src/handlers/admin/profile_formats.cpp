@@ -4,6 +4,7 @@
 
 #include <boost/json/object.hpp>
 #include <cerrno>
+#include <variant>
 
 #include "codec/protobuf/proto_writer.hpp"
 
