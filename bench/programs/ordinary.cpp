@@ -57,10 +57,6 @@ double cost_of_wait(int waits, Around around, std::source_location site = std::s
   return cost_of(waits, [&](int count) {
     const Chan<int> there;
     const Chan<int> back;
-    WaitGroup both;
-    both.go([&] {
-      while (there.recv()) back.send(1);
-    });
     const auto wait_over_and_over = [&] {
       for (int i = 0; i < count; ++i) {
         there.send(1);
@@ -68,6 +64,10 @@ double cost_of_wait(int waits, Around around, std::source_location site = std::s
       }
       there.close();
     };
+    WaitGroup both;
+    both.go([&] {
+      while (there.recv()) back.send(1);
+    });
     both.go([&] { around(wait_over_and_over); }, site);
   });
 }

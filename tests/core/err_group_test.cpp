@@ -42,8 +42,8 @@ GO_TEST(ErrGroup, APanicIsNotHiddenByWhatItCauses) {
 }
 
 GO_TEST(ErrGroup, RunsNoMoreThanItsLimit) {
-  ErrGroup group(ctx, {.limit = 3});
   std::atomic<int> running = 0;
+  ErrGroup group(ctx, {.limit = 3});
   for (int i = 0; i < 50; ++i) {
     group.go([&] {
       EXPECT_LE(++running, 3);

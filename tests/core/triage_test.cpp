@@ -126,7 +126,7 @@ int overload_a_pool(const Context& ctx) {
   return refused;
 }
 
-DUNLIN_TEST(Triage, APoolRefusesOnlyThoseWhoWaitForAClient, .fake_clock = true) {
+DUNLIN_TEST(Triage, APoolRefusesOnlyThoseWhoWaitForAClient, .runtime = {.procs = 1}, .fake_clock = true) {
   const Context of_a_handler = ctx.with_value(detail::drain_key, Context());
   EXPECT_THAT(overload_a_pool(of_a_handler), AllOf(testing::Gt(750), testing::Le(800)));
   EXPECT_EQ(overload_a_pool(of_a_handler.without_cancel()), 0);

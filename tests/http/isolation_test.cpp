@@ -12,6 +12,7 @@
 namespace test {
 namespace {
 
+#ifndef DUNLIN_TSAN  // under it no thread is suspended, so the loops take every CPU
 GO_TEST(Isolation, ARequestAmongBusyLoopsDoesNotWaitForEachOfThem, .procs = 1) {
   constexpr int loops_on_each_side = 8;
   std::atomic<int> started = 0;
@@ -32,6 +33,7 @@ GO_TEST(Isolation, ARequestAmongBusyLoopsDoesNotWaitForEachOfThem, .procs = 1) {
     client.send(request("GET", i++ == loops_on_each_side ? "/count" : "/spin"));
   EXPECT_LT(std::stoi(clients[loops_on_each_side].read().body), loops_on_each_side);
 }
+#endif
 
 HTTP_TEST(Isolation, AHeadersViewsOutlastEveryChange) {
   http::Router app;

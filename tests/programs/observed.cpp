@@ -97,8 +97,8 @@ Result<> serve(const Context& ctx, std::span<char*> arguments) {
   });
 
   const Chan<bool> begun;
-  WaitGroup group;
   const CancelContext serving = ctx.with_cancel();
+  WaitGroup group;
   group.go([&] { troubles.last(serving, begun); });
   std::ignore = begun.recv();
   const Defer end_troubles([&] { serving.cancel(); });

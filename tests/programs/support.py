@@ -15,6 +15,10 @@ from pathlib import Path
 BUILD = Path(os.environ["DUNLIN_BUILD"])
 ROOT = Path(__file__).resolve().parents[2]
 HANG_LIMIT = int(os.environ.get("DUNLIN_HANG_LIMIT", "60"))
+SETTINGS = "".join(cache.read_text() for cache in BUILD.glob("CMakeCache.txt"))
+SANITIZED = "fsanitize" in SETTINGS
+UNDER_TSAN = "fsanitize=thread" in SETTINGS
+SLOWDOWN = 20 if SANITIZED else 1  # divide a load by this if the server must keep up with it
 os.environ["PATH"] += f":{ROOT}/.deps/usr/bin:{ROOT}/.deps/usr/sbin"
 
 

@@ -8,9 +8,7 @@ import unittest
 from contextlib import contextmanager
 from pathlib import Path
 
-from support import BUILD, HANG_LIMIT, ROOT, curl, demo, run
-
-SANITIZED = "fsanitize" in (BUILD / "CMakeCache.txt").read_text()
+from support import BUILD, HANG_LIMIT, ROOT, SANITIZED, curl, demo, run
 
 
 @contextmanager

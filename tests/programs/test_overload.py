@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from loading import faults, load, loading
-from support import HANG_LIMIT, curl, demo, file_limit, freeze, metric, wait_until
+from support import HANG_LIMIT, SLOWDOWN, UNDER_TSAN, curl, demo, file_limit, freeze, metric, wait_until
 
 ADMIN = "--admin", "127.0.0.1:0"
 COSTLY = "/spin?ms=2"
@@ -47,6 +47,7 @@ class Overload(unittest.TestCase):
                 wait_until(lambda: metric(server, "dunlin_http_connections") == 0)
                 self.assertEqual(curl(server.url + COSTLY)[0], 200)
 
+    @unittest.skipIf(UNDER_TSAN, "the tester is too slow to make this overload")
     def test_so_is_the_excess_of_a_route_that_parks_before_it_computes(self):
         with (
             demo("--lab", "--procs", "1", *ADMIN) as server,
@@ -56,7 +57,7 @@ class Overload(unittest.TestCase):
 
     def test_a_fast_route_and_a_slow_dependency_are_never_shed(self):
         with demo("--procs", "1") as server:
-            for connections, path in (5000, "/plaintext"), (1000, "/sleep?ms=400"):
+            for connections, path in (5000 // SLOWDOWN, "/plaintext"), (1000 // SLOWDOWN, "/sleep?ms=400"):
                 self.assertEqual(faults(load("-c", connections, "--duration", "1s", server.url + path)), {})
 
     def test_time_in_the_kernels_queues_counts_and_a_caller_who_has_left_is_not_served(self):

@@ -9,9 +9,10 @@ from tempfile import TemporaryDirectory
 
 from browser import chromium
 from observing import Observed, place_of
-from support import ROOT, curl, needs, run, wait_until
+from support import ROOT, UNDER_TSAN, curl, needs, run, wait_until
 
 WAITS = {"GET /lock": "LOCK", "GET /query/{seconds}": "QUERY"}
+sees_a_loop = unittest.skipIf(UNDER_TSAN, "no thread is suspended, so a loop is never seen at rest")
 
 
 def state_of(server):
@@ -45,6 +46,7 @@ class Profiles(Troubled):
                 stacks[route[1]] = stacks.get(route[1], "") + trace
         return stacks
 
+    @sees_a_loop
     def test_go_reads_each_profile_with_its_routes_and_lines(self):
         server = self.troubled()
         self.begin(server, "/fan")
@@ -59,6 +61,7 @@ class Profiles(Troubled):
         self.assertNotIn("GET /spin", waits)
         self.assertIn(place_of("SPIN"), goroutines["GET /spin"])
 
+    @sees_a_loop
     def test_the_dump_has_each_request_at_its_line(self):
         dump = curl(f"{self.troubled().admin_url}/debug/goroutines")[1]
         for word in "SPIN", "LOCK", "QUERY":
@@ -77,6 +80,7 @@ class Profiles(Troubled):
                     self.assertEqual(curl("--parallel", *requests), (int(status), status * 49))
         self.assertEqual([each.result()[0] for each in taken], [200] * 3)
 
+    @sees_a_loop
     def test_the_schedulers_events_name_the_route(self):
         server = self.troubled()
         events = json.loads(curl(f"{server.admin_url}/debug/pprof/trace?seconds=1")[1])["traceEvents"]
@@ -124,6 +128,7 @@ class LivePage(Troubled):
         self.assertRegex(self.browser.text(entry), r"request id \w+")
         return self.browser.text(entry)
 
+    @sees_a_loop
     def test_one_click_leads_from_each_trouble_to_its_line(self):
         curl(f"{self.server.url}/throw")
         curl(f"{self.server.url}/query/0.2")

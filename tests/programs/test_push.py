@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from support import (
     BUILD,
     HANG_LIMIT,
+    SLOWDOWN,
     assert_sanitizers_quiet,
     curl,
     demo,
@@ -194,8 +195,9 @@ class Http2(WithAndWithoutTls):
     def test_h2load_has_no_failure(self):
         body = self.folder / "body"
         body.write_bytes(bytes(3000))
+        streams = str(200 // SLOWDOWN)
         for server in self.servers():
-            output = run("h2load", "-n", "2000", "-c", "4", "-m", "200", "-d", body, f"{server.url}/echo").stdout
+            output = run("h2load", "-n", "2000", "-c", "4", "-m", streams, "-d", body, f"{server.url}/echo").stdout
             self.assertIn("2000 succeeded, 0 failed, 0 errored", output)
             self.assertEqual(re.search(r"\((\d+)\) data", output)[1], str(2000 * 3000))
 

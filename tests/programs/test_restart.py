@@ -10,10 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from loading import faults, loading
-from support import BUILD, HANG_LIMIT, Server, children, curl, demo, freeze, has_ended, wait_until
+from support import BUILD, HANG_LIMIT, SLOWDOWN, Server, children, curl, demo, freeze, has_ended, wait_until
 
 DEMO = BUILD / "bin" / "dunlin-demo"
 RESTARTS = int(os.environ.get("DUNLIN_RESTARTS", "5"))
+RATE = str(2000 // SLOWDOWN)
 
 
 class Lineage(Server):
@@ -70,7 +71,7 @@ class Restart(unittest.TestCase):
                 with (
                     self.subTest(processes=processes, manner=manner),
                     self.lineage("--processes", processes, "--admin", "127.0.0.1:0") as server,
-                    loading("--rate", "2000", "--duration", "5m", *manner, f"{server.url}/sleep?ms=5") as tester,
+                    loading("--rate", RATE, "--duration", "5m", *manner, f"{server.url}/sleep?ms=5") as tester,
                 ):
                     tester.await_log(r"\bload\b.*connections")
                     for _ in range(RESTARTS):

@@ -8,9 +8,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from support import BUILD, ROOT, curl, demo, make_certificate, metric, run
+from support import BUILD, ROOT, SANITIZED, curl, demo, make_certificate, metric, run
 
-SANITIZED = "fsanitize" in (BUILD / "CMakeCache.txt").read_text()
 
 # From libseccomp's seccomp.h.
 KILL, ALLOW, ERRNO = 0x80000000, 0x7FFF0000, 0x50000

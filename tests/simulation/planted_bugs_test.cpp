@@ -154,10 +154,10 @@ void stale_cache_fill(const Context& ctx, bool is_fixed) {
 }
 
 void reply_before_the_write(const Context& ctx, bool is_fixed) {
-  bool is_on_disk = false;
-  sim::host("log", [&](const Context& own) {
+  const auto is_on_disk = std::make_shared<bool>();
+  sim::host("log", [=](const Context& own) {
     WaitGroup writers;
-    const auto write = [&] { is_on_disk |= sleep(own, 2ms).has_value(); };
+    const auto write = [&] { *is_on_disk |= sleep(own, 2ms).has_value(); };
     return http::serve(own, ":80", [&](http::Request&) {
       is_fixed ? write() : writers.go(write);
       return http::text("");
@@ -166,7 +166,7 @@ void reply_before_the_write(const Context& ctx, bool is_fixed) {
   must(http::Client().post(ctx, "http://log/", "text/plain", ""));
   sleep(sim::random(50ms));
   sim::crash("log");
-  require(is_on_disk, "an acknowledged write is lost");
+  require(*is_on_disk, "an acknowledged write is lost");
 }
 
 void updates_out_of_order(const Context& ctx, bool is_fixed) {
@@ -190,6 +190,8 @@ struct PlantedBug {
   const char* name;
   Service service;
   const char* symptom;
+
+  friend std::ostream& operator<<(std::ostream& out, const PlantedBug& bug) { return out << bug.name; }
 };
 
 class Planted : public testing::TestWithParam<PlantedBug> {};
@@ -216,7 +218,7 @@ INSTANTIATE_TEST_SUITE_P(
                     PlantedBug{"StaleCacheFill", stale_cache_fill, "overwritten value"},
                     PlantedBug{"ReplyBeforeTheWrite", reply_before_the_write, "acknowledged write"},
                     PlantedBug{"UpdatesOutOfOrder", updates_out_of_order, "an old update"}),
-    [](const auto& each) { return each.param.name; });
+    testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace test
