@@ -153,7 +153,8 @@ GO_TEST(File, AWaitIsOnAnExtraThreadAndEndsWithItsContext) {
   }
 
   detail::UniqueFd reader(open((folder / "pipe").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  const std::size_t descriptors = open_descriptors().size();
+  const std::string path = std::filesystem::canonical(folder / "pipe");
+  EXPECT_EQ(descriptors_of(path), 1U);
   {
     file::File pipe = must(file::open(ctx, folder / "pipe", {.write = true}));
     const CancelContext patience = ctx.with_cancel();
@@ -165,7 +166,7 @@ GO_TEST(File, AWaitIsOnAnExtraThreadAndEndsWithItsContext) {
     EXPECT_FAILS(pipe.write(ctx, "after half a message"), Errc::closed);
   }
   reader = detail::UniqueFd();  // the abandoned write now fails, with no SIGPIPE, and closes its end
-  wait_until([&] { return open_descriptors().size() == descriptors - 1; });
+  wait_until([&] { return descriptors_of(path) == 0; });
 }
 
 GO_TEST(File, ATimeBeyondTheClockStaysInTheFuture) {

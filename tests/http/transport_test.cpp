@@ -14,7 +14,7 @@ GO_TEST(Transport, AHandlerAnswersAClientAndAProxyWithNoSocket) {
   });
   app.get("/new", [](http::Request& req) { return http::text(fmt::format("{}{}", req.host(), req.target())); });
   const http::ClientOptions options{.transport = http::transport_to(app)};
-  const std::size_t descriptors = open_descriptors().size();
+  const std::size_t sockets = descriptors_of("socket:");
 
   const http::Reply reply = must(http::Client(options).get(ctx, "https://a.test/old"));
   EXPECT_EQ(reply.body, "b.test/new?q");
@@ -23,7 +23,7 @@ GO_TEST(Transport, AHandlerAnswersAClientAndAProxyWithNoSocket) {
       must(http::call_handler(ctx, http::reverse_proxy("http://c.test", {.client = options}), {.url = "/new"})).body,
       "c.test/new");
   EXPECT_FAILS(http::Client(options).get(ctx.with_timeout(0s), "http://a.test/new"), Errc::deadline_exceeded);
-  EXPECT_EQ(open_descriptors().size(), descriptors);
+  EXPECT_EQ(descriptors_of("socket:"), sockets);
 }
 
 GO_TEST(Transport, OneOfTheProgramsOwnMayWrapTheNetworks) {

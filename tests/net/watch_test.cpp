@@ -14,13 +14,13 @@ GO_TEST(Watch, ReportsAgainAndAgainWithOneDescriptor) {
   const detail::UniqueFd own(ends[0]);
   const detail::UniqueFd peer(ends[1]);
   net::Watch watch = must(net::Watch::of(own.get()));
-  const std::size_t descriptors = open_descriptors().size();
+  const std::size_t sockets = descriptors_of("socket:");
   EXPECT_OK(watch.wait_writable(ctx));
 
   for (int round = 0; round < 3; ++round) {
     Future<> readable = async(ctx, [&](const Context& limit) { return watch.wait_readable(limit); });
     wait_until_others_park();
-    EXPECT_EQ(open_descriptors().size(), descriptors);
+    EXPECT_EQ(descriptors_of("socket:"), sockets);
     ASSERT_EQ(::write(peer.get(), "ab", 2), 2);
     EXPECT_OK(readable.wait());
     char byte = 0;

@@ -27,6 +27,11 @@ std::map<int, std::string> open_descriptors() {
   return descriptors;
 }
 
+std::size_t descriptors_of(std::string_view prefix) {
+  const auto matches = [&](const auto& each) { return each.second.starts_with(prefix); };
+  return static_cast<std::size_t>(std::ranges::count_if(open_descriptors(), matches));
+}
+
 std::size_t resident_pages(const void* start, std::size_t size) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   const char* first = static_cast<const char*>(start) - reinterpret_cast<std::uintptr_t>(start) % page;

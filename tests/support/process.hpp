@@ -15,6 +15,10 @@ namespace test {
 /// Each descriptor, and what it refers to.
 std::map<int, std::string> open_descriptors();
 
+/// How many descriptors refer to something whose name starts with `prefix`. A count of them all would vary, because
+/// the monitor opens files of its own for a moment.
+std::size_t descriptors_of(std::string_view prefix);
+
 /// How many pages of a range are in memory. None, if it is not mapped.
 std::size_t resident_pages(const void* start, std::size_t size);
 
