@@ -8,8 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from support import BUILD, ROOT, SANITIZED, curl, demo, make_certificate, metric, run
-
+from support import ROOT, SANITIZED, curl, demo, make_certificate, metric, run
 
 # From libseccomp's seccomp.h.
 KILL, ALLOW, ERRNO = 0x80000000, 0x7FFF0000, 0x50000
