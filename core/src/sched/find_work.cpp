@@ -130,6 +130,8 @@ void Processor::recover_from_long_run() noexcept {
   clock_ = real_now();
   preempted_turn_ = std::max(preempted_turn_, clock_ + time_for_ready_io);
   stampede_turn_ = clock_ + time_for_ready_io;
+  // A run in the lobby's own turn earns the other work a longer one than this.
+  if (!lobby_has_run_) lobby_turn_ = std::max(lobby_turn_, clock_ + time_for_ready_io);
   poll_due_ = true;
 }
 
@@ -164,6 +166,8 @@ Goroutine* Processor::find_local() noexcept {
   return sees_stampede() ? pop_past_stampede() : pop_local();
 }
 
+/// Out of turn, the lobby gets the P only once a poll has found nothing. A new connection takes several polls, and
+/// would otherwise wait for one of the lobby's requests before each.
 bool Processor::is_lobbys_turn() noexcept {
   // Nobody has yet seen what the deferred ask for, and one may be a probe.
   if (scheduler_.lobby().empty() || !scheduler_.deferred().empty()) {
@@ -177,7 +181,7 @@ bool Processor::is_lobbys_turn() noexcept {
     lobby_turn_ = clock_ + std::min(used, time_slice);
   }
   lobby_has_run_ = clock_ >= lobby_turn_;
-  return lobby_has_run_ || !has_local_work();
+  return lobby_has_run_;
 }
 
 Goroutine* Processor::take_from_lobby() noexcept {
