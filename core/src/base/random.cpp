@@ -1,6 +1,7 @@
 #include "core/internal/random.hpp"
 
 #include <random>
+#include <utility>
 
 #include "base/director.hpp"
 
@@ -8,20 +9,27 @@ namespace dunlin {
 namespace detail {
 namespace {
 
-DUNLIN_THREAD_LOCAL(quick_state, std::uint64_t);
+/// It draws one number ahead. The CPU cannot guess which way a select goes, and would wait for the arithmetic.
+struct Generator {
+  std::uint64_t state;
+  std::uint64_t next;
+};
+
+DUNLIN_THREAD_LOCAL(generator, Generator);
 
 }  // namespace
 
 constinit std::atomic<Director*> director{nullptr};
 
 std::uint64_t quick_random() noexcept {
-  if (quick_state.value == 0) [[unlikely]]
-    quick_state.value = random_seed();
-  return next_random(quick_state.value);
+  if (generator.value.state == 0) [[unlikely]]
+    seed_quick_random(random_seed());
+  return std::exchange(generator.value.next, next_random(generator.value.state));
 }
 
 void seed_quick_random(std::uint64_t seed) noexcept {
-  quick_state.value = seed;
+  generator.value.state = seed;
+  generator.value.next = next_random(generator.value.state);
 }
 
 }  // namespace detail
