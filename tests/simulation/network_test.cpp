@@ -99,6 +99,21 @@ DUNLIN_SIMULATION(Network, LatencyAndResets) {
   EXPECT_FAILS(read_some(ctx, conn), std::errc::connection_reset);
 }
 
+DUNLIN_SIMULATION(Network, AnAbortDropsWhatIsNotYetInFlight) {
+  sim::host("rude", [](const Context& own) -> Result<> {
+    net::Listener listener = DUNLIN_TRY(net::listen(own, ":1"));
+    net::Conn conn = DUNLIN_TRY(listener.accept(own));
+    std::ignore = conn.write(own.with_timeout(100ms), std::string(50'000, 'x'));  // the window may be smaller
+    conn.abort();
+    return {};
+  });
+  sim::set_latency(1s, 1s);
+  net::Conn conn = must(net::dial(ctx, "rude:1"));
+  std::size_t size = 0;
+  while (const Result<std::string> piece = read_some(ctx, conn)) size += piece->size();
+  EXPECT_THAT(size, testing::AnyOf(8192, 14'600));
+}
+
 DUNLIN_SIMULATION(Network, ACrashedHostIsSilentWhileItUnwindsAndResetsOnceItIsBack) {
   sim::host("polite", [](const Context& own) -> Result<> {
     net::Listener listener = DUNLIN_TRY(net::listen(own, ":1"));

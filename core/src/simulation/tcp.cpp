@@ -23,6 +23,22 @@ constexpr Duration first_retransmission = 200ms;
 constexpr std::uint64_t writes_per_short_write = 16;
 constexpr std::uint64_t segments_per_split = 4;
 
+/// Ten packets, as for a new connection. The rest of what has not arrived is still in the sender's kernel.
+constexpr std::size_t most_bytes_in_flight = 14'600;
+
+/// A reset follows what is in flight, and the rest is never sent.
+void drop_unsent(SimSocket& socket) {
+  std::size_t room = most_bytes_in_flight;
+  for (auto segment = socket.outgoing.begin(); segment != socket.outgoing.end(); ++segment) {
+    if (segment->bytes.size() > room) {
+      segment->bytes.resize(room);
+      socket.outgoing.erase(std::next(segment), socket.outgoing.end());
+      return;
+    }
+    room -= segment->bytes.size();
+  }
+}
+
 }  // namespace
 
 long Network::listen(SimSocket& socket) {
@@ -83,6 +99,7 @@ void Network::close_stream(SimSocket& socket) {
     close(*waiting);
   }
   if (socket.state == State::connected && (socket.resets_on_close || socket.unread() != 0)) {
+    drop_unsent(socket);
     transmit(socket, {Kind::reset});
     socket.state = State::broken;
   } else if (socket.state == State::connecting) {

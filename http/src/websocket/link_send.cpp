@@ -66,12 +66,24 @@ Result<> Link::flush(const Context& ctx, bool to_the_kernel) {
   DUNLIN_TRY(write_turn_.lock(ctx));
   const std::scoped_lock turn(std::adopt_lock, write_turn_);
   std::unique_lock lock(mutex_);
+  // A writer may still be owed for a stall. Its write would fail, and reset away what the kernel has yet to send.
+  if (ending_ && ending_->fin_sent) return {};
   const bool says_goodbye = ending_ && !std::exchange(ending_->frame_sent, true);
   Buffer output;
   DUNLIN_TRY(write_queued(ctx, lock, output));
   if (says_goodbye) DUNLIN_TRY(put(ctx, output, Opcode::close, write_close_payload(ending_->status)));
   if (!to_the_kernel && (output.empty() || ConnAccess::post(conn_, output))) return {};
   return write(ctx, output);
+}
+
+// It is the server that closes TCP first, so that TIME_WAIT is not the client's.
+Result<> Link::finish_sending(const Context& ctx) {
+  DUNLIN_TRY(flush(ctx, true));
+  if (role_ == Role::client) return {};
+  DUNLIN_TRY(write_turn_.lock(ctx));
+  const std::scoped_lock turn(std::adopt_lock, write_turn_);
+  ending_->fin_sent = true;
+  return ConnAccess::close_write(conn_, ctx);
 }
 
 /// Empties the queues, and unlocks. What it has not written is in `output`.
