@@ -1,6 +1,6 @@
 # A simulation has a scheduler and a network of its own, so each case runs once, and not for each poller.
-add_executable(dunlin-simulation-tests ../support/main.cpp client_test.cpp hub_test.cpp network_test.cpp
-                                       planted_bugs_test.cpp server_test.cpp simulate_test.cpp websocket_test.cpp)
+add_executable(dunlin-simulation-tests ../support/main.cpp client_test.cpp closing_test.cpp hub_test.cpp
+                                       network_test.cpp planted_bugs_test.cpp server_test.cpp simulate_test.cpp)
 target_link_libraries(dunlin-simulation-tests PRIVATE test-support)
 if(DUNLIN_GRPC)
   target_sources(dunlin-simulation-tests PRIVATE grpc_test.cpp)

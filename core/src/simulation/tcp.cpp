@@ -187,6 +187,7 @@ void Network::arrive(SimSocket& from, Segment& segment) {
   }
   if (!is_known || (to.is_closed && segment.kind == Kind::data)) {
     to.state = State::broken;
+    drop_unsent(to);
     return transmit(to, {Kind::reset});
   }
   if (segment.kind == Kind::syn_ack) to.state = State::connected;

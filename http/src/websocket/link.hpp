@@ -25,7 +25,6 @@ class Link final : public BackgroundWriter, public Subscriber {
     Error cause;  // what `recv` fails with
     TimePoint deadline;
     bool frame_sent = false;
-    bool fin_sent = false;  // write_turn_ guards it
   };
 
   /// What becomes of the messages that come between this side's Close and the peer's.
@@ -56,8 +55,6 @@ class Link final : public BackgroundWriter, public Subscriber {
   void queue_control(Opcode opcode, std::string_view payload);
   /// Sends what is queued. With `to_the_kernel`, it does not leave any of it posted.
   Result<> flush(const Context& ctx, bool to_the_kernel);
-  /// Needs `is_closing()`. Sends what is queued and then, on a server, ends TCP's sending side.
-  Result<> finish_sending(const Context& ctx);
 
   /// Whether a ping or a pong still waits behind a message.
   [[nodiscard]] bool has_queued_control() const;

@@ -66,24 +66,12 @@ Result<> Link::flush(const Context& ctx, bool to_the_kernel) {
   DUNLIN_TRY(write_turn_.lock(ctx));
   const std::scoped_lock turn(std::adopt_lock, write_turn_);
   std::unique_lock lock(mutex_);
-  // A writer may still be owed for a stall. Its write would fail, and reset away what the kernel has yet to send.
-  if (ending_ && ending_->fin_sent) return {};
   const bool says_goodbye = ending_ && !std::exchange(ending_->frame_sent, true);
   Buffer output;
   DUNLIN_TRY(write_queued(ctx, lock, output));
   if (says_goodbye) DUNLIN_TRY(put(ctx, output, Opcode::close, write_close_payload(ending_->status)));
   if (!to_the_kernel && (output.empty() || ConnAccess::post(conn_, output))) return {};
   return write(ctx, output);
-}
-
-// It is the server that closes TCP first, so that TIME_WAIT is not the client's.
-Result<> Link::finish_sending(const Context& ctx) {
-  DUNLIN_TRY(flush(ctx, true));
-  if (role_ == Role::client) return {};
-  DUNLIN_TRY(write_turn_.lock(ctx));
-  const std::scoped_lock turn(std::adopt_lock, write_turn_);
-  ending_->fin_sent = true;
-  return ConnAccess::close_write(conn_, ctx);
 }
 
 /// Empties the queues, and unlocks. What it has not written is in `output`.
@@ -127,9 +115,11 @@ Result<> Link::write(const Context& ctx, Buffer& output, std::string_view tail) 
   const Result<> written = paced_write(ctx, conn_, output, tail, limits().write_timeout);
   if (written) return {};
   const bool was_closing = is_closing();
+  const Error& error = written.error();
+  // The reader has finished sending, while a writer was still owed. A reset would discard what the kernel holds.
+  if (was_closing && error == Errc::closed) return written;
   if (!was_closing) count_connection_error();
   // A receiver would take a context's error for its own, and try again.
-  const Error& error = written.error();
   abort(error == Errc::deadline_exceeded ? Error(std::errc::timed_out, "the WebSocket's peer did not read in time")
         : error == Errc::canceled        ? Error(std::errc::connection_aborted, "a send was cut short")
                                          : error);

@@ -137,13 +137,16 @@ void Reader::go_away() {
   link().hasten_close(after(drain_timeout()));
 }
 
-/// Nothing more will be read.
+/// Nothing more will be read. It is the server that closes TCP first, so that TIME_WAIT is not the client's.
 void Reader::finish_closing(CloseStatus status, Error cause) {
   phase_ = Phase::lingering;
   const bool is_server = link().role() == Role::server;
   link().close_after_answer(link().parent().with_timeout(is_server ? longest_wait_for_answer : 0s), std::move(status),
                             std::move(cause));
-  if (!link().finish_sending(link().parent().with_deadline(link().ending().deadline))) link().abort(Errc::closed);
+  const Context limit = link().parent().with_deadline(link().ending().deadline);
+  if (!link().flush(limit, true) || (is_server && !ConnAccess::close_write(link().conn(), limit))) {
+    link().abort(Errc::closed);
+  }
 }
 
 /// Whether the peer is still reading its way to the ping.

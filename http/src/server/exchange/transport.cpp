@@ -47,7 +47,6 @@ bool Transport::has_unsent() const {
 // No event tells of acknowledgements, so it looks now and then.
 bool Transport::await_delivery() {
   constexpr Duration longest_pause = 100ms;
-  if (!flush()) return false;
   std::size_t goal = SIZE_MAX;
   Context limit;
   for (Duration pause = 1ms; const std::size_t left = bytes_unacknowledged(socket());) {
@@ -69,6 +68,7 @@ void Transport::linger() {
 }
 
 void Transport::discard_input() {
+  if (!await_delivery()) return;
   const Context limit = ctx_.with_timeout(longest_linger);
   do {
     input.consume(input.size());

@@ -42,14 +42,11 @@ class Transport {
     if (!socket().send_with_fin(output)) std::ignore = flush();
   }
 
-  /// Sends the output and a FIN, then discards input for a while. Closing with unread input would send a reset, and
-  /// the client could lose the response to it.
+  /// Sends the output and a FIN, then discards input until the client has it all, and for a while after. Input that
+  /// is unread at a close, or comes after it, draws a reset, and the client could lose the response to that.
   void linger();
   /// The last part of that.
   void discard_input();
-
-  /// Sends the output, and discards input until the client has it all or has left. Returns false if it is too slow.
-  [[nodiscard]] bool await_delivery();
 
   /// Whether the kernel holds bytes that the client has not acknowledged.
   [[nodiscard]] bool has_unsent() const;
@@ -63,6 +60,9 @@ class Transport {
   Buffer output;
 
  private:
+  /// Discards input until the client has all that was sent, or has left. Returns false if it is too slow.
+  [[nodiscard]] bool await_delivery();
+
   void abandon(const Error& error) noexcept;
 
   net::Conn* conn_;

@@ -126,7 +126,7 @@ class Reader final : public SocketRoutine {
       transport.post();
     } else if (may_be_sending) {
       // A client sends WINDOW_UPDATEs as it reads, and one that came after the close would reset the rest away.
-      if (transport.await_delivery()) transport.linger();
+      transport.linger();
     } else {
       std::ignore = transport.flush(tenancy_.context().with_timeout(longest_round_trip), {});
     }

@@ -74,8 +74,11 @@ Session::Status Session::current_status() const noexcept {
 }
 
 bool Session::is_over() const noexcept {
-  if (broken_) return true;
-  return !writer_owed_ && nghttp2_session_want_read(engine()) == 0 && nghttp2_session_want_write(engine()) == 0;
+  return broken_ || (!writer_owed_ && wants_nothing());
+}
+
+bool Session::wants_nothing() const noexcept {
+  return nghttp2_session_want_read(engine()) == 0 && nghttp2_session_want_write(engine()) == 0;
 }
 
 // A stream that was reset is gone as far as nghttp2 and the client can tell, but its handler may not be. Those that the
@@ -144,7 +147,7 @@ void Session::send_last_id() {
 
 Buffer Session::stop() {
   std::unique_lock lock(mutex_);
-  const bool has_said_all = !broken_ && is_over();
+  const bool has_said_all = !broken_ && wants_nothing();
   reader_ = nullptr;
   for (List<Stream>* streams : {&queued_, &others_}) {
     for (Stream *stream = streams->front(), *next = nullptr; stream != nullptr; stream = next) {
@@ -156,7 +159,9 @@ Buffer Session::stop() {
   }
   // From here nghttp2 sends nothing but the GOAWAY, and so does not ask the streams that have gone for their bodies.
   nghttp2_session_terminate_session(engine(), NGHTTP2_NO_ERROR);
-  if (!writer_done_.wait(Context().with_timeout(longest_wait_for_writer), lock, [this] { return !writer_owed_; })) {
+  // A writer that has the end of the last response is left to its own timeout.
+  const Context patience = has_said_all ? Context() : Context().with_timeout(longest_wait_for_writer);
+  if (!writer_done_.wait(patience, lock, [this] { return !writer_owed_; })) {
     conn_.abort();
     return {};
   }

@@ -64,6 +64,7 @@ class Session final : public Wire {
   void after_writing(const Result<>& outcome) override;
   void nudge_if_settled();
   [[nodiscard]] bool is_over() const noexcept;
+  [[nodiscard]] bool wants_nothing() const noexcept;
   [[nodiscard]] Status current_status() const noexcept;
 
   Server& server_;  // not for the writer, which may outlive it
