@@ -59,5 +59,22 @@ DUNLIN_SIMULATION(Closing, ASlowClientGetsTheWholeOfALastResponseThoughItGoesOnS
   EXPECT_TRUE(peer.read().body == pattern(0, farewell_size));
 }
 
+DUNLIN_SIMULATION(Closing, AClientThatHasVanishedDoesNotKeepANewcomerWaiting) {
+  sim::host("app", [](const Context& own) {
+    return http::serve(own, ":80", [](http::Request&) { return http::text("hello"); }, {.max_connections = 1});
+  });
+  RawClient vanished(ctx, must(net::dial(ctx, "app:80")));
+  sim::partition_one_way("app", "test");
+  vanished.send(request("GET", "/"));
+  sleep(5s);
+  sim::host("newcomer", [](const Context& own) -> Result<> {
+    const TimePoint start = now();
+    EXPECT_EQ(RawClient(own, must(net::dial(own, "app:80"))).get("/").body, "hello");
+    EXPECT_LT(now() - start, 3s);
+    return {};
+  });
+  sleep(1min);
+}
+
 }  // namespace
 }  // namespace test

@@ -43,7 +43,8 @@ bool Connection::serve(Event event) {
     case Event::interrupt:
     case Event::nudge: break;
     case Event::timeout:
-      if (transport.has_unsent()) transport.linger();  // or a request that came after the close would reset it away
+      // A request that came after the close would reset the rest away. Before the deadline, a newcomer is waiting.
+      if (transport.has_unsent()) transport.linger(now() < deadline() ? Linger::briefly : Linger::until_delivered);
       return false;
   }
   return true;

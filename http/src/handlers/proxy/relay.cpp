@@ -134,15 +134,13 @@ Result<> relay_tunnel(const Context& ctx, http::Tunnel& caller, http::UpgradedCo
   ways.go([&](const Context& until) -> Result<> {
     Buffer space;
     const std::span<char> room = space.reserve(tunnel_read_size);
+    Result<> sent;
     for (Result<std::size_t> count; (count = caller.read(until, room)) || count.error() != Errc::eof;) {
       if (!count) return fail(count.error());
-      const Result<> sent = upstream.conn.write(until.with_timeout(timeout), {room.data(), *count});
-      if (sent) continue;
-      if (sent.error() != std::errc::broken_pipe) return sent;
-      // The upstream has closed, and a failure here would reset its last bytes away on their way to the caller.
-      while (caller.read(upstream_finished, room)) {
-      }
-      return {};
+      if (sent) sent = upstream.conn.write(until.with_timeout(timeout), {room.data(), *count});
+      // If the upstream has closed, a failure here would reset its last bytes away on their way to the caller.
+      if (!sent && sent.error() != std::errc::broken_pipe) return sent;
+      if (!sent && upstream_finished.done()) return {};
     }
     std::ignore = upstream.conn.close_write();
     // The server's idle timeout is kept by reads from the caller, so from here on the tunnel needs another.

@@ -63,12 +63,12 @@ bool Transport::await_delivery() {
   return true;
 }
 
-void Transport::linger() {
-  if (flush() && ConnAccess::close_write(*conn_, ctx_.with_timeout(options_.write_timeout))) discard_input();
+void Transport::linger(Linger how) {
+  if (flush() && ConnAccess::close_write(*conn_, ctx_.with_timeout(options_.write_timeout))) discard_input(how);
 }
 
-void Transport::discard_input() {
-  if (!await_delivery()) return;
+void Transport::discard_input(Linger how) {
+  if (how == Linger::until_delivered && !await_delivery()) return;
   const Context limit = ctx_.with_timeout(longest_linger);
   do {
     input.consume(input.size());

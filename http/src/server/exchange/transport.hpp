@@ -7,6 +7,8 @@
 
 namespace dunlin::http::detail {
 
+enum class Linger : bool { briefly, until_delivered };
+
 /// A connection while it is awake: its buffers, and its I/O under the server's limits.
 /// One goroutine may use the input while another uses the output.
 class Transport {
@@ -44,9 +46,9 @@ class Transport {
 
   /// Sends the output and a FIN, then discards input until the client has it all, and for a while after. Input that
   /// is unread at a close, or comes after it, draws a reset, and the client could lose the response to that.
-  void linger();
+  void linger(Linger how = Linger::until_delivered);
   /// The last part of that.
-  void discard_input();
+  void discard_input(Linger how = Linger::until_delivered);
 
   /// Whether the kernel holds bytes that the client has not acknowledged.
   [[nodiscard]] bool has_unsent() const;
