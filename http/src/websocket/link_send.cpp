@@ -117,7 +117,7 @@ Result<> Link::write(const Context& ctx, Buffer& output, std::string_view tail) 
   const bool was_closing = is_closing();
   const Error& error = written.error();
   // The reader has finished sending, while a writer was still owed. A reset would discard what the kernel holds.
-  if (was_closing && error == Errc::closed) return written;
+  if (was_closing && error == Errc::closed) return fail(Errc::closed);
   if (!was_closing) count_connection_error();
   // A receiver would take a context's error for its own, and try again.
   abort(error == Errc::deadline_exceeded ? Error(std::errc::timed_out, "the WebSocket's peer did not read in time")
