@@ -1,4 +1,4 @@
-"""Holding WebSockets, and reaching them all with one broadcast in each process."""
+"""Holding WebSockets, and reaching them all with one broadcast."""
 
 import json
 import time
