@@ -171,6 +171,8 @@ void Monitor::at_thread_limit(const Machine& holder, const Watch& watch) noexcep
   MachinePool& machines = scheduler_.machines();
   machines.report_limit();
   const std::optional<KernelWait> wait = holder.probe().kernel_wait();
+  // It may have called the runtime since the look, and be waiting for a lock that the monitor itself has just held.
+  if (holder.in_runtime() || holder.probe().kernel_wait() != wait) return;
   const bool is_stuck = real_now() - watch.first_seen >= time_to_suspect_a_deadlock;
   const bool may_wait_for_another = machines.pinned() != 0 || (!wait && !holder.probe().is_runnable());
   if ((wait && wait->call == SYS_futex) || (is_stuck && may_wait_for_another))
