@@ -41,9 +41,12 @@ GO_TEST(Protocol, PipelinedRequestsAreAnsweredInOrder) {
 }
 
 GO_TEST(Protocol, PipelinedResponsesLeaveTogether) {
-  const HttpServer server(ctx, describe_request);
+  // A route of its own: one that earlier tests have found to be costly would queue for its turn between the two.
+  http::Router app;
+  app.get("/together/{which}", describe_request);
+  const HttpServer server(ctx, std::move(app));
   RawClient client = server.connect();
-  client.send(request("GET", "/first") + request("GET", "/last"));
+  client.send(request("GET", "/together/first") + request("GET", "/together/last"));
   EXPECT_THAT(must(read_some(ctx, client.conn)), AllOf(HasSubstr("/first"), HasSubstr("/last")));
 }
 
