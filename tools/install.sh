@@ -48,7 +48,7 @@ choose_toolchain() {
 need_llhttp_from_apt() {
   if is_debian_12; then
     [ -f .deps/usr/include/llhttp.h ] || unpack_from trixie .deps libllhttp-dev
-  elif apt_has 'libllhttp-dev (>= 9.2.1)'; then
+  elif apt_has 'libllhttp-dev (>= 9.2.1~)'; then # Debian's version goes on after a tilde, and so sorts lower
     need_packages libllhttp-dev
   else
     need_packages git ca-certificates # CMake downloads it
