@@ -21,7 +21,8 @@ inside() {
     mount -t proc proc "$1/proc"
     mount --rbind /dev "$1/dev"
     mount --rbind /sys "$1/sys"
-    exec chroot "$1" env -i HOME=/root PATH=/usr/local/bin:/usr/sbin:/usr/bin bash -euo pipefail /root/script' sh "$1" </dev/null
+    exec chroot "$1" env -i HOME=/root PATH=/usr/local/bin:/usr/sbin:/usr/bin MAMBA_SSL_VERIFY=/etc/trusted.crt \
+      NODE_EXTRA_CA_CERTS=/etc/trusted.crt bash -euo pipefail /root/script' sh "$1" </dev/null
 }
 
 # answers COMMAND...: starts a server, asks it for a greeting, and stops it.
@@ -46,13 +47,19 @@ copy_checkout() {
   git ls-files --cached --others --exclude-standard -z | tar --create --null --files-from - | tar --extract --directory "$1"
 }
 
+# share_sources ROOT: it then reaches conda-forge and npm as this machine does, and needs no other host.
+share_sources() {
+  need_micromamba
+  install "$(command -v micromamba)" "$1/usr/local/bin/"
+  cp /etc/hosts "$1/etc/hosts"
+  cp /etc/ssl/certs/ca-certificates.crt "$1/etc/trusted.crt"
+}
+
 if [ "$1" = conda ]; then
   root=$scratch/root
-  need_micromamba
   bootstrap trixie "$root" --variant minbase
   rm "$root"/usr/bin/apt*
-  install "$(command -v micromamba)" "$root/usr/local/bin/"
-  cp --parents /etc/hosts /etc/ssl/certs/ca-certificates.crt "$root"
+  share_sources "$root"
   copy_checkout "$root/home/dunlin"
   # In place of CMake's download, so that the check needs no host but those of the packages.
   unpack_from trixie "$root/home/dunlin/.deps" libllhttp-dev
@@ -74,6 +81,7 @@ fi
 bootstrap "$1" "$scratch/builder"
 cp --archive "$scratch/builder" "$scratch/user"
 
+share_sources "$scratch/builder"
 copy_checkout "$scratch/builder/root/dunlin"
 inside "$scratch/builder" <<'SCRIPT'
 cd /root/dunlin
