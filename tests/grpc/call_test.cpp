@@ -56,6 +56,20 @@ GO_TEST(Grpc, OnlyAStatusShowsItsMessageAndAPanicIsInternal) {
   EXPECT_THAT(log.next(ctx), HasSubstr(closed.address.to_string()));
 }
 
+GO_TEST(Grpc, AnArenaDoesNotCountAsAThreadLocal) {
+  const CapturedLog captured;
+  const Stage stage(ctx, {.one = [](grpc::Call& call, const Word& given) -> Result<Word> {
+                      google::protobuf::Arena arena;
+                      Word& copy = *given.New(&arena);
+                      copy = given;
+                      DUNLIN_TRY(sleep(call.context(), 1ms));
+                      return copy;
+                    }});
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(must(stage.client.One(ctx, word("kept"))).text(), "kept");
+  write_log("nothing before this");
+  EXPECT_EQ(captured.next(ctx), "nothing before this");
+}
+
 GO_TEST(Grpc, SharesAPortAndMiddlewareWhoseRefusalsBecomeStatuses) {
   static constexpr Key<std::string> user{"user"};
   const Chan<int> statuses(10);

@@ -30,6 +30,11 @@ constexpr std::array harmless_symbols = {"N6__tsan",        "N6__asan", "N6__lsa
                                          "L10pglob_copy",   "scandir_", "scandir64_", "__gcov_",        "__once_call",
                                          "N_110get_global", "tsd_tls",  "je_tsd_",    "N8tcmalloc",     "_mi_heap_"};
 
+// protobuf's arenas have a cache, which newer versions also touch whenever they first meet a type. Unlike an
+// allocator's, it is read by inline code, and so it is still watched for its address.
+constexpr std::string_view library_of_caches = "/libprotobuf";
+constexpr std::string_view symbol_of_cache = "ThreadSafeArena13thread_cache_";
+
 constinit const OwnThreadLocal* own_thread_locals = nullptr;
 
 std::ptrdiff_t offset_in_thread(const void* address) noexcept {
@@ -92,7 +97,7 @@ std::vector<TlsVariable> runs_of(const TlsBlock& block) {
   for (const char byte : block.initial) {
     if (!is_dunlins(offset)) {
       if (runs.empty() || runs.back().offset + std::ssize(runs.back().initial) != offset)
-        runs.push_back({offset, "", name});
+        runs.push_back({offset, "", name, block.path.contains(library_of_caches)});
       runs.back().initial += byte;
     }
     ++offset;
@@ -128,7 +133,8 @@ std::optional<std::vector<TlsVariable>> variables_of(const TlsBlock& block) {
     const std::string mangled = std::string_view(name).starts_with("_ZGV") ? std::string("_Z") + (name + 4) : name;
     const std::string readable = mangled.starts_with("_Z") ? boost::core::demangle(mangled.c_str()) : mangled;
     variables.push_back({offset, block.initial.substr(symbol.st_value, symbol.st_size),
-                         readable.starts_with("__tls_guard") ? "a thread_local" : "the thread_local " + readable});
+                         readable.starts_with("__tls_guard") ? "a thread_local" : "the thread_local " + readable,
+                         mangled.contains(symbol_of_cache)});
   }
   return has_locals ? std::optional(std::move(variables)) : std::nullopt;
 }

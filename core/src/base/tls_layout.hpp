@@ -13,6 +13,7 @@ struct TlsVariable {
   std::ptrdiff_t offset = 0;  // from the thread pointer, and so the same for every thread
   std::string initial;        // its bytes in a new thread
   std::string name;           // for a message
+  bool is_cache = false;      // nothing relies on its bytes across a park, though a frame may hold its address
 };
 
 /// In order of offset.

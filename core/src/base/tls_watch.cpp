@@ -31,6 +31,7 @@ void TlsWatch::attach() noexcept {
 DUNLIN_DISCREET const TlsVariable* TlsWatch::changed() const noexcept {
   using Word [[gnu::may_alias, gnu::aligned(1)]] = std::uint64_t;
   for (const TlsVariable& variable : variables_) {
+    if (variable.is_cache) continue;
     const auto offset = static_cast<std::uintptr_t>(variable.offset);
     const char* const initial = variable.initial.data();
     const std::size_t size = variable.initial.size();
