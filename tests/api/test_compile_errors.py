@@ -58,7 +58,6 @@ JSON_MISTAKES = {
     "std::ignore = http::json(Plain<2>());": "add BOOST_DESCRIBE_STRUCT",
     "std::ignore = http::json(Tree());": "add BOOST_DESCRIBE_STRUCT",
     'std::ignore = http::parse_json<Plain<3>>("");': "add BOOST_DESCRIBE_STRUCT",
-    "extern http::Request req; std::ignore = http::read_json<Holder>(req);": "add BOOST_DESCRIBE_STRUCT",
     "std::ignore = http::json(Written::a);": "add BOOST_DESCRIBE_ENUM",
     'std::ignore = http::parse_json<Read>("");': "add BOOST_DESCRIBE_ENUM",
     "std::ignore = http::json(Result<int>());": "json(DUNLIN_TRY(result))",
@@ -126,6 +125,9 @@ class CompileErrors(unittest.TestCase):
 
     def test_so_is_each_mistake_with_json(self):
         self.assert_one_error_each(JSON_MISTAKES, JSON)
+        # Alone, since g++ 16 does not look this deep once it has found an error.
+        nested = "extern http::Request req; std::ignore = http::read_json<Holder>(req);"
+        self.assert_one_error_each({nested: "add BOOST_DESCRIBE_STRUCT"}, JSON)
 
     def test_the_first_error_of_a_misplaced_try_says_what_was_wanted(self):
         said, errors = complaints(

@@ -233,9 +233,6 @@ GO_TEST(ClientHttp2, RepairsAFieldAndNeverTakesPartOfABodyForTheWhole) {
                   "b"}});
   EXPECT_EQ(must(odd.wait()).headers.get("Set-Cookie"), "a= b");
 
-  auto too_short = staged.call();
-  server.answer(server.await_request(), "ok", {{"content-length", "3"}});
-  EXPECT_FAILS(too_short.wait(), std::errc::bad_message);
   auto too_long = staged.call();
   server.answer(server.await_request(), "ok", {{"long", std::string(1000, 'x')}});
   EXPECT_THAT(message_of(too_long.wait()), HasSubstr("longer than 1000"));
@@ -245,6 +242,11 @@ GO_TEST(ClientHttp2, RepairsAFieldAndNeverTakesPartOfABodyForTheWhole) {
   server.send(h2_headers(stream, {{":status", "200"}}, false) + h2_frame(NGHTTP2_DATA, 0, stream, "half"));
   server.reset(stream, NGHTTP2_NO_ERROR);
   EXPECT_FAILS(cut.wait(), std::errc::connection_reset);
+
+  // Last, since newer versions of nghttp2 close the whole connection for it.
+  auto too_short = staged.call();
+  server.answer(server.await_request(), "ok", {{"content-length", "3"}});
+  EXPECT_THAT(message_of(too_short.wait()), HasSubstr("a rule of HTTP/2"));
 }
 
 GO_TEST(ClientHttp2, AReplyThatIsNotReadHoldsUpNoOtherAndItsEndCancelsTheHandler) {

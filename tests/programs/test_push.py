@@ -85,7 +85,8 @@ class WebSockets(WithAndWithoutTls):
         async def talk(server, bits):
             offer = ClientPerMessageDeflateFactory(server_max_window_bits=bits, client_max_window_bits=True)
             async with self.connect(server, "/ws?topic=news", extensions=[offer], compression=None) as socket:
-                self.assertEqual([each.remote_max_window_bits for each in socket.extensions], [bits or 15])
+                agreed = getattr(socket, "protocol", socket).extensions  # websockets 14 moved them
+                self.assertEqual([each.remote_max_window_bits for each in agreed], [bits or 15])
                 text = os.urandom(150).hex() * 100
                 for message in text, text, "Zoë" * 100_000, [text, "", text]:
                     await socket.send(message)

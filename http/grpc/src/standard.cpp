@@ -45,8 +45,8 @@ StandardTypes& standard_types() {
 
 }  // namespace
 
-const protobuf::MethodDescriptor& standard_method(const std::string& name) {
-  return *standard_types().pool.FindMethodByName(name);
+const protobuf::MethodDescriptor& standard_method(std::string_view name) {
+  return *standard_types().pool.FindMethodByName(std::string(name));
 }
 
 std::unique_ptr<protobuf::Message> make_message(const protobuf::Descriptor& type) {

@@ -7,6 +7,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 namespace dunlin::grpc::detail {
 
@@ -14,7 +15,7 @@ namespace dunlin::grpc::detail {
 inline constexpr std::size_t longest_standard_request = 4096;
 
 /// By its whole name.
-const google::protobuf::MethodDescriptor& standard_method(const std::string& name);
+const google::protobuf::MethodDescriptor& standard_method(std::string_view name);
 
 std::unique_ptr<google::protobuf::Message> make_message(const google::protobuf::Descriptor& type);
 

@@ -77,8 +77,12 @@ class PprofWriter {
     const auto* address = std::get_if<std::uintptr_t>(&where);
     ProtoWriter location =
         ProtoWriter().varint(1, place->second).varint(2, 1).varint(3, address != nullptr ? *address : 0);
-    const std::vector<StackFrame> frames =
-        address != nullptr ? frames_at(*address) : std::vector{StackFrame{"[" + std::get<std::string>(where) + "]"}};
+    std::vector<StackFrame> frames;
+    if (address != nullptr) {
+      frames = frames_at(*address);
+    } else {
+      frames.push_back({"[" + std::get<std::string>(where) + "]"});
+    }
     for (const StackFrame& frame : frames)
       location.message(4, ProtoWriter().varint(1, function_of(frame)).varint(2, frame.line));
     out_.message(4, location);
