@@ -78,6 +78,11 @@ need_build_tools() {
   esac
 }
 
+# The definitions of gRPC's interoperability tests. Debian 13 has no such package.
+need_grpc_protos() {
+  [ -d .deps/usr/share/grpc-proto ] || unpack_from bookworm .deps grpc-proto
+}
+
 need_nginx() {
   need_packages libpcre2-8-0 zlib1g openssl
   need_unpacked nginx nginx
@@ -142,13 +147,14 @@ need_test_tools() {
   need_redis
   if [ "$toolchain" = apt ]; then
     need_packages curl gdb openssl libseccomp2 default-jdk-headless nghttp2-client python3-websockets python3-grpcio \
-      python3-protobuf grpc-proto media-types
+      python3-protobuf media-types
     need_unpacked tinyproxy tinyproxy-bin
     need_pgbouncer
     need_nginx
     if apt_has promtool; then need_unpacked promtool promtool; else need_unpacked promtool prometheus; fi
     # Ubuntu has Chromium only as a snap.
     if is_debian; then need_packages chromium chromium-driver; else do_without chromedriver; fi
+    if is_debian; then need_grpc_protos; else skip_tests_of grpcio "gRPC's test definitions come from Debian"; fi
   else
     need_conda curl curl
     need_conda gdb gdb
@@ -186,7 +192,8 @@ need_format_tools() {
 
 need_lint_tools() {
   need_build_tools
-  need_packages git clang-19 clang-tidy-22 shellcheck mypy grpc-proto
+  need_packages git clang-19 clang-tidy-22 shellcheck mypy
+  need_grpc_protos
   need_conda actionlint actionlint
   need_conda ruff ruff
   need_conda biome biome=2

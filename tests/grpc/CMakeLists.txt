@@ -12,12 +12,12 @@ foreach(poller IN LISTS pollers)
   endforeach()
 endforeach()
 
-# The definitions of gRPC's own interoperability tests, from Debian's grpc-proto.
-find_path(DUNLIN_GRPC_PROTOS grpc/testing/test.proto PATHS /usr/share/grpc-proto)
-if(DUNLIN_BUILD_PROGRAMS AND DUNLIN_GRPC_PROTOS)
-  set(testing ${DUNLIN_GRPC_PROTOS}/grpc/testing)
+# The definitions of gRPC's own interoperability tests. ./dev test may fetch them after ./dev run has configured.
+file(GLOB grpc_protos CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/.deps/usr/share/grpc-proto)
+if(DUNLIN_BUILD_PROGRAMS AND grpc_protos)
+  set(testing ${grpc_protos}/grpc/testing)
   dunlin_grpc_library(interop-protocol PROTOS ${testing}/test.proto ${testing}/messages.proto ${testing}/empty.proto
-                      IMPORT_DIRS ${DUNLIN_GRPC_PROTOS})
+                      IMPORT_DIRS ${grpc_protos})
   dunlin_program(test-interop SOURCES interop_client.cpp interop_server.cpp interop_main.cpp LIBRARIES interop-protocol)
   target_compile_options(interop-protocol PRIVATE -O0) # it takes a third of the time to build
   target_compile_options(test-interop PRIVATE -O0)

@@ -18,7 +18,8 @@ GO_TEST(Udp, PacketsKeepTheirSizesAndTheirOrder) {
   group.go([&] { EXPECT_OK(client.write(ctx, packets)); });
   std::vector<std::string> received;
   for (net::PacketBuffer buffer(8); received.size() < sent.size();) {
-    for (const net::Packet& packet : must(server.read(ctx, buffer))) {
+    const std::span<net::Packet> batch = must(server.read(ctx, buffer));
+    for (const net::Packet& packet : batch) {
       EXPECT_EQ(packet.peer, client.address());
       received.emplace_back(packet.data);
     }

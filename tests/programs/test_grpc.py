@@ -44,7 +44,7 @@ class Interoperability(unittest.TestCase):
         folder = Path(cls.enterClassContext(TemporaryDirectory()))
         make_certificate(folder)
         cls.keys = folder / "cert.pem", folder / "key.pem"
-        protos = "-I/usr/share/grpc-proto/grpc/testing", "messages.proto", "empty.proto"
+        protos = f"-I{ROOT}/.deps/usr/share/grpc-proto/grpc/testing", "messages.proto", "empty.proto"
         run("protoc", f"--python_out={folder}", *protos).check_returncode()
         cls.env = {**os.environ, "PYTHONPATH": str(folder)}
 

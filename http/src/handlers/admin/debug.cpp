@@ -41,8 +41,8 @@ MiddlewareFunction only_for_hosts(std::vector<std::string> names) {
   for (std::string& name : names) name = bare_host(name);
   names.emplace_back("localhost");
   return [names = std::move(names)](Request& request, Next next) {
-    for (const std::string_view given :
-         {request.host(), request.headers().get("X-Forwarded-Host").value_or("localhost")}) {
+    const std::string_view forwarded = request.headers().get("X-Forwarded-Host").value_or("localhost");
+    for (const std::string_view given : {request.host(), forwarded}) {
       const std::string host = bare_host(given);
       if (std::ranges::count(names, host) != 0 || net::Address::parse(fmt::format("[{}]:0", host))) continue;
       constexpr std::string_view advice = "use an IP address or localhost, or list the name in DebugOptions::hosts";
