@@ -62,6 +62,9 @@ using Tagged = std::variant<Tag, int>;
 void tag_invoke(boost::json::value_from_tag /*tag*/, boost::json::value& out, const Tagged& value) {
   out = {{"kind", value.index()}};
 }
+Tagged tag_invoke(boost::json::value_to_tag<Tagged> /*tag*/, const boost::json::value& json) {
+  return json.at("kind") == 0 ? Tagged(Tag()) : Tagged(0);
+}
 
 template <class T>
 std::string again(std::string_view text, const http::JsonOptions& options = {}) {
@@ -153,6 +156,7 @@ TEST(JsonTypesUnit, NestedVariantsDoNotTakeForEver) {
 
 TEST(JsonTypesUnit, OwnConversionsWinAndSecretsStayHidden) {
   EXPECT_EQ(http::json(std::vector<Tagged>{Tag(), 2}).body, R"([{"kind":0},{"kind":1}])");
+  expect_unchanged<std::vector<Tagged>>(R"([{"kind":0},{"kind":1}])");
   EXPECT_EQ(again<std::vector<Secret>>(R"(["hush"])"), R"(["[secret]"])");
   EXPECT_EQ(fmt::format("{}", Secret("hush")), "[secret]");
   EXPECT_EQ(http::json(std::string("\0\x1f\b\"\\/\x7f", 7)).body, "\"\\u0000\\u001f\\b\\\"\\\\/\x7f\"");

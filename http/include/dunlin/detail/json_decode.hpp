@@ -200,6 +200,8 @@ Result<> decode_json_by_boost(JsonReader& json, T& out, const JsonPath* path) {
   try {
     if constexpr (std::is_same_v<T, boost::json::value>) {
       out = std::move(tree);
+    } else if constexpr (requires { tag_invoke(boost::json::value_to_tag<T>(), tree); }) {
+      out = tag_invoke(boost::json::value_to_tag<T>(), tree);  // Boost 1.83 would prefer its own, for a variant
     } else {
       out = boost::json::value_to<T>(tree);
     }

@@ -102,8 +102,12 @@ void encode_json(JsonWriter& out, const T& value) {
     encode_json(out, value.value);
   } else if constexpr (JsonNull<T>) {
     out.text += "null";
-  } else if constexpr (WritesItself<T> || BoostJson<T>) {
+  } else if constexpr (BoostJson<T>) {
     out.tree(boost::json::value_from(value));
+  } else if constexpr (WritesItself<T>) {
+    boost::json::value tree;  // not by value_from, which in Boost 1.83 prefers its own conversion of a variant
+    tag_invoke(boost::json::value_from_tag(), tree, value);
+    out.tree(tree);
   } else if constexpr (JsonOptional<T>) {
     value ? encode_json(out, *value) : encode_json(out, nullptr);
   } else if constexpr (JsonVariant<T>) {
