@@ -2,9 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include <chrono>
 #include <cstdlib>
-#include <thread>
 
 #include "support/process.hpp"
 
@@ -13,9 +11,6 @@ namespace {
 class DescriptorLeakCheck final : public testing::EmptyTestEventListener {
   void OnTestStart(const testing::TestInfo& /*test*/) override { before_ = test::open_descriptors(); }
   void OnTestEnd(const testing::TestInfo& /*test*/) override {
-    // A blocking call that was given up, such as libpq's connect, closes its socket only when it returns.
-    const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(5);
-    while (test::open_descriptors() != before_ && std::chrono::steady_clock::now() < limit) std::this_thread::yield();
     EXPECT_EQ(test::open_descriptors(), before_) << "the test leaked a descriptor";
   }
 
