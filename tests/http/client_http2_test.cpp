@@ -246,7 +246,10 @@ GO_TEST(ClientHttp2, RepairsAFieldAndNeverTakesPartOfABodyForTheWhole) {
   // Last, since newer versions of nghttp2 close the whole connection for it.
   auto too_short = staged.call();
   server.answer(server.await_request(), "ok", {{"content-length", "3"}});
-  EXPECT_THAT(message_of(too_short.wait()), HasSubstr("a rule of HTTP/2"));
+  const auto outcome = too_short.wait();
+  const bool has_closed = message_of(outcome).contains("so the connection was closed");
+  EXPECT_THAT(message_of(outcome), HasSubstr("a rule of HTTP/2"));
+  EXPECT_FAILS(outcome, has_closed ? std::errc::connection_reset : std::errc::bad_message);
 }
 
 GO_TEST(ClientHttp2, AReplyThatIsNotReadHoldsUpNoOtherAndItsEndCancelsTheHandler) {
