@@ -17,6 +17,12 @@ bool holds_in_time(detail::FunctionRef<bool()> condition, Duration limit) {
   return true;
 }
 
+/// A blocking call whose caller gave up, such as libpq's connect, has its descriptors until it returns.
+bool blocking_calls_have_ended() {
+  const detail::RuntimeCall call;
+  return call.goroutine()->scheduler.extra_machines()->are_idle();
+}
+
 }  // namespace
 
 void run_in_goroutine(void (*body)(const Context&), const Options& options) {
@@ -24,6 +30,7 @@ void run_in_goroutine(void (*body)(const Context&), const Options& options) {
     body(ctx.with_timeout(hang_limit));
     // Before the Context ends, which would hide one that waits for that.
     EXPECT_TRUE(holds_in_time([] { return stats().goroutines == 1; }, 10s)) << "leaked: " << dump_goroutines();
+    EXPECT_TRUE(holds_in_time([] { return blocking_calls_have_ended(); }, 10s)) << "leaked a blocking call";
   }));
 }
 

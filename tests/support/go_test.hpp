@@ -19,7 +19,8 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-/// Runs `body` in a new runtime, under a Context with a generous deadline. Fails the test if a goroutine outlives it.
+/// Runs `body` in a new runtime, under a Context with a generous deadline. Fails the test if a goroutine or a
+/// blocking call outlives it.
 void run_in_goroutine(void (*body)(const Context&), const Options& options = {});
 
 /// Returns once `condition` holds, for a change that has no event to wait on. Throws if it never does.
