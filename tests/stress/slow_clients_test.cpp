@@ -35,7 +35,9 @@ DUNLIN_TEST(SlowClients, AThousandAreDroppedOnTimeWhileOthersAreServed, .fake_cl
       return {};
     });
   });
-  const HttpServer server(ctx, std::move(app), timeouts);
+  // A busy kernel may deliver TCP's bytes later, and the fake clock would not wait for them.
+  const TempFolder folder;
+  const HttpServer server(ctx, std::move(app), timeouts, "unix:" + (folder / "socket").string());
 
   WaitGroup group;
   std::vector<std::unique_ptr<RawClient>> deaf;
