@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -19,8 +20,10 @@ class Stream:
 
     def next(self):
         event = {}
+        deadline = time.monotonic() + HANG_LIMIT  # heartbeats keep the socket from timing out
         while (line := self.response.readline().decode()) != "\n" or "data" not in event:
             assert line, "the stream has ended"
+            assert time.monotonic() < deadline, "no event came"
             event.update([line.rstrip("\n").split(": ", 1)] if ": " in line else [])
         return event
 
@@ -145,7 +148,11 @@ class Restart(unittest.TestCase):
             with self.subTest(processes=processes, hub=hub), serving("test-hubs", processes) as server:
                 self.expect_gap(server, hub)
 
-    def expect_gap(self, server, hub):
+    def test_a_worker_that_has_not_yet_heard_of_the_handover_causes_a_gap_too(self):
+        with serving("test-hubs") as server:
+            self.expect_gap(server, "late", parent_is_slow=True)
+
+    def expect_gap(self, server, hub, parent_is_slow=False):
         old, new = (self.enterContext(closing(HTTPConnection(*server.address, HANG_LIMIT))) for _ in range(2))
         old.send(f"POST /{hub} HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 4\r\n\r\n".encode())
         self.assertIn(b"100 Continue", old.sock.recv(100))
@@ -156,10 +163,11 @@ class Restart(unittest.TestCase):
 
         successor = int(wait_until(restart))
         try:
-            server.await_log("is ready")
+            freeze(server.process.pid) if parent_is_slow else server.await_log("is ready")
             wait_until(lambda: is_answered_by(new, successor))
             stream = Stream(new, hub)
             old.send(b"last")
+            server.process.send_signal(signal.SIGCONT)
             self.assertEqual(stream.next()["event"], "gap")
             old.close()
             self.assertEqual(server.process.wait(HANG_LIMIT), 0)

@@ -1,5 +1,6 @@
 #include "process/overlap.hpp"
 
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -25,7 +26,8 @@ Overlap& Overlap::get() {
 
 void Overlap::expect_link() noexcept {
   const std::scoped_lock lock(mutex_);
-  is_on_ = expects_link_ = true;
+  expects_link_ = true;
+  update_is_on();
   owes_news_ = false;
   pause_ = period;
 }
@@ -35,7 +37,19 @@ void Overlap::add(UniqueFd link) {
   if (link && owes_news_) send_news(link);
   if (link) links_.push_back(std::move(link));
   expects_link_ = false;
-  is_on_ = !links_.empty();
+  update_is_on();
+}
+
+Result<> Overlap::share_with_workers() {
+  void* page = mmap(nullptr, sizeof is_on_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return fail(system_error(errno).wrap("mmap"));
+  const std::scoped_lock lock(mutex_);
+  is_on_for_workers_ = new (page) std::atomic<bool>(is_on());
+  return {};
+}
+
+void Overlap::update_is_on() noexcept {
+  *is_on_for_workers_ = is_on_ = expects_link_ || !links_.empty();
 }
 
 void Overlap::forget() noexcept {
@@ -71,7 +85,7 @@ bool Overlap::attend() noexcept {
     }
   }
   std::erase_if(links_, [](const UniqueFd& link) { return !link; });
-  is_on_ = expects_link_ || !links_.empty();
+  update_is_on();
   if (!has_news_ || (!links_.empty() && now() < next_gap_)) return false;
   pause_ = std::min(10 * pause_, longest_pause_between_gaps);
   next_gap_ = after(pause_);

@@ -2,6 +2,7 @@
 // ones. So each sends a byte on the link between them when it publishes, and the other tells its subscribers of a gap.
 #pragma once
 
+#include <dunlin/core/result.hpp>
 #include <dunlin/core/time.hpp>
 #include <dunlin/detail/unique_fd.hpp>
 
@@ -23,8 +24,12 @@ class Overlap {
   void expect_link() noexcept;
   /// Follows `expect_link`. `link` is invalid if the restart has failed.
   void add(UniqueFd link);
+  /// For a supervisor, before it forks.
+  [[nodiscard]] Result<> share_with_workers();
   /// For a worker.
   void forget() noexcept;
+  /// For a worker. It reads shared memory, since a message could arrive after the other program has begun to serve.
+  [[nodiscard]] bool is_on_in_supervisor() const noexcept { return *is_on_for_workers_; }
 
   [[nodiscard]] bool is_on() const noexcept { return is_on_.load(std::memory_order_relaxed); }
   void note_publication() noexcept;
@@ -33,7 +38,8 @@ class Overlap {
   [[nodiscard]] bool attend() noexcept;
 
  private:
-  /// Needs mutex_.
+  /// These need mutex_.
+  void update_is_on() noexcept;
   void tell_all_but(int source) noexcept;
 
   std::mutex mutex_;  // for all that follows
@@ -44,6 +50,7 @@ class Overlap {
   Duration pause_ = period;
   TimePoint next_gap_;
   std::atomic<bool> is_on_ = false;
+  std::atomic<bool>* is_on_for_workers_ = &is_on_;
 };
 
 }  // namespace dunlin::detail

@@ -302,6 +302,7 @@ class Supervisor {
 Result<std::variant<WorkerRole, int>> supervise(std::size_t workers) {
   never_wait_for_stderr();
   share_log_level();
+  DUNLIN_TRY(Overlap::get().share_with_workers());
   return Supervisor(workers).run();
 }
 

@@ -217,7 +217,7 @@ void tell_all_of_gap() {
 }
 
 void note_publication() {
-  if (can_reach_workers() && handover().done())
+  if (can_reach_workers() && Overlap::get().is_on_in_supervisor())
     std::ignore = worker_line->broadcast(Context(), {}, {}, Broadcasting::news);
   Overlap::get().note_publication();
 }
