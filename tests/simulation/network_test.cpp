@@ -89,6 +89,43 @@ DUNLIN_SIMULATION(Network, ADialWhoseAnswerIsLostTriesAgainOrGivesUp, .seeds = 1
   EXPECT_OK(dialled.wait());
 }
 
+DUNLIN_SIMULATION(Network, LosingEveryPacketIsAPartition, .seeds = 10) {
+  host_echo();
+  net::Conn conn = must(net::dial(ctx, "echo:7"));
+  sim::lose_packets(1);
+  must(conn.write(ctx, "a"));
+  EXPECT_FAILS(read_some(ctx.with_timeout(10s), conn), Errc::deadline_exceeded);
+  sim::lose_packets(0);
+  EXPECT_EQ(must(read_some(ctx.with_timeout(1s), conn)), "a");
+  sim::lose_packets(1);
+  EXPECT_FAILS(net::dial(ctx, "echo:7"), std::errc::timed_out);
+}
+
+DUNLIN_SIMULATION(Network, SettleWaitsASecondForASlowPacket, .seeds = 10) {
+  host_echo();
+  net::Conn conn = must(net::dial(ctx, "echo:7"));
+  sim::set_latency(10s, 10s);
+  must(conn.write(ctx, "a"));
+  const TimePoint start = now();
+  sim::settle();
+  EXPECT_THAT(now() - start, AllOf(testing::Ge(1s), testing::Lt(2s)));
+}
+
+DUNLIN_SIMULATION(Network, ARestartCrashesAHostWhoseMainHasReturned, .seeds = 10) {
+  sim::host("echo", [](const Context& own) {
+    go([own] {
+      std::ignore =
+          net::serve(own, ":7", [](const Context& each, net::Conn conn) { std::ignore = copy(each, conn, conn); });
+    });
+  });
+  net::Conn conn = must(net::dial(ctx, "echo:7"));
+  sim::settle();
+  sim::restart("echo");
+  must(conn.write(ctx, "a"));
+  EXPECT_FAILS(read_some(ctx, conn), std::errc::connection_reset);
+  EXPECT_OK(net::dial(ctx, "echo:7"));
+}
+
 DUNLIN_SIMULATION(Network, LatencyAndResets) {
   host_echo();
   sim::set_latency("test", "echo", 40ms, 50ms);

@@ -88,8 +88,8 @@ void stop(std::string_view name);
 /// fail, so that its stacks unwind.
 void crash(std::string_view name);
 
-/// Crashes the host if it is running, waits for its `main` to return, and starts that again as `host` does. A peer that
-/// uses an old connection then gets a reset.
+/// Crashes the host unless it was stopped, waits for its `main` to return, and starts that again as `host` does. A peer
+/// that uses an old connection then gets a reset.
 void restart(std::string_view name);
 
 /// Lets no packet pass between two hosts. TCP delivers its bytes after `heal`, unless it has given up by then.

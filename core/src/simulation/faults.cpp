@@ -57,11 +57,12 @@ void crash(std::string_view name) {
   program.ctx->cancel({Errc::canceled, "the host has crashed"});
 }
 
-// A host that was stopped has closed its sockets, and what it sent may still be on its way.
+// A host that was stopped has closed its sockets, and what it sent may still be on its way. Any other may have
+// goroutines, even if its main has returned.
 void restart(std::string_view name) {
   const std::size_t host = host_named(name);
   World::Program& program = own_world().program_of(host);
-  while (!program.running.wait(Context().with_timeout(0s))) {
+  while (!program.running.wait(Context().with_timeout(0s)) || !program.ctx->done()) {
     crash(name);
     program.running.wait();
   }
@@ -98,7 +99,7 @@ void set_latency(std::string_view one, std::string_view other, Duration least, D
 
 void lose_packets(double share) {
   if (!(share >= 0 && share <= 1)) throw std::invalid_argument("the share of packets to lose must be from 0 to 1");
-  own_world().network.loss = share;
+  own_world().network.set_loss(share);
 }
 
 void reset_connections(std::string_view one, std::string_view other) {

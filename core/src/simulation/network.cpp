@@ -68,7 +68,12 @@ void Network::unblock_all() {
   resume_stalled();
 }
 
+void Network::set_loss(double share) {
+  if (std::exchange(loss_, share) == 1) resume_stalled();
+}
+
 bool Network::can_pass(std::size_t from, std::size_t to) const {
+  if (loss_ == 1 && from != to) return false;
   const auto path = paths_.find({from, to});
   return hosts_[to].is_up && (path == paths_.end() || !path->second.is_blocked);
 }

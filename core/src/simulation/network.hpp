@@ -42,11 +42,11 @@ class Network {
   Life boot(std::size_t host);
   void set_blocked(std::size_t from, std::size_t to, bool is_blocked);
   void unblock_all();
+  void set_loss(double share);
   void set_latency(std::size_t from, std::size_t to, Latency between) { paths_[{from, to}].latency = between; }
   void reset_connections(std::size_t one, std::size_t other);
 
   Latency latency = {50us, 1ms};
-  double loss = 0;
   Life caller;  // of the system calls
 
   // For the scheduler.
@@ -106,7 +106,7 @@ class Network {
   [[nodiscard]] SimSocket* bound_to(std::size_t host, bool is_udp, Endpoint endpoint) const;
   [[nodiscard]] bool can_pass(std::size_t from, std::size_t to) const;
   Duration delay(std::size_t from, std::size_t to);
-  bool is_lost(std::size_t from, std::size_t to) noexcept { return from != to && loss > 0 && dice_.chance(loss); }
+  bool is_lost(std::size_t from, std::size_t to) noexcept { return from != to && loss_ > 0 && dice_.chance(loss_); }
   [[nodiscard]] static Endpoint source_for(const SimSocket& socket, Endpoint remote) noexcept;
 
   void transmit(SimSocket& from, Segment segment);
@@ -121,6 +121,7 @@ class Network {
   void close_stream(SimSocket& socket);
 
   Dice dice_;
+  double loss_ = 0;
   Journal& journal_;
   std::deque<Host> hosts_;
   std::map<std::pair<std::size_t, std::size_t>, Path> paths_;

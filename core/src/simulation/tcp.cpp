@@ -112,8 +112,9 @@ void Network::close_stream(SimSocket& socket) {
 
 void Network::transmit(SimSocket& from, Segment segment) {
   segment.due = now() + delay(from.host, from.remote_host);
-  for (Duration pause = first_retransmission; pause < time_to_give_up_dialling && is_lost(from.host, from.remote_host);
-       pause *= 2)
+  // If every packet is lost, the segment stalls as at a partition.
+  for (Duration pause = first_retransmission;
+       loss_ < 1 && pause < time_to_give_up_dialling && is_lost(from.host, from.remote_host); pause *= 2)
     segment.due += pause;
   if (from.outgoing.empty()) plan_delivery(from, segment.due);
   from.outgoing.push_back(std::move(segment));

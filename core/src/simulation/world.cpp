@@ -184,7 +184,8 @@ Goroutine* World::choose() {
     } else if (!paused_.empty()) {
       fake_time.store(std::min(paused_.begin()->first, next_wake()), std::memory_order_release);
     } else if (!wake_settler()) {
-      const TimePoint next = next_wake();
+      TimePoint next = next_wake();
+      for (const Settler& settler : settlers_) next = std::min(next, settler.patience_ends);
       if (scheduler_.goroutines() == 0) return nullptr;
       if (next != never && next <= limit_) {
         fake_time.store(next, std::memory_order_release);
