@@ -66,6 +66,19 @@ Tagged tag_invoke(boost::json::value_to_tag<Tagged> /*tag*/, const boost::json::
   return json.at("kind") == 0 ? Tagged(Tag()) : Tagged(0);
 }
 
+using Tried = std::variant<int, Tag>;
+boost::system::result<Tried> tag_invoke(boost::json::try_value_to_tag<Tried> /*tag*/, const boost::json::value& json) {
+  if (json == 7) return Tried(Tag());
+  return make_error_code(boost::system::errc::invalid_argument);
+}
+
+void tag_invoke(boost::json::value_from_tag /*tag*/, boost::json::value& out, const std::optional<Tag>& value) {
+  out = value ? "some" : "none";
+}
+std::optional<Tag> tag_invoke(boost::json::value_to_tag<std::optional<Tag>> /*tag*/, const boost::json::value& json) {
+  return json == "some" ? std::optional(Tag()) : std::nullopt;
+}
+
 template <class T>
 std::string again(std::string_view text, const http::JsonOptions& options = {}) {
   const Result<T> parsed = http::parse_json<T>(text, options);
@@ -157,6 +170,9 @@ TEST(JsonTypesUnit, NestedVariantsDoNotTakeForEver) {
 TEST(JsonTypesUnit, OwnConversionsWinAndSecretsStayHidden) {
   EXPECT_EQ(http::json(std::vector<Tagged>{Tag(), 2}).body, R"([{"kind":0},{"kind":1}])");
   expect_unchanged<std::vector<Tagged>>(R"([{"kind":0},{"kind":1}])");
+  expect_unchanged<std::vector<std::optional<Tag>>>(R"(["some","none"])");
+  EXPECT_EQ(must(http::parse_json<Tried>("7")).index(), 1);
+  EXPECT_THAT(message_of(http::parse_json<Tried>("8")), HasSubstr("is not valid"));
   EXPECT_EQ(again<std::vector<Secret>>(R"(["hush"])"), R"(["[secret]"])");
   EXPECT_EQ(fmt::format("{}", Secret("hush")), "[secret]");
   EXPECT_EQ(http::json(std::string("\0\x1f\b\"\\/\x7f", 7)).body, "\"\\u0000\\u001f\\b\\\"\\\\/\x7f\"");

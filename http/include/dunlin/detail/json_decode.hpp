@@ -202,6 +202,8 @@ Result<> decode_json_by_boost(JsonReader& json, T& out, const JsonPath* path) {
       out = std::move(tree);
     } else if constexpr (requires { tag_invoke(boost::json::value_to_tag<T>(), tree); }) {
       out = tag_invoke(boost::json::value_to_tag<T>(), tree);  // Boost 1.83 would prefer its own, for a variant
+    } else if constexpr (ReadsItself<T>) {
+      out = tag_invoke(boost::json::try_value_to_tag<T>(), tree).value();
     } else {
       out = boost::json::value_to<T>(tree);
     }
@@ -215,7 +217,7 @@ template <class T>
 Result<> decode_json(JsonReader& json, T& out, const JsonPath* path) {
   static_assert(!JsonString<T> || ReadsItself<T> || !std::is_trivially_copyable_v<T>,
                 "a std::string_view would dangle once the JSON is freed: use std::string");
-  if constexpr (JsonOptional<T>) {
+  if constexpr (JsonOptional<T> && !ReadsItself<T>) {
     if (JsonPatch<T> || json.peek() != 'n') return decode_json(json, out.emplace(), path);
     json.skip();
     out.reset();

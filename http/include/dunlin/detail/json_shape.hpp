@@ -61,7 +61,7 @@ consteval std::string_view literal_schema() {
 template <class T>
 consteval JsonShape make_shape() {
   using enum JsonShape::Kind;
-  if constexpr (JsonOptional<T>) {
+  if constexpr (JsonOptional<T> && !WritesItself<T> && !ReadsItself<T>) {
     return {.kind = JsonPatch<T> ? patch : nullable, .inner = shape_of<Present<T>>};
   } else if constexpr (JsonWrapper<T>) {
     return make_shape<typename T::JsonValue>();

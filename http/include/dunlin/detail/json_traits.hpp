@@ -41,6 +41,10 @@ concept JsonVariant = boost::mp11::mp_similar<T, std::variant<int>>::value;
 struct ForeignTag {
   operator boost::json::value_from_tag() const;
 };
+template <class T>
+struct ForeignTryTag {
+  operator boost::json::try_value_to_tag<T>() const;
+};
 struct ForeignValue {
   operator boost::json::value&() const;
 };
@@ -54,6 +58,7 @@ concept WritesItself = requires(const T& value) { tag_invoke(ForeignTag(), Forei
 template <class T>
 concept ReadsItself =
     requires(const boost::json::value& value) { tag_invoke(boost::json::value_to_tag<T>(), value); } ||
+    requires { tag_invoke(ForeignTryTag<T>(), ForeignValue()); } ||
     (!JsonOptional<T> && !JsonVariant<T> && !OneOf<T, std::monostate> &&
      requires(const boost::json::value& value) { tag_invoke(boost::json::try_value_to_tag<T>(), value); });
 
