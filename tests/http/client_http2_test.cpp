@@ -243,13 +243,16 @@ GO_TEST(ClientHttp2, RepairsAFieldAndNeverTakesPartOfABodyForTheWhole) {
   server.reset(stream, NGHTTP2_NO_ERROR);
   EXPECT_FAILS(cut.wait(), std::errc::connection_reset);
 
-  // Last, since newer versions of nghttp2 close the whole connection for it.
   auto too_short = staged.call();
   server.answer(server.await_request(), "ok", {{"content-length", "3"}});
   const auto outcome = too_short.wait();
-  const bool has_closed = message_of(outcome).contains("so the connection was closed");
   EXPECT_THAT(message_of(outcome), HasSubstr("a rule of HTTP/2"));
-  EXPECT_FAILS(outcome, has_closed ? std::errc::connection_reset : std::errc::bad_message);
+  // From version 1.67, nghttp2 may close the whole connection for it.
+  if (nghttp2_version(0x014300) != nullptr && error_of(outcome) == Error(std::errc::connection_reset)) return;
+  EXPECT_FAILS(outcome, std::errc::bad_message);
+  auto next = staged.call();
+  server.answer(server.await_request(), "ok", {});
+  EXPECT_OK(next.wait());
 }
 
 GO_TEST(ClientHttp2, AReplyThatIsNotReadHoldsUpNoOtherAndItsEndCancelsTheHandler) {
